@@ -1,0 +1,39 @@
+cmake_minimum_required(VERSION 3.25)
+project(suitei VERSION 0.1.0 LANGUAGES CXX
+        DESCRIPTION "Linear regression and linear-chain CRFs by ML, MAP or full Bayes")
+
+option(SUITEI_TESTS "Build the tests" OFF)
+
+set(CMAKE_CXX_STANDARD 20)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_EXTENSIONS OFF)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+
+include(cmake/dependencies.cmake)
+
+# Double-double arithmetic is exact only if the compiler fuses nothing by itself.
+add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra)
+
+file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
+list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+add_library(suitei STATIC ${library_sources})
+add_library(suitei::suitei ALIAS suitei)
+target_compile_features(suitei PUBLIC cxx_std_20)
+target_include_directories(suitei PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
+target_link_libraries(suitei PRIVATE suitei_internals)
+set_source_files_properties(src/base/version.cpp PROPERTIES
+                            COMPILE_DEFINITIONS SUITEI_VERSION="${PROJECT_VERSION}")
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+add_executable(suitei_cli ${cli_sources})
+set_target_properties(suitei_cli PROPERTIES OUTPUT_NAME suitei)
+target_link_libraries(suitei_cli PRIVATE suitei suitei_internals CLI11::CLI11)
+
+if(SUITEI_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <cstdint>
+
+/// Input past one of these bounds is refused at once. All lie well above real use.
+namespace suitei::limits {
+
+inline constexpr std::uint64_t line_bytes = std::uint64_t{64} << 20;
+
+/// Compressed input may expand to this size, or to `expansion_ratio` times its own if that is more.
+inline constexpr std::uint64_t expanded_bytes = std::uint64_t{256} << 20;
+inline constexpr std::uint64_t expansion_ratio = 500;
+
+inline constexpr std::uint64_t threads = 1024;
+
+inline constexpr std::uint64_t crf_labels = 10'000;
+inline constexpr std::uint64_t crf_features = 4'000'000'000;
+
+}  // namespace suitei::limits

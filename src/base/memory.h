@@ -1,0 +1,41 @@
+#pragma once
+
+#include <cstddef>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace suitei {
+
+/// The most that this process may use: physical memory, less under a cgroup or ulimit.
+[[nodiscard]] double memory_limit();
+
+/// Throws MemoryError, "`what` needs about ...", if `bytes` is more than memory_limit().
+void require_memory(double bytes, std::string_view what, std::string_view hint = {});
+
+/// A size for people, such as "1.5 GB".
+[[nodiscard]] std::string format_bytes(double bytes);
+
+[[nodiscard]] void* allocate_aligned(std::size_t bytes);
+void free_aligned(void* memory, std::size_t bytes) noexcept;
+
+/// Aligns to any vector width. Large arrays get huge pages and go back to the system when freed.
+template <class T>
+struct AlignedAllocator {
+  using value_type = T;
+  AlignedAllocator() = default;
+  template <class U>
+  explicit AlignedAllocator(const AlignedAllocator<U>& /*other*/) {}
+  T* allocate(std::size_t count) { return static_cast<T*>(allocate_aligned(count * sizeof(T))); }
+  void deallocate(T* memory, std::size_t count) { free_aligned(memory, count * sizeof(T)); }
+  bool operator==(const AlignedAllocator&) const = default;
+};
+
+template <class T>
+using AlignedVector = std::vector<T, AlignedAllocator<T>>;
+
+[[nodiscard]] constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
+  return (count + multiple - 1) / multiple * multiple;
+}
+
+}  // namespace suitei

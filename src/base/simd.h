@@ -1,0 +1,14 @@
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+namespace suitei {
+
+/// Applies SUITEI_SIMD, once. Call it before the first HWY_DYNAMIC_DISPATCH of a kernel.
+void init_simd();
+
+/// The Highway targets that are compiled in and that this machine runs, best first.
+[[nodiscard]] std::vector<std::int64_t> simd_targets();
+
+}  // namespace suitei

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <string>
+#include <string_view>
+
+namespace suitei {
+
+/// The length of the longest prefix that is valid UTF-8.
+[[nodiscard]] std::size_t valid_utf8_prefix(std::string_view text);
+
+/// Users' text made safe for a message: control characters and stray bytes become \xNN, and
+/// anything past `max_characters` becomes "...".
+[[nodiscard]] std::string printable(std::string_view text, std::size_t max_characters = 60);
+
+[[nodiscard]] std::string ascii_lower(std::string_view text);
+
+/// The index of `name` among the lower-case `choices`, ignoring its letter case. Otherwise throws
+/// InvalidArgument, saying that `what` must be one of them.
+[[nodiscard]] std::size_t choose(std::string_view what, std::string_view name,
+                                 std::span<const std::string_view> choices);
+
+}  // namespace suitei

@@ -1,0 +1,76 @@
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <initializer_list>
+#include <optional>
+#include <string>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace CLI {
+class App;
+}
+
+namespace suitei::cli {
+
+/// A subcommand. Only command.cpp includes CLI11, which is slow to compile.
+class Command {
+ public:
+  /// Where a value goes. It must live until the command has run.
+  using Target =
+      std::variant<std::string*, int*, std::uint64_t*, double*, std::vector<std::string>*,
+                   std::optional<std::string>*, std::optional<int>*, std::optional<double>*>;
+
+  explicit Command(CLI::App& app) : app_(&app) {}
+
+  /// `example` is one or more command lines, shown at the end of --help.
+  Command add(const std::string& name, const std::string& description, const std::string& example);
+
+  /// A positional argument or an option ("-o,--output") that must be given.
+  void required(const std::string& names, Target target, const std::string& help);
+  /// One that may be left out; --help shows the target's present value as the default.
+  void option(const std::string& names, Target target, const std::string& help);
+  void flag(const std::string& names, bool* target, const std::string& help);
+
+  /// An option that takes one of `values`, in any letter case.
+  template <class T, class Value = T>
+  void choice(const std::string& names, T* target,
+              const std::vector<std::pair<std::string, Value>>& values, const std::string& help) {
+    std::vector<std::string> words;
+    std::string default_word;
+    for (const auto& [word, value] : values) {
+      words.push_back(word);
+      if (*target == value) default_word = word;
+    }
+    add_choice(names, words, default_word, help,
+               [target, values](std::size_t index) { *target = values[index].second; });
+  }
+
+  // Options that mean the same wherever they apply.
+  void json(bool* target);
+  void threads(int* target);
+  void encoding(std::string* target);
+  void seed(std::uint64_t* target);
+  /// --quiet, which silences progress and warnings.
+  void quiet();
+
+  /// Whether the user gave this option; for use while the command runs.
+  [[nodiscard]] bool given(const std::string& name) const;
+
+  void run(std::function<void()> action);
+
+ private:
+  void add_choice(const std::string& names, const std::vector<std::string>& words,
+                  const std::string& default_word, const std::string& help,
+                  const std::function<void(std::size_t)>& select);
+
+  CLI::App* app_;
+};
+
+/// Declares the commands through `declare`, runs the chosen one and returns the exit status: 1 for
+/// an Error, and 2 for wrong usage, which includes InvalidArgument.
+int run_program(int argc, char** argv, const std::function<void(Command)>& declare);
+
+}  // namespace suitei::cli

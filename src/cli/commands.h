@@ -1,0 +1,14 @@
+#pragma once
+
+#include "cli/command.h"
+
+/// Each function declares one command, and is defined in the file of that name.
+namespace suitei::cli {
+
+// suitei regress ...
+
+// suitei crf ...
+
+// Commands for either kind of model.
+
+}  // namespace suitei::cli

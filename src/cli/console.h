@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string_view>
+
+/// Results go to standard output; progress, notes, warnings and errors to standard error.
+namespace suitei::cli {
+
+/// Both throw IoError if standard output cannot take the bytes.
+void print(std::string_view text);
+void flush_output();
+
+/// Shows one line that the next replaces, at most ten times a second and only on a terminal.
+void show_progress(std::string_view line);
+
+void print_note(std::string_view message);
+void print_warning(std::string_view message);
+void print_error(std::string_view message);
+
+/// Turns off progress, notes and warnings.
+void silence();
+
+}  // namespace suitei::cli

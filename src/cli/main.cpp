@@ -1,0 +1,22 @@
+#include "cli/commands.h"
+
+namespace suitei::cli {
+namespace {
+
+void add_regress_commands([[maybe_unused]] Command regress) {}
+
+void add_crf_commands([[maybe_unused]] Command crf) {}
+
+void add_commands(Command program) {
+  add_regress_commands(program.add("regress", "Linear regression",
+                                   "suitei regress fit data.csv 'y ~ poly(x, 3)' -o curve.suitei"));
+  add_crf_commands(program.add("crf", "Sequence labelling with a linear-chain CRF",
+                               "suitei crf train train.txt -o tagger.suitei"));
+}
+
+}  // namespace
+}  // namespace suitei::cli
+
+int main(int argc, char** argv) {
+  return suitei::cli::run_program(argc, argv, suitei::cli::add_commands);
+}

@@ -1,0 +1,27 @@
+#pragma once
+
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace suitei::io {
+
+/// The whole of a file as immutable bytes, aligned to 8 at least. Copies share them.
+class Blob {
+ public:
+  /// Maps a plain file; reads a pipe ("-") or a gzip file into memory.
+  [[nodiscard]] static Blob open(const std::filesystem::path& path);
+  [[nodiscard]] static Blob hold(std::string bytes, std::string name);
+
+  [[nodiscard]] std::string_view bytes() const { return bytes_; }
+  /// The name to give in messages.
+  [[nodiscard]] const std::string& name() const { return name_; }
+
+ private:
+  std::shared_ptr<const void> owner_;
+  std::string_view bytes_;
+  std::string name_;
+};
+
+}  // namespace suitei::io

@@ -1,0 +1,22 @@
+# Each directory of .cpp files becomes one program, test_DIRECTORY.
+file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
+add_library(test_support STATIC ${support_sources})
+target_include_directories(test_support PUBLIC .)
+target_link_libraries(test_support PUBLIC suitei suitei_internals GTest::gmock GTest::gtest_main
+                                          rapidcheck)
+set_source_files_properties(support/files.cpp PROPERTIES
+                            COMPILE_DEFINITIONS SUITEI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")
+
+include(GoogleTest)
+file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+foreach(source IN LISTS test_sources)
+  cmake_path(GET source PARENT_PATH directory)
+  if(NOT TARGET test_${directory})
+    add_executable(test_${directory})
+    target_link_libraries(test_${directory} PRIVATE test_support)
+    # Tests spend their time in the library; optimising them only slows the build.
+    target_compile_options(test_${directory} PRIVATE -O0)
+    gtest_discover_tests(test_${directory} DISCOVERY_MODE PRE_TEST)
+  endif()
+  target_sources(test_${directory} PRIVATE ${source})
+endforeach()
