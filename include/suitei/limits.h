@@ -15,5 +15,6 @@ inline constexpr std::uint64_t threads = 1024;
 
 inline constexpr std::uint64_t crf_labels = 10'000;
 inline constexpr std::uint64_t crf_features = 4'000'000'000;
+inline constexpr std::uint64_t crf_draws = 10'000;
 
 }  // namespace suitei::limits

@@ -42,6 +42,12 @@ std::uint32_t StringTable::intern(std::string_view text, std::uint32_t hash) {
   return id;
 }
 
+std::vector<std::string> StringTable::to_strings() const {
+  std::vector<std::string> strings(size());
+  for (std::size_t id = 0; id < size(); ++id) strings[id] = (*this)[id];
+  return strings;
+}
+
 void StringTable::grow() {
   if (slots_.size() > std::uint64_t{1} << 31U) {
     throw InputError("the input has more than 2.8 billion distinct strings");

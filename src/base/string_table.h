@@ -2,7 +2,9 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
+#include <vector>
 
 #include "base/memory.h"
 
@@ -68,6 +70,7 @@ class StringTable {
   [[nodiscard]] std::size_t size() const { return starts_.size() - 1; }
   [[nodiscard]] std::string_view operator[](std::size_t id) const { return index()[id]; }
   [[nodiscard]] std::uint32_t find(std::string_view text) const { return index().find(text); }
+  [[nodiscard]] std::vector<std::string> to_strings() const;
 
  private:
   void grow();

@@ -16,7 +16,7 @@ namespace suitei {
 
 [[nodiscard]] std::string ascii_lower(std::string_view text);
 
-/// The index of `name` among the lower-case `choices`, ignoring its letter case. Otherwise throws
+/// The index of `name` among `choices`, in any letter case and with "-" or "_". Otherwise throws
 /// InvalidArgument, saying that `what` must be one of them.
 [[nodiscard]] std::size_t choose(std::string_view what, std::string_view name,
                                  std::span<const std::string_view> choices);

@@ -1,0 +1,58 @@
+#pragma once
+
+#include <cstddef>
+#include <filesystem>
+#include <memory>
+#include <string>
+#include <string_view>
+
+namespace suitei::crf {
+
+class TemplateRules;
+
+/// The rules that turn a token's columns into attributes. A model keeps the template it was
+/// trained with. A token's ready-made attributes are used as well, whatever the template.
+/// Immutable, cheap to copy and safe to share between threads.
+class FeatureTemplate {
+ public:
+  enum class Syntax {
+    none,     ///< Ready-made attributes and label transitions only.
+    builtin,  ///< Word window, affixes, shape and further columns, for any script.
+    crfpp,
+    wapiti,
+  };
+
+  /// The built-in features.
+  FeatureTemplate();
+
+  /// Reads `text` in the given syntax; for `none` and `builtin` it is what text() gave, or empty.
+  /// Throws InputError naming `source` and the line.
+  FeatureTemplate(Syntax syntax, std::string_view text, std::string_view source = "template");
+
+  /// Reads a CRF++ template or Wapiti patterns, whichever `text` is.
+  [[nodiscard]] static FeatureTemplate parse(std::string_view text,
+                                             std::string_view source = "template");
+  [[nodiscard]] static FeatureTemplate load(const std::filesystem::path& path,
+                                            std::string_view encoding = {});
+
+  /// With text(), rebuilds the template.
+  [[nodiscard]] Syntax syntax() const;
+  [[nodiscard]] const std::string& text() const;
+
+  /// The fewest columns that a token needs.
+  [[nodiscard]] std::size_t columns() const;
+
+  /// Whether pairs of adjacent labels get weights of their own (the bare `B` line).
+  [[nodiscard]] bool has_transitions() const;
+
+  /// For the library's own use.
+  [[nodiscard]] const TemplateRules& rules() const { return *rules_; }
+
+ private:
+  std::shared_ptr<const TemplateRules> rules_;
+};
+
+[[nodiscard]] std::string_view to_string(FeatureTemplate::Syntax syntax);
+[[nodiscard]] FeatureTemplate::Syntax parse_template_syntax(std::string_view name);
+
+}  // namespace suitei::crf

@@ -1,0 +1,95 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace suitei::crf {
+
+/// A list of byte strings for each token, stored flat.
+class TokenTexts {
+ public:
+  [[nodiscard]] std::size_t count(std::size_t token) const {
+    return first(token + 1) - first(token);
+  }
+  [[nodiscard]] std::string_view at(std::size_t token, std::size_t index) const {
+    const std::size_t item = first(token) + index;
+    const std::size_t begin = item == 0 ? 0 : ends_[item - 1];
+    return {bytes_.data() + begin, ends_[item] - begin};
+  }
+  /// Whether no token has any.
+  [[nodiscard]] bool empty() const { return ends_.empty(); }
+
+ private:
+  friend class Sequence;
+
+  [[nodiscard]] std::size_t first(std::size_t token) const {
+    return token < firsts_.size() ? firsts_[token] : ends_.size();
+  }
+  void add(std::size_t tokens, std::string_view text);
+  void clear();
+
+  std::string bytes_;
+  std::vector<std::size_t> ends_;
+  std::vector<std::size_t> firsts_;
+};
+
+/// One sentence, or any other run of tokens to be labelled. Build it a token at a time:
+///
+///     sequence.add_token().add_column("東京").add_label("B-LOC");
+///
+/// Each `add_` and `allow_` call applies to the latest token.
+class Sequence {
+ public:
+  Sequence& add_token();
+
+  /// An observation, such as the word, from which a FeatureTemplate makes attributes.
+  Sequence& add_column(std::string_view text);
+
+  /// A ready-made attribute. Repeats add up. Throws InputError if `value` is not finite.
+  Sequence& add_attribute(std::string_view name, double value = 1);
+
+  /// The right label, for training and evaluation. With none it is unknown; with several it is
+  /// one of them.
+  Sequence& add_label(std::string_view label);
+
+  /// Restricts the token to the labels so named, in training and in tagging.
+  Sequence& allow_label(std::string_view label);
+
+  /// How many times the sequence counts in training. Throws InputError unless finite and >= 0.
+  void set_weight(double weight);
+
+  /// Where the sequence starts, for messages. `file` must outlive any use of the sequence.
+  void set_origin(std::string_view file, std::uint64_t line);
+
+  /// Empties the sequence and keeps its memory.
+  void clear();
+
+  [[nodiscard]] std::size_t size() const { return size_; }
+  [[nodiscard]] bool empty() const { return size_ == 0; }
+  [[nodiscard]] const TokenTexts& columns() const { return columns_; }
+  [[nodiscard]] const TokenTexts& attributes() const { return attributes_; }
+  [[nodiscard]] double value(std::size_t token, std::size_t attribute) const {
+    return values_[attributes_.first(token) + attribute];
+  }
+  [[nodiscard]] const TokenTexts& labels() const { return labels_; }
+  [[nodiscard]] const TokenTexts& allowed_labels() const { return allowed_labels_; }
+  [[nodiscard]] double weight() const { return weight_; }
+  [[nodiscard]] std::string_view file() const { return file_; }
+  [[nodiscard]] std::uint64_t line() const { return line_; }
+
+ private:
+  std::size_t size_ = 0;
+  TokenTexts columns_;
+  TokenTexts attributes_;
+  std::vector<double> values_;
+  TokenTexts labels_;
+  TokenTexts allowed_labels_;
+  double weight_ = 1;
+  std::string_view file_;
+  std::uint64_t line_ = 0;
+};
+
+}  // namespace suitei::crf

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "suitei/crf/feature_template.h"
+#include "suitei/crf/sequence.h"
+
+namespace suitei::crf {
+
+/// What an attribute is paired with in training; the bits combine.
+inline constexpr std::uint8_t pairs_with_label = 1;
+inline constexpr std::uint8_t pairs_with_transition = 2;
+
+/// The rule number of ready-made attributes.
+inline constexpr std::uint16_t no_rule = UINT16_MAX;
+
+/// The attributes of one sequence, token by token. Reuse it, to keep its memory.
+struct AttributeList {
+  struct Item {
+    std::size_t begin;
+    std::uint32_t size;
+    /// hash_string() of the name.
+    std::uint32_t hash;
+    double value;
+    std::uint16_t rule;
+    std::uint8_t pairing;
+  };
+
+  [[nodiscard]] std::string_view name(const Item& item) const {
+    return {bytes.data() + item.begin, item.size};
+  }
+
+  std::string bytes;
+  std::vector<Item> items;
+  /// Token t has items[token_starts[t], token_starts[t + 1]).
+  std::vector<std::size_t> token_starts;
+};
+
+/// Replaces `out` by the template's attributes followed, in each token, by the ready-made ones.
+/// Plain transitions are no attribute. Throws InputError if a token lacks a column.
+void extract_attributes(const FeatureTemplate& features, const Sequence& sequence,
+                        AttributeList& out);
+
+/// How a message names a rule, such as "template:12 (B01:%x[0,0])".
+[[nodiscard]] std::string describe_rule(const FeatureTemplate& features, std::uint16_t rule);
+
+}  // namespace suitei::crf

@@ -1,0 +1,80 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/string_table.h"
+#include "base/team.h"
+#include "suitei/crf/feature_template.h"
+
+namespace suitei::crf {
+
+/// Ascending label ids for each token. Tokens past the last one set have none, at no cost.
+class LabelSets {
+ public:
+  [[nodiscard]] bool empty() const { return labels_.empty(); }
+  [[nodiscard]] std::span<const std::uint32_t> operator[](std::size_t token) const {
+    if (token + 1 >= starts_.size()) return {};
+    return std::span(labels_).subspan(starts_[token], starts_[token + 1] - starts_[token]);
+  }
+
+  /// `token` must come after every token already set.
+  void set(std::size_t token, std::span<const std::uint32_t> labels) {
+    if (labels.empty()) return;
+    starts_.resize(token + 1, labels_.size());
+    labels_.insert(labels_.end(), labels.begin(), labels.end());
+    starts_.push_back(labels_.size());
+  }
+
+  void clear() {
+    starts_.clear();
+    labels_.clear();
+  }
+
+ private:
+  std::vector<std::size_t> starts_;
+  std::vector<std::uint32_t> labels_;
+};
+
+/// Tokens are numbered through the whole corpus, and so are their attribute occurrences.
+struct CorpusData {
+  static constexpr std::uint32_t unknown_label = UINT32_MAX;
+
+  FeatureTemplate features;
+  /// The most columns that any token had.
+  std::size_t columns = 0;
+  StringTable labels;
+  StringTable attributes;
+  /// By attribute: the pairs_with_ bits, and the template rule that first made it.
+  std::vector<std::uint8_t> pairings;
+  std::vector<std::uint16_t> rules;
+
+  std::vector<std::size_t> sequence_starts = {0};
+  std::vector<double> sequence_weights;
+
+  AlignedVector<std::size_t> token_starts = {0};
+  /// Where it is `unknown_label`, the label is among `candidates`, or any if those are empty.
+  AlignedVector<std::uint32_t> gold;
+  LabelSets candidates;
+  /// Empty where every label is allowed. Includes the gold label or the candidates.
+  LabelSets allowed;
+
+  AlignedVector<std::uint32_t> occurrences;
+  /// Empty while every value is 1.
+  AlignedVector<double> values;
+
+  [[nodiscard]] std::size_t sequences() const { return sequence_weights.size(); }
+  [[nodiscard]] Range tokens_of(std::size_t sequence) const {
+    return {sequence_starts[sequence], sequence_starts[sequence + 1]};
+  }
+  [[nodiscard]] Range occurrences_of(std::size_t token) const {
+    return {token_starts[token], token_starts[token + 1]};
+  }
+  [[nodiscard]] double value(std::size_t occurrence) const {
+    return values.empty() ? 1 : values[occurrence];
+  }
+};
+
+}  // namespace suitei::crf

@@ -1,0 +1,76 @@
+#include "suitei/crf/sequence.h"
+
+#include <fmt/core.h>
+
+#include <cmath>
+
+#include "base/text.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+
+void TokenTexts::add(std::size_t tokens, std::string_view text) {
+  if (tokens == 0) throw InvalidArgument("the sequence has no token yet", "call add_token() first");
+  while (firsts_.size() < tokens) firsts_.push_back(ends_.size());
+  bytes_ += text;
+  ends_.push_back(bytes_.size());
+}
+
+void TokenTexts::clear() {
+  bytes_.clear();
+  ends_.clear();
+  firsts_.clear();
+}
+
+Sequence& Sequence::add_token() {
+  ++size_;
+  return *this;
+}
+
+Sequence& Sequence::add_column(std::string_view text) {
+  columns_.add(size_, text);
+  return *this;
+}
+
+Sequence& Sequence::add_attribute(std::string_view name, double value) {
+  if (!std::isfinite(value)) {
+    throw InputError(fmt::format("attribute '{}' has the value {}, which is not a finite number",
+                                 printable(name), value));
+  }
+  attributes_.add(size_, name);
+  values_.push_back(value);
+  return *this;
+}
+
+Sequence& Sequence::add_label(std::string_view label) {
+  labels_.add(size_, label);
+  return *this;
+}
+
+Sequence& Sequence::allow_label(std::string_view label) {
+  allowed_labels_.add(size_, label);
+  return *this;
+}
+
+void Sequence::set_weight(double weight) {
+  if (!std::isfinite(weight) || weight < 0) {
+    throw InputError(
+        fmt::format("a sequence's weight must be finite and not negative, not {}", weight));
+  }
+  weight_ = weight;
+}
+
+void Sequence::set_origin(std::string_view file, std::uint64_t line) {
+  file_ = file;
+  line_ = line;
+}
+
+void Sequence::clear() {
+  size_ = 0;
+  for (TokenTexts* texts : {&columns_, &attributes_, &labels_, &allowed_labels_}) texts->clear();
+  values_.clear();
+  weight_ = 1;
+  set_origin({}, 0);
+}
+
+}  // namespace suitei::crf
