@@ -16,5 +16,8 @@ inline constexpr std::uint64_t threads = 1024;
 inline constexpr std::uint64_t crf_labels = 10'000;
 inline constexpr std::uint64_t crf_features = 4'000'000'000;
 inline constexpr std::uint64_t crf_draws = 10'000;
+/// Paths asked for one sequence.
+inline constexpr std::uint64_t crf_nbest = 100'000;
+inline constexpr std::uint64_t crf_samples = 1'000'000;
 
 }  // namespace suitei::limits

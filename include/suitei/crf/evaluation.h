@@ -1,9 +1,15 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
+#include <span>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "suitei/crf/corpus.h"
+#include "suitei/crf/tagger.h"
 
 namespace suitei::crf {
 
@@ -19,7 +25,36 @@ struct Score {
   [[nodiscard]] double f1() const;
 };
 
+/// How many tokens of one label were given another. Both index Evaluation::labels.
+struct Confusion {
+  std::size_t gold = 0;
+  std::size_t predicted = 0;
+  std::size_t tokens = 0;
+};
+
+/// Tokens grouped by the marginal probability of a label, and the share for which it was right.
+struct ConfidenceGroup {
+  std::size_t tokens = 0;
+  double confidence = 0;
+  double accuracy = 0;
+};
+
+/// A wrongly labelled token, with the first column of it and its neighbours if there is one.
+struct Mistake {
+  /// Positions in the input, from 0.
+  std::size_t sequence = 0;
+  std::size_t token = 0;
+  std::string gold;
+  std::string predicted;
+  /// The marginal probability of `predicted`.
+  double confidence = 0;
+  std::vector<std::string> before = {};
+  std::string word = {};
+  std::vector<std::string> after = {};
+};
+
 /// How well a model labels a set of sequences. A gold label that the model lacks is an error.
+/// Tokens without exactly one gold label are not scored, nor are entities that touch them.
 struct Evaluation {
   std::size_t tokens = 0;
   std::size_t correct_tokens = 0;
@@ -29,11 +64,22 @@ struct Evaluation {
   std::vector<Score> labels;
   /// By entity type; empty unless the labels follow IOB1, IOB2 or BIOES.
   std::vector<Score> entities;
-  /// The mean over tokens of -log of the gold label's marginal probability.
+  /// The mean over tokens of -log of the gold label's marginal probability, which counts as at
+  /// least 1e-15. It is NaN, like the next, for plain lists of labels.
   double log_loss = 0;
   /// The mean absolute gap between the top label's marginal and its accuracy, over 15 bins of
   /// equal count.
   double calibration_error = 0;
+
+  /// The pairs that occur, right ones included, in order of gold and then predicted label.
+  std::vector<Confusion> confusions;
+  /// The bins of `calibration_error`, each with its mean confidence, in ascending order.
+  std::vector<ConfidenceGroup> reliability;
+  /// The tokens whose predicted label has at least each confidence, in up to 100 steps from the
+  /// surest tokens to all of them.
+  std::vector<ConfidenceGroup> coverage;
+  /// The 50 most confident, surest first.
+  std::vector<Mistake> mistakes;
 
   [[nodiscard]] double token_accuracy() const;
   [[nodiscard]] double sequence_accuracy() const;
@@ -43,5 +89,43 @@ struct Evaluation {
 
 /// What to judge a model by.
 enum class Metric { log_loss, accuracy, entity_f1 };
+
+[[nodiscard]] std::string_view to_string(Metric metric);
+/// In any letter case, with "-" or "_". Other names throw InvalidArgument.
+[[nodiscard]] Metric parse_metric(std::string_view name);
+[[nodiscard]] constexpr bool higher_is_better(Metric metric) { return metric != Metric::log_loss; }
+/// Throws InvalidArgument for `entity_f1` if the labels mark no entities.
+[[nodiscard]] double metric_value(const Evaluation& evaluation, Metric metric);
+
+/// Scores labelled sequences as they arrive, keeping 16 bytes for each token. The result does not
+/// depend on the batches or the threads.
+class Evaluator {
+ public:
+  explicit Evaluator(const Tagger& tagger);
+  Evaluator(Evaluator&& other) noexcept;
+  Evaluator& operator=(Evaluator&& other) noexcept;
+  ~Evaluator();
+
+  /// Zero `threads` uses every core available to the process.
+  void add(std::span<const Sequence> sequences, int threads = 0);
+  [[nodiscard]] Evaluation result() const;
+
+ private:
+  struct State;
+  std::unique_ptr<State> state_;
+};
+
+/// The corpus must have been made with the model's template.
+[[nodiscard]] Evaluation evaluate(const Model& model, const Corpus& corpus, int threads = 0);
+
+/// Scores labels from anywhere, one list for each sequence. Labels are listed as they first
+/// appear. Throws InvalidArgument unless the two have the same shape.
+[[nodiscard]] Evaluation evaluate(std::span<const std::vector<std::string>> gold,
+                                  std::span<const std::vector<std::string>> predicted);
+
+/// One self-contained HTML page: scores by label, confusion matrix, reliability diagram, accuracy
+/// against the share of tokens kept, and the most confident mistakes.
+[[nodiscard]] std::string html_report(const Evaluation& evaluation,
+                                      std::string_view title = "Evaluation");
 
 }  // namespace suitei::crf

@@ -1,0 +1,180 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <functional>
+#include <memory>
+#include <span>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "suitei/crf/model.h"
+#include "suitei/crf/sequence.h"
+
+namespace suitei::crf {
+
+/// A label for each token, as indices into Model::labels().
+using Path = std::vector<std::size_t>;
+
+enum class Decoder {
+  viterbi,   ///< The most probable path. Ties go to the lowest label index.
+  marginal,  ///< The permitted path with the most labels expected to be right.
+};
+
+/// Rules that make every entity well formed.
+enum class Scheme {
+  none,
+  bio,    ///< I-X only after B-X or I-X.
+  bioes,  ///< Every entity is S-X, or B-X, any I-X, then E-X. U- and L- stand for S- and E-.
+};
+
+/// Every path and probability is conditional on these constraints, and on each token's
+/// Sequence::allow_label().
+struct TaggerOptions {
+  Decoder decoder = Decoder::viterbi;
+  Scheme scheme = Scheme::none;
+  /// Pairs of a label and one that may not follow it.
+  std::vector<std::pair<std::string, std::string>> forbidden_transitions = {};
+};
+
+struct ScoredPath {
+  Path labels;
+  double log_probability = 0;
+};
+
+/// The tokens from `begin` up to, but not including, `end`.
+struct Entity {
+  std::string type;
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  /// That an entity of this type has exactly these bounds.
+  double probability = 0;
+};
+
+/// One feature's part in a path's score: `value` times its weight.
+struct Contribution {
+  std::size_t token = 0;
+  /// For Model::feature().
+  std::size_t feature = 0;
+  double value = 1;
+  double score = 0;
+};
+
+/// The entropy of a token's label, in nats.
+struct Uncertainty {
+  double total = 0;
+  /// The part that more training data would remove: the mutual information between the label and
+  /// the weights. It is 0 unless the model is Bayes.
+  double reducible = 0;
+};
+
+/// A model's distribution over the paths of one sequence. It does its work on first use and keeps
+/// it, so it serves one thread at a time. It outlives the Tagger and Sequence it came from.
+///
+/// For a Bayes model, every probability is an average over the posterior draws. A path of the
+/// wrong length, or a token or label out of range, throws InvalidArgument.
+class Prediction {
+ public:
+  Prediction(Prediction&& other) noexcept;
+  Prediction& operator=(Prediction&& other) noexcept;
+  ~Prediction();
+
+  /// The number of tokens.
+  [[nodiscard]] std::size_t size() const;
+
+  /// The path that the tagger's decoder chooses.
+  [[nodiscard]] const Path& labels();
+
+  /// The `count` most probable paths, best first; fewer if they run out. For a Bayes model the
+  /// candidates are the best paths under the mean weights.
+  [[nodiscard]] std::vector<ScoredPath> nbest(std::size_t count);
+
+  /// Independent random paths.
+  [[nodiscard]] std::vector<ScoredPath> sample(std::size_t count, std::uint64_t seed = 0);
+
+  /// The probability of each label at each token: one row of all the labels for each token.
+  [[nodiscard]] std::span<const double> marginals();
+  [[nodiscard]] double marginal(std::size_t token, std::size_t label);
+
+  /// Minus infinity for a path that the constraints forbid.
+  [[nodiscard]] double log_probability(std::span<const std::size_t> path);
+
+  /// That the tokens from `begin` on have these labels, whatever the others have.
+  [[nodiscard]] double span_probability(std::size_t begin, std::span<const std::size_t> labels);
+
+  /// The entities that `path` marks; none unless the labels follow IOB1, IOB2 or BIOES.
+  [[nodiscard]] std::vector<Entity> entities(std::span<const std::size_t> path);
+
+  /// One for each token.
+  [[nodiscard]] std::vector<Uncertainty> uncertainty();
+
+  /// The features that `path` fires, token by token. They add up to score(path).
+  [[nodiscard]] std::vector<Contribution> explain(std::span<const std::size_t> path) const;
+
+  /// A path's probability is exp(score - log_partition). For a Bayes model these two, and
+  /// explain(), use the mean weights.
+  [[nodiscard]] double score(std::span<const std::size_t> path) const;
+  [[nodiscard]] double log_partition();
+
+  /// For the library's own use.
+  class State;
+  explicit Prediction(std::unique_ptr<State> state);
+  [[nodiscard]] State& state() { return *state_; }
+
+ private:
+  std::unique_ptr<State> state_;
+};
+
+struct TaggerData;
+
+/// Labels sequences. Immutable, cheap to copy and safe to share between threads.
+///
+/// A sequence's own labels are ignored. Calls throw InputError if a token lacks a column, allows
+/// a label that the model lacks, or if the constraints leave no path.
+class Tagger {
+ public:
+  /// Throws InvalidArgument for a forbidden transition's label that the model lacks, or a scheme
+  /// that its labels do not follow.
+  explicit Tagger(Model model, const TaggerOptions& options = {});
+
+  [[nodiscard]] const Model& model() const;
+
+  [[nodiscard]] Path tag(const Sequence& sequence) const;
+  /// Zero `threads` uses every core available to the process.
+  [[nodiscard]] std::vector<Path> tag(std::span<const Sequence> sequences, int threads = 0) const;
+
+  [[nodiscard]] Prediction predict(const Sequence& sequence) const;
+  /// Calls `visit(position, prediction)` for each sequence, from several threads at once and in
+  /// no fixed order. The prediction is valid during that call only.
+  void predict(std::span<const Sequence> sequences,
+               const std::function<void(std::size_t, Prediction&)>& visit, int threads = 0) const;
+
+  /// For the library's own use.
+  [[nodiscard]] const std::shared_ptr<const TaggerData>& data() const { return data_; }
+
+ private:
+  std::shared_ptr<const TaggerData> data_;
+};
+
+/// How unsure the model is of a sequence, whatever its length: the mean over tokens of the
+/// reducible uncertainty for a Bayes model, and of the total otherwise. Label the highest first.
+[[nodiscard]] double labelling_priority(Prediction& prediction);
+
+struct RankedSequence {
+  /// In the input.
+  std::size_t position = 0;
+  double priority = 0;
+};
+
+/// All the sequences by descending labelling_priority(); ties keep their order.
+[[nodiscard]] std::vector<RankedSequence> rank(const Tagger& tagger,
+                                               std::span<const Sequence> sequences,
+                                               int threads = 0);
+
+// Names as on the command line, in any letter case. Others throw InvalidArgument.
+[[nodiscard]] Decoder parse_decoder(std::string_view name);
+[[nodiscard]] Scheme parse_scheme(std::string_view name);
+
+}  // namespace suitei::crf
