@@ -3,6 +3,7 @@ project(suitei VERSION 0.1.0 LANGUAGES CXX
         DESCRIPTION "Linear regression and linear-chain CRFs by ML, MAP or full Bayes")
 
 option(SUITEI_TESTS "Build the tests" OFF)
+option(SUITEI_PYTHON "Build the Python module" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -32,6 +33,10 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(suitei_cli ${cli_sources})
 set_target_properties(suitei_cli PROPERTIES OUTPUT_NAME suitei)
 target_link_libraries(suitei_cli PRIVATE suitei suitei_internals CLI11::CLI11)
+
+if(SUITEI_PYTHON)
+  add_subdirectory(python)
+endif()
 
 if(SUITEI_TESTS)
   enable_testing()

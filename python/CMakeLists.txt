@@ -1,0 +1,23 @@
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module
+             ${SKBUILD_SABI_COMPONENT})
+execute_process(COMMAND "${Python_EXECUTABLE}" -m nanobind --cmake_dir
+                OUTPUT_VARIABLE nanobind_ROOT OUTPUT_STRIP_TRAILING_WHITESPACE ERROR_QUIET)
+find_package(nanobind CONFIG QUIET)
+if(NOT nanobind_FOUND)
+  message(FATAL_ERROR "nanobind is missing. Install it with\n"
+                      "  ${Python_EXECUTABLE} -m pip install nanobind")
+endif()
+
+file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN suitei
+                    ${binding_sources})
+target_link_libraries(_core PRIVATE suitei suitei_internals)
+
+if(SKBUILD)
+  install(TARGETS _core LIBRARY DESTINATION suitei COMPONENT python)
+  install(TARGETS suitei_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
+else()
+  # Beside the sources, so that PYTHONPATH=python is all that development needs.
+  set_target_properties(_core PROPERTIES
+                        LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/suitei")
+endif()

@@ -1,0 +1,13 @@
+#include "module.h"
+
+#include "suitei/version.h"
+#include "support.h"
+
+NB_MODULE(_core, module) {
+  using namespace suitei::python;
+  // Models held by daemon threads or module globals may outlive the interpreter's clean-up.
+  nb::set_leak_warnings(false);
+  translate_errors();
+  module.attr("version") = to_str(suitei::version());
+  module.def("simd_target", [] { return to_str(suitei::simd_target()); });
+}

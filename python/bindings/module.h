@@ -1,0 +1,6 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+
+/// Each function fills in one part of suitei._core. Its types are declared in suitei/_core/*.pyi.
+namespace suitei::python {}  // namespace suitei::python

@@ -1,0 +1,64 @@
+#include "support.h"
+
+#include <cstring>
+#include <exception>
+
+#include "suitei/error.h"
+
+namespace suitei::python {
+namespace {
+
+nb::object message_of(const Error& error) {
+  const auto size = static_cast<Py_ssize_t>(std::strlen(error.what()));
+  return nb::steal(PyUnicode_DecodeUTF8(error.what(), size, "backslashreplace"));
+}
+
+void set_error(const char* name, const Error& error) {
+  const nb::object type = nb::module_::import_("suitei.exceptions").attr(name);
+  PyErr_SetObject(type.ptr(), message_of(error).ptr());
+}
+
+void translate(const std::exception_ptr& thrown, void* /*payload*/) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const IoError& error) {
+    // Given the code, OSError becomes FileNotFoundError, PermissionError and so on.
+    PyErr_SetObject(PyExc_OSError, nb::make_tuple(error.code(), message_of(error)).ptr());
+  } catch (const MemoryError& error) {
+    PyErr_SetObject(PyExc_MemoryError, message_of(error).ptr());
+  } catch (const InvalidArgument& error) {
+    set_error("InvalidArgument", error);
+  } catch (const InputError& error) {
+    set_error("InputError", error);
+  } catch (const Error& error) {
+    set_error("Error", error);
+  }
+}
+
+}  // namespace
+
+void InterruptCheck::operator()() {
+  // Taking the GIL from a busy thread costs milliseconds.
+  constexpr double interval_seconds = 0.05;
+  if (since_check_.seconds() < interval_seconds) return;
+  since_check_ = {};
+  const nb::gil_scoped_acquire acquire;
+  if (PyErr_CheckSignals() != 0) throw nb::python_error();
+}
+
+nb::str to_str(std::string_view bytes) {
+  PyObject* text =
+      PyUnicode_DecodeUTF8(bytes.data(), static_cast<Py_ssize_t>(bytes.size()), "surrogateescape");
+  if (text == nullptr) throw nb::python_error();
+  return nb::steal<nb::str>(text);
+}
+
+nb::list to_str_list(const std::vector<std::string>& texts) {
+  nb::list list;
+  for (const std::string& text : texts) list.append(to_str(text));
+  return list;
+}
+
+void translate_errors() { nb::register_exception_translator(translate); }
+
+}  // namespace suitei::python

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <nanobind/nanobind.h>
+#include <nanobind/ndarray.h>
+
+#include <initializer_list>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <vector>
+
+#include "base/stopwatch.h"
+
+namespace suitei::python {
+
+namespace nb = nanobind;
+
+/// For `def`: the function runs without the GIL. Its arguments must not be Python objects.
+using ReleasesGil = nb::call_guard<nb::gil_scoped_release>;
+
+template <class Function>
+auto without_gil(Function&& function) {
+  const nb::gil_scoped_release release;
+  return std::forward<Function>(function)();
+}
+
+/// Call it often during long work without the GIL: it throws KeyboardInterrupt after Ctrl-C.
+class InterruptCheck {
+ public:
+  void operator()();
+
+ private:
+  Stopwatch since_check_;
+};
+
+/// Names are bytes in the core. Any that are not UTF-8 become lone surrogates, as in file names.
+[[nodiscard]] nb::str to_str(std::string_view bytes);
+[[nodiscard]] nb::list to_str_list(const std::vector<std::string>& texts);
+
+/// A NumPy array that takes over `values`, in row-major order.
+template <class T>
+[[nodiscard]] nb::ndarray<nb::numpy, T> to_array(std::vector<T> values,
+                                                 std::initializer_list<std::size_t> shape) {
+  auto storage = std::make_unique<std::vector<T>>(std::move(values));
+  const nb::capsule owner(storage.get(),
+                          [](void* held) noexcept { delete static_cast<std::vector<T>*>(held); });
+  return {storage.release()->data(), shape, owner};
+}
+
+template <class T>
+[[nodiscard]] nb::ndarray<nb::numpy, T> to_array(std::vector<T> values) {
+  const std::size_t size = values.size();
+  return to_array(std::move(values), {size});
+}
+
+/// Turns the exceptions of suitei/error.h into those of suitei.exceptions.
+void translate_errors();
+
+}  // namespace suitei::python

@@ -1,0 +1,3 @@
+version: str
+
+def simd_target() -> str: ...

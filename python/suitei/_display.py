@@ -1,0 +1,70 @@
+"""What users see while a fit runs and in notebooks."""
+
+import html
+import os
+import sys
+import time
+from pathlib import Path
+
+
+class ProgressLine:
+    """A line on standard error that each update replaces.
+
+    With `verbose=None` it appears only in a terminal or notebook, once the work has taken two
+    seconds, and is erased at the end. With `verbose=True` every update gets a line of its own.
+    """
+
+    _DELAY_SECONDS = 2.0
+    _INTERVAL_SECONDS = 0.2
+
+    def __init__(self, verbose: bool | None) -> None:
+        self._verbose = verbose
+        self._live = verbose is None and _is_interactive()
+        self._due = time.monotonic() + self._DELAY_SECONDS
+        self._width = 0
+
+    def update(self, text: str) -> None:
+        if self._verbose:
+            print(text, file=sys.stderr, flush=True)
+        elif self._live and time.monotonic() >= self._due:
+            self._due = time.monotonic() + self._INTERVAL_SECONDS
+            print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)
+            self._width = len(text)
+
+    def __enter__(self) -> "ProgressLine":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        if self._width:
+            print("\r" + " " * self._width, end="\r", file=sys.stderr, flush=True)
+
+
+def _is_interactive() -> bool:
+    return "ipykernel" in sys.modules or (sys.stderr is not None and sys.stderr.isatty())
+
+
+class _Document(str):
+    __slots__ = ()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the text to a file in UTF-8."""
+        Path(path).write_text(self, encoding="utf-8")
+
+
+class Svg(_Document):
+    """The text of an SVG image, which a notebook draws."""
+
+    __slots__ = ()
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+
+class Html(_Document):
+    """The text of a whole HTML page, which a notebook shows in a frame."""
+
+    __slots__ = ()
+
+    def _repr_html_(self) -> str:
+        style = "width: 100%; height: 40em; border: 0"
+        return f'<iframe sandbox srcdoc="{html.escape(self)}" style="{style}"></iframe>'

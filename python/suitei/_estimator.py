@@ -1,0 +1,78 @@
+"""scikit-learn's estimator contract, without importing scikit-learn."""
+
+import functools
+import inspect
+import sys
+from typing import Any, TypeVar
+
+from suitei.exceptions import InvalidArgument, NotFittedError
+
+_E = TypeVar("_E", bound="Estimator")
+
+
+def not_fitted_error(message: str) -> NotFittedError:
+    """An error that both suitei's and scikit-learn's NotFittedError catch."""
+    sklearn = sys.modules.get("sklearn.exceptions")
+    return _joint_error(sklearn.NotFittedError)(message) if sklearn else NotFittedError(message)
+
+
+@functools.cache
+def _joint_error(theirs: type) -> type[NotFittedError]:
+    namespace = {
+        "__module__": NotFittedError.__module__,
+        "__reduce__": lambda error: (not_fitted_error, error.args),
+    }
+    return type("NotFittedError", (NotFittedError, theirs), namespace)
+
+
+class Estimator:
+    """Parameters are the arguments of `__init__`, which stores them and does nothing else.
+
+    A fitted estimator has the attribute `_model`.
+    """
+
+    @classmethod
+    def _defaults(cls) -> dict[str, Any]:
+        _self, *parameters = inspect.signature(cls.__init__).parameters.values()
+        return {
+            p.name: p.default for p in parameters if p.kind not in (p.VAR_POSITIONAL, p.VAR_KEYWORD)
+        }
+
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """The parameters by name."""
+        return {name: getattr(self, name) for name in sorted(self._defaults())}
+
+    def set_params(self: _E, **params: Any) -> _E:
+        """Changes parameters for the next fit, and returns the estimator."""
+        known = sorted(self._defaults())
+        for name in params:
+            if name not in known:
+                raise InvalidArgument(
+                    f"Invalid parameter {name!r} for estimator {self!r}. "
+                    f"Valid parameters are: {known}."
+                )
+        for name, value in params.items():
+            setattr(self, name, value)
+        return self
+
+    def __repr__(self) -> str:
+        changed = [
+            f"{name}={getattr(self, name)!r}"
+            for name, default in self._defaults().items()
+            if repr(getattr(self, name)) != repr(default)
+        ]
+        return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __sklearn_is_fitted__(self) -> bool:
+        return hasattr(self, "_model")
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import Tags, TargetTags
+
+        return Tags(estimator_type=None, target_tags=TargetTags(required=True))
+
+    def _check_fitted(self) -> None:
+        if not self.__sklearn_is_fitted__():
+            raise not_fitted_error(
+                f"this {type(self).__name__} is not fitted yet\nhint: call fit() or load() first"
+            )
