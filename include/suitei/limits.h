@@ -13,6 +13,15 @@ inline constexpr std::uint64_t expansion_ratio = 500;
 
 inline constexpr std::uint64_t threads = 1024;
 
+inline constexpr std::uint64_t table_columns = 100'000;
+inline constexpr std::uint64_t formula_bytes = std::uint64_t{1} << 20;
+inline constexpr std::uint64_t formula_depth = 100;
+inline constexpr std::uint64_t polynomial_degree = 100;
+
+/// Columns of a design matrix, counting every category and the responses.
+inline constexpr std::uint64_t regression_terms = 10'000;
+inline constexpr std::uint64_t compared_formulas = 200;
+
 inline constexpr std::uint64_t crf_labels = 10'000;
 inline constexpr std::uint64_t crf_features = 4'000'000'000;
 inline constexpr std::uint64_t crf_draws = 10'000;

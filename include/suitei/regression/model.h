@@ -1,0 +1,134 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <filesystem>
+#include <functional>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "suitei/estimate.h"
+#include "suitei/regression/data.h"
+#include "suitei/regression/prior.h"
+#include "suitei/regression/statistics.h"
+#include "suitei/regression/summary.h"
+
+namespace suitei::regression {
+
+namespace detail {
+struct Fitted;
+}
+
+struct FitOptions {
+  Estimate estimate = Estimate::bayes;
+  Prior prior{};
+};
+
+struct PredictOptions {
+  /// The coverage of the intervals.
+  double level = 0.95;
+
+  /// Leaving either out saves time, and leaves its vectors empty.
+  bool sd = true;
+  bool intervals = true;
+};
+
+enum class RowFlag : std::uint8_t {
+  none,
+  missing,          ///< A predictor is missing; nothing is predicted.
+  not_finite,       ///< A term is infinite or undefined, like log(0); nothing is predicted.
+  unseen_category,  ///< Nothing is predicted.
+  not_estimable,    ///< The mean depends on a dropped term; it has no sd or intervals.
+};
+
+/// Empty for `none`.
+[[nodiscard]] std::string_view to_string(RowFlag flag);
+
+/// Predictions of one response, with an entry for each input row.
+struct Prediction {
+  std::string response;
+  std::vector<double> mean;
+
+  /// Of a new observation. For ml and map `sd` is the constant noise_sd; map has no intervals.
+  std::vector<double> sd;
+  std::vector<double> lower;
+  std::vector<double> upper;
+
+  /// Of the mean itself, without the noise.
+  std::vector<double> mean_sd;
+  std::vector<double> mean_lower;
+  std::vector<double> mean_upper;
+};
+
+struct Predictions {
+  std::vector<Prediction> responses;
+  std::vector<RowFlag> flags;
+  std::vector<Warning> warnings;
+};
+
+/// Independent draws from the posterior of one response.
+struct Draws {
+  std::vector<double> coefficients;  ///< Draws by terms, row by row.
+  std::vector<double> noise_sd;
+};
+
+/// A fitted regression. It is immutable, cheap to copy and safe to share between threads.
+class Model {
+ public:
+  /// Throws InvalidArgument for a prior that does not suit the terms, or too few rows.
+  explicit Model(Statistics statistics, FitOptions options = {});
+
+  [[nodiscard]] Summary summary(double level = 0.95) const;
+  [[nodiscard]] const std::vector<Warning>& warnings() const;
+  [[nodiscard]] const std::vector<std::string>& terms() const;
+  [[nodiscard]] const std::vector<std::string>& responses() const;
+
+  /// One for each term; here a dropped term has zero.
+  [[nodiscard]] std::vector<double> coefficients(std::size_t response = 0) const;
+
+  /// Terms by terms, row by row: the square of Summary's standard errors is its diagonal.
+  [[nodiscard]] std::vector<double> covariance(std::size_t response = 0) const;
+
+  /// Every row keeps its place. A new row's precision weight is read from the column that was
+  /// used in fitting; without that column it is 1, with a warning.
+  [[nodiscard]] Predictions predict(const Data& data, const PredictOptions& options = {},
+                                    const RunOptions& run = {}) const;
+
+  /// Streams CSV to `write`, in constant memory: the input columns, then the predictions.
+  std::vector<Warning> predict_csv(const CsvFile& file,
+                                   const std::function<void(std::string_view)>& write,
+                                   double level = 0.95, const RunOptions& run = {}) const;
+
+  /// Needs a bayes model. The same seed gives the same draws.
+  [[nodiscard]] Draws draw(std::size_t count, std::uint64_t seed = 0,
+                           std::size_t response = 0) const;
+
+  /// The fit on this model's rows and the new ones together.
+  [[nodiscard]] Model update(const Data& data, const RunOptions& run = {}) const;
+
+  /// The fit on the rows of both. Throws InvalidArgument unless designs and options agree.
+  [[nodiscard]] Model merge(const Model& other) const;
+
+  [[nodiscard]] const Statistics& statistics() const;
+  [[nodiscard]] const FitOptions& options() const;
+
+  /// The bytes are those of the file.
+  void save(const std::filesystem::path& path) const;
+  [[nodiscard]] std::string to_bytes() const;
+  [[nodiscard]] static Model load(const std::filesystem::path& path);
+  [[nodiscard]] static Model from_bytes(std::string_view bytes);
+
+  /// For the library's own use.
+  [[nodiscard]] const detail::Fitted& fitted() const { return *fitted_; }
+
+ private:
+  std::shared_ptr<const detail::Fitted> fitted_;
+};
+
+/// Reads the rows once and fits them. Rows with a missing value are dropped and counted.
+[[nodiscard]] Model fit(const Data& data, const Formula& formula, const FitOptions& options = {},
+                        const RunOptions& run = {});
+
+}  // namespace suitei::regression

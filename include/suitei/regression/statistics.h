@@ -1,0 +1,97 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "suitei/regression/data.h"
+
+namespace suitei::regression {
+
+namespace detail {
+struct Basis;
+struct Totals;
+}  // namespace detail
+
+/// What to regress on what. A string converts to it.
+struct Formula {
+  Formula(std::string formula) : text(std::move(formula)) {}  // NOLINT(*-explicit-*)
+  Formula(const char* formula) : text(formula) {}             // NOLINT(*-explicit-*)
+
+  /// In R's notation: `y ~ x + poly(t, 3) + factor(site)`.
+  std::string text;
+
+  /// A column that says how many rows each row stands for.
+  std::string frequency_weights;
+
+  /// A column that divides the noise variance of each row.
+  std::string precision_weights;
+};
+
+/// A column name as a formula must spell it: in back quotes where that is needed.
+[[nodiscard]] std::string quote_name(std::string_view name);
+
+/// A formula and what the data decided about it: the columns that `.` stands for, which of them
+/// are text, and the range of each `rbf()` that gave none. Category levels are not part of it,
+/// because statistics find and align those themselves.
+///
+/// Only partitioned data needs this class: make a design for each partition, merge them, and
+/// start the Statistics of every partition from the result.
+class Design {
+ public:
+  /// Reads the first rows only, unless a range must be measured.
+  Design(const Data& data, const Formula& formula, const RunOptions& run = {});
+
+  /// Widens the ranges to cover both. Throws InvalidArgument if the columns disagree.
+  void merge(const Design& other);
+
+  [[nodiscard]] const Formula& formula() const;
+
+  /// The columns that prediction reads, in order of first use.
+  [[nodiscard]] std::vector<std::string> predictors() const;
+
+  [[nodiscard]] std::string to_bytes() const;
+  [[nodiscard]] static Design from_bytes(std::string_view bytes);
+
+  /// For the library's own use.
+  explicit Design(std::shared_ptr<const detail::Basis> basis) : basis_(std::move(basis)) {}
+  [[nodiscard]] const std::shared_ptr<const detail::Basis>& basis() const { return basis_; }
+
+ private:
+  std::shared_ptr<const detail::Basis> basis_;
+};
+
+/// All that any estimate needs from the rows: their means and cross products, to about 30 digits.
+/// The size does not depend on the number of rows. Copies are cheap and independent.
+class Statistics {
+ public:
+  /// Of no rows.
+  explicit Statistics(const Design& design);
+
+  /// Of `data`, in one pass unless a range must be measured first.
+  Statistics(const Data& data, const Formula& formula, const RunOptions& run = {});
+
+  /// Adds rows, which may bring new categories. If it throws, nothing has changed.
+  void add(const Data& data, const RunOptions& run = {});
+
+  /// Adds the rows of `other`. Throws InvalidArgument unless the designs agree.
+  void merge(const Statistics& other);
+
+  [[nodiscard]] Design design() const;
+  [[nodiscard]] std::uint64_t rows() const;
+  [[nodiscard]] std::uint64_t dropped_rows() const;
+
+  [[nodiscard]] std::string to_bytes() const;
+  [[nodiscard]] static Statistics from_bytes(std::string_view bytes);
+
+  /// For the library's own use.
+  explicit Statistics(std::shared_ptr<const detail::Totals> totals) : totals_(std::move(totals)) {}
+  [[nodiscard]] const detail::Totals& totals() const { return *totals_; }
+
+ private:
+  std::shared_ptr<const detail::Totals> totals_;
+};
+
+}  // namespace suitei::regression

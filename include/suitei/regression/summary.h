@@ -1,0 +1,99 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <string>
+#include <vector>
+
+#include "suitei/estimate.h"
+#include "suitei/regression/data.h"
+
+namespace suitei::regression {
+
+/// Stands for a figure that does not exist or does not apply. JSON has null in its place.
+inline constexpr double not_available = std::numeric_limits<double>::quiet_NaN();
+
+/// The fit of one response. Each vector has an entry for each term.
+struct ResponseSummary {
+  std::string response;
+
+  /// Not available for a dropped term, which counts as zero in predictions.
+  std::vector<double> coefficients;
+
+  /// Classical for ml, posterior standard deviations for bayes, not available for map.
+  std::vector<double> standard_errors;
+  std::vector<double> lower;
+  std::vector<double> upper;
+
+  /// Tests against zero, for ml.
+  std::vector<double> t_values;
+  std::vector<double> p_values;
+
+  /// For ml and map the root mean squared residual; for bayes the known or posterior noise.
+  double noise_sd = not_available;
+
+  /// With divisor `residual_df`.
+  double residual_sd = not_available;
+
+  /// As in R: centred with an intercept, uncentred without.
+  double r_squared = not_available;
+  double r_squared_centred = not_available;
+  double r_squared_uncentred = not_available;
+
+  /// For ml.
+  double adjusted_r_squared = not_available;
+  double f_statistic = not_available;
+  double f_p_value = not_available;
+  double log_likelihood = not_available;
+
+  /// For bayes: the log density of the responses, with everything else integrated out.
+  double log_evidence = not_available;
+
+  /// For bayes with unknown noise: the Gamma posterior of its precision, where that is conjugate.
+  double noise_shape = not_available;
+  double noise_rate = not_available;
+
+  /// Under the default prior: the slopes' scale, as the ratio of signal to noise it expects.
+  double prior_scale = not_available;
+
+  /// The terms that ARD set to zero.
+  std::vector<std::string> pruned_terms;
+};
+
+struct Summary {
+  std::string formula;
+  Estimate estimate = Estimate::bayes;
+
+  /// The coverage of `lower` to `upper`.
+  double level = 0.95;
+
+  std::vector<std::string> terms;
+  bool has_intercept = false;
+
+  /// Terms left out of the fit as constant or, for ml, dependent on earlier ones.
+  std::vector<std::string> dropped_terms;
+
+  /// Rows used, and rows left out for a missing value. Rows of weight zero count as neither.
+  std::uint64_t rows = 0;
+  std::uint64_t dropped_rows = 0;
+
+  /// The sum of the frequency weights, or `rows`.
+  double observations = 0;
+  std::size_t rank = 0;
+  double residual_df = 0;
+
+  std::vector<ResponseSummary> responses;
+  std::vector<Warning> warnings;
+
+  /// A coefficient table. The warnings are not in it.
+  [[nodiscard]] std::string to_text() const;
+
+  /// The same as a fragment for a notebook, with the warnings.
+  [[nodiscard]] std::string to_html() const;
+
+  /// One object. A single response has its keys at the top; several are listed in `responses`.
+  [[nodiscard]] std::string to_json() const;
+};
+
+}  // namespace suitei::regression
