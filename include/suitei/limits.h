@@ -25,6 +25,17 @@ inline constexpr std::uint64_t compared_formulas = 200;
 inline constexpr std::uint64_t crf_labels = 10'000;
 inline constexpr std::uint64_t crf_features = 4'000'000'000;
 inline constexpr std::uint64_t crf_draws = 10'000;
+inline constexpr std::uint64_t crf_columns = 1'000;
+/// The text of one sequence in a file.
+inline constexpr std::uint64_t sequence_bytes = std::uint64_t{1} << 30;
+
+inline constexpr std::uint64_t template_bytes = std::uint64_t{1} << 20;
+inline constexpr std::uint64_t template_rules = 10'000;
+/// How far from its token a template may look.
+inline constexpr std::uint64_t template_offset = 1'000;
+/// Distinct regular expressions in a template, and the length of each.
+inline constexpr std::uint64_t template_expressions = 1'000;
+inline constexpr std::uint64_t expression_bytes = 256;
 /// Paths asked for one sequence.
 inline constexpr std::uint64_t crf_nbest = 100'000;
 inline constexpr std::uint64_t crf_samples = 1'000'000;

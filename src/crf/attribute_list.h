@@ -5,6 +5,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/team.h"
 #include "suitei/crf/feature_template.h"
 #include "suitei/crf/sequence.h"
 
@@ -33,6 +34,7 @@ struct AttributeList {
     return {bytes.data() + item.begin, item.size};
   }
 
+  /// The names, and then room for more.
   std::string bytes;
   std::vector<Item> items;
   /// Token t has items[token_starts[t], token_starts[t + 1]).
@@ -42,6 +44,11 @@ struct AttributeList {
 /// Replaces `out` by the template's attributes followed, in each token, by the ready-made ones.
 /// Plain transitions are no attribute. Throws InputError if a token lacks a column.
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence,
+                        AttributeList& out);
+
+/// The same for some of the tokens, so that a long sequence can be taken in pieces. The first of
+/// them is token 0 of `out`.
+void extract_attributes(const FeatureTemplate& features, const Sequence& sequence, Range tokens,
                         AttributeList& out);
 
 /// How a message names a rule, such as "template:12 (B01:%x[0,0])".

@@ -1,0 +1,91 @@
+#include "suitei/crf/feature_template.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "crf/attribute_list.h"
+#include "crf/features/rules.h"
+#include "io/text_reader.h"
+#include "suitei/error.h"
+#include "suitei/limits.h"
+
+namespace suitei::crf {
+namespace {
+
+constexpr std::array<std::string_view, 4> syntax_names = {"none", "builtin", "crfpp", "wapiti"};
+
+void check_template_size(std::string_view text, std::string_view source) {
+  if (text.size() <= limits::template_bytes) return;
+  throw InputError({source},
+                   fmt::format("the template is larger than {} MiB", limits::template_bytes >> 20U),
+                   "check that this is the template and not the data");
+}
+
+}  // namespace
+
+FeatureTemplate::FeatureTemplate() : FeatureTemplate(Syntax::builtin, {}) {}
+
+FeatureTemplate::FeatureTemplate(Syntax syntax, std::string_view text, std::string_view source) {
+  check_template_size(text, source);
+  if (syntax == Syntax::builtin && !text.empty() && text != builtin_version) {
+    throw InputError(
+        {source}, fmt::format("version '{}' of the built-in features is unknown", printable(text)),
+        "a newer suitei may have made this model");
+  }
+  const auto rules =
+      std::make_shared<TemplateRules>(syntax, syntax == Syntax::builtin ? builtin_version : text);
+  if (syntax == Syntax::crfpp || syntax == Syntax::wapiti) compile_template(*rules, source);
+  rules_ = rules;
+}
+
+FeatureTemplate FeatureTemplate::parse(std::string_view text, std::string_view source) {
+  FeatureTemplate result(needs_wapiti_syntax(text) ? Syntax::wapiti : Syntax::crfpp, text, source);
+  if (result.rules().rules.empty() && !result.has_transitions()) {
+    throw InputError({source}, "the template has no rules",
+                     "write one on each line, such as U00:%x[0,0] for the word and B for "
+                     "transitions between labels");
+  }
+  return result;
+}
+
+FeatureTemplate FeatureTemplate::load(const std::filesystem::path& path,
+                                      std::string_view encoding) {
+  io::TextReader reader(path, encoding);
+  std::string text;
+  for (io::TextBlock block; reader.read(block, std::size_t{1} << 16U);) {
+    text += block.text;
+    check_template_size(text, reader.name());
+  }
+  return parse(text, reader.name());
+}
+
+FeatureTemplate::Syntax FeatureTemplate::syntax() const { return rules_->syntax; }
+
+const std::string& FeatureTemplate::text() const { return rules_->text; }
+
+std::size_t FeatureTemplate::columns() const { return rules_->columns; }
+
+bool FeatureTemplate::has_transitions() const {
+  return syntax() == Syntax::none || syntax() == Syntax::builtin ||
+         !rules_->transition_lines.empty();
+}
+
+std::string_view to_string(FeatureTemplate::Syntax syntax) {
+  return syntax_names[static_cast<std::size_t>(syntax)];
+}
+
+FeatureTemplate::Syntax parse_template_syntax(std::string_view name) {
+  return static_cast<FeatureTemplate::Syntax>(choose("the template syntax", name, syntax_names));
+}
+
+std::string describe_rule(const FeatureTemplate& features, std::uint16_t rule) {
+  if (rule == no_rule) return "the ready-made attributes";
+  if (features.syntax() == FeatureTemplate::Syntax::builtin) {
+    return builtin_rules(limits::crf_columns).descriptions.at(rule);
+  }
+  return features.rules().descriptions.at(rule);
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,43 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/team.h"
+#include "crf/features/rules.h"
+#include "suitei/crf/sequence.h"
+
+namespace suitei::crf {
+
+/// The text of every view at every position that some tokens reach, those outside the sequence
+/// included, so that making an attribute is only copying.
+class ViewTable {
+ public:
+  void fill(const TemplateRules& rules, const Sequence& sequence, Range tokens);
+
+  /// `position` counts from the first of the tokens. TemplateRules::padding bytes may be read from
+  /// the start of the result.
+  [[nodiscard]] std::string_view at(std::uint32_t view, std::ptrdiff_t position) const {
+    const std::size_t* start = starts_.data() + (origins_[view] + position);
+    return {bytes_.data() + start[0], start[1] - start[0]};
+  }
+
+  [[nodiscard]] std::size_t longest() const { return longest_; }
+
+ private:
+  void append(const View& view, std::string_view text, bool transformed);
+
+  std::string bytes_;
+  std::vector<std::size_t> starts_;
+  /// By view: where position 0 is, or would be, in `starts_`.
+  std::vector<std::ptrdiff_t> origins_;
+  std::size_t longest_ = 0;
+};
+
+/// Grows `bytes`, if need be, to at least `size`. Throws MemoryError.
+void make_room(std::string& bytes, std::size_t size);
+
+}  // namespace suitei::crf

@@ -1,0 +1,24 @@
+#pragma once
+
+#include <cstddef>
+#include <string_view>
+
+/// What the built-in features see in a word. Bytes that are not UTF-8 pass through unchanged.
+namespace suitei::crf {
+
+/// The functions that write to `out` need this much room for each byte of the word.
+inline constexpr std::size_t word_form_growth = 2;
+
+/// Writes the word in lower case, with full-width ASCII made narrow. Returns the end.
+char* write_folded(std::string_view word, char* out);
+
+/// Writes a letter for each run of one kind of character, and returns the end: A upper case, a
+/// lower case, 0 digit, h hiragana, k katakana, j kanji, g hangul, x any other letter, _ space, $
+/// symbol and . punctuation. ASCII punctuation stands for itself.
+char* write_shape(std::string_view word, char* out);
+
+/// So many code points, or the whole word if it is shorter.
+[[nodiscard]] std::string_view first_characters(std::string_view word, int count);
+[[nodiscard]] std::string_view last_characters(std::string_view word, int count);
+
+}  // namespace suitei::crf

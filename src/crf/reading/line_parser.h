@@ -1,0 +1,53 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+#include <vector>
+
+#include "suitei/crf/reader.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+
+/// Reads the non-blank lines of one format. Shared between threads.
+class LineParser {
+ public:
+  virtual ~LineParser() = default;
+
+  /// `line.excerpt` is the text, and `first` says that its sequence has no token yet.
+  [[nodiscard]] virtual bool is_token(const Location& line, bool first) const = 0;
+
+  virtual void add_token(const Location& line, Sequence& sequence) const = 0;
+
+  /// Takes a line that is no token.
+  virtual void add_other(const Location& /*line*/, Sequence& /*sequence*/) const {}
+};
+
+/// The start of a file, from which a parser learns how the file is laid out.
+struct FileStart {
+  std::string_view file;
+  std::string_view text;
+  /// Whether the parser has to decide now, as no more text will be offered.
+  bool final = false;
+};
+
+// `options` must outlive the parser. Null means that it takes more text to decide.
+[[nodiscard]] std::unique_ptr<LineParser> column_parser(const FileStart& start,
+                                                        const ReadOptions& options);
+[[nodiscard]] std::unique_ptr<LineParser> conllu_parser(const ReadOptions& options);
+[[nodiscard]] std::unique_ptr<LineParser> attribute_parser(const FileStart& start,
+                                                           const ReadOptions& options);
+
+using Fields = std::vector<std::string_view>;
+
+// Both stop soon after limits::crf_columns.
+/// Splits at each tab, drops empty fields from the end, and trims those that are not all spaces.
+void split_at_tabs(std::string_view line, Fields& fields);
+/// Splits at runs of spaces and tabs.
+void split_at_spaces(std::string_view line, Fields& fields);
+
+/// Gives the latest token the label or candidates written as `text`, or none if it is unknown.
+void add_written_label(std::string_view text, const ReadOptions& options, const Location& line,
+                       Sequence& sequence);
+
+}  // namespace suitei::crf
