@@ -10,5 +10,6 @@ namespace suitei::cli {
 // suitei crf ...
 
 // Commands for either kind of model.
+void add_convert(Command program);
 
 }  // namespace suitei::cli

@@ -12,6 +12,7 @@ void add_commands(Command program) {
                                    "suitei regress fit data.csv 'y ~ poly(x, 3)' -o curve.suitei"));
   add_crf_commands(program.add("crf", "Sequence labelling with a linear-chain CRF",
                                "suitei crf train train.txt -o tagger.suitei"));
+  add_convert(program);
 }
 
 }  // namespace

@@ -125,7 +125,11 @@ std::string display_name(const std::filesystem::path& path) {
 std::unique_ptr<ByteSource> open_bytes(const std::filesystem::path& path) {
   auto file = std::make_unique<FileSource>(path);
   if (!file->is_gzip()) return file;
-  return std::make_unique<GzipSource>(std::move(file), display_name(path));
+  return gunzip(std::move(file), display_name(path));
+}
+
+std::unique_ptr<ByteSource> gunzip(std::unique_ptr<ByteSource> compressed, std::string name) {
+  return std::make_unique<GzipSource>(std::move(compressed), std::move(name));
 }
 
 std::unique_ptr<ByteSource> bytes_in_memory(std::string bytes) {

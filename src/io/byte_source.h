@@ -25,6 +25,9 @@ class ByteSource {
 
 [[nodiscard]] std::unique_ptr<ByteSource> bytes_in_memory(std::string bytes);
 
+[[nodiscard]] std::unique_ptr<ByteSource> gunzip(std::unique_ptr<ByteSource> compressed,
+                                                 std::string name);
+
 [[nodiscard]] std::string read_all(ByteSource& source);
 
 }  // namespace suitei::io
