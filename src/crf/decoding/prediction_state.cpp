@@ -1,0 +1,137 @@
+#include "crf/decoding/prediction_state.h"
+
+#include <cmath>
+
+#include "crf/decoding/paths.h"
+
+namespace suitei::crf {
+namespace {
+
+/// The best path of a mixture cannot be found by dynamic programming, so a Bayes model weighs at
+/// least this many candidates under every draw.
+constexpr std::size_t bayes_candidates = 8;
+
+/// All the draws' lattices are kept while they have at most this many cells together.
+constexpr std::size_t kept_draw_cells = std::size_t{1} << 20U;
+
+double log_add(double a, double b) {
+  const auto [low, high] = std::minmax(a, b);
+  return low == impossible ? high : high + std::log1p(std::exp(low - high));
+}
+
+}  // namespace
+
+Lattice& Prediction::State::summed_lattice() {
+  require_path(lattice_.forward(), lattice_);
+  return lattice_;
+}
+
+Lattice& Prediction::State::component(std::size_t index) {
+  if (tagger_->draws.empty()) return summed_lattice();
+  if (loaded_draws_.empty()) {
+    const std::size_t labels = tagger_->model.labels().size();
+    const std::size_t scratch = tagger_->potentials.has_edges() ? labels * labels : 0;
+    const bool keep_all = (lattice_.cells() + scratch) * components() <= kept_draw_cells;
+    loaded_draws_.assign(keep_all ? components() : 1, components());
+    draw_lattices_.resize(loaded_draws_.size());
+  }
+  const std::size_t place = index % loaded_draws_.size();
+  Lattice& lattice = draw_lattices_[place];
+  if (loaded_draws_[place] != index) lattice.load(tagger_->draws[index], input());
+  loaded_draws_[place] = index;
+  require_path(lattice.forward(), lattice);
+  return lattice;
+}
+
+const Path& Prediction::State::labels() {
+  if (labels_.size() == size()) return labels_;
+  if (tagger_->decoder == Decoder::marginal) {
+    decode_marginals();
+  } else if (tagger_->draws.empty()) {
+    require_path(lattice_.viterbi(labels_), lattice_);
+  } else {
+    labels_ = nbest(1).front().labels;
+  }
+  return labels_;
+}
+
+void Prediction::State::decode_marginals() {
+  const std::span<const double> marginals = mean_marginals();
+  if (tagger_->bans_only) {
+    Lattice lattice;
+    lattice.rescore(lattice_, *tagger_->bans_only, marginals);
+    return require_path(lattice.viterbi(labels_), lattice);
+  }
+  for (std::size_t t = 0; t < size(); ++t) {
+    const std::span<const double> row = this->marginals(t);
+    labels_.push_back(allowed(t)[std::ranges::max_element(row) - row.begin()]);
+  }
+}
+
+std::vector<ScoredPath> Prediction::State::nbest(std::size_t count) {
+  Path best;
+  require_path(lattice_.viterbi(best), lattice_);
+  const bool is_mixture = !tagger_->draws.empty();
+  std::vector<ScoredPath> paths;
+  for (Path& path : best_paths(lattice_, is_mixture ? std::max(count, bayes_candidates) : count)) {
+    paths.push_back({std::move(path)});
+  }
+  weigh(paths);
+  if (is_mixture) {
+    std::ranges::stable_sort(paths, std::greater{}, &ScoredPath::log_probability);
+    paths.resize(std::min(count, paths.size()));
+  }
+  // Tied paths add the same terms in another order, so their sums can differ in the last bit.
+  for (std::size_t i = 1; i < paths.size(); ++i) {
+    paths[i].log_probability = std::min(paths[i].log_probability, paths[i - 1].log_probability);
+  }
+  return paths;
+}
+
+void Prediction::State::weigh(std::span<ScoredPath> paths) {
+  for (ScoredPath& path : paths) path.log_probability = impossible;
+  for (std::size_t c = 0; c < components(); ++c) {
+    Lattice& lattice = component(c);
+    for (ScoredPath& path : paths) {
+      path.log_probability = log_add(path.log_probability, lattice.log_probability(path.labels));
+    }
+  }
+  const double log_count = std::log(static_cast<double>(components()));
+  for (ScoredPath& path : paths) {
+    path.log_probability = std::min(path.log_probability - log_count, 0.0);
+  }
+}
+
+std::span<const double> Prediction::State::mean_marginals() {
+  if (tagger_->draws.empty()) return summed_lattice().marginals();
+  if (mean_marginals_.empty()) {
+    std::vector<double> sums(lattice_.cells());
+    for (std::size_t c = 0; c < components(); ++c) {
+      const std::span<const double> marginals = component(c).marginals();
+      for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += marginals[i];
+    }
+    for (double& sum : sums) sum /= static_cast<double>(components());
+    mean_marginals_ = std::move(sums);
+  }
+  return mean_marginals_;
+}
+
+std::span<const double> Prediction::State::marginals(std::size_t token) {
+  return mean_marginals().subspan(lattice_.offset(token), allowed(token).size());
+}
+
+std::span<const double> Prediction::State::marginal_table() {
+  if (!marginal_table_.empty()) return marginal_table_;
+  const std::size_t labels = tagger_->model.labels().size();
+  require_memory(static_cast<double>(sizeof(double) * size() * labels), "the table of marginals");
+  std::vector<double> table(size() * labels);
+  for (std::size_t t = 0; t < size(); ++t) {
+    const std::span<const double> row = marginals(t);
+    for (std::size_t slot = 0; slot < row.size(); ++slot) {
+      table[t * labels + allowed(t)[slot]] = row[slot];
+    }
+  }
+  return marginal_table_ = std::move(table);
+}
+
+}  // namespace suitei::crf
