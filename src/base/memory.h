@@ -34,6 +34,23 @@ struct AlignedAllocator {
 template <class T>
 using AlignedVector = std::vector<T, AlignedAllocator<T>>;
 
+/// An aligned array that starts uninitialised, so pages cost nothing until a thread writes them.
+template <class T>
+class Buffer {
+ public:
+  explicit Buffer(std::size_t count)
+      : count_(count), data_(AlignedAllocator<T>().allocate(count)) {}
+  ~Buffer() { AlignedAllocator<T>().deallocate(data_, count_); }
+  Buffer(const Buffer&) = delete;
+  Buffer& operator=(const Buffer&) = delete;
+
+  [[nodiscard]] T* data() { return data_; }
+
+ private:
+  std::size_t count_;
+  T* data_;
+};
+
 [[nodiscard]] constexpr std::size_t round_up(std::size_t count, std::size_t multiple) {
   return (count + multiple - 1) / multiple * multiple;
 }

@@ -1,6 +1,9 @@
 #include "base/simd.h"
 
 #include <hwy/targets.h>
+#if HWY_ARCH_X86
+#include <pmmintrin.h>
+#endif
 
 #include <array>
 #include <cstdlib>
@@ -27,6 +30,16 @@ std::vector<std::int64_t> simd_targets() {
   init_simd();
   return hwy::SupportedAndGeneratedTargets();
 }
+
+#if HWY_ARCH_X86
+FlushSubnormals::FlushSubnormals() : saved_(_mm_getcsr()) {
+  _mm_setcsr(saved_ | _MM_FLUSH_ZERO_ON | _MM_DENORMALS_ZERO_ON);
+}
+FlushSubnormals::~FlushSubnormals() { _mm_setcsr(saved_); }
+#else
+FlushSubnormals::FlushSubnormals() = default;
+FlushSubnormals::~FlushSubnormals() = default;
+#endif
 
 std::string_view simd_target() { return hwy::TargetName(simd_targets().front()); }
 

@@ -1,0 +1,171 @@
+#include "optimize/lbfgs.h"
+
+#include <algorithm>
+#include <atomic>
+#include <cmath>
+#include <vector>
+
+#include "base/memory.h"
+#include "optimize/curvature_pairs.h"
+#include "optimize/lbfgs_passes.h"
+
+namespace suitei::optimize {
+namespace {
+
+template <class Real>
+class Lbfgs {
+ public:
+  Lbfgs(const Objective<Real>& objective, const Coordinates& coordinates,
+        std::span<const double> start, std::size_t memories, Team& team)
+      : objective_(objective),
+        team_(team),
+        size_(start.size()),
+        padded_(round_up(size_, lbfgs_block)),
+        storage_((vectors + 2 * memories) * padded_),
+        arrays_{vector(0), vector(1), vector(2),       vector(3),   vector(4),
+                vector(5), vector(6), vector(vectors), 2 * memories},
+        pairs_(memories) {
+    std::atomic<bool> has_l1 = false;
+    team_.run([&](int member) {
+      const Range range = split_range(padded_, team_.size(), member, lbfgs_block);
+      for (std::size_t j = range.begin; j < range.end; ++j) {
+        const Coordinate coordinate = j < size_ ? coordinates[j] : Coordinate{};
+        vector(0)[j] = static_cast<Real>(coordinate.scale);
+        vector(1)[j] = static_cast<Real>(coordinate.l1);
+        vector(2)[j] = static_cast<Real>(coordinate.l2);
+        arrays_.x[j] = j < size_ ? static_cast<Real>(start[j]) : 0;
+        arrays_.gradient[j] = arrays_.trial_gradient[j] = 0;
+        if (coordinate.l1 > 0 && !has_l1) has_l1 = true;
+      }
+    });
+    if (!has_l1) arrays_.l1 = nullptr;
+    accept(evaluate_trial(step({}, 0)));
+  }
+
+  [[nodiscard]] const Iterate<Real>& iterate() const { return iterate_; }
+
+  bool advance() {
+    iterate_.evaluations = 0;
+    bool moved = !pairs_.empty() && search(pairs_.direction(with_gradient_), 1);
+    if (!moved) {
+      pairs_.clear();
+      moved = gradient_square_ > 0 && search({-1, {}}, 1 / std::sqrt(gradient_square_));
+    }
+    iterate_.number += moved ? 1 : 0;
+    return moved;
+  }
+
+ private:
+  static constexpr std::size_t vectors = 7;
+
+  Real* vector(std::size_t index) { return storage_.data() + index * padded_; }
+  [[nodiscard]] Range blocks_of(int member) const {
+    return split_range(padded_ / lbfgs_block, team_.size(), member);
+  }
+
+  StepSums step(CurvaturePairs::Direction direction, double length) {
+    for (double& factor : direction.row_factors) factor *= length;
+    std::vector<StepSums> parts(team_.size());
+    team_.run([&](int member) {
+      parts[member] = take_step(arrays_, blocks_of(member), length * direction.gradient_factor,
+                                direction.row_factors);
+    });
+    StepSums sums;
+    for (const StepSums& part : parts) {
+      sums.penalty += part.penalty;
+      sums.descent += part.descent;
+    }
+    return sums;
+  }
+
+  double evaluate_trial(const StepSums& sums) {
+    ++iterate_.evaluations;
+    return sums.penalty + objective_({arrays_.trial_x, size_}, {arrays_.trial_gradient, size_});
+  }
+
+  /// Backtracks to Armijo's condition. The first trial nearly always passes, and a pair with bad
+  /// curvature is dropped, so Wolfe's second condition would only cost evaluations.
+  bool search(const CurvaturePairs::Direction& direction, double length) {
+    constexpr int max_trials = 16;
+    constexpr double sufficient_share = 1e-4;
+    for (int trial = 0; trial < max_trials; ++trial) {
+      const StepSums sums = step(direction, length);
+      if (sums.descent == 0) return false;
+      double shrink = 0.1;
+      if (sums.descent < 0 && std::isfinite(sums.penalty)) {
+        const double value = evaluate_trial(sums);
+        const double change = value - iterate_.value;
+        if (change <= sufficient_share * sums.descent) {
+          iterate_.step = length;
+          accept(value);
+          return true;
+        }
+        // The minimum of the parabola through both values, with the slope at the first.
+        const double vertex = sums.descent / (2 * (sums.descent - change));
+        if (vertex > shrink) shrink = vertex;
+      }
+      length *= shrink;
+    }
+    return false;
+  }
+
+  void accept(double value) {
+    const std::size_t rows = pairs_.rows_with_next();
+    std::vector<std::vector<double>> products(team_.size());
+    std::vector<UpdateSums> parts(team_.size());
+    team_.run([&](int member) {
+      products[member].resize(2 * rows);
+      const std::span both(products[member]);
+      parts[member] = record_step(arrays_, blocks_of(member), pairs_.next_memory(),
+                                  both.first(rows), both.last(rows));
+    });
+    std::vector<double> with_y(rows);
+    with_gradient_.assign(rows, 0);
+    gradient_square_ = iterate_.gap_bound = 0;
+    for (int member = 0; member < team_.size(); ++member) {
+      gradient_square_ += parts[member].gradient_square;
+      iterate_.gap_bound += parts[member].gap_bound;
+      for (std::size_t r = 0; r < rows; ++r) {
+        with_y[r] += products[member][r];
+        with_gradient_[r] += products[member][rows + r];
+      }
+    }
+    pairs_.add(with_y);
+    std::swap(arrays_.x, arrays_.trial_x);
+    std::swap(arrays_.gradient, arrays_.trial_gradient);
+    iterate_.value = value;
+    iterate_.x = {arrays_.x, size_};
+    iterate_.gradient = {arrays_.gradient, size_};
+  }
+
+  const Objective<Real>& objective_;
+  Team& team_;
+  std::size_t size_;
+  std::size_t padded_;
+  Buffer<Real> storage_;
+  LbfgsArrays<Real> arrays_;
+  CurvaturePairs pairs_;
+  std::vector<double> with_gradient_;
+  double gradient_square_ = 0;
+  Iterate<Real> iterate_;
+};
+
+}  // namespace
+
+template <class Real>
+bool minimize(const Objective<Real>& objective, Coordinates coordinates, std::span<double> x,
+              int memories, Team& team, const std::function<bool(const Iterate<Real>&)>& proceed) {
+  Lbfgs<Real> lbfgs(objective, coordinates, x, memories, team);
+  coordinates = Coordinates();  // Make room before the history fills.
+  bool moving = true;
+  while (moving && proceed(lbfgs.iterate())) moving = lbfgs.advance();
+  std::ranges::copy(lbfgs.iterate().x, x.begin());
+  return moving;
+}
+
+template bool minimize(const Objective<float>&, Coordinates, std::span<double>, int, Team&,
+                       const std::function<bool(const Iterate<float>&)>&);
+template bool minimize(const Objective<double>&, Coordinates, std::span<double>, int, Team&,
+                       const std::function<bool(const Iterate<double>&)>&);
+
+}  // namespace suitei::optimize

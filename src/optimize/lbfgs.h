@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <span>
+
+#include "base/memory.h"
+#include "base/team.h"
+
+namespace suitei::optimize {
+
+/// Returns a smooth function's value at `x` and overwrites `gradient`.
+template <class Real>
+using Objective = std::function<double(std::span<const Real> x, std::span<Real> gradient)>;
+
+/// What is known of one variable x: it adds l1 |x| + l2 x^2 to the objective, and a typical step
+/// in it is proportional to `scale`, so the initial inverse Hessian is diag(scale^2).
+struct Coordinate {
+  double l1 = 0;
+  double l2 = 0;
+  double scale = 1;
+};
+
+using Coordinates = AlignedVector<Coordinate>;
+
+template <class Real>
+struct Iterate {
+  /// 0 for the starting point.
+  int number = 0;
+  /// With the penalty.
+  double value = 0;
+  /// sum g^2 / (4 l2). For a convex objective, `value` is at most this far above the minimum.
+  double gap_bound = 0;
+  int evaluations = 0;
+  double step = 0;
+  std::span<const Real> x;
+  /// With the l2 term and without the l1 term.
+  std::span<const Real> gradient;
+};
+
+/// Minimises `objective` plus the penalty by L-BFGS, in its orthant-wise form (OWL-QN) if any l1
+/// is positive, from `x` and into it. Runs until `proceed` returns false, and then returns true;
+/// returns false if no step lowers the value. The result depends on the team's size, not on timing.
+template <class Real>
+bool minimize(const Objective<Real>& objective, Coordinates coordinates, std::span<double> x,
+              int memories, Team& team, const std::function<bool(const Iterate<Real>&)>& proceed);
+
+}  // namespace suitei::optimize
