@@ -44,9 +44,13 @@ void flush_output() {
   if (std::fflush(stdout) != 0) throw IoError("write", "standard output", errno);
 }
 
-void show_progress(std::string_view line) {
+bool shows_progress() {
   static const bool on_terminal = isatty(STDERR_FILENO) == 1;
-  if (is_quiet || !on_terminal || (since_progress && since_progress->seconds() < 0.1)) return;
+  return on_terminal && !is_quiet;
+}
+
+void show_progress(std::string_view line) {
+  if (!shows_progress() || (since_progress && since_progress->seconds() < 0.1)) return;
   // With wrapping off, a long line cannot push the cursor down a row.
   write_diagnostic(fmt::format("\r\033[?7l{}\033[K\033[?7h", line));
   since_progress.emplace();

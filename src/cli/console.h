@@ -9,7 +9,9 @@ namespace suitei::cli {
 void print(std::string_view text);
 void flush_output();
 
-/// Shows one line that the next replaces, at most ten times a second and only on a terminal.
+/// Whether progress is shown: on a terminal, unless silenced.
+[[nodiscard]] bool shows_progress();
+/// Shows one line that the next replaces, at most ten times a second.
 void show_progress(std::string_view line);
 
 void print_note(std::string_view message);

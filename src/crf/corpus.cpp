@@ -75,12 +75,8 @@ void append_sequence(CorpusData& data, const Sequence& sequence, const Attribute
         data.attributes.index().prefetch(list.items[i + lookahead].hash);
       }
       const AttributeList::Item& item = list.items[i];
-      const std::uint32_t attribute = data.attributes.intern(list.name(item), item.hash);
-      if (attribute == data.rules.size()) {
-        data.rules.push_back(item.rule);
-        data.pairings.push_back(0);
-      }
-      data.pairings[attribute] |= item.pairing;
+      const std::uint32_t attribute =
+          data.add_attribute(list.name(item), item.hash, item.pairing, item.rule);
       append_occurrence(data, attribute, item.value);
     }
     data.token_starts.push_back(data.occurrences.size());
@@ -148,9 +144,7 @@ Corpus Corpus::subset(std::span<const std::size_t> positions) const {
       for (auto [i, end] = from.occurrences_of(token); i < end; ++i) {
         const std::uint32_t attribute = from.occurrences[i];
         if (renumbered[attribute] == StringIndex::absent) {
-          renumbered[attribute] = to.attributes.intern(from.attributes[attribute]);
-          to.rules.push_back(from.rules[attribute]);
-          to.pairings.push_back(from.pairings[attribute]);
+          renumbered[attribute] = to.add_attribute(from, attribute);
         }
         append_occurrence(to, renumbered[attribute], from.value(i));
       }

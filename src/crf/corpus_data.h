@@ -38,10 +38,8 @@ class LabelSets {
   std::vector<std::uint32_t> labels_;
 };
 
-/// Tokens are numbered through the whole corpus, and so are their attribute occurrences.
-struct CorpusData {
-  static constexpr std::uint32_t unknown_label = UINT32_MAX;
-
+/// What the ids in a corpus stand for.
+struct Vocabulary {
   FeatureTemplate features;
   /// The most columns that any token had.
   std::size_t columns = 0;
@@ -50,6 +48,27 @@ struct CorpusData {
   /// By attribute: the pairs_with_ bits, and the template rule that first made it.
   std::vector<std::uint8_t> pairings;
   std::vector<std::uint16_t> rules;
+
+  std::uint32_t add_attribute(std::string_view name, std::uint32_t hash, std::uint8_t pairing,
+                              std::uint16_t rule) {
+    const std::uint32_t attribute = attributes.intern(name, hash);
+    if (attribute == rules.size()) {
+      rules.push_back(rule);
+      pairings.push_back(0);
+    }
+    pairings[attribute] |= pairing;
+    return attribute;
+  }
+
+  std::uint32_t add_attribute(const Vocabulary& from, std::size_t attribute) {
+    const std::string_view name = from.attributes[attribute];
+    return add_attribute(name, hash_string(name), from.pairings[attribute], from.rules[attribute]);
+  }
+};
+
+/// Tokens are numbered through the whole corpus, and so are their attribute occurrences.
+struct CorpusData : Vocabulary {
+  static constexpr std::uint32_t unknown_label = UINT32_MAX;
 
   std::vector<std::size_t> sequence_starts = {0};
   std::vector<double> sequence_weights;
@@ -71,6 +90,10 @@ struct CorpusData {
   }
   [[nodiscard]] Range occurrences_of(std::size_t token) const {
     return {token_starts[token], token_starts[token + 1]};
+  }
+  /// The gold label, the candidates, or nothing if the label is unknown.
+  [[nodiscard]] std::span<const std::uint32_t> labels_of(std::size_t token) const {
+    return gold[token] == unknown_label ? candidates[token] : std::span(&gold[token], 1);
   }
   [[nodiscard]] double value(std::size_t occurrence) const {
     return values.empty() ? 1 : values[occurrence];

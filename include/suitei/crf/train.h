@@ -117,8 +117,9 @@ struct TrainOptions {
 
   /// 0 leaves it to the algorithm: no limit for L-BFGS, 1,000 epochs for SGD, and 100 for others.
   int max_iterations = 0;
-  /// L-BFGS stops when the objective is estimated to be within this share of its minimum.
-  double tolerance = 2e-5;
+  /// L-BFGS stops when the objective is estimated to be within this share of its minimum. 0
+  /// chooses 2e-5, or 1e-10 for a corpus so small that it takes no time.
+  double tolerance = 0;
   /// Replaces `tolerance`.
   std::optional<CrfsuiteStopping> crfsuite_stopping;
   /// How many past steps L-BFGS remembers; 0 chooses by the number of features.

@@ -1,0 +1,16 @@
+#pragma once
+
+#include "suitei/crf/train.h"
+
+namespace suitei::crf {
+
+/// Checks the options, and gives them in one form: `ml` exactly if there is no penalty, with c1 and
+/// c2 then 0, and a thread count. Throws InvalidArgument, or IoError for an unwritable checkpoint.
+[[nodiscard]] TrainOptions resolve_options(TrainOptions options);
+
+/// Whether the algorithm minimises the penalised negative log-likelihood.
+[[nodiscard]] inline bool maximises_likelihood(const TrainOptions& options) {
+  return options.algorithm == Algorithm::lbfgs || options.algorithm == Algorithm::sgd;
+}
+
+}  // namespace suitei::crf
