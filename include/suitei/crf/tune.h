@@ -1,0 +1,60 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <vector>
+
+#include "suitei/crf/corpus.h"
+#include "suitei/crf/evaluation.h"
+#include "suitei/crf/train.h"
+
+namespace suitei::crf {
+
+/// One choice of penalties, scored on the held-out tokens of all folds together.
+struct Trial {
+  double c1 = 0;
+  double c2 = 0;
+  double log_loss = 0;
+  double token_accuracy = 0;
+  /// None unless the labels mark entities.
+  std::optional<double> entity_f1 = {};
+  /// Of L-BFGS, over all folds.
+  int iterations = 0;
+  double seconds = 0;
+};
+
+struct TuneOptions {
+  /// Everything but c1 and c2, which are ignored. Trials are MAP fits by L-BFGS; `estimate` may be
+  /// `bayes`, which keeps c1 at 0 and samples in the last fit. Trials are scored on `train.dev`,
+  /// or without it by cross-validation. `train.on_progress` is called during every fit, with the
+  /// stage "tune" in trials; returning false there throws nothing and keeps the best trial so far.
+  TrainOptions train;
+  Metric metric = Metric::log_loss;
+
+  /// The values to try. One that is empty is searched for.
+  std::vector<double> c1;
+  std::vector<double> c2;
+
+  /// For cross-validation. Sequences are dealt into folds by `train.seed`.
+  int folds = 5;
+  /// Whether the last fit learns from the dev set too.
+  bool refit_with_dev = true;
+
+  /// Called on the calling thread after each trial. May throw.
+  std::function<void(const Trial&)> on_trial;
+};
+
+struct TuneResult {
+  /// The last fit, with the best trial's penalties.
+  TrainResult fit;
+  Trial best;
+  /// In the order they were tried.
+  std::vector<Trial> trials;
+};
+
+/// Chooses c1 and c2 on held-out data, starting each trial from the weights of an earlier one, and
+/// then fits all the data with them. Throws as train() does, and InvalidArgument if there are fewer
+/// sequences than folds, or for `entity_f1` if the labels mark no entities.
+[[nodiscard]] TuneResult tune(const Corpus& corpus, const TuneOptions& options = {});
+
+}  // namespace suitei::crf
