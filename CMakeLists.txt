@@ -4,6 +4,7 @@ project(suitei VERSION 0.1.0 LANGUAGES CXX
 
 option(SUITEI_TESTS "Build the tests" OFF)
 option(SUITEI_PYTHON "Build the Python module" OFF)
+option(SUITEI_FUZZ "Build the fuzzers, with Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
 set(CMAKE_CXX_STANDARD_REQUIRED ON)
@@ -15,9 +16,12 @@ if(NOT CMAKE_BUILD_TYPE)
 endif()
 
 include(cmake/dependencies.cmake)
+include(cmake/unity.cmake)
 
 # Double-double arithmetic is exact only if the compiler fuses nothing by itself.
 add_compile_options(-ffp-contract=off -fno-math-errno -Wall -Wextra)
+# Clang takes libstdc++ 12's own stable_sort for a use of a deprecated function.
+add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
@@ -25,7 +29,8 @@ add_library(suitei STATIC ${library_sources})
 add_library(suitei::suitei ALIAS suitei)
 target_compile_features(suitei PUBLIC cxx_std_20)
 target_include_directories(suitei PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
-target_link_libraries(suitei PRIVATE suitei_internals)
+target_link_libraries(suitei PRIVATE $<BUILD_INTERFACE:suitei_internals> ${suitei_libraries})
+suitei_group_by_directory(suitei)
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SUITEI_VERSION="${PROJECT_VERSION}")
 
@@ -33,12 +38,22 @@ file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(suitei_cli ${cli_sources})
 set_target_properties(suitei_cli PROPERTIES OUTPUT_NAME suitei)
 target_link_libraries(suitei_cli PRIVATE suitei suitei_internals CLI11::CLI11)
+suitei_group_by_directory(suitei_cli)
 
 if(SUITEI_PYTHON)
   add_subdirectory(python)
+  suitei_group_by_directory(_core)
 endif()
 
 if(SUITEI_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+
+if(SUITEI_FUZZ AND EXISTS "${PROJECT_SOURCE_DIR}/fuzz")
+  add_subdirectory(fuzz)
+endif()
+
+if(NOT SKBUILD)
+  include(cmake/install.cmake)
 endif()

@@ -28,10 +28,10 @@ suitei_find(libeigen3-dev Eigen3)
 suitei_find(libfmt-dev fmt)
 suitei_find(nlohmann-json3-dev nlohmann_json)
 suitei_find(zlib1g-dev ZLIB)
-suitei_find_module(libhwy-dev Highway libhwy)
-suitei_find_module(libre2-dev RE2 re2)
-suitei_find_module(libutf8proc-dev Utf8proc libutf8proc)
-suitei_find_module(libxxhash-dev XXHash libxxhash)
+suitei_find_module(libhwy-dev suitei_hwy libhwy)
+suitei_find_module(libre2-dev suitei_re2 re2)
+suitei_find_module(libutf8proc-dev suitei_utf8proc libutf8proc)
+suitei_find_module(libxxhash-dev suitei_xxhash libxxhash)
 if(SUITEI_TESTS)
   suitei_find("libgtest-dev libgmock-dev" GTest CONFIG)
   suitei_find(librapidcheck-dev rapidcheck)
@@ -43,10 +43,14 @@ if(missing_packages)
                       "  sudo apt-get install ${missing_packages}")
 endif()
 
+# What a program that links the installed library needs too; see suitei-config.cmake.
+set(suitei_libraries
+    fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::suitei_hwy PkgConfig::suitei_re2
+    PkgConfig::suitei_utf8proc PkgConfig::suitei_xxhash)
+
 # What code that includes headers from src/ needs.
 add_library(suitei_internals INTERFACE)
 target_include_directories(suitei_internals INTERFACE $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/src>)
 target_compile_definitions(suitei_internals INTERFACE HWY_DISABLED_TARGETS=HWY_SSSE3)
 target_link_libraries(suitei_internals INTERFACE
-  Boost::headers Eigen3::Eigen fmt::fmt nlohmann_json::nlohmann_json Threads::Threads ZLIB::ZLIB
-  PkgConfig::Highway PkgConfig::RE2 PkgConfig::Utf8proc PkgConfig::XXHash)
+                      Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json ${suitei_libraries})

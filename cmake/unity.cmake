@@ -1,0 +1,16 @@
+# With CMAKE_UNITY_BUILD, compiles the sources of each directory as one file, which parses the large
+# headers once. Highway includes a *_simd.cpp once for each target, so those stay alone.
+function(suitei_group_by_directory target)
+  set_target_properties(${target} PROPERTIES UNITY_BUILD_MODE GROUP)
+  get_target_property(base ${target} SOURCE_DIR)
+  get_target_property(sources ${target} SOURCES)
+  list(FILTER sources EXCLUDE REGEX "_simd\\.cpp$")
+  foreach(source IN LISTS sources)
+    cmake_path(ABSOLUTE_PATH source BASE_DIRECTORY "${base}")
+    cmake_path(GET source PARENT_PATH directory)
+    cmake_path(RELATIVE_PATH directory BASE_DIRECTORY "${PROJECT_SOURCE_DIR}")
+    string(MAKE_C_IDENTIFIER "${directory}" group)
+    set_source_files_properties("${source}" TARGET_DIRECTORY ${target}
+                                PROPERTIES UNITY_GROUP ${group})
+  endforeach()
+endfunction()
