@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cstring>
+#include <utility>
 
 #include "base/string_table.h"
 #include "crf/attribute_list.h"
@@ -58,53 +59,90 @@ const TemplateRules& rules_for(const TemplateRules& rules, const Sequence& seque
   return builtin;
 }
 
-/// Appends to an AttributeList, all but the hashes.
+/// Fills an AttributeList, token by token.
 class AttributeWriter {
  public:
-  explicit AttributeWriter(AttributeList& out) : out_(out) {}
+  /// There will be at most `most` attributes.
+  AttributeWriter(AttributeList& out, std::size_t most) : out_(out) {
+    out.items.resize(most);
+    out.token_starts.assign(1, 0);
+    next_ = out.items.data();
+  }
 
-  void add(std::string_view name, double value, std::uint8_t pairing) {
-    if (used_ + name.size() > out_.bytes.size()) make_room(out_.bytes, used_ + name.size());
-    name.copy(out_.bytes.data() + used_, name.size());
-    add_item(name.size(), value, no_rule, pairing);
+  void add_ready_made(const Sequence& sequence, std::size_t token) {
+    const TokenTexts& names = sequence.attributes();
+    std::size_t begin = copy_texts(names, token);
+    for (std::size_t i = 0, count = names.count(token); i < count; ++i) {
+      const std::uint32_t size = names.at(token, i).size();
+      *next_++ = {begin, size, 0, sequence.value(token, i), no_rule, pairs_with_label};
+      begin += size;
+    }
+  }
+
+  void add_columns(const TokenTexts& columns, std::size_t token) {
+    std::size_t begin = copy_texts(columns, token);
+    for (std::size_t i = 0; i < columns.count(token); ++i) {
+      const std::string_view name = columns.at(token, i);
+      const std::uint8_t pairing = std::max(pairing_of(name), pairs_with_label);
+      *next_++ = {begin, static_cast<std::uint32_t>(name.size()), 0, 1, no_rule, pairing};
+      begin += name.size();
+    }
   }
 
   /// `excluded` holds the pairings of rules to leave out.
   void expand(const TemplateRules& rules, const ViewTable& views, std::ptrdiff_t position,
               std::uint8_t excluded) {
-    const char* literals = rules.literals.data();
-    const Piece* pieces = rules.pieces.data();
+    reserve(rules.literals.size() + rules.pieces.size() * views.longest());
+    // Locals, since for all the compiler knows, writing a char could change any member.
+    const ViewTable::Texts texts = views.texts();
+    const char* const literals = rules.literals.data();
+    const Piece* const pieces = rules.pieces.data();
+    char* const bytes = out_.bytes.data();
+    char* end = bytes + used_;
+    AttributeList::Item* item = next_;
     std::uint16_t number = 0;
     for (const Rule rule : rules.rules) {
-      const std::size_t room =
-          rules.literals.size() + (rule.last_piece - rule.first_piece) * views.longest();
-      if (used_ + room > out_.bytes.size()) make_room(out_.bytes, used_ + room);
-      char* const begin = out_.bytes.data() + used_;
-      char* end = begin;
+      const std::size_t begin = end - bytes;
       for (std::uint32_t p = rule.first_piece; p < rule.last_piece; ++p) {
         const Piece piece = pieces[p];
         end = copy_padded({literals + piece.literal_begin, piece.literal_size}, end);
         if (piece.view == Piece::no_view) break;
-        end = copy_padded(views.at(piece.view, position + piece.offset), end);
+        end = copy_padded(texts.at(piece.view, position + piece.offset), end);
       }
-      if ((rule.pairing & excluded) == 0) add_item(end - begin, 1, number, rule.pairing);
-      ++number;
+      const auto size = static_cast<std::uint32_t>(end - bytes - begin);
+      *item = {begin, size, 0, 1, number++, rule.pairing};
+      item += (rule.pairing & excluded) == 0 ? 1 : 0;
     }
+    next_ = item;
+    used_ = end - bytes;
+  }
+
+  void end_token() { out_.token_starts.push_back(next_ - out_.items.data()); }
+
+  /// Hashing a name just after writing it in pieces would stall on store forwarding.
+  void finish() {
+    out_.items.resize(out_.token_starts.back());
+    for (AttributeList::Item& item : out_.items) item.hash = hash_string(out_.name(item));
   }
 
  private:
-  void add_item(std::size_t size, double value, std::uint16_t rule, std::uint8_t pairing) {
-    if (size > UINT32_MAX) throw InputError("an attribute's name is longer than 4 GiB");
-    AttributeList::Item& item = out_.items.emplace_back();
-    item.begin = used_;
-    item.size = size;
-    item.value = value;
-    item.rule = rule;
-    item.pairing = pairing;
-    used_ += size;
+  void reserve(std::size_t bytes) {
+    if (bytes > UINT32_MAX) throw InputError("the attributes of one token would pass 4 GiB");
+    make_room(out_.bytes, used_ + bytes);
+  }
+
+  /// Copies all of a token's texts, which lie end to end, and returns where they begin.
+  std::size_t copy_texts(const TokenTexts& texts, std::size_t token) {
+    if (texts.count(token) == 0) return used_;
+    const std::string_view last = texts.at(token, texts.count(token) - 1);
+    const std::string_view all(texts.at(token, 0).data(), last.data() + last.size());
+    reserve(all.size());
+    all.copy(out_.bytes.data() + used_, all.size());
+    return std::exchange(used_, used_ + all.size());
   }
 
   AttributeList& out_;
+  AttributeList::Item* next_;
   std::size_t used_ = 0;
 };
 
@@ -117,30 +155,24 @@ void extract_attributes(const FeatureTemplate& features, const Sequence& sequenc
   ViewTable& views = thread_views;
   views.fill(rules, sequence, tokens);
   const TokenTexts& columns = sequence.columns();
-  const TokenTexts& ready = sequence.attributes();
-  out.items.clear();
-  out.items.reserve(tokens.size() * rules.rules.size());
-  out.token_starts.assign(1, 0);
-  AttributeWriter writer(out);
+  const bool bare_columns = rules.columns_are_attributes();
+  std::size_t most = tokens.size() * rules.rules.size();
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
-    // At the first token Wapiti numbers a bigram observation, though it does nothing; CRF++ does
-    // not.
+    most += sequence.attributes().count(t) + (bare_columns ? columns.count(t) : 0);
+  }
+  AttributeWriter writer(out, most);
+  for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
+    // At the first token a bigram does nothing. Wapiti still numbers it, and CRF++ does not.
     const bool no_bigrams = t == 0 && rules.syntax == FeatureTemplate::Syntax::crfpp;
     if (columns.count(t) > 0 || rules.syntax != FeatureTemplate::Syntax::builtin) {
       writer.expand(rules, views, static_cast<std::ptrdiff_t>(t - tokens.begin),
                     no_bigrams ? pairs_with_transition : 0);
     }
-    for (std::size_t i = 0; rules.columns_are_attributes() && i < columns.count(t); ++i) {
-      const std::string_view name = columns.at(t, i);
-      writer.add(name, 1, std::max(pairing_of(name), pairs_with_label));
-    }
-    for (std::size_t i = 0, count = ready.count(t); i < count; ++i) {
-      writer.add(ready.at(t, i), sequence.value(t, i), pairs_with_label);
-    }
-    out.token_starts.push_back(out.items.size());
+    if (bare_columns) writer.add_columns(columns, t);
+    writer.add_ready_made(sequence, t);
+    writer.end_token();
   }
-  // Hashing a name just after writing it in pieces would stall on store forwarding.
-  for (AttributeList::Item& item : out.items) item.hash = hash_string(out.name(item));
+  writer.finish();
 }
 
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence,

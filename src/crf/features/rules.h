@@ -51,7 +51,7 @@ struct Rule {
 class TemplateRules {
  public:
   /// So many bytes may be read from the start of any literal, so short ones are copied in one step.
-  static constexpr std::size_t padding = 32;
+  static constexpr std::size_t padding = 16;
 
   /// The offsets at which a view is read.
   struct Reach {

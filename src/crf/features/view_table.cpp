@@ -45,8 +45,7 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
 
 }  // namespace
 
-void make_room(std::string& bytes, std::size_t size) {
-  if (size <= bytes.size()) return;
+void grow_bytes(std::string& bytes, std::size_t size) {
   size += size / 2;
   if (size > std::size_t{1} << 28U) {
     require_memory(2.0 * static_cast<double>(size), "making the attributes of one sequence",

@@ -18,13 +18,21 @@ class ViewTable {
  public:
   void fill(const TemplateRules& rules, const Sequence& sequence, Range tokens);
 
-  /// `position` counts from the first of the tokens. TemplateRules::padding bytes may be read from
-  /// the start of the result.
-  [[nodiscard]] std::string_view at(std::uint32_t view, std::ptrdiff_t position) const {
-    const std::size_t* start = starts_.data() + (origins_[view] + position);
-    return {bytes_.data() + start[0], start[1] - start[0]};
-  }
+  /// Valid until the next fill().
+  struct Texts {
+    const char* bytes;
+    const std::size_t* starts;
+    const std::ptrdiff_t* origins;
 
+    /// `position` counts from the first of the tokens. TemplateRules::padding bytes may be read
+    /// from the start of the result.
+    [[nodiscard]] std::string_view at(std::uint32_t view, std::ptrdiff_t position) const {
+      const std::size_t* start = starts + (origins[view] + position);
+      return {bytes + start[0], start[1] - start[0]};
+    }
+  };
+
+  [[nodiscard]] Texts texts() const { return {bytes_.data(), starts_.data(), origins_.data()}; }
   [[nodiscard]] std::size_t longest() const { return longest_; }
 
  private:
@@ -37,7 +45,11 @@ class ViewTable {
   std::size_t longest_ = 0;
 };
 
+void grow_bytes(std::string& bytes, std::size_t size);
+
 /// Grows `bytes`, if need be, to at least `size`. Throws MemoryError.
-void make_room(std::string& bytes, std::size_t size);
+inline void make_room(std::string& bytes, std::size_t size) {
+  if (size > bytes.size()) grow_bytes(bytes, size);
+}
 
 }  // namespace suitei::crf

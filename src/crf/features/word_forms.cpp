@@ -78,15 +78,19 @@ char character_kind(std::int32_t code, char previous) {
 char* write_folded(std::string_view word, char* out) {
   while (!word.empty()) {
     const char first = word.front();
+    // The bytes of U+3000 to U+9FFF, kana and kanji, which have no case and need no decoding.
+    if (within(static_cast<unsigned char>(first), 0xE3, 0xE9) || is_continuation(first)) {
+      *out++ = first;
+      word.remove_prefix(1);
+      continue;
+    }
     const std::int32_t code = take_character(word);
     if (code == stray_byte) {
       *out++ = first;
     } else if (code < 0x80) {
       *out++ = static_cast<char>(within(code, 'A', 'Z') ? code - 'A' + 'a' : code);
     } else {
-      const bool caseless = within(code, 0x3000, 0x9FFF);
-      out += utf8proc_encode_char(caseless ? code : utf8proc_tolower(code),
-                                  reinterpret_cast<utf8proc_uint8_t*>(out));
+      out += utf8proc_encode_char(utf8proc_tolower(code), reinterpret_cast<utf8proc_uint8_t*>(out));
     }
   }
   return out;

@@ -2,7 +2,9 @@
 
 #include <fmt/core.h>
 
+#include <bit>
 #include <cmath>
+#include <cstring>
 #include <string>
 
 #include "base/text.h"
@@ -19,24 +21,35 @@ struct WrittenAttribute {
   std::string_view value;
 };
 
-/// Walks through the fields of a line.
+/// Sets the top bit of the first byte of `word` that equals `byte`, and of no earlier one.
+constexpr std::uint64_t mark_byte(std::uint64_t word, char byte) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  word ^= ones * byte;
+  return (word - ones) & ~word & ones << 7U;
+}
+
+/// Walks through the fields of a line, eight bytes at a time.
 class AttributeScanner {
  public:
-  AttributeScanner(std::string_view line, std::string& scratch)
-      : at_(line.data()), end_(at_ + line.size()) {
-    if (scratch.size() < line.size()) scratch.resize(line.size());
-    scratch_ = scratch.data();
+  /// `scratch` gets a copy of the line, ended by a tab and padded, and then the unescaped field.
+  AttributeScanner(std::string_view line, std::string& scratch) {
+    const std::size_t padded = line.size() + 2 * sizeof(std::uint64_t);
+    if (scratch.size() < 2 * padded) scratch.resize(2 * padded);
+    scratch[line.copy(scratch.data(), line.size())] = '\t';
+    at_ = scratch.data();
+    end_ = at_ + line.size();
+    unescaped_ = scratch.data() + padded;
   }
 
   /// `field` is valid until the next call.
   bool next(WrittenAttribute& field) {
     while (at_ != end_ && *at_ == '\t') ++at_;
     if (at_ == end_) return false;
-    field.name = unescape_into(scratch_);
+    field.name = unescape_into(unescaped_);
     field.value = {};
-    if (at_ != end_ && *at_ == ':') {
+    if (*at_ == ':') {
       ++at_;
-      field.value = unescape_into(scratch_ + field.name.size());
+      field.value = unescape_into(unescaped_ + field.name.size());
     }
     return true;
   }
@@ -44,12 +57,25 @@ class AttributeScanner {
  private:
   /// Reads up to a tab or an unescaped colon.
   std::string_view unescape_into(char* const begin) {
+    static_assert(std::endian::native == std::endian::little);
     char* out = begin;
     const char* at = at_;
-    const char* const end = end_;
-    for (; at != end && *at != '\t' && *at != ':'; ++at) {
-      if (*at == '\\' && at + 1 != end && (at[1] == ':' || at[1] == '\\')) ++at;
-      *out++ = *at;
+    while (true) {
+      std::uint64_t word = 0;
+      std::memcpy(&word, at, sizeof word);
+      std::memcpy(out, &word, sizeof word);
+      const std::uint64_t marks =
+          mark_byte(word, '\t') | mark_byte(word, ':') | mark_byte(word, '\\');
+      if (marks == 0) {
+        at += sizeof word;
+        out += sizeof word;
+        continue;
+      }
+      at += std::countr_zero(marks) / 8;
+      out += std::countr_zero(marks) / 8;
+      if (*at != '\\') break;
+      if (at[1] == ':' || at[1] == '\\') ++at;
+      *out++ = *at++;
     }
     at_ = at;
     return {begin, out};
@@ -57,7 +83,7 @@ class AttributeScanner {
 
   const char* at_;
   const char* end_;
-  char* scratch_;
+  char* unescaped_;
 };
 
 /// As in CRFsuite, the longest numeric prefix counts, and a value without one is 0.
