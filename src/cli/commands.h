@@ -8,6 +8,7 @@ namespace suitei::cli {
 // suitei regress ...
 
 // suitei crf ...
+void add_crf_train(Command parent);
 
 // Commands for either kind of model.
 void add_convert(Command program);

@@ -5,7 +5,9 @@ namespace {
 
 void add_regress_commands([[maybe_unused]] Command regress) {}
 
-void add_crf_commands([[maybe_unused]] Command crf) {}
+void add_crf_commands(Command crf) {
+  add_crf_train(crf);
+}
 
 void add_commands(Command program) {
   add_regress_commands(program.add("regress", "Linear regression",
