@@ -57,6 +57,17 @@ std::string printable(std::string_view text, std::size_t max_characters) {
   return text.empty() ? result : result + "...";
 }
 
+std::size_t display_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    utf8proc_int32_t code_point = 0;
+    const std::ptrdiff_t size = first_character(text, code_point);
+    width += size > 0 ? utf8proc_charwidth(code_point) : 1;
+    text.remove_prefix(std::max<std::ptrdiff_t>(size, 1));
+  }
+  return width;
+}
+
 std::string ascii_lower(std::string_view text) {
   std::string result(text);
   for (char& c : result) {

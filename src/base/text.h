@@ -14,6 +14,9 @@ namespace suitei {
 /// anything past `max_characters` becomes "...".
 [[nodiscard]] std::string printable(std::string_view text, std::size_t max_characters = 60);
 
+/// How many cells of a terminal valid UTF-8 takes.
+[[nodiscard]] std::size_t display_width(std::string_view text);
+
 [[nodiscard]] std::string ascii_lower(std::string_view text);
 
 /// The index of `name` among `choices`, in any letter case and with "-" or "_". Otherwise throws

@@ -6,7 +6,12 @@ namespace {
 void add_regress_commands([[maybe_unused]] Command regress) {}
 
 void add_crf_commands(Command crf) {
+void add_crf_commands(Command crf) {
   add_crf_train(crf);
+  add_crf_tag(crf);
+  add_crf_eval(crf);
+  add_crf_rank(crf);
+}
 }
 
 void add_commands(Command program) {
@@ -14,6 +19,7 @@ void add_commands(Command program) {
                                    "suitei regress fit data.csv 'y ~ poly(x, 3)' -o curve.suitei"));
   add_crf_commands(program.add("crf", "Sequence labelling with a linear-chain CRF",
                                "suitei crf train train.txt -o tagger.suitei"));
+  add_inspect(program);
   add_convert(program);
 }
 

@@ -37,6 +37,8 @@ struct TaggerOptions {
   Scheme scheme = Scheme::none;
   /// Pairs of a label and one that may not follow it.
   std::vector<std::pair<std::string, std::string>> forbidden_transitions = {};
+  /// Holds each token to its own label or candidates, if the model has any of them.
+  bool keep_labels = false;
 };
 
 struct ScoredPath {
@@ -131,8 +133,8 @@ struct TaggerData;
 
 /// Labels sequences. Immutable, cheap to copy and safe to share between threads.
 ///
-/// A sequence's own labels are ignored. Calls throw InputError if a token lacks a column, allows
-/// a label that the model lacks, or if the constraints leave no path.
+/// A sequence's own labels are ignored unless `keep_labels` is set. Calls throw InputError if a
+/// token lacks a column, allows a label that the model lacks, or if the constraints leave no path.
 class Tagger {
  public:
   /// Throws InvalidArgument for a forbidden transition's label that the model lacks, or a scheme

@@ -34,25 +34,52 @@ void Prediction::State::load(const Sequence& sequence) {
   clear();
   file_ = sequence.file();
   line_ = sequence.line();
-  if (!sequence.empty()) {
-    extract_attributes(tagger_->model.feature_template(), sequence, names_);
+  // In pieces, so that the names stay in cache and a long sequence never holds them all.
+  constexpr std::size_t piece = 64;
+  for (std::size_t t = 0; t < sequence.size(); t += piece) {
+    const Range tokens{t, std::min(t + piece, sequence.size())};
+    extract_attributes(tagger_->model.feature_template(), sequence, tokens, names_);
     find_attributes();
-    find_allowed_labels(sequence);
   }
+  find_allowed_labels(sequence);
   lattice_.load(tagger_->potentials, input());
 }
 
+// A look-up is a chain of cache misses: slot, string start, string, row start, row. Taking each
+// link for all the names before the next lets the misses overlap.
 void Prediction::State::find_attributes() {
   const ModelData& model = tagger_->model.data();
-  constexpr std::size_t lookahead = 16;
-  const auto& items = names_.items;
+  const StringIndex index = model.attributes;
+  const std::span items = names_.items;
+  for (const AttributeList::Item& item : items) index.prefetch(item.hash);
+  candidates_.resize(items.size());
+  for (std::size_t i = 0; i < items.size(); ++i) {
+    std::size_t at = index.home(items[i].hash);
+    while (index.slots[at] != 0 && index.slots[at] >> 32U != items[i].hash) {
+      if (++at == index.slots.size()) at = 0;
+    }
+    const std::uint32_t id = candidates_[i] = StringIndex::id_in(index.slots[at]);
+    if (id == StringIndex::absent) continue;
+    __builtin_prefetch(&index.starts[id]);
+    __builtin_prefetch(&model.rows.starts[id]);
+  }
+  for (const std::uint32_t id : candidates_) {
+    if (id == StringIndex::absent) continue;
+    __builtin_prefetch(index.bytes.data() + index.starts[id]);
+    __builtin_prefetch(model.rows.cells.data() + model.rows.starts[id]);
+    __builtin_prefetch(model.weights.data() + model.rows.starts[id]);
+  }
   for (std::size_t t = 0; t + 1 < names_.token_starts.size(); ++t) {
     for (std::size_t i = names_.token_starts[t]; i < names_.token_starts[t + 1]; ++i) {
-      if (i + lookahead < items.size()) model.attributes.prefetch(items[i + lookahead].hash);
-      const std::uint32_t id = model.attributes.find(names_.name(items[i]), items[i].hash);
+      std::uint32_t id = candidates_[i];
+      const std::string_view name = names_.name(items[i]);
+      if (id != StringIndex::absent && index[id] != name) id = index.find(name, items[i].hash);
       if (id == StringIndex::absent) continue;
+      if (items[i].value != 1 || !values_.empty()) {
+        values_.resize(attributes_.size(), 1);
+        values_.push_back(items[i].value);
+      }
       attributes_.push_back(id);
-      values_.push_back(items[i].value);
     }
     token_starts_.push_back(attributes_.size());
   }
@@ -60,10 +87,14 @@ void Prediction::State::find_attributes() {
 
 void Prediction::State::find_allowed_labels(const Sequence& sequence) {
   const TokenTexts& names = sequence.allowed_labels();
-  if (names.empty()) return;
+  const TokenTexts& own = sequence.labels();
+  if (names.empty() && !tagger_->keep_labels) return;
   std::vector<std::uint32_t> ids;
   for (std::size_t t = 0; t < sequence.size(); ++t) {
-    for (std::size_t i = 0; i < names.count(t); ++i) {
+    for (std::size_t i = 0; tagger_->keep_labels && i < own.count(t); ++i) {
+      if (const auto id = tagger_->model.find_label(own.at(t, i))) ids.push_back(*id);
+    }
+    for (std::size_t i = 0, count = ids.empty() ? names.count(t) : 0; i < count; ++i) {
       const std::optional<std::size_t> id = tagger_->model.find_label(names.at(t, i));
       if (!id) {
         throw token_error(sequence, t,

@@ -20,6 +20,7 @@ struct TaggerData {
 
   Model model;
   Decoder decoder;
+  bool keep_labels;
   EntityScheme scheme;
   Bans bans;
   /// For the model's weights, which for Bayes are the posterior mean.
@@ -78,6 +79,8 @@ class Prediction::State {
   std::string file_;
   std::uint64_t line_ = 0;
   AttributeList names_;
+  /// For each of `names_`, the first attribute that has its hash.
+  std::vector<std::uint32_t> candidates_;
   std::vector<std::size_t> token_starts_ = {0};
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;

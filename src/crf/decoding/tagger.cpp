@@ -44,6 +44,7 @@ Potentials blank_potentials(const ModelData& model, const Bans& bans) {
 TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
     : model(std::move(fitted)),
       decoder(options.decoder),
+      keep_labels(options.keep_labels),
       scheme(scheme_of(model)),
       bans(bans_of(model, scheme, options)),
       potentials(blank_potentials(model.data(), bans)),
