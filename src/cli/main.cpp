@@ -6,12 +6,10 @@ namespace {
 void add_regress_commands([[maybe_unused]] Command regress) {}
 
 void add_crf_commands(Command crf) {
-void add_crf_commands(Command crf) {
   add_crf_train(crf);
   add_crf_tag(crf);
   add_crf_eval(crf);
   add_crf_rank(crf);
-}
 }
 
 void add_commands(Command program) {
