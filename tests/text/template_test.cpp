@@ -193,6 +193,40 @@ TEST(Template, ExpansionMatchesSubstitution) {
   }));
 }
 
+// Saved models depend on these names. A change needs a new builtin_version.
+TEST(Builtin, VersionOneMakesTheseAttributes) {
+  EXPECT_EQ(expand({}, with_columns({{"The", "DT"}, {"Foxes", "NNS"}, {"ran", "VBD"}}))[1],
+            (Names{"bias",
+                   "word[0]=Foxes",
+                   "lower[-2]=_B-1",
+                   "lower[-1]=the",
+                   "lower[0]=foxes",
+                   "lower[1]=ran",
+                   "lower[2]=_B+1",
+                   "lower[-1]|lower[0]=the|foxes",
+                   "lower[0]|lower[1]=foxes|ran",
+                   "shape[-1]=Aa",
+                   "shape[0]=Aa",
+                   "shape[1]=a",
+                   "prefix1[0]=f",
+                   "prefix2[0]=fo",
+                   "prefix3[0]=fox",
+                   "suffix1[0]=s",
+                   "suffix2[0]=es",
+                   "suffix3[0]=xes",
+                   "suffix4[0]=oxes",
+                   "shape[0]|suffix1[0]=Aa|s",
+                   "suffix1[0]|lower[1]=s|ran",
+                   "column1[-2]=_B-1",
+                   "column1[-1]=DT",
+                   "column1[0]=NNS",
+                   "column1[1]=VBD",
+                   "column1[2]=_B+1",
+                   "column1[-1]|column1[0]=DT|NNS",
+                   "column1[0]|column1[1]=NNS|VBD",
+                   "column1[-1]|column1[0]|column1[1]=DT|NNS|VBD"}));
+}
+
 TEST(Builtin, AffixesCountCodePoints) {
   EXPECT_THAT(
       expand({}, with_columns({{"𠮷野家へ"}}))[0],

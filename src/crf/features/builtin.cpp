@@ -59,6 +59,10 @@ void add_word_rules(TemplateRules& rules) {
   add_window(rules, shape, 1);
   for (const int length : {1, 2, 3}) add_window(rules, affix(Transform::prefix, length), 0);
   for (const int length : {1, 2, 3, 4}) add_window(rules, affix(Transform::suffix, length), 0);
+  // An inflection shows in the last character, the script before it and the word that follows.
+  const NamedView ending = affix(Transform::suffix, 1);
+  add_conjunction(rules, {{shape, 0}, {ending, 0}});
+  add_conjunction(rules, {{ending, 0}, {lower, 1}});
 }
 
 void add_column_rules(TemplateRules& rules, std::size_t column) {
