@@ -10,4 +10,5 @@ NB_MODULE(_core, module) {
   translate_errors();
   module.attr("version") = to_str(suitei::version());
   module.def("simd_target", [] { return to_str(suitei::simd_target()); });
+  bind_crf(module.def_submodule("crf"));
 }

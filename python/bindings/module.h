@@ -3,4 +3,8 @@
 #include <nanobind/nanobind.h>
 
 /// Each function fills in one part of suitei._core. Its types are declared in suitei/_core/*.pyi.
-namespace suitei::python {}  // namespace suitei::python
+namespace suitei::python {
+
+void bind_crf(nanobind::module_ module);
+
+}  // namespace suitei::python

@@ -3,8 +3,6 @@
 #include <cstring>
 #include <exception>
 
-#include "suitei/error.h"
-
 namespace suitei::python {
 namespace {
 
@@ -57,6 +55,38 @@ nb::list to_str_list(const std::vector<std::string>& texts) {
   nb::list list;
   for (const std::string& text : texts) list.append(to_str(text));
   return list;
+}
+
+bool append_text(nb::handle text, std::string& bytes) {
+  Py_ssize_t size = 0;
+  if (PyUnicode_Check(text.ptr())) {
+    if (const char* data = PyUnicode_AsUTF8AndSize(text.ptr(), &size)) {
+      bytes.append(data, size);
+      return true;
+    }
+    PyErr_Clear();
+    const nb::object escaped =
+        nb::steal(PyUnicode_AsEncodedString(text.ptr(), "utf-8", "surrogateescape"));
+    if (!escaped.is_valid()) throw nb::python_error();
+    bytes.append(PyBytes_AsString(escaped.ptr()), PyBytes_Size(escaped.ptr()));
+    return true;
+  }
+  if (!PyBytes_Check(text.ptr())) return false;
+  bytes.append(PyBytes_AsString(text.ptr()), PyBytes_Size(text.ptr()));
+  return true;
+}
+
+std::string to_bytes(nb::handle text) {
+  std::string bytes;
+  if (!append_text(text, bytes)) {
+    nb::raise_type_error("expected a string, found %s", nb::inst_name(text).c_str());
+  }
+  return bytes;
+}
+
+void raise_error(const char* name, const Error& error) {
+  set_error(name, error);
+  throw nb::python_error();
 }
 
 void translate_errors() { nb::register_exception_translator(translate); }

@@ -11,6 +11,7 @@
 #include <vector>
 
 #include "base/stopwatch.h"
+#include "suitei/error.h"
 
 namespace suitei::python {
 
@@ -38,6 +39,15 @@ class InterruptCheck {
 [[nodiscard]] nb::str to_str(std::string_view bytes);
 [[nodiscard]] nb::list to_str_list(const std::vector<std::string>& texts);
 
+[[nodiscard]] inline bool is_text(nb::handle value) {
+  return PyUnicode_Check(value.ptr()) || PyBytes_Check(value.ptr());
+}
+
+/// The reverse of to_str(), for a str or bytes. Returns false for anything else.
+bool append_text(nb::handle text, std::string& bytes);
+/// Throws TypeError unless `text` is a str or bytes.
+[[nodiscard]] std::string to_bytes(nb::handle text);
+
 /// A NumPy array that takes over `values`, in row-major order.
 template <class T>
 [[nodiscard]] nb::ndarray<nb::numpy, T> to_array(std::vector<T> values,
@@ -56,5 +66,8 @@ template <class T>
 
 /// Turns the exceptions of suitei/error.h into those of suitei.exceptions.
 void translate_errors();
+
+/// Raises the class of that name in suitei.exceptions.
+[[noreturn]] void raise_error(const char* name, const Error& error);
 
 }  // namespace suitei::python

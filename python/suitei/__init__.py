@@ -1,7 +1,9 @@
 """Linear regression and linear-chain CRFs by maximum likelihood, MAP or full Bayes."""
 
+from suitei import compat, metrics
 from suitei._core import simd_target
 from suitei._core import version as __version__
+from suitei.crf import CRF, read_columns, read_conllu, read_crfsuite
 from suitei.exceptions import (
     ConvergenceWarning,
     Error,
@@ -12,6 +14,7 @@ from suitei.exceptions import (
 )
 
 __all__ = [
+    "CRF",
     "ConvergenceWarning",
     "Error",
     "InputError",
@@ -19,5 +22,10 @@ __all__ = [
     "NotFittedError",
     "SuiteiWarning",
     "__version__",
+    "compat",
+    "metrics",
+    "read_columns",
+    "read_conllu",
+    "read_crfsuite",
     "simd_target",
 ]

@@ -4,6 +4,9 @@ import html
 import os
 import sys
 import time
+import unicodedata
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 
@@ -68,3 +71,54 @@ class Html(_Document):
     def _repr_html_(self) -> str:
         style = "width: 100%; height: 40em; border: 0"
         return f'<iframe sandbox srcdoc="{html.escape(self)}" style="{style}"></iframe>'
+
+
+@dataclass(frozen=True, repr=False)
+class Table:
+    """Rows under a caption: aligned text in a terminal, and HTML in a notebook."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str | int | float]]
+
+    def _cells(self) -> list[list[tuple[str, bool]]]:
+        """Each cell's text, and whether its column holds numbers."""
+        numeric = [not isinstance(cell, str) for cell in (self.rows or [self.header])[0]]
+        return [
+            [(_cell_text(cell), right) for cell, right in zip(row, numeric, strict=True)]
+            for row in (self.header, *self.rows)
+        ]
+
+    def __repr__(self) -> str:
+        cells = self._cells()
+        widths = [max(_width(text) for text, _ in column) for column in zip(*cells, strict=True)]
+        lines = [self.caption]
+        for row in cells:
+            padded = []
+            for (text, right), width in zip(row, widths, strict=True):
+                gap = " " * (width - _width(text))
+                padded.append(gap + text if right else text + gap)
+            lines.append("  ".join(padded).rstrip())
+        return "\n".join(lines)
+
+    def _repr_html_(self) -> str:
+        parts = [f"<table><caption>{html.escape(self.caption)}</caption>"]
+        for index, row in enumerate(self._cells()):
+            tag = "td" if index else "th"
+            parts.append("<tr>")
+            for text, right in row:
+                side = "right" if right else "left"
+                parts.append(f'<{tag} style="text-align: {side}">{html.escape(text)}</{tag}>')
+            parts.append("</tr>")
+        return "".join(parts) + "</table>"
+
+
+def _cell_text(cell: str | int | float) -> str:
+    if isinstance(cell, float):
+        return f"{cell:.4f}"
+    escaped = ("Cc", "Cs")
+    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in escaped else c for c in str(cell))
+
+
+def _width(text: str) -> int:
+    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)

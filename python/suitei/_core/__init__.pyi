@@ -1,3 +1,5 @@
+from . import crf as crf
+
 version: str
 
 def simd_target() -> str: ...

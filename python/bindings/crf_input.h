@@ -1,0 +1,113 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "suitei/crf/feature_template.h"
+#include "suitei/crf/sequence.h"
+#include "support.h"
+
+namespace suitei::python {
+
+/// What the strings of a token are. Dicts, sets and vectors are attributes in all three.
+enum class Dialect {
+  columns,     ///< Observations for a template.
+  attributes,  ///< Names of attributes.
+  crfsuite,    ///< The same by python-crfsuite's rules, which know no partial labels.
+};
+
+[[nodiscard]] inline Dialect dialect_of(const crf::FeatureTemplate& features) {
+  return features.syntax() == crf::FeatureTemplate::Syntax::none ? Dialect::attributes
+                                                                 : Dialect::columns;
+}
+
+/// Turns Python sequences into the core's, with errors that name the place and the value.
+class Converter {
+ public:
+  /// Tokens need at least `columns` columns.
+  explicit Converter(Dialect dialect, std::size_t columns = 0)
+      : dialect_(dialect), columns_(columns) {}
+
+  /// For training: every token needs as many columns as the first.
+  void require_equal_columns() { equal_columns_ = true; }
+
+  /// `labels` and `allowed` may be None. `place`, such as "sequence 3", must outlive `out`.
+  void convert(nb::handle tokens, nb::handle labels, nb::handle allowed, std::string_view place,
+               crf::Sequence& out);
+
+  /// Roughly how many attributes all the sequences so far will have.
+  [[nodiscard]] std::size_t volume() const { return volume_; }
+
+ private:
+  [[nodiscard]] nb::object iterate(nb::handle values, std::string_view what) const;
+  [[nodiscard]] nb::list per_token(nb::handle values, std::string_view what) const;
+  void check_length(const nb::list& values, std::string_view what) const;
+
+  void add_token(nb::handle token);
+  void add_fields(nb::handle token);
+  void add_dict(nb::handle dict, int depth);
+  void add_value(nb::handle value, int depth);
+  void add_elements(nb::handle values, int depth);
+  bool add_vector(nb::handle values);
+  void add_component(std::size_t index, double value);
+  void add_attribute(double value);
+  void check_columns();
+  void add_labels(nb::handle labels, bool are_allowed);
+
+  [[nodiscard]] std::string located(std::string_view message) const;
+  [[noreturn]] void refuse(nb::handle value, std::string_view expected,
+                           std::string_view hint = {}) const;
+
+  Dialect dialect_;
+  std::size_t columns_;
+  bool equal_columns_ = false;
+  std::optional<std::size_t> columns_seen_;
+  std::size_t volume_ = 0;
+  std::string_view place_;
+  crf::Sequence* out_ = nullptr;
+  /// The name of the attribute being built: the keys so far, joined by colons.
+  std::string name_;
+};
+
+/// Parallel iterables with an entry for each sequence. All but `tokens` may be None.
+struct SequenceSource {
+  nb::handle tokens;
+  nb::handle labels = nb::none();
+  nb::handle allowed = nb::none();
+  nb::handle weights = nb::none();
+  /// What to call a sequence in messages.
+  std::string_view noun = "sequence";
+};
+
+/// Converts a batch at a time, so that a generator's objects need not all exist at once.
+class SequenceStream {
+ public:
+  SequenceStream(const SequenceSource& source, Converter converter);
+
+  /// Empty at the end. The next call overwrites the batch.
+  [[nodiscard]] std::span<const crf::Sequence> next();
+
+ private:
+  static void weigh(crf::Sequence& sequence, nb::handle weight);
+  [[nodiscard]] nb::object next_of(const nb::object& iterator, std::string_view name) const;
+  void check_exhausted(const nb::object& iterator, std::string_view name) const;
+
+  static constexpr std::size_t batch_sequences = 1024;
+  static constexpr std::size_t batch_volume = std::size_t{1} << 17;
+
+  Converter converter_;
+  std::string_view noun_;
+  nb::object tokens_;
+  nb::object labels_;
+  nb::object allowed_;
+  nb::object weights_;
+  std::size_t count_ = 0;
+  std::vector<crf::Sequence> batch_;
+  std::vector<std::string> places_;
+};
+
+}  // namespace suitei::python

@@ -1,0 +1,24 @@
+"""Sequence labelling with linear-chain CRFs."""
+
+from suitei.crf.estimator import CRF
+from suitei.crf.fitted import RankedSequence
+from suitei.crf.prediction import Contribution, Entity, Feature, Labelling, Prediction, Uncertainty
+from suitei.crf.readers import Dataset, read_columns, read_conllu, read_crfsuite
+from suitei.crf.training import Progress, SamplerDiagnostics
+
+__all__ = [
+    "CRF",
+    "Contribution",
+    "Dataset",
+    "Entity",
+    "Feature",
+    "Labelling",
+    "Prediction",
+    "Progress",
+    "RankedSequence",
+    "SamplerDiagnostics",
+    "Uncertainty",
+    "read_columns",
+    "read_conllu",
+    "read_crfsuite",
+]

@@ -1,0 +1,92 @@
+"""Readers for the files that the command line takes. Any of them may be gzip."""
+
+import os
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from suitei._core import crf as core
+
+
+@dataclass(repr=False)
+class Dataset:
+    """The sequences of a file. It unpacks as `X, y`."""
+
+    X: list[list[Any]] = field(default_factory=list)
+    y: list[list[Any]] = field(default_factory=list)
+    """For each token a label, None if it is unknown, or a tuple of candidates."""
+    allowed: list[list[Any]] = field(default_factory=list)
+    """For each token the labels that it may take, or None for any."""
+    sample_weight: list[float] = field(default_factory=list)
+
+    def __iter__(self) -> Iterator[list[list[Any]]]:
+        return iter((self.X, self.y))
+
+    def __repr__(self) -> str:
+        return f"<Dataset of {len(self.X)} sequences, {sum(map(len, self.X))} tokens>"
+
+
+def read_columns(
+    path: str | os.PathLike[str],
+    *,
+    encoding: str | None = None,
+    labelled: bool = True,
+    unknown_label: str | None = None,
+    label_separator: str | None = None,
+    allowed_column: int | None = None,
+) -> Dataset:
+    """Reads a token from each line, with its label last; a blank line ends a sequence.
+
+    A token is a string if it has one column, and otherwise a tuple of strings.
+
+    Args:
+        encoding: Such as "cp932"; UTF-8 by default.
+        labelled: False if the last column is no label.
+        unknown_label: A label written like this becomes None.
+        label_separator: Splits a label into candidates, as "|" does in "NOUN|VERB".
+        allowed_column: The column, from 0, that lists the labels which the token may take.
+    """
+    reader = core.open_reader(
+        path,
+        "columns",
+        encoding or "",
+        labelled=labelled,
+        unknown_label=unknown_label or "",
+        label_separator=label_separator or "",
+        allowed_column=allowed_column,
+    )
+    return _collect(reader, has_pairs=False)
+
+
+def read_conllu(
+    path: str | os.PathLike[str], *, label_field: str = "upos", encoding: str | None = None
+) -> Dataset:
+    """Reads the words of a CoNLL-U file, labelled by the field "upos" or "xpos"."""
+    reader = core.open_reader(path, "conllu", encoding or "", label_field=label_field)
+    return _collect(reader, has_pairs=False)
+
+
+def read_crfsuite(
+    path: str | os.PathLike[str], *, encoding: str | None = None, unknown_label: str | None = None
+) -> Dataset:
+    """Reads CRFsuite's attribute file. A token is a dict from attribute to value."""
+    reader = core.open_reader(path, "crfsuite", encoding or "", unknown_label=unknown_label or "")
+    return _collect(reader, has_pairs=True)
+
+
+def _collect(reader: core.Reader, has_pairs: bool) -> Dataset:
+    data = Dataset()
+    while batch := reader.read():
+        for tokens, labels, allowed, weight in batch:
+            data.X.append(list(map(_summed, tokens)) if has_pairs else tokens)
+            data.y.append(labels)
+            data.allowed.append(allowed)
+            data.sample_weight.append(weight)
+    return data
+
+
+def _summed(pairs: list[tuple[str, float]]) -> dict[str, float]:
+    values: dict[str, float] = {}
+    for name, value in pairs:
+        values[name] = values.get(name, 0.0) + value
+    return values
