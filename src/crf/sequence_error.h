@@ -15,6 +15,9 @@ namespace suitei::crf {
   if (sequence.file().empty()) {
     return InputError(fmt::format("position {}: {}", token, message), hint);
   }
+  if (sequence.line() == 0) {
+    return InputError(fmt::format("{}, position {}: {}", sequence.file(), token, message), hint);
+  }
   return {{sequence.file(), sequence.line()},
           fmt::format("token {} of this sequence: {}", token + 1, message),
           hint};

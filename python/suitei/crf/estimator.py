@@ -63,7 +63,8 @@ class CRF(FittedCRF):
         min_attribute_count: Drops attributes that occur fewer times.
         min_feature_count: Drops features whose attribute occurs fewer times with their label.
         max_iterations: By default no limit for L-BFGS, 1,000 epochs for SGD and 100 for others.
-        tolerance: L-BFGS stops within about this share of the least objective.
+        tolerance: L-BFGS stops within about this share of the least objective; by default chosen
+            from the size of the data.
         memories: How many past steps L-BFGS remembers; by default chosen from the model's size.
         algorithm_options: Settings of the online algorithms, such as `{"pa_c": 0.1}`.
         draws: How many draws from the posterior a Bayes model keeps.
@@ -107,7 +108,7 @@ class CRF(FittedCRF):
         min_attribute_count: float = _DEFAULT.min_attribute_count,
         min_feature_count: float = _DEFAULT.min_feature_count,
         max_iterations: int | None = None,
-        tolerance: float = _DEFAULT.tolerance,
+        tolerance: float | None = None,
         memories: int | None = None,
         algorithm_options: Mapping[str, float] | None = None,
         draws: int = _DEFAULT.draws,

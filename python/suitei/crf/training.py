@@ -95,8 +95,9 @@ def choose_template(X: Iterable[Any]) -> tuple[core.Template, Iterable[Any]]:
     return load_template("builtin" if has_columns else "none"), itertools.chain(seen, rest)
 
 
-def warn_of(result: core.TrainResult, stacklevel: int) -> None:
-    failed = result.stop_reason in ("max_iterations", "no_progress", "separable")
+def warn_of(result: core.TrainResult, stacklevel: int, limit_is_meant: bool = False) -> None:
     for message in result.warnings:
-        category = ConvergenceWarning if failed else SuiteiWarning
-        warnings.warn(message, category, stacklevel=stacklevel + 1)
+        if not re.search("converge|separable|sampler", message):
+            warnings.warn(message, SuiteiWarning, stacklevel=stacklevel + 1)
+        elif not (limit_is_meant and result.stop_reason == "max_iterations"):
+            warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)

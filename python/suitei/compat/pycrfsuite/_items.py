@@ -11,7 +11,7 @@ class ItemSequence(core.Sequence):
     value; `{"k": "v"}` gives `k:v`; and a dict, list, set or vector gives its own, each after `k:`.
     """
 
-    def __init__(self, pyseq: "Iterable[Any] | ItemSequence") -> None:
+    def __init__(self, pyseq: Iterable[Any] | core.Sequence) -> None:
         super().__init__(pyseq, crfsuite=True)
 
     def items(self) -> list[dict[str, float]]:

@@ -167,7 +167,12 @@ class BaseTrainer:
             log.stop(result)
             if result is not None and path:
                 log.store(result, lambda: result.model.save(path, crfsuite=True))
-        self._warn(result)
+        if result is None:
+            message = "there are no sequences to train on, so no model was written"
+            warnings.warn(message, SuiteiWarning, stacklevel=2)
+        else:
+            # Users of CRFsuite set max_iterations in order to stop there.
+            warn_of(result, stacklevel=2, limit_is_meant=True)
 
     def _before_train(self) -> None:
         pass
@@ -187,20 +192,6 @@ class BaseTrainer:
             return proceeds
 
         return core.train(corpus, options, dev, report)
-
-    def _warn(self, result: core.TrainResult | None) -> None:
-        if result is None:
-            message = "there are no sequences to train on, so no model was written"
-            warnings.warn(message, SuiteiWarning, stacklevel=3)
-            return
-        values = self._values
-        adds_unseen = values["feature.possible_states"] or values["feature.possible_transitions"]
-        if adds_unseen and float(values["feature.minfreq"]) > 0:
-            message = (
-                "a positive feature.minfreq drops all that the feature.possible_* switches add"
-            )
-            warnings.warn(message, SuiteiWarning, stacklevel=3)
-        warn_of(result, stacklevel=3)
 
 
 class Trainer(BaseTrainer):
