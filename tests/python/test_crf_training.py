@@ -1,0 +1,191 @@
+"""Fitting, saving, and the habits of a scikit-learn estimator."""
+
+import pickle
+
+import numpy as np
+import pytest
+from sklearn.base import clone
+from sklearn.exceptions import NotFittedError
+from sklearn.metrics import make_scorer
+from sklearn.model_selection import GridSearchCV
+from sklearn.pipeline import make_pipeline
+from sklearn.preprocessing import FunctionTransformer
+from sklearn.utils.validation import check_is_fitted
+
+import suitei
+from suitei import CRF, ConvergenceWarning, InvalidArgument, metrics
+
+pytestmark = pytest.mark.filterwarnings("error::suitei.SuiteiWarning")
+
+
+def test_the_objective_is_the_stated_one(entities):
+    crf = CRF(c1=0.05, c2=0.2).fit(*entities)
+    loss = -sum(crf.analyze(x).log_probability(y) for x, y in zip(*entities, strict=True))
+    penalty = 0.05 * np.abs(crf.weights_).sum() + 0.2 * np.square(crf.weights_).sum()
+    assert crf.objective_ == pytest.approx(loss + penalty)
+    assert (crf.stop_reason_, len(crf.history_)) == ("converged", crf.n_iter_)
+
+
+def test_models_are_shared_with_the_command_line(cli, examples, tmp_path, entities, entities_test):
+    template, train = examples / "window.template", examples / "entities.train.txt"
+    crf = CRF(template).fit(*entities)
+    trained = cli.json("crf", "train", train, "--template", template, "-o", "theirs.suitei")
+    assert crf.objective_ == pytest.approx(trained["objective"], rel=1e-9)
+    assert CRF.load(tmp_path / "theirs.suitei").features_ == crf.features_
+    crf.save(tmp_path / "mödel.suitei")
+    scores = cli.json("crf", "eval", "mödel.suitei", examples / "entities.test.txt")
+    assert scores["log_loss"] == pytest.approx(crf.evaluate(*entities_test).log_loss)
+
+
+@pytest.mark.parametrize("algorithm", ["sgd", "perceptron", "passive_aggressive", "arow"])
+def test_online_algorithms_learn_and_are_seeded(entities, algorithm):
+    first, again, other = (CRF(algorithm=algorithm, seed=s).fit(*entities) for s in (0, 0, 1))
+    assert first.score(*entities) > 0.95
+    assert first.features_ == again.features_ != other.features_
+
+
+def test_transitions_may_depend_on_the_input():
+    X = [["x", "same"], ["y", "same"], ["x", "swap"], ["y", "swap"]]
+    y = [["A", "A"], ["B", "B"], ["A", "B"], ["B", "A"]]
+    assert CRF("U0:%x[0,0]\nB1:%x[0,0]", c2=0.01).fit(X, y).predict(X) == y
+
+
+def test_partial_labels_are_summed_over():
+    X = [[{"a": 1}, {"b": 1}, {"c": 1}], [{"b": 1}, {"c": 1}]]
+    crf = CRF().fit(X, [["B", None, "O"], ["I", {"O", "B"}]])
+    first = sum(crf.analyze(X[0]).probability(["B", middle, "O"]) for middle in "BIO")
+    second = sum(crf.analyze(X[1]).probability(["I", last]) for last in "BO")
+    assert crf.classes_ == ["B", "O", "I"]
+    assert crf.objective_ == pytest.approx(-np.log(first * second) + (crf.weights_**2).sum())
+
+
+def test_warm_start(entities, tmp_path):
+    X, y = entities
+    cold = CRF().fit(X, y)
+    CRF().fit(X[:-3], y[:-3]).save(tmp_path / "old")
+    warm = CRF.load(tmp_path / "old", warm_start=True).fit(X, y)
+    assert warm.objective_ == pytest.approx(cold.objective_, rel=1e-4)
+    assert warm.n_iter_ < cold.n_iter_
+    warm.fit([["Mickey"]], [["B-MOUSE"]])
+    assert warm.classes_ == [*cold.classes_, "B-MOUSE"]
+
+
+def test_a_loaded_model_keeps_its_parameters(examples, entities):
+    crf = CRF(examples / "window.template", c2=0.25).fit(*entities)
+    assert clone(CRF.from_bytes(crf.to_bytes())).fit(*entities).to_bytes() == crf.to_bytes()
+
+
+def test_dev_history_and_patience(entities, entities_test):
+    X_dev, y_dev = entities_test
+    crf = CRF(c2=1e-6, patience=3).fit(*entities, X_dev=X_dev, y_dev=y_dev)
+    best = min(step.dev.log_loss for step in crf.history_)
+    assert crf.stop_reason_ == "dev_score"
+    assert crf.evaluate(X_dev, y_dev).log_loss == pytest.approx(best, rel=1e-5)
+
+
+def test_a_callback_can_stop_or_abort(entities, capsys):
+    crf = CRF(verbose=True).fit(*entities, callback=lambda step: np.less(step.iteration, 3))
+    assert (crf.n_iter_, crf.stop_reason_) == (3, "cancelled")
+    assert capsys.readouterr().err.count("objective") == 3
+    before = crf.to_bytes()
+    with pytest.raises(ZeroDivisionError):
+        crf.fit(*entities, callback=lambda step: 1 / 0)
+    assert crf.to_bytes() == before
+
+
+def test_failing_to_converge_is_a_warning(entities):
+    with pytest.warns(ConvergenceWarning, match="did not converge") as caught:
+        CRF(max_iterations=2).fit(*entities)
+    assert caught[0].filename == __file__
+    with pytest.warns(ConvergenceWarning, match="separable"):
+        CRF(estimate="ml").fit([["a"], ["b"]], [["A"], ["B"]])
+
+
+def test_huge_values_are_learnt():
+    X = [[{"t": 1.7e9, "w": "a"}], [{"t": 1.6e9, "w": "b"}]]
+    assert CRF().fit(X, [["A"], ["B"]]).predict(X) == [["A"], ["B"]]
+
+
+@pytest.mark.parametrize(
+    ("params", "message"),
+    [
+        ({"c2": -1}, "c2"),
+        ({"c1": "much"}, "c1 cannot be 'much'"),
+        ({"estimate": "guess"}, "estimate"),
+        ({"algorithm_options": {"pa": 1}}, "unknown option 'pa'"),
+        ({"threads": 1.5}, "threads"),
+        ({"template": 3}, "template"),
+        ({"warm_start": "old.suitei"}, "CRF.load"),
+        ({"scheme": "iob9"}, "scheme"),
+        ({"decoder": None}, "decoder"),
+    ],
+)
+def test_bad_parameters_fail_before_training(entities, params, message):
+    with pytest.raises(InvalidArgument, match=message):
+        CRF(**params).fit(*entities, callback=lambda step: pytest.fail("trained"))
+
+
+def test_edited_weights_make_a_new_model(entity_crf):
+    is_transition = np.array([feature.attribute is None for feature in entity_crf.features_])
+    edited = entity_crf.with_weights(entity_crf.weights_ * np.where(is_transition, 2, 1))
+    saved = CRF.from_bytes(edited.to_bytes())
+    assert saved.state_features_ == entity_crf.state_features_
+    doubled = {pair: 2 * weight for pair, weight in entity_crf.transition_features_.items()}
+    assert saved.transition_features_ == doubled
+
+
+def test_pickles_and_files(entity_crf, entities, tmp_path):
+    expected = entity_crf.predict_marginals(entities.X)
+    copied = pickle.loads(pickle.dumps(entity_crf))
+    assert copied.predict_marginals(entities.X) == expected
+    assert copied.history_ == entity_crf.history_
+    with pytest.raises(FileNotFoundError):
+        entity_crf.save(tmp_path / "absent" / "model")
+    with pytest.raises(InvalidArgument, match="format"):
+        entity_crf.save(tmp_path / "model", format="onnx")
+
+
+@pytest.mark.parametrize("format", ["suitei", "crfsuite"])
+def test_a_cut_model_is_refused(format):
+    data = CRF().fit([[{"a": 1}, {"b": 1}]], [["A", "B"]]).to_bytes(format=format)
+    assert CRF.from_bytes(data).predict([[{"a": 1}, {"b": 1}]]) == [["A", "B"]]
+    for size in range(len(data)):
+        with pytest.raises(suitei.InputError):
+            CRF.from_bytes(data[:size])
+
+
+def test_the_estimator_contract(entities):
+    crf = CRF(c1=0.1, forbidden_transitions=[("O", "I-PER")])
+    assert repr(clone(crf)) == "CRF(c1=0.1, forbidden_transitions=[('O', 'I-PER')])"
+    assert not hasattr(crf, "classes_")
+    for ask in (lambda: check_is_fitted(crf), lambda: crf.predict([["a"]])):
+        with pytest.raises(NotFittedError) as caught:
+            ask()
+    assert isinstance(pickle.loads(pickle.dumps(caught.value)), suitei.NotFittedError)
+    with pytest.raises(ValueError, match="Invalid parameter 'c3'"):
+        crf.set_params(c3=1)
+    check_is_fitted(crf.fit(*entities))
+
+
+@pytest.mark.parametrize("scoring", [None, make_scorer(metrics.entity_f1_score)])
+def test_grid_search_over_a_pipeline(entities, scoring):
+    to_dicts = FunctionTransformer(lambda X: [[{"w": w, "up": w.istitle()} for w in x] for x in X])
+    grid = {"crf__c2": np.array([1e4, 0.1])}
+    search = GridSearchCV(make_pipeline(to_dicts, CRF()), grid, cv=2, scoring=scoring)
+    search.fit(*entities)
+    assert search.best_params_ == {"crf__c2": 0.1}
+    assert search.predict(entities.X[:1]) == entities.y[:1]
+    assert "CRF" in search._repr_html_()
+
+
+def test_importing_needs_numpy_alone(run_python):
+    code = """
+        import sys
+        sys.modules.update(dict.fromkeys(["sklearn", "scipy", "pandas", "polars", "dask"]))
+        import suitei
+        print(suitei.CRF().fit([["a", "b"]], [["A", "B"]]).predict([["a", "b"]]))
+        suitei.compat.install()
+        import sklearn_crfsuite
+        print(sklearn_crfsuite.CRF(c2=2).fit([[["a"]]], [["A"]]))
+    """
+    assert run_python(code) == "[['A', 'B']]\nCRF(c2=2)\n"
