@@ -211,11 +211,13 @@ void Converter::add_value(nb::handle value, int depth) {
 
 /// Strings are names, and numbers the components of a vector.
 void Converter::add_elements(nb::handle values, int depth) {
-  if (!PyList_Check(values.ptr()) && !is_text(values) && add_vector(values)) return;
+  if (!PyList_Check(values.ptr()) && add_vector(values)) return;
   if (depth > 0 && !PyList_Check(values.ptr()) && is_mapping(values)) {
     return add_dict(as_dict(values), depth);
   }
-  const bool is_ordered = PySequence_Check(values.ptr()) != 0 && !is_text(values);
+  // To python-crfsuite's users, an item that lists numbers would be a list of names.
+  const bool takes_numbers =
+      PySequence_Check(values.ptr()) != 0 && (depth > 0 || dialect_ != Dialect::crfsuite);
   const std::size_t prefix = name_.size();
   std::size_t index = 0;
   for (const nb::handle element : values) {
@@ -223,10 +225,10 @@ void Converter::add_elements(nb::handle values, int depth) {
     if (append_text(element, name_)) {
       add_attribute(1);
       name_.resize(prefix);
-    } else if (is_ordered && !is_collection(element) && to_number(element, number)) {
+    } else if (takes_numbers && !is_collection(element) && to_number(element, number)) {
       add_component(index, number);
     } else {
-      refuse(element, is_ordered ? "a feature's name or a number" : "a feature's name");
+      refuse(element, takes_numbers ? "a feature's name or a number" : "a feature's name");
     }
     ++index;
   }

@@ -257,6 +257,11 @@ void bind_crf_tagger(nb::module_& module) {
       .def("uncertainty", &SharedPrediction::uncertainty)
       .def("explain", &SharedPrediction::explain);
 
+  module.def("check_decoding", [](std::string_view decoder, std::string_view scheme) {
+    (void)crf::parse_decoder(decoder);
+    (void)crf::parse_scheme(scheme);
+  });
+
   const auto sequences = "X"_a.none();
   const auto allowed = "allowed"_a.none();
   const auto threads = "threads"_a;

@@ -1,8 +1,10 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include "crf.h"
+#include "suitei/crf/tune.h"
 
 namespace suitei::python {
 namespace {
@@ -32,6 +34,38 @@ TrainResult train_corpus(const crf::Corpus& corpus, TrainOptions options, const 
   options.dev = dev;
   options.on_progress = progress_hook(callback);
   return without_gil([&] { return crf::train(corpus, options); });
+}
+
+nb::tuple trial_tuple(const crf::Trial& trial) {
+  return nb::make_tuple(trial.c1, trial.c2, trial.log_loss, trial.token_accuracy, trial.entity_f1,
+                        trial.iterations, trial.seconds);
+}
+
+/// The last fit and the best trial.
+nb::tuple tune_corpus(const crf::Corpus& corpus, crf::TuneOptions options, const crf::Corpus* dev,
+                      nb::handle callback, nb::handle on_trial) {
+  options.train.dev = dev;
+  options.train.on_progress = progress_hook(callback);
+  options.on_trial = [on_trial](const crf::Trial& trial) {
+    const nb::gil_scoped_acquire acquire;
+    on_trial(trial_tuple(trial));
+  };
+  crf::TuneResult result = without_gil([&] { return crf::tune(corpus, options); });
+  return nb::make_tuple(std::move(result.fit), trial_tuple(result.best));
+}
+
+void bind_tune_options(nb::module_& module) {
+  using crf::TuneOptions;
+  nb::class_<TuneOptions>(module, "TuneOptions")
+      .def(nb::init<>())
+      .def_prop_rw(
+          "metric", [](const TuneOptions& self) { return to_string(self.metric); },
+          [](TuneOptions& self, std::string_view name) { self.metric = crf::parse_metric(name); })
+      .def_rw("train", &TuneOptions::train)
+      .def_rw("c1", &TuneOptions::c1)
+      .def_rw("c2", &TuneOptions::c2)
+      .def_rw("folds", &TuneOptions::folds)
+      .def_rw("refit_with_dev", &TuneOptions::refit_with_dev);
 }
 
 std::string_view name_of(crf::FeatureSet set) {
@@ -118,6 +152,7 @@ void bind_crf_training(nb::module_& module) {
   using namespace nb::literals;
   bind_online_options(module);
   bind_train_options(module);
+  bind_tune_options(module);
 
   nb::class_<TrainResult>(module, "TrainResult")
       .def_prop_ro("model", [](const TrainResult& self) { return self.model; })
@@ -131,6 +166,8 @@ void bind_crf_training(nb::module_& module) {
       .def_prop_ro("warnings", [](const TrainResult& self) { return to_str_list(self.warnings); });
 
   module.def("train", train_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a);
+  module.def("tune", tune_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a,
+             "on_trial"_a);
 }
 
 }  // namespace suitei::python

@@ -8,6 +8,9 @@ import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TypeVar
+
+_P = TypeVar("_P", bound="ProgressLine")
 
 
 class ProgressLine:
@@ -34,7 +37,7 @@ class ProgressLine:
             print("\r" + text.ljust(self._width), end="", file=sys.stderr, flush=True)
             self._width = len(text)
 
-    def __enter__(self) -> "ProgressLine":
+    def __enter__(self: _P) -> _P:
         return self
 
     def __exit__(self, *exception: object) -> None:

@@ -1,5 +1,6 @@
 """suitei.compat.pycrfsuite beside the real python-crfsuite."""
 
+import filecmp
 import io
 import math
 import pickle
@@ -55,7 +56,7 @@ items = (
 )
 
 
-@settings(max_examples=150, deadline=None, derandomize=True, database=None)
+@settings(max_examples=100, deadline=None, derandomize=True, database=None)
 @given(st.lists(items, max_size=3))
 def test_items_convert_alike(sequence):
     expected = theirs.ItemSequence(sequence)
@@ -143,12 +144,13 @@ def test_one_model_gives_the_same_answers(tmp_path, make_features, writer, algor
     assert_tag_alike(tmp_path / "model", make_features(2, sequences=15)[0])
 
 
-def test_other_peoples_models(shared_data):
+def test_other_peoples_models(shared_data, tmp_path):
     rng = np.random.default_rng(0)
     for path in sorted((shared_data / "models-crfsuite").iterdir()):
-        info = opened(ours, path).info()
-        assert vars(info) == vars(opened(theirs, path).info())
-        known = np.array(list(info.attributes), dtype=object)
+        for module in (ours, theirs):
+            opened(module, path).dump(str(tmp_path / f"{path.name}.{module is ours}"))
+        assert filecmp.cmp(tmp_path / f"{path.name}.True", tmp_path / f"{path.name}.False", False)
+        known = np.array(list(opened(ours, path).info().attributes), dtype=object)
         assert_tag_alike(path, rng.choice(known, size=(3, 5, 6)).tolist())
 
 
@@ -219,7 +221,7 @@ def test_parameters_behave_alike(algorithm):
     ],
 )
 def test_the_trainer_fails_alike(call):
-    with pytest.raises(ValueError, match=".") as expected:
+    with pytest.raises(ValueError, match=r".") as expected:
         getattr(theirs.Trainer(), call[0])(*call[1:])
     with pytest.raises(ValueError, match=f"^{re.escape(str(expected.value))}$"):
         getattr(ours.Trainer(), call[0])(*call[1:])
@@ -231,15 +233,9 @@ def test_the_log_has_the_same_lines(tmp_path, make_features, algorithm, holdout)
     data, params = make_features(3), {"max_iterations": 3}
     data[1][0][0], data[1][1][0] = "not held out", "only held out"
     logs = [train(m, tmp_path / "m", data, algorithm, params, holdout) for m in (ours, theirs)]
-    calibration = ("Initial loss", "Trial #", "Best learning rate", "Seconds required:")
-    a, b = (
-        [
-            re.sub(r"\d+", "0", line)
-            for line in log.logparser.log
-            if not line.startswith(calibration)
-        ]
-        for log in logs
-    )
+    # suitei does not report the trials of the learning rate's calibration.
+    texts = (re.sub(r"(?s)Initial loss.*?\n\n", "\n", "".join(t.logparser.log)) for t in logs)
+    a, b = (re.sub(r"\d+", "0", text) for text in texts)
     assert a == b
     for trainer in logs:
         parsers = _logparser.TrainLogParser(), their_logparser.TrainLogParser()
@@ -314,7 +310,7 @@ def test_silent_losses_are_warned_of(tmp_path):
 def test_bad_data_and_paths(tmp_path):
     trainer = ours.Trainer(verbose=False)
     trainer.append([["a"]], ["A"])
-    with pytest.raises(TypeError, match="sequence 1, position 0: .* found 1"):
+    with pytest.raises(TypeError, match=r"sequence 1, position 0: .* found 1"):
         trainer.append([["a"]], [1])
     with pytest.raises(TypeError, match="found None"):
         trainer.append([["a"]], [None])

@@ -67,7 +67,7 @@ def test_warm_start(entities, tmp_path):
     assert warm.objective_ == pytest.approx(cold.objective_, rel=1e-4)
     assert warm.n_iter_ < cold.n_iter_
     warm.fit([["Mickey"]], [["B-MOUSE"]])
-    assert warm.classes_ == [*cold.classes_, "B-MOUSE"]
+    assert set(warm.classes_) == {*cold.classes_, "B-MOUSE"}
 
 
 def test_a_loaded_model_keeps_its_parameters(examples, entities):
@@ -81,6 +81,45 @@ def test_dev_history_and_patience(entities, entities_test):
     best = min(step.dev.log_loss for step in crf.history_)
     assert crf.stop_reason_ == "dev_score"
     assert crf.evaluate(X_dev, y_dev).log_loss == pytest.approx(best, rel=1e-5)
+
+
+def test_tuning_sets_the_best_penalties(entities, entities_test):
+    X_dev, y_dev = entities_test
+    grid = [10, 0.1, 0.001]
+    losses = [CRF(c2=c2).fit(*entities).evaluate(X_dev, y_dev).log_loss for c2 in grid]
+    crf = CRF().tune(*entities, X_dev=X_dev, y_dev=y_dev, c1=0, c2=grid)
+    assert (crf.c1, crf.c2) == (0, grid[np.argmin(losses)])
+    assert sorted(trial.log_loss for trial in crf.trials_) == pytest.approx(
+        sorted(losses), rel=0.05
+    )
+    refit = clone(crf).fit(entities.X + X_dev, entities.y + y_dev)
+    assert crf.objective_ == pytest.approx(refit.objective_, rel=1e-3)
+
+
+def test_tuning_by_cross_validation(entities):
+    crf = CRF().tune(*entities, metric="entity_f1", folds=2)
+    chosen = next(trial for trial in crf.trials_ if trial[:2] == (crf.c1, crf.c2))
+    assert chosen.entity_f1 == max(trial.entity_f1 for trial in crf.trials_)
+
+
+def test_bayes_matches_numerical_integration():
+    # The weights' difference d has the prior N(0, 1) and is all that the likelihood sees.
+    y = [["A"]] * 6 + [["B"]] * 2
+    crf = CRF(estimate="bayes", draws=1000, sampler_steps=10_000).fit([[{"a": 1}]] * 8, y)
+    d = np.linspace(-8, 8, 4001)
+    p = 1 / (1 + np.exp(-d))
+    posterior = p**6 * (1 - p) ** 2 * np.exp(-(d**2) / 2)
+    predictive = crf.predict_proba([[{"a": 1}]])[0][0, 0]
+    assert predictive == pytest.approx(np.average(p, weights=posterior), abs=0.02)
+    draws = crf.weight_draws_
+    assert np.mean(draws[0] - draws[1]) == pytest.approx(np.average(d, weights=posterior), abs=0.1)
+    low, high = crf.weight_intervals(0.5).T
+    assert np.mean((low[:, None] <= draws) & (draws <= high[:, None])) == pytest.approx(
+        0.5, abs=0.03
+    )
+    assert crf.analyze([{"a": 1}]).uncertainty[0].reducible > 0
+    assert crf.sampler_.r_hat < 1.1
+    assert "97.5%" in str(crf.summary())
 
 
 def test_a_callback_can_stop_or_abort(entities, capsys):

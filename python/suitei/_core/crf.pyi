@@ -135,6 +135,8 @@ class Tagger:
     def priorities(self, X: _Each, allowed: _Each | None, threads: int) -> list[float]: ...
     def evaluate(self, X: _Each, y: _Each, allowed: _Each | None, threads: int) -> Evaluation: ...
 
+def check_decoding(decoder: str, scheme: str, /) -> None: ...
+
 class OnlineOptions:
     epsilon: float
     calibration_eta: float
@@ -198,3 +200,19 @@ def train(
     dev: Corpus | None,
     callback: Callable[[dict[str, Any]], bool],
 ) -> TrainResult: ...
+
+class TuneOptions:
+    train: TrainOptions
+    metric: str
+    c1: list[float]
+    c2: list[float]
+    folds: int
+    refit_with_dev: bool
+
+def tune(
+    corpus: Corpus,
+    options: TuneOptions,
+    dev: Corpus | None,
+    callback: Callable[[dict[str, Any]], bool],
+    on_trial: Callable[[tuple[Any, ...]], None],
+) -> tuple[TrainResult, tuple[Any, ...]]: ...

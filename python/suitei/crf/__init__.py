@@ -4,7 +4,7 @@ from suitei.crf.estimator import CRF
 from suitei.crf.fitted import RankedSequence
 from suitei.crf.prediction import Contribution, Entity, Feature, Labelling, Prediction, Uncertainty
 from suitei.crf.readers import Dataset, read_columns, read_conllu, read_crfsuite
-from suitei.crf.training import Progress, SamplerDiagnostics
+from suitei.crf.training import Progress, SamplerDiagnostics, Trial
 
 __all__ = [
     "CRF",
@@ -17,6 +17,7 @@ __all__ = [
     "Progress",
     "RankedSequence",
     "SamplerDiagnostics",
+    "Trial",
     "Uncertainty",
     "read_columns",
     "read_conllu",

@@ -5,11 +5,12 @@ from collections.abc import Callable, Iterable, Mapping
 from typing import Any, TypeVar
 
 from suitei._core import crf as core
-from suitei._display import ProgressLine
 from suitei.crf.fitted import FittedCRF, Sequences
 from suitei.crf.training import (
+    Monitor,
     Progress,
     SamplerDiagnostics,
+    Trial,
     choose_template,
     load_template,
     set_options,
@@ -41,6 +42,7 @@ _TRAIN_OPTIONS = (
     "seed",
 )
 _DEFAULT = core.TrainOptions()
+_TUNE_DEFAULT = core.TuneOptions()
 
 
 class CRF(FittedCRF):
@@ -87,6 +89,7 @@ class CRF(FittedCRF):
         stop_reason_: Why it stopped, such as "converged".
         history_: A `Progress` for each iteration.
         sampler_: The diagnostics of a Bayes fit, otherwise None.
+        trials_: What `tune` tried, in order.
     """
 
     objective_: float
@@ -94,6 +97,7 @@ class CRF(FittedCRF):
     stop_reason_: str
     history_: list[Progress]
     sampler_: SamplerDiagnostics | None
+    trials_: list[Trial]
 
     def __init__(
         self,
@@ -175,20 +179,48 @@ class CRF(FittedCRF):
         options = self._options()
         corpus = self._corpus(X, y, sample_weight, allowed)
         dev = self._dev_corpus(corpus, X_dev, y_dev)
-        history: list[Progress] = []
-        with ProgressLine(self.verbose) as line:
+        with Monitor(self.verbose, callback) as monitor:
+            result = core.train(corpus, options, dev, monitor.on_progress)
+        return self._adopt(result, monitor.history)
 
-            def report(fields: dict[str, Any]) -> bool:
-                progress = Progress._from_fields(fields)
-                if progress.iteration == 0:
-                    return True
-                history.append(progress)
-                line.update(str(progress))
-                verdict = callback(progress) if callback else None
-                return verdict is None or bool(verdict)
+    def tune(
+        self: _C,
+        X: Sequences,
+        y: Sequences,
+        sample_weight: Iterable[float] | None = None,
+        *,
+        allowed: Sequences | None = None,
+        X_dev: Sequences | None = None,
+        y_dev: Sequences | None = None,
+        metric: str = _TUNE_DEFAULT.metric,
+        c1: float | Iterable[float] | None = None,
+        c2: float | Iterable[float] | None = None,
+        folds: int = _TUNE_DEFAULT.folds,
+        refit_with_dev: bool = _TUNE_DEFAULT.refit_with_dev,
+        callback: Callable[[Progress], bool | None] | None = None,
+    ) -> _C:
+        """Chooses the parameters `c1` and `c2` on held-out data, sets them, and fits all the data.
 
-            result = core.train(corpus, options, dev, report)
-        return self._adopt(result, history)
+        Args:
+            X_dev, y_dev: The held-out data. Without it, cross-validation over `folds` is used.
+            metric: "log_loss", "accuracy" or "entity_f1".
+            c1, c2: The values to try. One that is None is searched for.
+            refit_with_dev: Whether the last fit learns from the dev set too.
+        """
+        options = core.TuneOptions()
+        options.train = self._options()
+        set_options(options, {"metric": metric, "folds": folds, "refit_with_dev": refit_with_dev})
+        for name, values in (("c1", c1), ("c2", c2)):
+            if values is not None:
+                set_options(
+                    options, {name: [*values] if isinstance(values, Iterable) else [values]}
+                )
+        corpus = self._corpus(X, y, sample_weight, allowed)
+        dev = self._dev_corpus(corpus, X_dev, y_dev)
+        with Monitor(self.verbose, callback) as monitor:
+            result, best = core.tune(corpus, options, dev, monitor.on_progress, monitor.on_trial)
+        self.c1, self.c2 = best[:2]
+        return self._adopt(result, monitor.history, monitor.trials)
 
     @classmethod
     def load(cls: type[_C], path: str | os.PathLike[str], **params: Any) -> _C:
@@ -202,9 +234,10 @@ class CRF(FittedCRF):
 
     @classmethod
     def _around(cls: type[_C], model: core.Model, params: dict[str, Any]) -> _C:
-        syntax = model.template.syntax
+        syntax, text = model.template.syntax, model.template.text
+        text += "" if "\n" in text else "\n"  # So that it cannot be taken for a path.
         known: dict[str, Any] = {
-            "template": syntax if syntax in ("builtin", "none") else model.template.text + "\n",
+            "template": syntax if syntax in ("builtin", "none") else text,
             "estimate": model.estimate,
         }
         known |= {name: float(x) for name, x in model.metadata.items() if name in ("c1", "c2")}
@@ -221,6 +254,7 @@ class CRF(FittedCRF):
         return getattr(self, "_model", None) if self.warm_start else None
 
     def _options(self) -> core.TrainOptions:
+        core.check_decoding(*self._decoding()[:2])
         options = core.TrainOptions()
         values = {name: getattr(self, name) for name in _TRAIN_OPTIONS}
         values |= {"threads": self._threads(), "warm_start": self._starting_model()}
@@ -258,13 +292,19 @@ class CRF(FittedCRF):
         dev.extend(X_dev, y_dev, None, None, "dev sequence", self._threads())
         return dev
 
-    def _adopt(self: _C, result: core.TrainResult, history: Iterable[Progress] = ()) -> _C:
+    def _adopt(
+        self: _C,
+        result: core.TrainResult,
+        history: Iterable[Progress] = (),
+        trials: Iterable[Trial] = (),
+    ) -> _C:
         self._model = result.model
         self._cached_tagger = None
         self.objective_ = result.objective
         self.n_iter_ = result.iterations
         self.stop_reason_ = result.stop_reason
         self.history_ = list(history)
+        self.trials_ = list(trials)
         self.sampler_ = result.sampler and SamplerDiagnostics(*result.sampler)
         warn_of(result, stacklevel=3)
         return self

@@ -200,14 +200,17 @@ class FittedCRF(Estimator):
         """Both None and scikit-learn's -1 mean every core."""
         return 0 if self.threads is None or self.threads == -1 else self.threads
 
+    def _decoding(self) -> tuple[str, str, list[tuple[str, ...]]]:
+        forbidden = [tuple(pair) for pair in self.forbidden_transitions or ()]
+        if any(len(pair) != 2 for pair in forbidden):
+            raise InvalidArgument("forbidden_transitions must be a list of pairs of labels")
+        return str(self.decoder), str(self.scheme or "none"), forbidden
+
     def _tagger(self) -> core.Tagger:
         """Made anew whenever the model or a decoding parameter has changed."""
-        forbidden = [tuple(pair) for pair in self.forbidden_transitions or ()]
-        key = (self._fitted_model(), self.decoder, self.scheme or "none", forbidden)
+        key = (self._fitted_model(), *self._decoding())
         cached = self._cached_tagger
         if cached is None or cached[0] != key:
-            if any(len(pair) != 2 for pair in forbidden):
-                raise InvalidArgument("forbidden_transitions must be pairs of labels")
             cached = self._cached_tagger = (key, core.Tagger(*key))
         return cached[1]
 

@@ -4,13 +4,14 @@ import itertools
 import os
 import re
 import warnings
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from suitei._core import crf as core
+from suitei._display import ProgressLine
 from suitei.exceptions import ConvergenceWarning, InvalidArgument, SuiteiWarning
 from suitei.metrics import Evaluation
 
@@ -20,7 +21,7 @@ class Progress:
     """The state of a fit after one iteration."""
 
     stage: str
-    """Either "optimize" or, in the second stage of a Bayes fit, "sample"."""
+    """One of "optimize", "sample" (the second stage of a Bayes fit) and "tune" (a trial)."""
     iteration: int
     objective: float
     gradient_norm: float
@@ -52,6 +53,49 @@ class SamplerDiagnostics(NamedTuple):
     step_size: float
     r_hat: float
     effective_draws: float
+
+
+class Trial(NamedTuple):
+    """One choice of penalties, scored on the held-out tokens of all folds together."""
+
+    c1: float
+    c2: float
+    log_loss: float
+    token_accuracy: float
+    entity_f1: float | None
+    iterations: int
+    seconds: float
+
+
+class Monitor(ProgressLine):
+    """Receives the core's reports: shows them, keeps them and asks the user's callback."""
+
+    def __init__(
+        self, verbose: bool | None, callback: Callable[[Progress], bool | None] | None = None
+    ) -> None:
+        super().__init__(verbose)
+        self._callback = callback
+        self.history: list[Progress] = []
+        self.trials: list[Trial] = []
+
+    def on_progress(self, fields: dict[str, Any]) -> bool:
+        progress = Progress._from_fields(fields)
+        if progress.iteration == 0:
+            return True
+        if progress.stage != "tune":
+            self.history.append(progress)
+            self.update(str(progress))
+        elif not self._verbose:
+            self.update(f"trial {len(self.trials) + 1}, {progress}")
+        verdict = self._callback(progress) if self._callback else None
+        return verdict is None or bool(verdict)
+
+    def on_trial(self, fields: tuple[Any, ...]) -> None:
+        self.trials.append(trial := Trial(*fields))
+        self.update(
+            f"trial {len(self.trials)}: c1 {trial.c1:.3g}, c2 {trial.c2:.3g}, "
+            f"log loss {trial.log_loss:.4f}, accuracy {trial.token_accuracy:.4f}"
+        )
 
 
 def set_options(options: object, values: Mapping[str, Any]) -> None:
