@@ -6,7 +6,7 @@
 
 #include "crf.h"
 #include "crf/corpus_data.h"
-#include "crf_input.h"
+#include "crf_stream.h"
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/reader.h"
 
@@ -82,10 +82,8 @@ void extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handl
   const FeatureTemplate& features = corpus.feature_template();
   Converter converter(dialect_of(features), features.columns());
   converter.require_equal_columns();
-  SequenceStream stream({tokens, labels, allowed, weights, noun}, converter);
-  for (auto batch = stream.next(); !batch.empty(); batch = stream.next()) {
-    without_gil([&] { corpus.add(batch, threads); });
-  }
+  for_each_batch({tokens, labels, allowed, weights, noun}, converter, threads,
+                 [&](std::span<const crf::Sequence> batch) { corpus.add(batch, threads); });
 }
 
 void append(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, std::string_view place) {

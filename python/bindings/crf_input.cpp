@@ -20,13 +20,6 @@ constexpr std::string_view nesting_hint =
     "one level of nesting is missing: X is a list of sequences, each a list of tokens, and y a "
     "list of lists of labels";
 
-/// Null at the end.
-nb::object next_item(nb::handle iterator) {
-  nb::object item = nb::steal(PyIter_Next(iterator.ptr()));
-  if (!item.is_valid() && PyErr_Occurred() != nullptr) throw nb::python_error();
-  return item;
-}
-
 /// Unlike PySequence_Check alone, false for arrays of no dimension.
 bool is_collection(nb::handle value) {
   if (PySequence_Check(value.ptr()) == 0 && !PyAnySet_Check(value.ptr()) &&
@@ -44,23 +37,6 @@ bool is_mapping(nb::handle value) {
 
 nb::object as_dict(nb::handle mapping) {
   return nb::module_::import_("builtins").attr("dict")(mapping);
-}
-
-bool to_number(nb::handle value, double& number) {
-  number = PyFloat_AsDouble(value.ptr());
-  if (number != -1 || PyErr_Occurred() == nullptr) return true;
-  if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
-  PyErr_Clear();
-  return false;
-}
-
-std::string describe(nb::handle value) {
-  return fmt::format("{} ({})", printable(to_bytes(nb::repr(value)), 60),
-                     to_bytes(value.type().attr("__name__")));
-}
-
-nb::object iterator_or_none(nb::handle values) {
-  return values.is_none() ? nb::none() : nb::object(nb::iter(values));
 }
 
 }  // namespace
@@ -324,63 +300,6 @@ void Converter::refuse(nb::handle value, std::string_view expected, std::string_
   const nb::object held = nb::borrow(value);
   raise_error("InputTypeError",
               Error(located(fmt::format("expected {}, found {}", expected, describe(held))), hint));
-}
-
-SequenceStream::SequenceStream(const SequenceSource& source, Converter converter)
-    : converter_(std::move(converter)),
-      noun_(source.noun),
-      tokens_(nb::iter(source.tokens)),
-      labels_(iterator_or_none(source.labels)),
-      allowed_(iterator_or_none(source.allowed)),
-      weights_(iterator_or_none(source.weights)) {
-  // Sequences point into their places, which therefore must not move.
-  places_.reserve(batch_sequences);
-}
-
-std::span<const crf::Sequence> SequenceStream::next() {
-  if (PyErr_CheckSignals() != 0) throw nb::python_error();
-  const std::size_t full = converter_.volume() + batch_volume;
-  std::size_t size = 0;
-  for (; size < batch_sequences && converter_.volume() < full; ++size, ++count_) {
-    const nb::object tokens = next_item(tokens_);
-    if (!tokens.is_valid()) {
-      check_exhausted(labels_, "y");
-      check_exhausted(allowed_, "allowed");
-      check_exhausted(weights_, "sample_weight");
-      break;
-    }
-    if (size == batch_.size()) {
-      batch_.emplace_back();
-      places_.emplace_back();
-    }
-    places_[size] = fmt::format("{} {}", noun_, count_);
-    converter_.convert(tokens, next_of(labels_, "y"), next_of(allowed_, "allowed"), places_[size],
-                       batch_[size]);
-    if (!weights_.is_none()) weigh(batch_[size], next_of(weights_, "sample_weight"));
-  }
-  return {batch_.data(), size};
-}
-
-void SequenceStream::weigh(crf::Sequence& sequence, nb::handle weight) {
-  double number = 0;
-  if (!to_number(weight, number) || !std::isfinite(number) || number < 0) {
-    throw InputError(fmt::format("{}: expected a finite weight of at least 0, found {}",
-                                 sequence.file(), describe(weight)));
-  }
-  sequence.set_weight(number);
-}
-
-nb::object SequenceStream::next_of(const nb::object& iterator, std::string_view name) const {
-  if (iterator.is_none()) return iterator;
-  nb::object item = next_item(iterator);
-  if (item.is_valid()) return item;
-  throw InputError(fmt::format("{} ends after {} {}s, but X has more", name, count_, noun_));
-}
-
-void SequenceStream::check_exhausted(const nb::object& iterator, std::string_view name) const {
-  if (!iterator.is_none() && next_item(iterator).is_valid()) {
-    throw InputError(fmt::format("X ends after {} {}s, but {} has more", count_, noun_, name));
-  }
 }
 
 }  // namespace suitei::python

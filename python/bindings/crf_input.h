@@ -2,10 +2,8 @@
 
 #include <cstddef>
 #include <optional>
-#include <span>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "suitei/crf/feature_template.h"
 #include "suitei/crf/sequence.h"
@@ -71,43 +69,6 @@ class Converter {
   crf::Sequence* out_ = nullptr;
   /// The name of the attribute being built: the keys so far, joined by colons.
   std::string name_;
-};
-
-/// Parallel iterables with an entry for each sequence. All but `tokens` may be None.
-struct SequenceSource {
-  nb::handle tokens;
-  nb::handle labels = nb::none();
-  nb::handle allowed = nb::none();
-  nb::handle weights = nb::none();
-  /// What to call a sequence in messages.
-  std::string_view noun = "sequence";
-};
-
-/// Converts a batch at a time, so that a generator's objects need not all exist at once.
-class SequenceStream {
- public:
-  SequenceStream(const SequenceSource& source, Converter converter);
-
-  /// Empty at the end. The next call overwrites the batch.
-  [[nodiscard]] std::span<const crf::Sequence> next();
-
- private:
-  static void weigh(crf::Sequence& sequence, nb::handle weight);
-  [[nodiscard]] nb::object next_of(const nb::object& iterator, std::string_view name) const;
-  void check_exhausted(const nb::object& iterator, std::string_view name) const;
-
-  static constexpr std::size_t batch_sequences = 1024;
-  static constexpr std::size_t batch_volume = std::size_t{1} << 17;
-
-  Converter converter_;
-  std::string_view noun_;
-  nb::object tokens_;
-  nb::object labels_;
-  nb::object allowed_;
-  nb::object weights_;
-  std::size_t count_ = 0;
-  std::vector<crf::Sequence> batch_;
-  std::vector<std::string> places_;
 };
 
 }  // namespace suitei::python

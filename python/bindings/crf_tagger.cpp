@@ -5,7 +5,7 @@
 
 #include "base/text.h"
 #include "crf.h"
-#include "crf_input.h"
+#include "crf_stream.h"
 #include "suitei/crf/tagger.h"
 
 namespace suitei::python {
@@ -157,14 +157,10 @@ class ObjectTagger {
   }
 
   [[nodiscard]] nb::list tag(nb::handle sequences, nb::handle allowed, int threads) const {
-    SequenceStream stream({.tokens = sequences, .allowed = allowed}, converter_);
-    nb::list results;
-    for (auto batch = stream.next(); !batch.empty(); batch = stream.next()) {
-      for (const crf::Path& path : without_gil([&] { return tagger_.tag(batch, threads); })) {
-        results.append(labels_.names(path));
-      }
-    }
-    return results;
+    return map(
+        {.tokens = sequences, .allowed = allowed}, threads,
+        [](crf::Prediction& p) { return p.labels(); },
+        [&](const crf::Path& path) { return labels_.names(path); });
   }
 
   [[nodiscard]] nb::list marginals(nb::handle sequences, nb::handle allowed, int threads) const {
@@ -193,11 +189,9 @@ class ObjectTagger {
 
   [[nodiscard]] crf::Evaluation evaluate(nb::handle sequences, nb::handle labels,
                                          nb::handle allowed, int threads) const {
-    SequenceStream stream({.tokens = sequences, .labels = labels, .allowed = allowed}, converter_);
     crf::Evaluator evaluator(tagger_);
-    for (auto batch = stream.next(); !batch.empty(); batch = stream.next()) {
-      without_gil([&] { evaluator.add(batch, threads); });
-    }
+    for_each_batch({sequences, labels, allowed}, converter_, threads,
+                   [&](std::span<const crf::Sequence> batch) { evaluator.add(batch, threads); });
     return without_gil([&] { return evaluator.result(); });
   }
 
@@ -213,14 +207,16 @@ class ObjectTagger {
   template <class Compute, class Wrap>
   nb::list map(const SequenceSource& source, int threads, const Compute& compute,
                const Wrap& wrap) const {
-    SequenceStream stream(source, converter_);
+    std::vector<std::invoke_result_t<Compute, crf::Prediction&>> results;
     nb::list objects;
-    for (auto batch = stream.next(); !batch.empty(); batch = stream.next()) {
-      std::vector<std::invoke_result_t<Compute, crf::Prediction&>> results(batch.size());
-      const auto visit = [&](std::size_t i, crf::Prediction& p) { results[i] = compute(p); };
-      without_gil([&] { tagger_.predict(batch, visit, threads); });
+    const auto work = [&](std::span<const crf::Sequence> batch) {
+      results.resize(batch.size());
+      tagger_.predict(
+          batch, [&](std::size_t i, crf::Prediction& p) { results[i] = compute(p); }, threads);
+    };
+    for_each_batch(source, converter_, threads, work, [&] {
       for (auto& result : results) objects.append(wrap(result));
-    }
+    });
     return objects;
   }
 

@@ -1,7 +1,11 @@
 #include "support.h"
 
+#include <fmt/core.h>
+
 #include <cstring>
 #include <exception>
+
+#include "base/text.h"
 
 namespace suitei::python {
 namespace {
@@ -82,6 +86,25 @@ std::string to_bytes(nb::handle text) {
     nb::raise_type_error("expected a string, found %s", nb::inst_name(text).c_str());
   }
   return bytes;
+}
+
+nb::object next_item(nb::handle iterator) {
+  nb::object item = nb::steal(PyIter_Next(iterator.ptr()));
+  if (!item.is_valid() && PyErr_Occurred() != nullptr) throw nb::python_error();
+  return item;
+}
+
+bool to_number(nb::handle value, double& number) {
+  number = PyFloat_AsDouble(value.ptr());
+  if (number != -1 || PyErr_Occurred() == nullptr) return true;
+  if (PyErr_ExceptionMatches(PyExc_Exception) == 0) throw nb::python_error();
+  PyErr_Clear();
+  return false;
+}
+
+std::string describe(nb::handle value) {
+  return fmt::format("{} ({})", printable(to_bytes(nb::repr(value)), 60),
+                     to_bytes(value.type().attr("__name__")));
 }
 
 void raise_error(const char* name, const Error& error) {

@@ -48,6 +48,13 @@ bool append_text(nb::handle text, std::string& bytes);
 /// Throws TypeError unless `text` is a str or bytes.
 [[nodiscard]] std::string to_bytes(nb::handle text);
 
+/// Null at the end.
+[[nodiscard]] nb::object next_item(nb::handle iterator);
+/// Returns false if `value` cannot be made a float.
+bool to_number(nb::handle value, double& number);
+/// A value and its type, for a message.
+[[nodiscard]] std::string describe(nb::handle value);
+
 /// A NumPy array that takes over `values`, in row-major order.
 template <class T>
 [[nodiscard]] nb::ndarray<nb::numpy, T> to_array(std::vector<T> values,
