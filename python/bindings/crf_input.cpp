@@ -31,9 +31,8 @@ bool is_collection(nb::handle value) {
   return false;
 }
 
-bool is_mapping(nb::handle value) {
-  return nb::isinstance(value, nb::module_::import_("collections.abc").attr("Mapping"));
-}
+/// As dict() decides it.
+bool is_mapping(nb::handle value) { return nb::hasattr(value, "keys"); }
 
 nb::object as_dict(nb::handle mapping) {
   return nb::module_::import_("builtins").attr("dict")(mapping);
@@ -76,6 +75,10 @@ void Converter::convert(nb::handle tokens, nb::handle labels, nb::handle allowed
 }
 
 nb::object Converter::iterate(nb::handle values, std::string_view what) const {
+  if (!PyList_Check(values.ptr()) && nb::hasattr(values, "columns")) {
+    refuse(values.type(), fmt::format("a list of {}", what),
+           "a data frame iterates over its columns; pass its rows, as tuples or dicts");
+  }
   const bool is_token =
       PyDict_Check(values.ptr()) || (is_text(values) && dialect_ != Dialect::crfsuite);
   nb::object iterator = is_token ? nb::object() : nb::steal(PyObject_GetIter(values.ptr()));

@@ -2,6 +2,7 @@
 #include <nanobind/stl/string_view.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "crf.h"
 #include "io/atomic_file.h"
@@ -50,15 +51,14 @@ nb::list feature_tuples(const Model& model, nb::handle indices) {
   return tuples;
 }
 
-auto weight_draws(const Model& model) {
-  const std::size_t features = model.weights().size();
-  std::vector<double> draws(features * model.draw_count());
-  without_gil([&] {
-    for (std::size_t k = 0; k < features; ++k) {
-      std::ranges::copy(model.draws(k), draws.data() + k * model.draw_count());
-    }
-  });
-  return to_array(std::move(draws), {features, model.draw_count()});
+auto weight_draws(const Model& model, nb::handle indices) {
+  std::vector<double> draws;
+  std::size_t rows = 0;
+  for (const nb::handle index : indices) {
+    std::ranges::copy(model.draws(nb::cast<std::size_t>(index)), std::back_inserter(draws));
+    ++rows;
+  }
+  return to_array(std::move(draws), {rows, model.draw_count()});
 }
 
 nb::dict metadata_dict(const Model& model) {

@@ -4,6 +4,7 @@ import tracemalloc
 from types import MappingProxyType
 
 import numpy as np
+import pandas as pd
 import pytest
 
 import suitei
@@ -123,9 +124,18 @@ def test_tokens_must_suit_the_model(entity_crf):
         entity_crf.predict([["a"], ["b"]], allowed=[None, ["Z"]])
 
 
+def test_pandas_columns_are_sequences_and_frames_are_not(entities, entity_crf):
+    frame = pd.DataFrame({"word": entities.X[0], "label": entities.y[0]})
+    assert entity_crf.score(pd.Series([frame["word"]]), [frame["label"]]) == 1
+    with pytest.raises(TypeError, match="pass its rows"):
+        entity_crf.predict([frame])
+
+
 def test_an_error_in_a_generator_passes_through(entity_crf):
     with pytest.raises(ZeroDivisionError):
         entity_crf.predict([(str(1 / x) for x in (1, 0))])
+    with pytest.raises(InputError, match="sequence 3000, position 0"):
+        entity_crf.predict([["a"]] * 6000, allowed=[None] * 3000 + [["Z"]] * 3000)
 
 
 def test_sample_weight_counts_a_sequence_again(entities):

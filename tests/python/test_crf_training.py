@@ -70,6 +70,20 @@ def test_warm_start(entities, tmp_path):
     assert set(warm.classes_) == {*cold.classes_, "B-MOUSE"}
 
 
+@pytest.mark.parametrize(
+    ("model", "data", "right"),
+    [
+        ("models-crfpp/grobid-date.crf", "model-inputs/grobid-date.txt.gz", 2502),
+        ("models-wapiti/grobid-date.wapiti.gz", "model-inputs/grobid-date.txt.gz", 2505),
+    ],
+)
+def test_other_toolkits_models_tag_and_go_on_training(shared_data, model, data, right):
+    crf = CRF.load(shared_data / model, warm_start=True)
+    X, y = suitei.read_columns(shared_data / data)
+    assert crf.evaluate(X, y).correct_tokens == right
+    assert crf.fit(X[:20], y[:20], callback=lambda step: False).score(X, y) > 0.95
+
+
 def test_a_loaded_model_keeps_its_parameters(examples, entities):
     crf = CRF(examples / "window.template", c2=0.25).fit(*entities)
     assert clone(CRF.from_bytes(crf.to_bytes())).fit(*entities).to_bytes() == crf.to_bytes()

@@ -1,7 +1,7 @@
 """The CRF estimator."""
 
 import os
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from suitei._core import crf as core
@@ -124,7 +124,7 @@ class CRF(FittedCRF):
         checkpoint_seconds: float = _DEFAULT.checkpoint_seconds,
         decoder: str = "viterbi",
         scheme: str | None = None,
-        forbidden_transitions: Iterable[tuple[str, str]] | None = None,
+        forbidden_transitions: Collection[Sequence[str]] | None = None,
         seed: int = _DEFAULT.seed,
         threads: int | None = None,
         verbose: bool | None = None,
@@ -271,10 +271,11 @@ class CRF(FittedCRF):
     ) -> core.Corpus:
         if y is None:
             raise InvalidArgument("fit needs y, a list of labels for each sequence")
-        if self.template is not None:
-            template = load_template(self.template)
-        elif (start := self._starting_model()) is not None:
+        start = self._starting_model()
+        if start is not None and self.template in (None, start.template.text):
             template = start.template
+        elif self.template is not None:
+            template = load_template(self.template)
         else:
             template, X = choose_template(X)
         corpus = core.Corpus(template)

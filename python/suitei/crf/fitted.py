@@ -2,7 +2,7 @@
 
 import copy
 import os
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -31,7 +31,7 @@ class FittedCRF(Estimator):
 
     decoder: str
     scheme: str | None
-    forbidden_transitions: Iterable[tuple[str, str]] | None
+    forbidden_transitions: Collection[Sequence[str]] | None
     threads: int | None
     _model: core.Model
     _cached_tagger: tuple[object, core.Tagger] | None = None
@@ -133,7 +133,8 @@ class FittedCRF(Estimator):
     @property
     def weight_draws_(self) -> NDArray[np.float64]:
         """The posterior of a Bayes model: a row for each feature and a column for each draw."""
-        return self._fitted_model().draws()
+        model = self._fitted_model()
+        return model.draws(range(model.feature_count))
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float]:
@@ -159,7 +160,7 @@ class FittedCRF(Estimator):
             raise InvalidArgument('the model has no posterior\nhint: fit with estimate="bayes"')
         if not 0 < level < 1:
             raise InvalidArgument(f"level must be between 0 and 1, not {level}")
-        return np.quantile(self.weight_draws_, [(1 - level) / 2, (1 + level) / 2], axis=1).T
+        return _central_intervals(self.weight_draws_, level)
 
     def with_weights(self: _F, weights: ArrayLike) -> _F:
         """A new estimator with these in place of `weights_`, and no posterior."""
@@ -173,15 +174,16 @@ class FittedCRF(Estimator):
     def summary(self, top: int = 20) -> Table:
         """The model's size and strongest features, with 95% credible intervals if it is Bayes."""
         model = self._fitted_model()
-        strongest = np.argsort(-np.abs(model.weights()), kind="stable")[: max(top, 0)]
+        strongest = np.argsort(-np.abs(model.weights()), kind="stable")[: max(top, 0)].tolist()
         header = ["attribute", "previous label", "label", "weight"]
         rows: list[list[str | float]] = [
             [attribute or "", previous or "", label, weight]
-            for attribute, previous, label, weight in model.features(strongest.tolist())
+            for attribute, previous, label, weight in model.features(strongest)
         ]
         if model.draw_count:
             header += ["2.5%", "97.5%"]
-            for row, interval in zip(rows, self.weight_intervals()[strongest], strict=True):
+            intervals = _central_intervals(model.draws(strongest), 0.95)
+            for row, interval in zip(rows, intervals, strict=True):
                 row += interval.tolist()
         caption = (
             f"CRF ({model.estimate}): {len(model.labels)} labels, "
@@ -201,10 +203,12 @@ class FittedCRF(Estimator):
         return 0 if self.threads is None or self.threads == -1 else self.threads
 
     def _decoding(self) -> tuple[str, str, list[tuple[str, ...]]]:
-        forbidden = [tuple(pair) for pair in self.forbidden_transitions or ()]
-        if any(len(pair) != 2 for pair in forbidden):
+        pairs = () if self.forbidden_transitions is None else self.forbidden_transitions
+        if not isinstance(pairs, Collection) or any(
+            isinstance(p, str) or len(p) != 2 for p in pairs
+        ):
             raise InvalidArgument("forbidden_transitions must be a list of pairs of labels")
-        return str(self.decoder), str(self.scheme or "none"), forbidden
+        return str(self.decoder), str(self.scheme or "none"), [tuple(pair) for pair in pairs]
 
     def _tagger(self) -> core.Tagger:
         """Made anew whenever the model or a decoding parameter has changed."""
@@ -213,6 +217,10 @@ class FittedCRF(Estimator):
         if cached is None or cached[0] != key:
             cached = self._cached_tagger = (key, core.Tagger(*key))
         return cached[1]
+
+
+def _central_intervals(draws: NDArray[np.float64], level: float) -> NDArray[np.float64]:
+    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1).T
 
 
 def _is_crfsuite(format: str) -> bool:

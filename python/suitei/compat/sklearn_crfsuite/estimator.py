@@ -12,6 +12,7 @@ from suitei._estimator import not_fitted_error
 from suitei.compat.pycrfsuite import Tagger
 from suitei.compat.pycrfsuite._dumpparser import ParsedDump
 from suitei.compat.pycrfsuite._logparser import TrainLogParser
+from suitei.compat.pycrfsuite._tagger import OpenModel
 from suitei.compat.sklearn_crfsuite._fileresource import FileResource
 from suitei.compat.sklearn_crfsuite.compat import BaseEstimator
 from suitei.compat.sklearn_crfsuite.trainer import LinePerIterationTrainer
@@ -186,7 +187,7 @@ class CRF(BaseEstimator):
         """The model's tagger. This and the other fitted attributes are None before fitting."""
         if self._tagger is None and (data := self.modelfile.read()) is not None:
             tagger = Tagger()
-            tagger.open_inmemory(data)
+            tagger._open = OpenModel(data, str(self.model_filename or "model"))
             self._tagger = tagger
         return self._tagger
 
