@@ -1,5 +1,6 @@
 """Predictions against an enumeration of all paths, computed from the published weights."""
 
+import html
 import itertools
 import math
 from collections import Counter
@@ -174,7 +175,7 @@ def test_users_text_stays_text_in_notebooks(tmp_path):
     report = crf.report(X, y, title="<i>")
     for page in (report, crf.summary(500)._repr_html_(), crf.evaluate(X, y)._repr_html_()):
         assert "名詞" in page
-        assert "&lt;b&gt;" in page
+        assert "<b>" in html.unescape(page)
         assert "<b>" not in page
     report.save(tmp_path / "report.html")
     assert (tmp_path / "report.html").read_text("utf-8") == report

@@ -154,6 +154,19 @@ def test_failing_to_converge_is_a_warning(entities):
         CRF(estimate="ml").fit([["a"], ["b"]], [["A"], ["B"]])
 
 
+def test_features_that_cannot_fit_are_refused_by_template_line(run_python):
+    code = """
+        import resource, suitei
+        resource.setrlimit(resource.RLIMIT_AS, (4 << 30, 4 << 30))
+        X, y = [[f"w{k}" for k in range(20_000)]], [[str(k % 300) for k in range(20_000)]]
+        try:
+            suitei.CRF("U0:%x[0,0]\\nB1:%x[0,0]", features="all").fit(X, y)
+        except MemoryError as error:
+            print(error)
+    """
+    assert "B1:%x[0,0]" in run_python(code)
+
+
 def test_huge_values_are_learnt():
     X = [[{"t": 1.7e9, "w": "a"}], [{"t": 1.6e9, "w": "b"}]]
     assert CRF().fit(X, [["A"], ["B"]]).predict(X) == [["A"], ["B"]]

@@ -1,6 +1,7 @@
 """Everything that a fitted CRF can do."""
 
 import copy
+import numbers
 import os
 from collections.abc import Collection, Iterable, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
@@ -83,8 +84,7 @@ class FittedCRF(Estimator):
         self, X: Sequences, y: Sequences, *, allowed: Sequences | None = None
     ) -> Evaluation:
         """Accuracy, entity scores, log loss and calibration. Unlabelled tokens do not count."""
-        evaluation = self._tagger().evaluate(X, y, allowed, self._threads())
-        return Evaluation._from_fields(evaluation.fields())
+        return Evaluation._from_fields(self._evaluation(X, y, allowed).fields())
 
     def score(self, X: Sequences, y: Sequences) -> float:
         """The share of tokens labelled rightly."""
@@ -99,7 +99,7 @@ class FittedCRF(Estimator):
         title: str = "Evaluation",
     ) -> Html:
         """The evaluation as one self-contained page, to show in a notebook or `.save(path)`."""
-        return Html(self._tagger().evaluate(X, y, allowed, self._threads()).html(title))
+        return Html(self._evaluation(X, y, allowed).html(title))
 
     def save(self, path: str | os.PathLike[str], *, format: str = "suitei") -> None:
         """Writes the model in the format "suitei" or "crfsuite". A failure leaves `path` whole."""
@@ -194,13 +194,20 @@ class FittedCRF(Estimator):
     def __getstate__(self) -> dict[str, Any]:
         return {name: value for name, value in vars(self).items() if name != "_cached_tagger"}
 
+    def _evaluation(self, X: Sequences, y: Sequences, allowed: Sequences | None) -> core.Evaluation:
+        if y is None:
+            raise InvalidArgument("scoring needs y, a list of labels for each sequence")
+        return self._tagger().evaluate(X, y, allowed, self._threads())
+
     def _fitted_model(self) -> core.Model:
         self._check_fitted()
         return self._model
 
     def _threads(self) -> int:
         """Both None and scikit-learn's -1 mean every core."""
-        return 0 if self.threads is None or self.threads == -1 else self.threads
+        if not isinstance(self.threads, numbers.Integral | None):
+            raise InvalidArgument(f"threads must be a whole number or None, not {self.threads!r}")
+        return 0 if self.threads is None or self.threads == -1 else int(self.threads)
 
     def _decoding(self) -> tuple[str, str, list[tuple[str, ...]]]:
         pairs = () if self.forbidden_transitions is None else self.forbidden_transitions
@@ -220,7 +227,8 @@ class FittedCRF(Estimator):
 
 
 def _central_intervals(draws: NDArray[np.float64], level: float) -> NDArray[np.float64]:
-    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1).T
+    # The k-th of n draws has on average k / (n + 1) of the posterior below it.
+    return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull").T
 
 
 def _is_crfsuite(format: str) -> bool:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from suitei._core import crf as core
+from suitei.exceptions import InvalidArgument
 
 
 @dataclass(repr=False)
@@ -46,6 +47,8 @@ def read_columns(
         label_separator: Splits a label into candidates, as "|" does in "NOUN|VERB".
         allowed_column: The column, from 0, that lists the labels which the token may take.
     """
+    if allowed_column is not None and allowed_column < 0:
+        raise InvalidArgument(f"allowed_column counts from 0, so it cannot be {allowed_column}")
     reader = core.open_reader(
         path,
         "columns",
