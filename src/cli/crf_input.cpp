@@ -3,10 +3,25 @@
 #include <algorithm>
 #include <filesystem>
 
+#include "base/text.h"
 #include "crf/reading/read_options.h"
+#include "crf/reading/scanning.h"
+#include "io/blob.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
+
+namespace {
+
+bool is_utf8_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  const io::Blob file = io::Blob::open(path);
+  return valid_utf8_prefix(file.bytes()) == file.bytes().size() &&
+         !crf::contains(file.bytes(), '\0');
+}
+
+}  // namespace
 
 using crf::FeatureTemplate;
 using crf::Format;
@@ -33,7 +48,8 @@ void CrfInput::declare(Command& command) {
 
 FeatureTemplate CrfInput::feature_template(const std::optional<std::string>& path,
                                            const std::vector<std::string>& files) const {
-  if (path) return FeatureTemplate::load(*path, options_.encoding);
+  // A template often comes from elsewhere, and need not share the data's encoding.
+  if (path) return FeatureTemplate::load(*path, is_utf8_file(*path) ? "" : options_.encoding);
   const bool ready_made = std::ranges::all_of(files, [&](const std::string& file) {
     return crf::format_of(file, options_) == Format::crfsuite;
   });

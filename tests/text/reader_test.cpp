@@ -87,6 +87,7 @@ TEST(Columns, SavedFormsGiveTheSameSequences) {
            "-DOCSTART- -X- O\n\na X A\nb Y B\n\n-DOCSTART-\n\nc Z A\n\n-DOCSTART-\n",
            "# sent_id = 1\na X A\nb Y B\n\n#two\n\nc Z A\n",
            "# a comment\na\tX\tA\nb\tY\tB\n\nc\tZ\tA\n",
+           "\"a\"\t\"X\"\t\"A\"\n\"b\"\t\"Y\"\t\"B\"\n\"\"\t\"\"\t\"\"\n\"c\"\t\"Z\"\t\"A\"\n",
            "Word\tPOS\tTag\na\tX\tA\nb\tY\tB\n\nc\tZ\tA\n",
        }) {
     EXPECT_EQ(outcome(text), "a,X/A b,Y/B .c,Z/A .") << text;
@@ -97,6 +98,8 @@ TEST(Columns, OddWordsAreWords) {
   EXPECT_EQ(outcome("# # A\n1 CD B\n\n# # A\n"), "#,#/A 1,CD/B .#,#/A .");
   EXPECT_EQ(outcome("#\tA\n \tB\n　\tC\nNew York\tD\n\"\tE\n\tF\n"),
             "#/A  /B 　/C New York/D \"/E /F .");
+  EXPECT_EQ(outcome("\"\"\"\"\tA\n\"1,000\"\tB\n\"hi\"\tC\n\"\"\tD\n\"\"\"\tE\n"),
+            "\"/A 1,000/B \"hi\"/C \"\"/D \"\"\"/E .");
   EXPECT_EQ(outcome("New York\tA\nis\tB\n"), "New York/A is/B .");
   EXPECT_EQ(outcome("a\t\tA\nb\tY\tB\n"), "a,/A b,Y/B .");
   EXPECT_EQ(outcome("#\n　\nNew York\n#tag\n", tagging_columns(1)), "#/ 　/ New York/ #tag/ .");
@@ -107,7 +110,7 @@ TEST(Columns, AMissingColumnNamesItsLine) {
   EXPECT_EQ(outcome("a X A\nb Y B\n\n東京 B-LOC\n"),
             "data:4: found 2 columns, but earlier lines have 3\n  東京 B-LOC\n"
             "hint: add the missing column; only blank lines separate sequences");
-  EXPECT_THAT(outcome("My tagged corpus\na\tA\nb\tB\nc\tC\n"),
+  EXPECT_THAT(outcome("My corpus\na\tA\nb\tB\nc\tC\n"),
               HasSubstr("data:1: found 1 column, but later lines have 2"));
   EXPECT_THAT(outcome("a\tA\nb\tB\nNew York\t\n"), HasSubstr("data:3: the label is empty"));
   EXPECT_THAT(outcome("a b\tA\nc\tB\nNew York\n"), HasSubstr("data:3: found 1 column"));

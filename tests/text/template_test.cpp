@@ -245,6 +245,11 @@ TEST(Builtin, ShapesAndFolding) {
   }
 }
 
+TEST(Builtin, DecomposedWordsEqualComposedOnes) {
+  EXPECT_EQ(expand({}, with_columns({{"\u304B\u3099"}, {"cafe\u0301"}, {"\u1109\u1165"}})),
+            expand({}, with_columns({{"\u304C"}, {"caf\u00E9"}, {"\uC11C"}})));
+}
+
 TEST(Builtin, ReadyMadeAttributesNeedNoColumns) {
   Sequence sequence;
   sequence.add_token().add_attribute("a", -2);

@@ -54,7 +54,7 @@ void add_word_rules(TemplateRules& rules) {
   rules.begin_rule(pairs_with_label, "the built-in feature bias");
   rules.add_literal("bias");
   add_window(rules, word, 0);
-  add_window(rules, lower, 2);
+  add_window(rules, lower, builtin_reach);
   add_pairs(rules, lower);
   add_window(rules, shape, 1);
   for (const int length : {1, 2, 3}) add_window(rules, affix(Transform::prefix, length), 0);
@@ -67,7 +67,7 @@ void add_word_rules(TemplateRules& rules) {
 
 void add_column_rules(TemplateRules& rules, std::size_t column) {
   const NamedView text{fmt::format("column{}", column), {.column = column}};
-  add_window(rules, text, 2);
+  add_window(rules, text, builtin_reach);
   add_pairs(rules, text);
   add_conjunction(rules, {{text, -1}, {text, 0}, {text, 1}});
 }

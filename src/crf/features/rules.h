@@ -103,6 +103,9 @@ void compile_template(TemplateRules& rules, std::string_view source);
 /// A saved model names its built-in features by this, so any change to them needs a new one.
 inline constexpr std::string_view builtin_version = "1";
 
+/// How many tokens to either side the built-in features read.
+inline constexpr std::size_t builtin_reach = 2;
+
 /// The built-in rules for tokens with so many columns. Those for fewer columns come first.
 [[nodiscard]] TemplateRules builtin_rules(std::size_t columns);
 

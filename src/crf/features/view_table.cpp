@@ -43,6 +43,17 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
   return out;
 }
 
+/// Whether any word that these tokens' built-in features read needs composing; mostly none does.
+bool has_decomposed_words(const TemplateRules& rules, const Sequence& sequence, Range tokens) {
+  if (rules.syntax != FeatureTemplate::Syntax::builtin) return false;
+  const TokenTexts& columns = sequence.columns();
+  const std::size_t end = std::min(tokens.end + builtin_reach, sequence.size());
+  for (std::size_t t = std::max(tokens.begin, builtin_reach) - builtin_reach; t < end; ++t) {
+    if (columns.count(t) > 0 && may_be_decomposed(columns.at(t, 0))) return true;
+  }
+  return false;
+}
+
 }  // namespace
 
 void grow_bytes(std::string& bytes, std::size_t size) {
@@ -72,6 +83,7 @@ void ViewTable::fill(const TemplateRules& rules, const Sequence& sequence, Range
   origins_.clear();
   longest_ = 0;
   BoundaryBuffer buffer;
+  const bool compose = has_decomposed_words(rules, sequence, tokens);
   for (std::size_t v = 0; v < rules.views.size(); ++v) {
     const View& view = rules.views[v];
     const auto [first, last] = rules.reaches[v];
@@ -82,8 +94,14 @@ void ViewTable::fill(const TemplateRules& rules, const Sequence& sequence, Range
       if (view.position) t = *view.position < 0 ? size + *view.position : *view.position - 1;
       if (t < 0 || t >= size) {
         append(view, boundary_text(t < 0 ? t : t - size + 1, wapiti, buffer), wapiti);
+        continue;
+      }
+      const std::string_view text =
+          view.column < columns.count(t) ? columns.at(t, view.column) : "";
+      if (compose && view.column == 0 && may_be_decomposed(text)) {
+        append(view, composed(text), true);
       } else {
-        append(view, view.column < columns.count(t) ? columns.at(t, view.column) : "", true);
+        append(view, text, true);
       }
     }
   }

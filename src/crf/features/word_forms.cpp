@@ -3,6 +3,8 @@
 #include <utf8proc.h>
 
 #include <cstdint>
+#include <cstdlib>
+#include <memory>
 
 namespace suitei::crf {
 namespace {
@@ -104,6 +106,29 @@ char* write_shape(std::string_view word, char* out) {
     previous = kind;
   }
   return out;
+}
+
+bool may_be_decomposed(std::string_view word) {
+  // Sorting marks takes quadratic time, and what is longer than this is no word.
+  constexpr std::size_t longest_word = 256;
+  bool found = false;
+  std::uint32_t latest = 0;
+  for (const char byte : word) {
+    latest = (latest << 8U | static_cast<unsigned char>(byte)) & 0xFFFFFFU;
+    const auto bytes = static_cast<std::int32_t>(latest);
+    found |= within(bytes & 0xFF, 0xCC, 0xCD) || within(bytes, 0xE38299, 0xE3829A) ||
+             within(bytes, 0xE18480, 0xE187BF);
+  }
+  return found && word.size() <= longest_word;
+}
+
+std::string composed(std::string_view word) {
+  utf8proc_uint8_t* bytes = nullptr;
+  const std::ptrdiff_t size =
+      utf8proc_map(reinterpret_cast<const utf8proc_uint8_t*>(word.data()), std::ssize(word), &bytes,
+                   static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE));
+  const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
+  return size < 0 ? std::string(word) : std::string(bytes, bytes + size);
 }
 
 std::string_view first_characters(std::string_view word, int count) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <string>
 #include <string_view>
 
 /// What the built-in features see in a word. Bytes that are not UTF-8 pass through unchanged.
@@ -16,6 +17,12 @@ char* write_folded(std::string_view word, char* out);
 /// lower case, 0 digit, h hiragana, k katakana, j kanji, g hangul, x any other letter, _ space, $
 /// symbol and . punctuation. ASCII punctuation stands for itself.
 char* write_shape(std::string_view word, char* out);
+
+/// Whether the word has a combining accent, kana voicing mark or hangul jamo, as macOS writes them.
+[[nodiscard]] bool may_be_decomposed(std::string_view word);
+
+/// The word in Unicode's composed form (NFC).
+[[nodiscard]] std::string composed(std::string_view word);
 
 /// So many code points, or the whole word if it is shorter.
 [[nodiscard]] std::string_view first_characters(std::string_view word, int count);

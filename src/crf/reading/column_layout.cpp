@@ -30,11 +30,11 @@ LineSample sample_lines(const FileStart& start) {
   std::string_view text = start.text;
   for (std::uint64_t number = 1; !text.empty() && tokens.size() < enough; ++number) {
     const std::string_view line = take_line(text);
-    if (is_blank(line)) {
+    if (is_empty_row(line)) {
       complete = complete || !tokens.empty();
       continue;
     }
-    const bool doubtful = line.starts_with("# ") && !contains(line, '\t');
+    const bool doubtful = line.starts_with("# ") && !contains(trim_end(line), '\t');
     LineSample& sample = doubtful ? hashes : tokens;
     if (is_document_start(line) || sample.size() == enough) continue;
     split_at_tabs(line, fields);
@@ -86,8 +86,12 @@ bool names_columns(std::string_view line) {
                                  "xpos",  "ner",    "entity", "chunk", "ラベル", "品詞"};
   Fields fields;
   split_at_spaces(line, fields);
-  return std::ranges::find(words, ascii_lower(fields.front())) != words.end() &&
-         std::ranges::find(labels, ascii_lower(fields.back())) != labels.end();
+  const auto is_among = [](std::string_view field, const auto& names) {
+    const std::string name =
+        ascii_lower(is_quoted(field) ? field.substr(1, field.size() - 2) : field);
+    return std::ranges::find(names, name) != names.end();
+  };
+  return is_among(fields.front(), words) && is_among(fields.back(), labels);
 }
 
 void refuse_conllu(const LineSample& sample) {
@@ -140,9 +144,11 @@ std::optional<ColumnLayout> judge_layout(const FileStart& start, const ReadOptio
   if (!options.format) refuse_conllu(sample);
   if (!options.format && layout.width == 1) refuse_other_separators(sample);
   layout.lines = sample.size();
+  layout.quoted = std::ranges::all_of(
+      sample, [](const SampledLine& sampled) { return is_quoted(trim_end(sampled.line.excerpt)); });
   layout.tabs = layout.width > 1 && commonest(sample, &SampledLine::by_tabs).value == layout.width;
   for (const SampledLine& line : sample) {
-    const bool fits = line.by_tabs == layout.width || line.by_spaces == layout.width;
+    const bool fits = (layout.tabs ? line.by_tabs : line.by_spaces) == layout.width;
     if (fits && layout.example.line == 0) layout.example = line.line;
     if (line.by_tabs == layout.width && line.by_spaces > line.by_tabs) {
       layout.spaces_in_fields = true;

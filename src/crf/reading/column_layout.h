@@ -16,6 +16,8 @@ struct ColumnLayout {
   bool tabs = false;
   /// Whether some fields hold spaces, so that a space cannot stand in for a tab.
   bool spaces_in_fields = false;
+  /// Whether every field is in double quotes.
+  bool quoted = false;
   /// The line that names the columns, or 0.
   std::uint64_t header_line = 0;
   /// The first line of that width; its excerpt lives as long as the text that was judged.
@@ -27,6 +29,10 @@ struct ColumnLayout {
 /// None if it takes more text to decide. Throws InputError for what is no column file.
 [[nodiscard]] std::optional<ColumnLayout> judge_layout(const FileStart& start,
                                                        const ReadOptions& options);
+
+[[nodiscard]] constexpr bool is_quoted(std::string_view field) {
+  return field.size() >= 2 && field.front() == '"' && field.back() == '"';
+}
 
 /// CoNLL's mark between documents.
 [[nodiscard]] bool is_document_start(std::string_view line);

@@ -24,6 +24,20 @@ std::size_t columns_needed(const Model& model) {
                                                                : features.columns();
 }
 
+/// Undoes a spreadsheet's quoting. Unless it quotes `every_field`, it quotes only those that hold a
+/// comma or a quote, so "word" keeps its quotes. The result may lie in `scratch`.
+std::string_view unquoted(std::string_view field, bool every_field, std::string& scratch) {
+  if (!is_quoted(field)) return field;
+  std::string_view inner = field.substr(1, field.size() - 2);
+  if (!every_field && !contains(inner, '"') && !contains(inner, ',')) return field;
+  scratch.clear();
+  while (contains(inner, '"')) {
+    scratch.append(take_until(inner, '"')) += '"';
+    if (!take(inner, "\"")) return field;
+  }
+  return scratch += inner;
+}
+
 class ColumnParser final : public LineParser {
  public:
   ColumnParser(const ColumnLayout& layout, const ReadOptions& options)
@@ -41,7 +55,7 @@ class ColumnParser final : public LineParser {
   [[nodiscard]] bool is_token(const Location& line, bool first) const override {
     const std::string_view text = line.excerpt;
     if (is_document_start(text) || line.line == layout_.header_line) return false;
-    if (!first || !text.starts_with('#') || contains(text, '\t')) return true;
+    if (!first || !text.starts_with('#') || contains(trim_end(text), '\t')) return true;
     // "#" is a word, unless the line cannot be a token or reads "# key = value".
     Fields fields;
     split_at_spaces(text, fields);
@@ -53,18 +67,22 @@ class ColumnParser final : public LineParser {
     thread_local Fields thread_fields;
     Fields& fields = thread_fields;
     split(line, fields);
+    std::string scratch;
+    const auto text_of = [&](std::string_view field) {
+      return layout_.tabs || layout_.quoted ? unquoted(field, layout_.quoted, scratch) : field;
+    };
     sequence.add_token();
     if (options_.allowed_column && *options_.allowed_column < fields.size()) {
       const auto allowed = fields.begin() + static_cast<std::ptrdiff_t>(*options_.allowed_column);
-      allow_labels(*allowed, sequence);
+      allow_labels(text_of(*allowed), sequence);
       fields.erase(allowed);
     }
     if (has_label_ && !fields.empty()) {
-      add_written_label(fields.back(), options_, line, sequence);
+      add_written_label(text_of(fields.back()), options_, line, sequence);
       fields.pop_back();
     }
     for (std::size_t i = 0; i < std::min(fields.size(), observations_); ++i) {
-      sequence.add_column(fields[i]);
+      sequence.add_column(text_of(fields[i]));
     }
   }
 
@@ -108,6 +126,11 @@ class ColumnParser final : public LineParser {
     (tabs_first ? split_at_tabs : split_at_spaces)(text, fields);
     if (fields.size() == width || any_width_) return;
     const std::size_t found = fields.size();
+    if (line.line < layout_.example.line && (has_label_ || !ends_in_empty_fields(text))) {
+      throw InputError(
+          line, fmt::format("found {}, but later lines have {}", count_columns(found), width),
+          "give every token the same columns, and start a title or note with '# '");
+    }
     const bool has_tab = contains(text, '\t');
     if (has_tab || !layout_.spaces_in_fields) {
       (tabs_first ? split_at_spaces : split_at_tabs)(text, fields);
@@ -120,9 +143,7 @@ class ColumnParser final : public LineParser {
       return;
     }
     throw InputError(
-        line,
-        fmt::format("found {}, but {} lines have {}", count_columns(found),
-                    line.line > layout_.example.line ? "earlier" : "later", width),
+        line, fmt::format("found {}, but earlier lines have {}", count_columns(found), width),
         found < width
             ? "add the missing column; only blank lines separate sequences"
             : "put one token on each line, and tabs between columns if words contain spaces");

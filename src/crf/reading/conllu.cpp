@@ -15,7 +15,7 @@ class ConlluParser final : public LineParser {
     std::string_view text = trim_start(line.excerpt);
     if (text.starts_with('#')) return false;
     const bool range_or_empty_node =
-        take_count(text) && (take(text, "-") || take(text, ".")) && take_count(text);
+        take_count(text) && (take(text, "-") || take(text, ".")) && take_count(text) > 0;
     return !range_or_empty_node;
   }
 

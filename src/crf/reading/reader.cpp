@@ -36,7 +36,7 @@ class SequenceSplitter {
             std::vector<SequenceText>& found) {
     for (std::string_view rest = text.substr(scanned_); !rest.empty(); ++line_) {
       const std::string_view line = take_line(rest);
-      if (!is_blank(line)) {
+      if (!is_empty_row(line)) {
         if (!open_) open_ = {scanned_, 0, line_};
         has_token_ = has_token_ || parser.is_token({file, line_, line}, true);
       } else {
@@ -77,7 +77,7 @@ void parse_sequence(const LineParser& parser, std::string_view file, std::string
   for (Location line{file, part.first_line}; !rest.empty(); ++line.line) {
     const std::size_t begin = part.end - rest.size();
     line.excerpt = take_line(rest);
-    if (is_blank(line.excerpt)) {
+    if (is_empty_row(line.excerpt)) {
       sequence.clear();
     } else if (parser.is_token(line, sequence.empty())) {
       if (sequence.empty()) sequence.set_origin(file, line.line);

@@ -29,6 +29,14 @@ namespace suitei::crf {
 
 [[nodiscard]] constexpr bool is_blank(std::string_view line) { return trim_start(line).empty(); }
 
+/// Also true of a row of empty quoted fields, as a spreadsheet may write a blank line.
+[[nodiscard]] constexpr bool is_empty_row(std::string_view line) {
+  constexpr std::string_view empty_field = "\"\"\t";
+  const bool quoted = line.starts_with(empty_field);
+  while (line.starts_with(empty_field)) line.remove_prefix(empty_field.size());
+  return quoted ? line == "\"\"" : is_blank(line);
+}
+
 /// Removes `prefix` if `text` starts with it.
 constexpr bool take(std::string_view& text, std::string_view prefix) {
   const bool found = text.starts_with(prefix);
