@@ -6,6 +6,13 @@
 namespace suitei::cli {
 
 // suitei regress ...
+void add_regress_fit(Command parent);
+void add_regress_predict(Command parent);
+void add_regress_compare(Command parent);
+void add_regress_update(Command parent);
+void add_regress_merge(Command parent);
+void add_regress_draw(Command parent);
+void add_regress_plot(Command parent);
 
 // suitei crf ...
 void add_crf_train(Command parent);

@@ -3,7 +3,15 @@
 namespace suitei::cli {
 namespace {
 
-void add_regress_commands([[maybe_unused]] Command regress) {}
+void add_regress_commands(Command regress) {
+  add_regress_fit(regress);
+  add_regress_predict(regress);
+  add_regress_compare(regress);
+  add_regress_update(regress);
+  add_regress_merge(regress);
+  add_regress_draw(regress);
+  add_regress_plot(regress);
+}
 
 void add_crf_commands(Command crf) {
   add_crf_train(crf);

@@ -39,7 +39,7 @@ struct Comparison {
 /// Fits each formula by Bayes, on the rows that are complete for all of them. A range in place of
 /// a degree or a count, as in `y ~ poly(x, 1:9)`, stands for one formula for each value.
 ///
-/// Throws InvalidArgument if two evidences cannot be compared: the responses or weights differ,
+/// Throws InputError if two evidences cannot be compared: the responses or weights differ,
 /// or a term with a flat prior is in one formula only.
 [[nodiscard]] Comparison compare(const Data& data, const std::vector<Formula>& formulas,
                                  const Prior& prior = {}, const RunOptions& run = {});

@@ -96,6 +96,10 @@ class Model {
   [[nodiscard]] Predictions predict(const Data& data, const PredictOptions& options = {},
                                     const RunOptions& run = {}) const;
 
+  /// The left-hand side of the formula, such as log(y), for each response and row; NaN if missing.
+  [[nodiscard]] std::vector<std::vector<double>> observed(const Data& data,
+                                                          const RunOptions& run = {}) const;
+
   /// Streams CSV to `write`, in constant memory: the input columns, then the predictions.
   std::vector<Warning> predict_csv(const CsvFile& file,
                                    const std::function<void(std::string_view)>& write,

@@ -15,7 +15,7 @@ struct PlotOptions {
   /// A curve to draw for comparison, as an expression in the predictor: `x + sin(3*x)`.
   std::string truth{};
 
-  /// Larger tables are thinned evenly to at most this many points.
+  /// Larger tables are sampled down to this many points.
   std::size_t max_points = 2000;
 };
 

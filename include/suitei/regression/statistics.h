@@ -76,7 +76,8 @@ class Statistics {
   /// Adds rows, which may bring new categories. If it throws, nothing has changed.
   void add(const Data& data, const RunOptions& run = {});
 
-  /// Adds the rows of `other`. Throws InvalidArgument unless the designs agree.
+  /// Adds the rows of `other`. Throws InvalidArgument unless the designs agree, except that
+  /// only one side need have frequency weights.
   void merge(const Statistics& other);
 
   [[nodiscard]] Design design() const;

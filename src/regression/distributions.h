@@ -1,0 +1,48 @@
+#pragma once
+
+#include <cstddef>
+#include <span>
+#include <vector>
+
+#include "base/random.h"
+
+/// Student's t with infinite degrees of freedom is the Normal law throughout.
+namespace suitei::regression::detail {
+
+/// The t with P(|T| <= t) = level. NaN unless df > 0.
+[[nodiscard]] double two_sided_quantile(double level, double df);
+[[nodiscard]] double two_sided_p_value(double t, double df);
+[[nodiscard]] double f_test_p_value(double f, double numerator_df, double denominator_df);
+
+/// The variance of a standard t law: infinite for df <= 2.
+[[nodiscard]] double t_variance(double df);
+
+[[nodiscard]] double log_gamma(double x);
+
+/// With rate 1.
+[[nodiscard]] double draw_gamma(double shape, Random& random);
+
+/// Quantiles of mixtures of t laws that share their degrees of freedom. A prediction needs
+/// hundreds of values of the distribution function, so that is tabulated, to about 1e-11.
+class MixtureQuantiles {
+ public:
+  MixtureQuantiles() = default;
+  explicit MixtureQuantiles(double df);
+
+  /// The point with `tail` probability below it. `standard` is that point for a single t law.
+  [[nodiscard]] double lower(double tail, double standard, std::span<const double> weights,
+                             std::span<const double> centres, std::span<const double> scales) const;
+
+ private:
+  struct Node {
+    double tail;
+    double slope;
+  };
+
+  /// P(T <= t) and the density.
+  [[nodiscard]] std::pair<double, double> evaluate(double t) const;
+
+  std::vector<Node> nodes_;
+};
+
+}  // namespace suitei::regression::detail

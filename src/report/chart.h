@@ -1,0 +1,53 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <limits>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+/// Scatter and line charts as SVG. Every string is users' text, and is escaped.
+namespace suitei::report {
+
+struct Extent {
+  double from = std::numeric_limits<double>::infinity();
+  double to = -std::numeric_limits<double>::infinity();
+
+  /// Widens it to hold the finite values.
+  void cover(std::span<const double> values);
+
+  /// Wider on each side by a share of its length, and never empty.
+  [[nodiscard]] Extent padded(double share) const;
+};
+
+struct Mark {
+  enum class Shape : std::uint8_t { points, line, dashed_line, band };
+
+  Shape shape = Shape::points;
+  std::string_view colour;
+  /// For the legend, which shows each label once. Empty leaves the mark out of it.
+  std::string label;
+  /// A value that is not finite makes a gap.
+  std::vector<double> x;
+  std::vector<double> y;
+  /// The other edge of a band.
+  std::vector<double> y_upper{};
+};
+
+struct Panel {
+  std::string title;
+  std::string note;
+  std::string x_label;
+  std::string y_label;
+  Extent x;
+  Extent y;
+  std::vector<Mark> marks{};
+};
+
+/// The panels row by row, with one legend below.
+[[nodiscard]] std::string draw_chart(std::string_view title, std::span<const Panel> panels,
+                                     std::size_t columns);
+
+}  // namespace suitei::report

@@ -1,0 +1,252 @@
+#include <fmt/core.h>
+#include <utf8proc.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "io/json.h"
+#include "report/escape.h"
+#include "suitei/regression/compare.h"
+#include "suitei/regression/summary.h"
+
+namespace suitei::regression {
+namespace {
+
+// A table with a header row, and sentences above and below it.
+struct SummarySection {
+  std::vector<std::string> above;
+  std::vector<std::vector<std::string>> cells;
+  std::vector<std::string> below;
+};
+
+std::string figure(double value, int digits = 6) {
+  return std::isnan(value) ? "NA" : fmt::format("{:.{}g}", value + 0.0, digits);
+}
+
+// In terminal cells, where Japanese characters take two.
+std::size_t terminal_width(std::string_view text) {
+  std::size_t width = 0;
+  while (!text.empty()) {
+    utf8proc_int32_t character = 0;
+    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
+                                         std::ssize(text), &character);
+    width += utf8proc_charwidth(character);
+    text.remove_prefix(std::max<utf8proc_ssize_t>(length, 1));
+  }
+  return width;
+}
+
+std::string sections_as_text(std::vector<SummarySection> sections) {
+  std::string text;
+  for (SummarySection& section : sections) {
+    if (!text.empty()) text += '\n';
+    for (const std::string& line : section.above) text += printable(line, 1000) + '\n';
+    text += '\n';
+    std::vector<std::size_t> widths(section.cells[0].size());
+    for (auto& row : section.cells) {
+      row[0] = printable(row[0], 200);
+      for (std::size_t at = 0; at < row.size(); ++at)
+        widths[at] = std::max(widths[at], terminal_width(row[at]));
+    }
+    for (const auto& row : section.cells) {
+      for (std::size_t at = 0; at < row.size(); ++at) {
+        const std::string padding(widths[at] - terminal_width(row[at]), ' ');
+        text += at == 0 ? row[at] + padding : "  " + padding + row[at];
+      }
+      text += '\n';
+    }
+    if (!section.below.empty()) text += '\n';
+    for (const std::string& line : section.below) text += printable(line, 1000) + '\n';
+  }
+  return text;
+}
+
+std::string sections_as_html(const std::vector<SummarySection>& sections,
+                             const std::vector<Warning>& warnings) {
+  std::string html = "<div>\n";
+  const auto add_paragraph = [&](const std::vector<std::string>& lines) {
+    for (std::size_t at = 0; at < lines.size(); ++at) {
+      html += (at == 0 ? "<p>" : "<br>") + report::escape_markup(lines[at]);
+    }
+    if (!lines.empty()) html += "</p>\n";
+  };
+  for (const SummarySection& section : sections) {
+    add_paragraph(section.above);
+    html += "<table>\n";
+    for (const auto& row : section.cells) {
+      html += "<tr>";
+      for (std::size_t at = 0; at < row.size(); ++at) {
+        html += fmt::format(R"(<{0} style="text-align:{1}">{2}</{0}>)",
+                            &row == section.cells.data() ? "th" : "td", at == 0 ? "left" : "right",
+                            report::escape_markup(row[at]));
+      }
+      html += "</tr>\n";
+    }
+    html += "</table>\n";
+    add_paragraph(section.below);
+  }
+  for (const Warning& warning : warnings) add_paragraph({"Warning: " + warning.message});
+  return html + "</div>\n";
+}
+
+std::string describe_rows(std::uint64_t rows, std::uint64_t dropped) {
+  const std::string text = fmt::format("{} {}", rows, rows == 1 ? "row" : "rows");
+  return dropped == 0 ? text : fmt::format("{} ({} more dropped as incomplete)", text, dropped);
+}
+
+std::vector<std::vector<std::string>> coefficient_cells(const Summary& summary,
+                                                        const ResponseSummary& fit) {
+  const double tail = 50 * (1 - summary.level);
+  std::vector<std::pair<std::string, const std::vector<double>*>> columns = {
+      {"estimate", &fit.coefficients}};
+  if (summary.estimate != Estimate::map) {
+    columns.insert(columns.end(),
+                   {{summary.estimate == Estimate::ml ? "std. error" : "sd", &fit.standard_errors},
+                    {figure(tail) + "%", &fit.lower},
+                    {figure(100 - tail) + "%", &fit.upper}});
+  }
+  if (summary.estimate == Estimate::ml)
+    columns.insert(columns.end(), {{"t", &fit.t_values}, {"p", &fit.p_values}});
+  std::vector<std::vector<std::string>> cells = {{"term"}};
+  for (const std::string& term : summary.terms) cells.push_back({term});
+  for (const auto& [heading, values] : columns) {
+    cells[0].push_back(heading);
+    for (std::size_t term = 0; term < values->size(); ++term) {
+      cells[term + 1].push_back(figure((*values)[term], heading.size() == 1 ? 3 : 6));
+    }
+  }
+  return cells;
+}
+
+std::vector<std::string> closing_lines(const Summary& summary, const ResponseSummary& fit) {
+  std::vector<std::string> lines = {"Noise sd " + figure(fit.noise_sd)};
+  if (!std::isnan(fit.residual_sd)) {
+    lines[0] += fmt::format("; residual sd {} on {} degrees of freedom", figure(fit.residual_sd),
+                            figure(summary.residual_df, 12));
+  }
+  lines.push_back("R-squared " + figure(fit.r_squared));
+  if (!summary.has_intercept)
+    lines[1] += fmt::format(" uncentred, {} centred", figure(fit.r_squared_centred));
+  if (!std::isnan(fit.adjusted_r_squared))
+    lines[1] += "; adjusted " + figure(fit.adjusted_r_squared);
+  if (!std::isnan(fit.f_statistic)) {
+    lines.push_back(fmt::format("F {} on {} and {} degrees of freedom, p {}",
+                                figure(fit.f_statistic),
+                                summary.rank - (summary.has_intercept ? 1 : 0),
+                                figure(summary.residual_df, 12), figure(fit.f_p_value, 3)));
+  }
+  if (!std::isnan(fit.log_evidence))
+    lines.push_back(fmt::format("Log evidence {:.3f}", fit.log_evidence));
+  if (!fit.pruned_terms.empty()) {
+    lines.push_back(fmt::format("ARD pruned {} of the {} terms", fit.pruned_terms.size(),
+                                summary.terms.size()));
+  }
+  return lines;
+}
+
+std::vector<SummarySection> sections_of(const Summary& summary) {
+  std::vector<SummarySection> sections;
+  for (const ResponseSummary& fit : summary.responses) {
+    std::vector<std::string> above;
+    if (sections.empty()) {
+      above = {summary.formula, fmt::format("{} estimate from {}", to_string(summary.estimate),
+                                            describe_rows(summary.rows, summary.dropped_rows))};
+    }
+    if (summary.responses.size() > 1) above.push_back("Response " + fit.response);
+    sections.push_back({above, coefficient_cells(summary, fit), closing_lines(summary, fit)});
+  }
+  return sections;
+}
+
+std::vector<SummarySection> sections_of(const Comparison& comparison) {
+  SummarySection section{{"Compared on " + describe_rows(comparison.rows, comparison.dropped_rows)},
+                         {{"formula", "terms", "log evidence", "probability", "LOO RMSE"}},
+                         {}};
+  for (const Candidate& candidate : comparison.candidates) {
+    section.cells.push_back({candidate.formula, std::to_string(candidate.model.terms().size()),
+                             fmt::format("{:.3f}", candidate.log_evidence),
+                             fmt::format("{:.4f}", candidate.probability),
+                             figure(candidate.loo_rmse)});
+  }
+  return {section};
+}
+
+io::Json warnings_as_json(const std::vector<Warning>& warnings) {
+  io::Json list = io::Json::array();
+  for (const Warning& warning : warnings)
+    list.push_back({{"code", warning.code}, {"message", warning.message}});
+  return list;
+}
+
+void add_response_keys(io::Json& json, const ResponseSummary& fit) {
+  json["response"] = fit.response;
+  json["coefficients"] = fit.coefficients;
+  json["standard_errors"] = fit.standard_errors;
+  json["lower"] = fit.lower;
+  json["upper"] = fit.upper;
+  json["t_values"] = fit.t_values;
+  json["p_values"] = fit.p_values;
+  json["noise_sd"] = fit.noise_sd;
+  json["residual_sd"] = fit.residual_sd;
+  json["r_squared"] = fit.r_squared;
+  json["r_squared_centred"] = fit.r_squared_centred;
+  json["r_squared_uncentred"] = fit.r_squared_uncentred;
+  json["adjusted_r_squared"] = fit.adjusted_r_squared;
+  json["f_statistic"] = fit.f_statistic;
+  json["f_p_value"] = fit.f_p_value;
+  json["log_likelihood"] = fit.log_likelihood;
+  json["log_evidence"] = fit.log_evidence;
+  json["noise_shape"] = fit.noise_shape;
+  json["noise_rate"] = fit.noise_rate;
+  json["prior_scale"] = fit.prior_scale;
+  json["pruned_terms"] = fit.pruned_terms;
+}
+
+}  // namespace
+
+std::string Summary::to_text() const { return sections_as_text(sections_of(*this)); }
+
+std::string Summary::to_html() const { return sections_as_html(sections_of(*this), warnings); }
+
+std::string Summary::to_json() const {
+  io::Json json;
+  json["kind"] = "regression";
+  json["formula"] = formula;
+  json["estimate"] = to_string(estimate);
+  json["rows"] = rows;
+  json["dropped_rows"] = dropped_rows;
+  json["observations"] = observations;
+  json["rank"] = rank;
+  json["residual_df"] = residual_df;
+  json["level"] = level;
+  json["terms"] = terms;
+  json["dropped_terms"] = dropped_terms;
+  for (const ResponseSummary& fit : responses) {
+    add_response_keys(responses.size() == 1 ? json : json["responses"].emplace_back(), fit);
+  }
+  json["warnings"] = warnings_as_json(warnings);
+  return io::to_text(json) + '\n';
+}
+
+std::string Comparison::to_text() const { return sections_as_text(sections_of(*this)); }
+
+std::string Comparison::to_html() const { return sections_as_html(sections_of(*this), warnings); }
+
+std::string Comparison::to_json() const {
+  io::Json json;
+  json["rows"] = rows;
+  json["dropped_rows"] = dropped_rows;
+  for (const Candidate& candidate : candidates) {
+    io::Json& entry = json["candidates"].emplace_back();
+    entry["formula"] = candidate.formula;
+    entry["terms"] = candidate.model.terms();
+    entry["log_evidence"] = candidate.log_evidence;
+    entry["probability"] = candidate.probability;
+    entry["loo_rmse"] = candidate.loo_rmse;
+  }
+  json["warnings"] = warnings_as_json(warnings);
+  return io::to_text(json) + '\n';
+}
+
+}  // namespace suitei::regression
