@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "crf/bayes/posterior.h"
 #include "crf/online.h"
 #include "crf/training/mode.h"
 #include "crf/training/options.h"
@@ -39,11 +40,19 @@ TrainResult Fit::run_batch(std::unique_ptr<Likelihood> likelihood, Team& team) c
   const Mode mode = find_mode(space_, *likelihood, options_, team, monitor, x);
   if (!monitor.best_weights().empty()) x = space_.to_variables(monitor.best_weights());
   const double loss = likelihood->evaluate(x, std::span<double>());
+  std::optional<optimize::Sample> sample;
+  if (options_.estimate == Estimate::bayes) {
+    sample = sample_posterior(space_, *likelihood, options_, team, monitor, x);
+  }
   likelihood.reset();
   const std::vector<double> weights = space_.to_weights<double>(x);
-  TrainResult result = finish(copy_as_model(vocabulary(), space_.rows(), weights), mode.stop_reason,
-                              loss + penalty(weights, options_.c1, options_.c2), mode.iterations);
+  TrainResult result =
+      finish(sample ? posterior_model(vocabulary(), space_, options_, team, *sample)
+                    : copy_as_model(vocabulary(), space_.rows(), weights),
+             monitor.stop_reason().value_or(sample ? StopReason::sampled : mode.stop_reason),
+             loss + penalty(weights, options_.c1, options_.c2), mode.iterations);
   result.serial_share = mode.serial_share;
+  if (sample) report_mixing(*sample, result);
   return result;
 }
 
@@ -73,7 +82,9 @@ TrainResult Fit::run_online(const CorpusData& corpus) const {
 
 TrainResult Fit::finish(ModelData model, StopReason reason, double objective,
                         int iterations) const {
-  model.estimate = options_.estimate;
+  // A Bayes fit that is cancelled before it has draws is left at the mode.
+  const bool lacks_draws = options_.estimate == Estimate::bayes && model.draw_count == 0;
+  model.estimate = lacks_draws ? Estimate::map : options_.estimate;
   model.metadata["algorithm"] = to_string(options_.algorithm);
   if (maximises_likelihood(options_)) {
     model.metadata["c1"] = fmt::format("{}", options_.c1);

@@ -26,6 +26,8 @@ class Fit {
   [[nodiscard]] const Vocabulary& vocabulary() const { return extended_ ? *extended_ : given_; }
   [[nodiscard]] const FeatureSpace& space() const { return space_; }
   [[nodiscard]] const TrainOptions& options() const { return options_; }
+  /// Those of the checkpoint or the warm start, or zeros.
+  [[nodiscard]] std::vector<double> starting_weights() const;
 
   /// L-BFGS, and then the sampler for Bayes. The likelihood is dropped before the model is made,
   /// to keep the peak of memory down.
@@ -35,7 +37,6 @@ class Fit {
   [[nodiscard]] TrainResult run_online(const CorpusData& corpus) const;
 
  private:
-  [[nodiscard]] std::vector<double> starting_weights() const;
   [[nodiscard]] TrainResult finish(ModelData model, StopReason reason, double objective,
                                    int iterations) const;
   [[nodiscard]] std::vector<std::string> warnings(StopReason reason, int iterations) const;

@@ -48,6 +48,10 @@ void check_combination(const TrainOptions& options) {
       throw InvalidArgument("a Bayes fit needs a Gaussian prior: c1 = 0 and c2 > 0");
     }
     if (options.patience > 0) throw InvalidArgument("a Bayes fit cannot stop early with patience");
+    if (options.sampler_steps > 0 && options.sampler_steps < 2 * options.draws) {
+      throw InvalidArgument(fmt::format("{} draws need at least {} sampler steps, not {}",
+                                        options.draws, 2 * options.draws, options.sampler_steps));
+    }
   }
   if (options.algorithm != Algorithm::lbfgs) {
     const std::string_view name = to_string(options.algorithm);
