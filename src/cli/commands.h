@@ -16,6 +16,7 @@ void add_regress_plot(Command parent);
 
 // suitei crf ...
 void add_crf_train(Command parent);
+void add_crf_tune(Command parent);
 void add_crf_tag(Command crf);
 void add_crf_eval(Command crf);
 void add_crf_rank(Command crf);

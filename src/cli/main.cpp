@@ -15,6 +15,7 @@ void add_regress_commands(Command regress) {
 
 void add_crf_commands(Command crf) {
   add_crf_train(crf);
+  add_crf_tune(crf);
   add_crf_tag(crf);
   add_crf_eval(crf);
   add_crf_rank(crf);

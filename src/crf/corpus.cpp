@@ -131,15 +131,22 @@ void Corpus::add(std::span<const Sequence> sequences, int threads) {
 
 void Corpus::add_label(std::string_view label) { data_->labels.intern(label); }
 
-Corpus Corpus::subset(std::span<const std::size_t> positions) const {
-  Corpus result(data_->features);
-  const CorpusData& from = *data_;
-  CorpusData& to = *result.data_;
-  to.columns = from.columns;
-  to.labels = from.labels;
+void append_sequences(CorpusData& to, const CorpusData& from,
+                      std::span<const std::size_t> positions) {
+  to.columns = std::max(to.columns, from.columns);
+  std::vector<std::uint32_t> label_ids(from.labels.size());
+  for (std::size_t y = 0; y < label_ids.size(); ++y)
+    label_ids[y] = to.labels.intern(from.labels[y]);
+  const auto renumber = [&](std::span<const std::uint32_t> labels) {
+    std::vector<std::uint32_t> ids(labels.size());
+    std::ranges::transform(labels, ids.begin(), [&](std::uint32_t y) { return label_ids[y]; });
+    std::ranges::sort(ids);
+    return ids;
+  };
   std::vector<std::uint32_t> renumbered(from.attributes.size(), StringIndex::absent);
   for (const std::size_t position : positions) {
-    if (position >= sequences()) throw InvalidArgument(fmt::format("no sequence {}", position));
+    if (position >= from.sequences())
+      throw InvalidArgument(fmt::format("no sequence {}", position));
     for (auto [token, last] = from.tokens_of(position); token < last; ++token) {
       for (auto [i, end] = from.occurrences_of(token); i < end; ++i) {
         const std::uint32_t attribute = from.occurrences[i];
@@ -149,13 +156,19 @@ Corpus Corpus::subset(std::span<const std::size_t> positions) const {
         append_occurrence(to, renumbered[attribute], from.value(i));
       }
       to.token_starts.push_back(to.occurrences.size());
-      to.candidates.set(to.gold.size(), from.candidates[token]);
-      to.allowed.set(to.gold.size(), from.allowed[token]);
-      to.gold.push_back(from.gold[token]);
+      to.candidates.set(to.gold.size(), renumber(from.candidates[token]));
+      to.allowed.set(to.gold.size(), renumber(from.allowed[token]));
+      const std::uint32_t gold = from.gold[token];
+      to.gold.push_back(gold == CorpusData::unknown_label ? gold : label_ids[gold]);
     }
     to.sequence_starts.push_back(to.gold.size());
     to.sequence_weights.push_back(from.sequence_weights[position]);
   }
+}
+
+Corpus Corpus::subset(std::span<const std::size_t> positions) const {
+  Corpus result(data_->features);
+  append_sequences(*result.data_, *data_, positions);
   return result;
 }
 

@@ -100,4 +100,9 @@ struct CorpusData : Vocabulary {
   }
 };
 
+/// Adds the sequences of `from` at these positions, and all its labels, to a corpus with the same
+/// template.
+void append_sequences(CorpusData& to, const CorpusData& from,
+                      std::span<const std::size_t> positions);
+
 }  // namespace suitei::crf
