@@ -1,6 +1,7 @@
 """Fitting, saving, and the habits of a scikit-learn estimator."""
 
 import pickle
+import sys
 
 import numpy as np
 import pytest
@@ -255,3 +256,11 @@ def test_importing_needs_numpy_alone(run_python):
         print(sklearn_crfsuite.CRF(c2=2).fit([[["a"]]], [["A"]]))
     """
     assert run_python(code) == "[['A', 'B']]\nCRF(c2=2)\n"
+
+
+@pytest.mark.parametrize(("verbose", "is_shown"), [(None, True), (False, False)])
+def test_a_long_fit_shows_progress_in_a_notebook(entities, monkeypatch, capsys, verbose, is_shown):
+    monkeypatch.setitem(sys.modules, "ipykernel", object())
+    monkeypatch.setattr("suitei._display.ProgressLine._DELAY_SECONDS", 0)
+    CRF(verbose=verbose).fit(*entities)
+    assert capsys.readouterr().err.startswith("\riteration 1: objective") == is_shown
