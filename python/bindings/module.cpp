@@ -11,4 +11,5 @@ NB_MODULE(_core, module) {
   module.attr("version") = to_str(suitei::version());
   module.def("simd_target", [] { return to_str(suitei::simd_target()); });
   bind_crf(module.def_submodule("crf"));
+  bind_regression(module.def_submodule("regression"));
 }

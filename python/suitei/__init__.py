@@ -1,6 +1,6 @@
 """Linear regression and linear-chain CRFs by maximum likelihood, MAP or full Bayes."""
 
-from suitei import compat, metrics
+from suitei import compat, metrics, regression
 from suitei._core import simd_target
 from suitei._core import version as __version__
 from suitei.crf import CRF, read_columns, read_conllu, read_crfsuite
@@ -12,6 +12,7 @@ from suitei.exceptions import (
     NotFittedError,
     SuiteiWarning,
 )
+from suitei.regression import Regression
 
 __all__ = [
     "CRF",
@@ -20,6 +21,7 @@ __all__ = [
     "InputError",
     "InvalidArgument",
     "NotFittedError",
+    "Regression",
     "SuiteiWarning",
     "__version__",
     "compat",
@@ -27,5 +29,6 @@ __all__ = [
     "read_columns",
     "read_conllu",
     "read_crfsuite",
+    "regression",
     "simd_target",
 ]

@@ -1,0 +1,211 @@
+"""The regression estimator."""
+
+import copy
+import json
+import os
+from collections.abc import Mapping
+from dataclasses import replace
+from typing import Any, TypeVar
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from suitei._core import regression as core
+from suitei.exceptions import InputError, InvalidArgument
+from suitei.regression.fitted import Fit, FittedRegression, warn_of
+from suitei.regression.schema import Rows, Schema
+
+_R = TypeVar("_R", bound="Regression")
+
+# The parameters that override a key of `prior`.
+_PRIOR_KEYS = {
+    "prior_scale": "scale",
+    "ridge": "ridge",
+    "weight_precision": "weight_precision",
+    "noise_sd": "noise_sd",
+}
+
+
+class Regression(FittedRegression):
+    """Linear regression. By default it is fully Bayesian and needs no tuning or scaling.
+
+    `X` is an array, a pandas or polars frame, a dict of columns, or the path of a CSV file. Arrays
+    of float32 or float64 are never copied. Text columns are categories. A row with a missing value
+    is dropped and counted in fitting, and keeps its place in prediction.
+
+    Args:
+        formula: In R's notation, such as "mpg ~ poly(weight, 2) + origin". The columns of an array
+            are x0, x1 and so on. Without a left side, the response is `y`; by default it is
+            regressed on every column.
+        estimate: "bayes", "map" or "ml".
+        fit_intercept: False is the same as "- 1" in the formula.
+        prior_scale: How the default prior settles the scale of the slopes: "integrate" (the
+            default), "evidence" or "ard".
+        ridge: Replaces that prior by a ridge penalty on the raw slopes.
+        weight_precision: Replaces it by a Normal prior on the raw weights of `terms_`, intercept
+            included: one precision, one for each, or a matrix.
+        noise_sd: Fixes the noise.
+        prior: Any prior, as a dict or the path of a JSON file like the command line's. The four
+            parameters above override its keys.
+        threads: By default every core.
+        verbose: True prints progress, False nothing, and None shows that of a long pass in a
+            terminal or notebook.
+    """
+
+    def __init__(
+        self,
+        formula: str | None = None,
+        *,
+        estimate: str = "bayes",
+        fit_intercept: bool = True,
+        prior_scale: str | None = None,
+        ridge: float | None = None,
+        weight_precision: ArrayLike | None = None,
+        noise_sd: float | None = None,
+        prior: Mapping[str, Any] | str | os.PathLike[str] | None = None,
+        threads: int | None = None,
+        verbose: bool | None = None,
+    ) -> None:
+        self.formula = formula
+        self.estimate = estimate
+        self.fit_intercept = fit_intercept
+        self.prior_scale = prior_scale
+        self.ridge = ridge
+        self.weight_precision = weight_precision
+        self.noise_sd = noise_sd
+        self.prior = prior
+        self.threads = threads
+        self.verbose = verbose
+
+    def fit(
+        self: _R,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | str | None = None,
+        *,
+        precision_weight: ArrayLike | str | None = None,
+    ) -> _R:
+        """Fits in one pass over the rows. If that fails, the earlier model stays.
+
+        Args:
+            y: A response, or a column for each. With a formula it supplies the columns that the
+                left side names, and may be left out if `X` has them.
+            sample_weight: How many rows each row stands for: an array, or the name of a column.
+            precision_weight: The same for what divides each row's noise variance.
+        """
+        options = self._options()
+        rows = Rows(X, y, sample_weight, precision_weight)
+        return self._adopt(*self._summarise(rows), options)
+
+    def partial_fit(
+        self: _R,
+        X: Any,
+        y: Any = None,
+        sample_weight: ArrayLike | str | None = None,
+        *,
+        precision_weight: ArrayLike | str | None = None,
+    ) -> _R:
+        """Adds rows, which may bring new categories. The result is the fit to all rows so far.
+
+        The model is solved when it is next used, so a batch may be as small as one row.
+        """
+        options = self._options()
+        rows = Rows(X, y, sample_weight, precision_weight)
+        if self.__sklearn_is_fitted__():
+            self._model = Fit(*self._extend(rows), options)
+        else:
+            self._model = Fit(*self._summarise(rows), options)
+        return self
+
+    def merge(self: _R, other: "Regression") -> _R:
+        """A new estimator, fitted to the rows of both. Their formulas and priors must agree."""
+        self._check_fitted()
+        other._check_fitted()
+        ours, theirs = self._model, other._model
+        for name in ("estimate", "prior"):
+            if getattr(ours.options, name) != getattr(theirs.options, name):
+                raise InvalidArgument(f"cannot merge: the models differ in their {name}")
+        statistics = ours.statistics.merged(theirs.statistics)
+        schema = replace(ours.schema, frequency_weights=statistics.design.formula.frequency_weights)
+        merged = type(self)(**copy.deepcopy(self.get_params()))
+        merged._model = Fit(schema, statistics, ours.options)
+        return merged
+
+    @classmethod
+    def load(cls: type[_R], path: str | os.PathLike[str]) -> _R:
+        """Opens a model file, ready to predict, `partial_fit` or `merge`."""
+        return cls._around(core.Model.load(path))
+
+    @classmethod
+    def from_bytes(cls: type[_R], data: bytes) -> _R:
+        """The same as `load`, from the contents of a file."""
+        return cls._around(core.Model.from_bytes(bytes(memoryview(data))))
+
+    def __sklearn_tags__(self) -> Any:
+        from sklearn.utils import RegressorTags
+
+        tags = super().__sklearn_tags__()
+        tags.estimator_type = "regressor"
+        tags.regressor_tags = RegressorTags()
+        tags.target_tags.multi_output = True
+        tags.input_tags.allow_nan = True
+        return tags
+
+    @classmethod
+    def _around(cls: type[_R], model: core.Model) -> _R:
+        schema = Schema.of_design(model.statistics.design)
+        prior = json.loads(model.options.prior)
+        if len(prior.get("weight_precision", ())) == 1:
+            (prior["weight_precision"],) = prior["weight_precision"]
+        params = {name: prior.pop(key) for name, key in _PRIOR_KEYS.items() if key in prior}
+        loaded = cls(schema.formula, estimate=model.options.estimate, prior=prior or None, **params)
+        loaded._model = Fit.of_model(schema, model)
+        return loaded
+
+    def _options(self) -> core.FitOptions:
+        if isinstance(self.prior, str | os.PathLike):
+            prior = json.loads(core.load_prior(self.prior))
+        elif self.prior is None or isinstance(self.prior, Mapping):
+            prior = dict(self.prior or {})
+        else:
+            raise InvalidArgument(f"prior must be a dict or a path, not {self.prior!r}")
+        for name, key in _PRIOR_KEYS.items():
+            if (value := getattr(self, name)) is not None:
+                prior[key] = value
+        try:
+            text = json.dumps(prior, allow_nan=False, default=lambda x: np.array(x, float).tolist())
+        except (TypeError, ValueError):
+            raise InvalidArgument(f"a prior needs finite numbers, unlike {prior!r}") from None
+        return core.FitOptions(str(self.estimate), text)
+
+    def _schema(self, rows: Rows) -> Schema:
+        return Schema.infer(self.formula, self.fit_intercept, rows)
+
+    def _summarise(self, rows: Rows) -> tuple[Schema, core.Statistics]:
+        schema = self._schema(rows)
+        with self._running() as run:
+            statistics = core.Statistics(schema.to_data(rows), schema.to_formula(), run)
+        return schema.settled(statistics.design, rows), statistics
+
+    def _extend(self, rows: Rows) -> tuple[Schema, core.Statistics]:
+        schema, statistics = self._model.schema, self._model.statistics
+        with self._running() as run:
+            if rows.sample_weight is None or schema.frequency_weights:
+                return schema, statistics.added(schema.to_data(rows), run)
+            schema = schema.weighted(rows.sample_weight)
+            empty = core.Statistics(statistics.design.weighted(schema.frequency_weights))
+            return schema, statistics.merged(empty.added(schema.to_data(rows), run))
+
+    def _adopt(
+        self: _R, schema: Schema, statistics: core.Statistics, options: core.FitOptions
+    ) -> _R:
+        if statistics.rows == statistics.dropped_rows == 0:
+            raise InputError("there are no rows to fit, or every weight is zero")
+        try:
+            model = core.Model(statistics, options)
+        except InputError as error:
+            # scikit-learn's contract asks for these words.
+            raise InputError(f"n_samples = 1: {error}") if statistics.rows == 1 else error from None
+        self._model = Fit.of_model(schema, model)
+        warn_of(model.warnings, stacklevel=3)
+        return self

@@ -1,0 +1,279 @@
+"""Everything that a fitted regression can do."""
+
+import contextlib
+import functools
+import operator
+import os
+import warnings
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal, overload
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from suitei._core import regression as core
+from suitei._display import ProgressLine, Svg
+from suitei._estimator import Estimator
+from suitei.exceptions import InputError, InvalidArgument, SuiteiWarning
+from suitei.regression.columns import CsvFile, as_file, to_numbers
+from suitei.regression.results import Draws, Floats, Prediction, Summary
+from suitei.regression.schema import Rows, Schema, covering
+
+_INTERCEPT = "(Intercept)"
+_FLAGS = np.array(core.row_flags(), dtype=object)
+
+
+def warn_of(messages: Iterable[str], stacklevel: int) -> None:
+    for message in messages:
+        warnings.warn(message, SuiteiWarning, stacklevel=stacklevel + 1)
+
+
+@dataclass(eq=False)
+class Fit:
+    """The rows seen so far. They are solved on first use, so early batches may be too small."""
+
+    schema: Schema
+    statistics: core.Statistics
+    options: core.FitOptions
+
+    @classmethod
+    def of_model(cls, schema: Schema, model: core.Model) -> "Fit":
+        fit = cls(schema, model.statistics, model.options)
+        fit.model = model
+        return fit
+
+    @functools.cached_property
+    def model(self) -> core.Model:
+        model = core.Model(self.statistics, self.options)
+        warn_of(model.warnings, stacklevel=5)
+        return model
+
+    @property
+    def flat(self) -> bool:
+        return self.schema.flat and len(self.model.responses) == 1
+
+    def stack(self, values: Sequence[Any], axis: int = 0) -> Any:
+        """Joins a value of each response."""
+        return values[0] if self.flat else np.stack(values, axis)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        if "model" in vars(self):
+            return Fit.of_model, (self.schema, self.model)
+        return Fit, (self.schema, self.statistics, self.options)
+
+
+class FittedRegression(Estimator):
+    """The half of `Regression` that only reads the model, and so may run on many threads."""
+
+    threads: int | None
+    verbose: bool | None
+    _model: Fit
+
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[False] = False, *, precision_weight: Any = None
+    ) -> Floats: ...
+
+    @overload
+    def predict(
+        self, X: Any, return_std: Literal[True], *, precision_weight: Any = None
+    ) -> tuple[Floats, Floats]: ...
+
+    def predict(
+        self, X: Any, return_std: bool = False, *, precision_weight: Any = None
+    ) -> Floats | tuple[Floats, Floats]:
+        """The predictive mean of each row, or NaN for a row that has none.
+
+        Args:
+            return_std: Also returns the standard deviation of a new observation.
+            precision_weight: Of the new rows, if the model was fitted with such weights.
+        """
+        found, _ = self._predict(Rows(X, precision_weight=precision_weight), sd=return_std)
+        return (found["mean"], found["sd"]) if return_std else found["mean"]
+
+    def predict_interval(
+        self, X: Any, level: float = 0.95, *, precision_weight: Any = None
+    ) -> Prediction:
+        """Means, standard deviations and intervals, for a new observation and for its mean."""
+        rows = Rows(X, precision_weight=precision_weight)
+        found, flags = self._predict(rows, sd=True, level=level)
+        return Prediction(**found, flag=_FLAGS[np.frombuffer(flags, np.uint8)])
+
+    def predict_csv(
+        self,
+        source: str | os.PathLike[str] | CsvFile,
+        destination: str | os.PathLike[str],
+        level: float = 0.95,
+    ) -> None:
+        """Writes a file's rows with their predictions, in constant memory."""
+        if (file := as_file(source)) is None:
+            raise InvalidArgument(f"source must be a path or a CsvFile, not {type(source)}")
+        with self._running() as run:
+            messages = self._solved().predict_csv(file._to_core(), destination, level, run)
+        warn_of(messages, stacklevel=2)
+
+    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
+        """The centred R-squared over the rows that have a response and a prediction.
+
+        It is on the scale of the formula's left side, and averaged over the responses.
+        """
+        model = self._solved()
+        data = self._model.schema.to_data(Rows(X, y))
+        with self._running() as run:
+            responses, _, messages = model.predict(data, 0.95, False, False, run)
+            observed = model.observed(data, run)
+        warn_of(messages, stacklevel=2)
+        weights = np.ones(len(observed[0]))
+        if sample_weight is not None:
+            weights = to_numbers(sample_weight, "sample_weight")
+            if weights.shape != observed[0].shape:
+                raise InputError(f"sample_weight must have the shape {observed[0].shape}")
+        pairs = zip(observed, responses, strict=True)
+        return float(np.mean([_r_squared(seen, found["mean"], weights) for seen, found in pairs]))
+
+    def summary(self, level: float = 0.95) -> Summary:
+        """The coefficient table, with intervals that cover `level`, and the figures of the fit."""
+        renderings, fields, responses = self._solved().summary(level)
+        pruned = [response.pop("pruned_terms") for response in responses]
+        fields["pruned_terms"] = pruned[0] if self._model.flat else pruned
+        for name in responses[0]:
+            fields[name] = self._model.stack([response[name] for response in responses])
+        return Summary(renderings, **fields)
+
+    def draw(self, count: int = 1000, *, seed: int = 0) -> Draws:
+        """Independent draws from the posterior of a Bayes model."""
+        model = self._solved()
+        if not (0 <= operator.index(count) < 2**64 and 0 <= operator.index(seed) < 2**64):
+            raise InvalidArgument("count and seed must be from 0 to 2**64 - 1")
+        draws = [model.draw(count, seed, response) for response in range(len(model.responses))]
+        return Draws(*(self._model.stack(part, axis=1) for part in zip(*draws, strict=True)))
+
+    def plot(
+        self,
+        X: Any,
+        y: Any = None,
+        *,
+        level: float = 0.95,
+        truth: str | None = None,
+        max_points: int = 2000,
+    ) -> Svg:
+        """A picture to show in a notebook or `.save(path)`.
+
+        With one numeric predictor it has the data, the curve and its bands, and otherwise
+        observed against predicted values and the residuals.
+
+        Args:
+            truth: A curve to draw for comparison, such as "x + sin(3*x)".
+            max_points: Larger tables are sampled down to this many points.
+        """
+        return self._plot([self], Rows(X, y), level, truth, max_points)
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the model file that the command line reads. A failure leaves `path` whole."""
+        self._solved().save(path)
+
+    def to_bytes(self) -> bytes:
+        """What `save` would write."""
+        return self._solved().__getstate__()
+
+    @property
+    def terms_(self) -> list[str]:
+        """The columns of the design matrix, the intercept first."""
+        return self._solved().terms
+
+    @property
+    def coef_(self) -> Floats:
+        """For each term but the intercept; a dropped term has 0. Responses are rows."""
+        return self._coefficients()[..., self._has_intercept() :]
+
+    @property
+    def intercept_(self) -> float | Floats:
+        """One for each response; 0 in a model without one."""
+        intercept: float | Floats = self._coefficients()[..., : self._has_intercept()].sum(axis=-1)
+        return intercept
+
+    @property
+    def covariance_(self) -> Floats:
+        """Of the coefficients of `terms_`: the posterior's, or the classical one for "ml"."""
+        model = self._solved()
+        matrices = [model.covariance(response) for response in range(len(model.responses))]
+        return np.asarray(self._model.stack(matrices))
+
+    @property
+    def n_features_in_(self) -> int:
+        """How many columns an array must have."""
+        self._check_fitted()
+        return len(self._model.schema.features)
+
+    @property
+    def feature_names_in_(self) -> NDArray[np.object_]:
+        """Their names, if the data had any."""
+        self._check_fitted()
+        if not self._model.schema.named:
+            raise AttributeError("feature_names_in_ needs a fit to named columns")
+        return np.array(self._model.schema.features, dtype=object)
+
+    def _solved(self) -> core.Model:
+        self._check_fitted()
+        return self._model.model
+
+    def _has_intercept(self) -> bool:
+        return self.terms_[:1] == [_INTERCEPT]
+
+    def _coefficients(self) -> Floats:
+        model = self._solved()
+        vectors = [model.coefficients(response) for response in range(len(model.responses))]
+        return np.asarray(self._model.stack(vectors))
+
+    @contextlib.contextmanager
+    def _running(self) -> Iterator[core.Run]:
+        with ProgressLine(self.verbose) as line:
+            yield core.Run(self._threads(), lambda rows: line.update(f"{rows:,} rows"))
+
+    def _threads(self) -> int:
+        """Both None and scikit-learn's -1 mean every core."""
+        threads = 0 if self.threads is None or self.threads == -1 else self.threads
+        if not isinstance(threads, int | np.integer) or not 0 <= threads < 2**31:
+            raise InvalidArgument(f"threads cannot be {threads!r}")
+        return int(threads)
+
+    def _predict(
+        self, rows: Rows, sd: bool, level: float | None = None
+    ) -> tuple[dict[str, Floats], bytes]:
+        model = self._solved()
+        data = self._model.schema.to_data(rows, observed=False)
+        intervals = level is not None
+        with self._running() as run:
+            responses, flags, messages = model.predict(
+                data, 0.95 if level is None else level, bool(sd), intervals, run
+            )
+        warn_of(messages, stacklevel=3)
+        stack = self._model.stack
+        return {name: stack([one[name] for one in responses], 1) for name in responses[0]}, flags
+
+    def _plot(
+        self,
+        models: Sequence["FittedRegression"],
+        rows: Rows,
+        level: float,
+        truth: str | None,
+        max_points: int,
+    ) -> Svg:
+        solved = [model._solved() for model in models]
+        if max_points < 1:
+            raise InvalidArgument(f"max_points must be positive, not {max_points}")
+        data = covering([model._model.schema for model in models]).to_data(rows)
+        with self._running() as run:
+            return Svg(core.plot(solved, data, level, truth or "", max_points, run))
+
+
+def _r_squared(observed: Floats, predicted: Floats, weights: Floats) -> float:
+    known = np.isfinite(observed) & np.isfinite(predicted) & (weights > 0)
+    if known.sum() < 2:
+        return np.nan
+    observed, predicted, weights = observed[known], predicted[known], weights[known]
+    residual = weights @ (observed - predicted) ** 2
+    total = weights @ (observed - np.average(observed, weights=weights)) ** 2
+    # scikit-learn's convention for a constant response.
+    return float(1 - residual / total if total > 0 else residual == 0)
