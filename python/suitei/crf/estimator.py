@@ -262,6 +262,13 @@ class CRF(FittedCRF):
         set_options(options.online, self.algorithm_options or {})
         return options
 
+    def _given_template(self) -> core.Template | None:
+        """None if the data is to decide."""
+        start = self._starting_model()
+        if start is not None and self.template in (None, start.template.text):
+            return start.template
+        return None if self.template is None else load_template(self.template)
+
     def _corpus(
         self,
         X: Sequences,
@@ -271,12 +278,8 @@ class CRF(FittedCRF):
     ) -> core.Corpus:
         if y is None:
             raise InvalidArgument("fit needs y, a list of labels for each sequence")
-        start = self._starting_model()
-        if start is not None and self.template in (None, start.template.text):
-            template = start.template
-        elif self.template is not None:
-            template = load_template(self.template)
-        else:
+        template = self._given_template()
+        if template is None:
             template, X = choose_template(X)
         corpus = core.Corpus(template)
         corpus.extend(X, y, allowed, sample_weight, "sequence", self._threads())

@@ -1,0 +1,236 @@
+"""The shards that the workers keep while a CRF trains, and their recovery from a lost worker.
+
+A shard cannot be pickled, so every task that reads one is pinned to its worker. Dask would wait
+for ever for such a task if that worker died. Hence the driver watches the workers while it waits,
+builds a lost shard again from its source, and repeats the step.
+"""
+
+import asyncio
+import concurrent.futures
+import time
+import warnings
+from collections import Counter
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias, TypeVar
+
+import dask
+import numpy as np
+from distributed import Client, Future, KilledWorker, LocalCluster
+from distributed.comm import CommClosedError
+from numpy.typing import NDArray
+
+from suitei._core import distributed as steps
+from suitei.dask._corpus import Extent, Loaded, Source, check_columns, extent_of
+from suitei.dask._partitions import FAN_IN, reduce_tree
+from suitei.exceptions import Error, InputError, SuiteiWarning
+
+_T = TypeVar("_T")
+Message: TypeAlias = NDArray[np.uint8]
+Vector: TypeAlias = NDArray[np.floating[Any]]
+
+_WATCH_SECONDS = 0.5
+_WAIT_FOR_WORKERS_SECONDS = 600
+
+
+class _WorkerLost(Exception):
+    pass
+
+
+@dataclass
+class _Shard:
+    group: range
+    worker: str = ""
+    loaded: Future | None = None
+    started: bool = False
+    tokens: int | None = None
+
+
+class Shards:
+    """One shard for each of the workers that are there at the start."""
+
+    def __init__(self, client: Client, source: Source, threads: int) -> None:
+        self._client, self._source, self._threads = client, source, threads
+        # Going through the scheduler doubles the traffic, but only it may be reachable from here.
+        self._direct = client.direct_to_workers
+        if self._direct is None:
+            self._direct = isinstance(client.cluster, LocalCluster) or None
+        self._workers = self._await_workers()
+        self._shards = [_Shard(group) for group in source.split(len(self._workers))]
+        self._make_plan: Callable[[], Message] | None = None
+        self._next_review = 0.0
+
+    def __enter__(self) -> "Shards":
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        # A traceback that a notebook keeps must not keep the corpus on the workers.
+        for shard in self._shards:
+            if shard.loaded is not None:
+                shard.loaded.release()
+
+    def summaries(self) -> list[Message]:
+        """At most two, which together count the whole corpus."""
+
+        def step() -> list[Message]:
+            parts = [(shard, self._on(shard, _summarise, shard.loaded)) for shard in self._shards]
+            return self._gather(self._reduce(parts, _merge_summaries, keep=2))
+
+        return self._persist(step)
+
+    def start(self, make_plan: Callable[[], Message]) -> None:
+        """The plan is made again for a rebuilt shard, since it is as large as the model."""
+        self._make_plan = make_plan
+        self._next_review = 0
+
+    def evaluate(self, variables: Vector, with_gradient: bool) -> tuple[float, Vector]:
+        """The loss and gradient, summed on the cluster in an order that no failure changes."""
+
+        def step() -> tuple[float, Vector]:
+            sent = self._send(variables, self._shards)
+            parts = [
+                (shard, self._on(shard, _evaluate, shard.loaded, sent, with_gradient))
+                for shard in self._shards
+            ]
+            loss, gradient = self._gather(self._reduce(parts, _add))[0]
+            return loss, gradient
+
+        return self._persist(step)
+
+    def _persist(self, step: Callable[[], _T]) -> _T:
+        for _ in range(1 + dask.config.get("distributed.scheduler.allowed-failures")):
+            try:
+                if time.monotonic() >= self._next_review:
+                    self._review()
+                return step()
+            except _WorkerLost as lost:
+                cause = lost.__cause__
+                self._next_review = 0
+                time.sleep(_WATCH_SECONDS)  # The scheduler may not have noticed yet.
+        raise Error(
+            "workers died again and again at the same step\n"
+            "hint: their logs say why; if it is memory, add workers and split the data finer"
+        ) from cause
+
+    def _review(self) -> None:
+        """Gives each shard a live worker, and one of its own as soon as there are enough."""
+        self._workers = self._await_workers()
+        loads = Counter(dict.fromkeys(self._workers, 0))
+        loads.update(shard.worker for shard in self._shards if self._is_alive(shard))
+        for shard in self._shards:
+            idlest = min(sorted(self._workers), key=loads.__getitem__)
+            if self._is_alive(shard):
+                if loads[shard.worker] == 1 or loads[idlest] > 0:
+                    continue
+                loads[shard.worker] -= 1
+            elif shard.worker:
+                message = f"lost the worker {shard.worker}; rebuilding its shard on {idlest}"
+                warnings.warn(message, SuiteiWarning, stacklevel=1)
+            loads[idlest] += 1
+            shard.worker, shard.started = idlest, False
+            shard.loaded = self._source.load(shard.group, idlest, self._threads_on(shard))
+        self._start([shard for shard in self._shards if not shard.started])
+        crowded = max(loads.values()) > 1
+        self._next_review = time.monotonic() + _WATCH_SECONDS if crowded else np.inf
+
+    def _is_alive(self, shard: _Shard) -> bool:
+        status = shard.loaded and shard.loaded.status
+        return shard.worker in self._workers and status in ("pending", "finished")
+
+    def _start(self, shards: list[_Shard]) -> None:
+        if not shards:
+            return
+        extents: list[Extent] = self._gather([self._on(s, extent_of, s.loaded) for s in shards])
+        check_columns(extents)
+        for shard, extent in zip(shards, extents, strict=True):
+            if shard.tokens not in (None, extent.tokens):
+                raise InputError(
+                    f"the shard that begins at {extent.place} had {shard.tokens} tokens, and now "
+                    f"has {extent.tokens}\nhint: the data must not change while training runs"
+                )
+            shard.tokens = extent.tokens
+        if self._make_plan is not None:
+            plan = self._send(self._make_plan(), shards)
+            self._gather([self._on(s, _start, s.loaded, plan, self._threads_on(s)) for s in shards])
+            for shard in shards:
+                shard.started = True
+
+    def _threads_on(self, shard: _Shard) -> int:
+        return self._threads or self._workers[shard.worker]
+
+    def _await_workers(self) -> dict[str, int]:
+        """Their threads, by address."""
+        while not (workers := self._client.nthreads()):
+            self._client.wait_for_workers(1, timeout=_WAIT_FOR_WORKERS_SECONDS)
+        return dict(workers)
+
+    def _on(self, shard: _Shard, function: Callable[..., Any], *arguments: Any) -> Future:
+        return self._client.submit(function, *arguments, workers=[shard.worker], pure=False)
+
+    def _reduce(
+        self, parts: list[tuple[_Shard, Future]], function: Callable[..., Any], keep: int = 1
+    ) -> list[Future]:
+        def join(run: Sequence[tuple[_Shard, Future]]) -> tuple[_Shard, Future]:
+            host = run[0][0]
+            return host, self._on(host, function, *(future for _, future in run))
+
+        return [future for _, future in reduce_tree(parts, join, keep)]
+
+    def _send(self, array: NDArray[Any], shards: list[_Shard]) -> Future:
+        """One copy leaves the driver. A few workers fetch it from the first; many pass it on."""
+        workers = list(dict.fromkeys(shard.worker for shard in shards))
+        broadcast = len(workers) > FAN_IN
+        sending = self._client.scatter(
+            array,
+            workers=workers if broadcast else workers[:1],
+            broadcast=broadcast,
+            direct=self._direct,
+            hash=False,
+            asynchronous=True,
+        )
+        return self._watch(sending, OSError, TimeoutError, asyncio.TimeoutError)
+
+    def _gather(self, futures: list[Future]) -> list[Any]:
+        return list(
+            self._watch(self._client.gather(futures, direct=self._direct, asynchronous=True))
+        )
+
+    def _watch(self, operation: Any, *signs_of_loss: type[Exception]) -> Any:
+        """Waits for one of the client's operations, as long as no shard's worker is gone."""
+        running = asyncio.run_coroutine_threadsafe(operation, self._client.loop.asyncio_loop)
+        signs = (concurrent.futures.CancelledError, KilledWorker, CommClosedError, *signs_of_loss)
+        try:
+            while not concurrent.futures.wait([running], _WATCH_SECONDS).done:
+                if running.cancelled():
+                    break
+                if not {shard.worker for shard in self._shards} <= self._client.nthreads().keys():
+                    raise _WorkerLost
+            return running.result()
+        except signs as error:
+            raise _WorkerLost from error
+        finally:
+            running.cancel()
+
+
+def _summarise(loaded: Loaded) -> Message:
+    return loaded.shard.summary()
+
+
+def _merge_summaries(*summaries: Message) -> Message:
+    return steps.merge_summaries(summaries)
+
+
+def _start(loaded: Loaded, plan: Message, threads: int) -> None:
+    loaded.shard.start(plan, threads)
+
+
+def _evaluate(loaded: Loaded, variables: Vector, with_gradient: bool) -> tuple[float, Vector]:
+    return loaded.shard.evaluate(variables, with_gradient)
+
+
+def _add(*parts: tuple[float, Vector]) -> tuple[float, Vector]:
+    losses, gradients = zip(*parts, strict=True)
+    total = gradients[0] + gradients[1]
+    for gradient in gradients[2:]:
+        total += gradient
+    return sum(losses), total

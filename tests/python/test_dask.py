@@ -1,0 +1,264 @@
+"""Real worker processes on the loopback interface, against fits on one machine."""
+
+import itertools
+import os
+import signal
+import time
+
+import dask.array as da
+import dask.bag as db
+import dask.dataframe as dd
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import Client, LocalCluster
+from numpy.testing import assert_allclose
+
+import suitei
+import suitei.dask
+from suitei import CRF, InputError, InvalidArgument, Regression, SuiteiWarning
+from suitei.dask._partitions import balance
+
+pytestmark = pytest.mark.filterwarnings("ignore:.*missing:suitei.SuiteiWarning")
+
+
+@pytest.fixture(scope="module")
+def cluster(tmp_path_factory):
+    with (
+        LocalCluster(
+            n_workers=3,
+            threads_per_worker=1,
+            host="127.0.0.1",
+            dashboard_address=None,
+            local_directory=tmp_path_factory.mktemp("dask"),
+            silence_logs=50,
+        ) as cluster,
+        Client(cluster) as client,
+    ):
+        yield client
+
+
+@pytest.fixture
+def client(cluster):
+    cluster.wait_for_workers(3, timeout=60)
+    return cluster
+
+
+@pytest.fixture
+def frame():
+    """Sorted, so that each partition has its own levels and its own range of x."""
+    random = np.random.default_rng(0)
+    x = np.sort(random.uniform(0, 10, 600))
+    site = np.array(["d", "b", "東", "a"])[np.arange(600) // 150]
+    y = np.sin(x) + (site == "b") + random.normal(0, 0.3, 600)
+    table = pd.DataFrame({"y": y, "x": x, "t": 1e9 + random.normal(size=600), "site": site})
+    table.loc[[5, 400], "x"] = np.nan
+    return table.assign(n=random.integers(0, 4, 600))
+
+
+def cut(rows, ends):
+    return [rows[begin:end] for begin, end in itertools.pairwise([0, *ends, len(rows)])]
+
+
+def assert_same_regression(found, expected):
+    found, expected = found.summary(), expected.summary()
+    assert found.terms == expected.terms
+    assert (found.rows, found.dropped_rows) == (expected.rows, expected.dropped_rows)
+    for name in ("coefficients", "standard_errors", "noise_sd", "log_evidence"):
+        assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-12)
+
+
+@pytest.mark.parametrize("estimate", ["ml", "bayes"])
+def test_regression_on_arrays(client, estimate):
+    random = np.random.default_rng(0)
+    X = random.normal(1000, 1, (5000, 6))
+    y, weights = X @ random.normal(size=(6, 2)) + random.normal(size=(5000, 2)), random.random(5000)
+    blocks = da.from_array(X, chunks=((0, 1, *[100] * 20, 2999), 4))
+    model = Regression(estimate=estimate)
+    suitei.dask.fit_regression(client, model, blocks, da.from_array(y, chunks=(999, 1)), weights)
+    assert_same_regression(model, Regression(estimate=estimate).fit(X, y, weights))
+    found = client.gather(client.compute(suitei.dask.predict(model, blocks, return_std=True)))
+    assert_allclose(found, model.predict(X, return_std=True))
+
+
+@pytest.mark.parametrize("formula", ["y ~ .", "y ~ rbf(x, 6) + site * t"])
+@pytest.mark.parametrize("kind", ["frame", "csv", "parquet"])
+def test_levels_and_bases_agree_across_partitions(client, frame, tmp_path, formula, kind):
+    frame.loc[590:, "site"] = None
+    parts = cut(frame, [0, 1, 150, 150, 290, 590])
+    for index, part in enumerate(parts):
+        if kind == "csv":
+            part.to_csv(tmp_path / f"{index}.csv", index=False)
+        elif kind == "parquet":
+            part.to_parquet(tmp_path / f"{index}.parquet")
+    data = {
+        "frame": dd.from_map(lambda index: parts[index], range(len(parts)), meta=frame[:0]),
+        "csv": tmp_path / "*.csv",
+        "parquet": tmp_path,
+    }[kind]
+    model = suitei.dask.fit_regression(client, Regression(formula), data, sample_weight="n")
+    # A file's decimals carry digits that a double has not, so files are compared with a file.
+    frame.to_csv(tmp_path / "_all", index=False)
+    whole = tmp_path / "_all" if kind == "csv" else frame
+    assert_same_regression(model, Regression(formula).fit(whole, sample_weight="n"))
+    assert_allclose(suitei.dask.predict(model, data).compute(), model.predict(whole))
+
+
+def test_a_frame_of_many_partitions_keeps_its_index(client, frame):
+    frame.index *= 2
+    parts = dd.from_pandas(frame, npartitions=60)
+    X, y = ["x", "site"], ["y", "n"]
+    model = suitei.dask.fit_regression(
+        client, Regression(), parts[X], parts[y].repartition(npartitions=7)
+    )
+    assert_same_regression(model, Regression().fit(frame[X], frame[y]))
+    expected = pd.DataFrame(model.predict(frame), index=frame.index, columns=y)
+    pd.testing.assert_frame_equal(suitei.dask.predict(model, parts).compute(), expected)
+    found = suitei.dask.predict_interval(model, parts, 0.5).compute()
+    assert_allclose(found.n_upper, model.predict_interval(frame, 0.5).upper[:, 1])
+    assert list(found.index[found.flag == "missing"]) == [10, 800]
+
+
+def test_bad_rows_are_located(client, tmp_path):
+    (tmp_path / "a.csv").write_text("x,y\n1,2\n2,3\n3,5\n")
+    (tmp_path / "b.csv").write_text("x,y\n1,2\n2,3,4\n")
+    with pytest.raises(InputError, match=r"b\.csv:3"):
+        suitei.dask.fit_regression(client, Regression("y ~ x"), tmp_path)
+    (tmp_path / "b.csv").write_text("x,y\nlow,2\nhigh,3\n")
+    with pytest.raises(InvalidArgument, match=r"b\.csv.*a\.csv.*categories"):
+        suitei.dask.fit_regression(client, Regression("y ~ x"), tmp_path)
+    with pytest.raises(FileNotFoundError, match="no file matches"):
+        suitei.dask.fit_regression(client, Regression("y ~ x"), tmp_path / "*.tsv")
+    X = da.from_array(np.array([[1], [2], [3], [np.inf]]), chunks=2)
+    with pytest.raises(InputError, match="partition 1: row 1"):
+        suitei.dask.fit_regression(client, Regression(), X, [1, 2, 3, 4])
+
+
+@pytest.fixture
+def corpus(entities):
+    """The last sequence has a label of its own."""
+    return [*zip(*entities, strict=True), (["Zzz", "!"], ["B-RARE", "O"])]
+
+
+@pytest.fixture
+def shards(corpus, tmp_path):
+    (tmp_path / "shards").mkdir()
+    for index, part in enumerate(cut(corpus, [0, 2, 30, 30, 45, 55, len(corpus) - 1])):
+        lines = ("".join(map("{}\t{}\n".format, *example)) + "\n" for example in part)
+        (tmp_path / "shards" / f"{index}.txt").write_text("".join(lines), encoding="utf-8")
+    return tmp_path / "shards"
+
+
+def fit_locally(examples, **params):
+    return CRF(**params).fit(*zip(*examples, strict=True))
+
+
+def assert_same_crf(found, expected):
+    assert found.classes_ == expected.classes_
+    assert [f[:3] for f in found.features_] == [f[:3] for f in expected.features_]
+    assert found.objective_ == pytest.approx(expected.objective_, rel=1e-5)
+
+
+@pytest.mark.parametrize("params", [{}, {"min_attribute_count": 3, "min_feature_count": 2}])
+def test_crf_on_uneven_and_empty_files(client, corpus, shards, cli, params):
+    crf = suitei.dask.fit_crf(client, CRF(**params), shards)
+    assert_same_crf(crf, fit_locally(corpus, **params))
+    tagged = suitei.dask.tag(crf, shards / "*.txt").compute(scheduler=client)
+    assert tagged == crf.predict(tokens for tokens, _ in corpus)
+    crf.save(shards.parent / "model.suitei")
+    assert cli.json("crf", "eval", "model.suitei", shards / "2.txt")["token_accuracy"] > 0.5
+
+
+def test_crf_on_a_bag_of_many_partitions(client, make_features):
+    X, y = make_features(0, sequences=90)
+    y[3][0], y[50][0], y[88][-1] = None, ("B", "A"), "rare"
+    X[20] = [{"word": "only ones"}] * len(y[20])
+    examples = [(*pair, 1 + index % 3) for index, pair in enumerate(zip(X, y, strict=True))]
+    bag = db.concat([db.from_sequence([]), db.from_sequence(examples, partition_size=1)])
+    crf = suitei.dask.fit_crf(client, CRF("none"), bag, X_dev=X[:5], y_dev=y[:5])
+    assert_same_crf(crf, fit_locally(examples, template="none"))
+    assert crf.history_[-1].dev.tokens > 0
+    assert suitei.dask.tag(crf, bag.pluck(0)).compute(scheduler=client) == crf.predict(X)
+
+
+def test_l1_through_the_scheduler(client, corpus):
+    with Client(client.scheduler.address, set_as_default=False) as remote:
+        bag = remote.persist(db.from_sequence(corpus, npartitions=5))
+        crf = suitei.dask.fit_crf(remote, CRF(c1=0.5), bag)
+    assert crf.objective_ == pytest.approx(fit_locally(corpus, c1=0.5).objective_, rel=1e-5)
+
+
+def kill_a_worker(client):
+    """Kills a process of this module's cluster that holds a shard."""
+    address = next(address for address, keys in client.has_what().items() if keys)
+    os.kill(client.run(os.getpid, workers=[address])[address], signal.SIGKILL)
+
+
+@pytest.mark.parametrize("kind", ["files", "bag"])
+def test_training_outlives_a_worker(client, corpus, shards, kind):
+    data = shards if kind == "files" else db.from_sequence(corpus, npartitions=7)
+    undisturbed = suitei.dask.fit_crf(client, CRF(), data)
+
+    def callback(progress):
+        if progress.iteration == 3:
+            kill_a_worker(client)
+        elif progress.iteration == 6:
+            client.wait_for_workers(3, timeout=60)  # Its replacement takes the shard back.
+
+    with pytest.warns(SuiteiWarning, match="lost the worker"):
+        crf = suitei.dask.fit_crf(client, CRF(), data, callback=callback)
+    assert crf.objective_ == undisturbed.objective_
+    assert_same_crf(crf, fit_locally(corpus))
+
+
+def test_a_checkpoint_resumes_on_a_cluster_or_one_machine(client, corpus, shards, tmp_path):
+    whole = fit_locally(corpus)
+    params = {"checkpoint": tmp_path / "checkpoint.suitei", "checkpoint_seconds": 0}
+
+    def interrupt(progress):
+        if progress.iteration == 8:
+            raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt):
+        suitei.dask.fit_crf(client, CRF(**params), shards, callback=interrupt)
+    deadline = time.monotonic() + 30
+    while any(client.has_what().values()):
+        assert time.monotonic() < deadline, "the workers still hold the corpus"
+        time.sleep(0.05)
+
+    saved = params["checkpoint"].read_bytes()
+    on_cluster = suitei.dask.fit_crf(client, CRF(**params), shards)
+    params["checkpoint"].write_bytes(saved)
+    for resumed in (on_cluster, fit_locally(corpus, **params)):
+        assert resumed.history_[0].objective <= whole.history_[5].objective
+        assert_same_crf(resumed, whole)
+
+
+def test_bad_sequences_are_located(client, corpus, shards):
+    (shards / "4.txt").write_text("a\tO\nb\tO\n\nc\td\tO\n")
+    with pytest.raises(InputError, match=r"4\.txt:4"):
+        suitei.dask.fit_crf(client, CRF(), shards)
+    (shards / "4.txt").write_text("a\tb\tO\n" * 500)
+    with pytest.raises(InputError, match=r"4\.txt.*columns"):
+        suitei.dask.fit_crf(client, CRF(), [shards / "2.txt", shards / "4.txt"])
+    with pytest.raises(FileNotFoundError, match=r"absent\.txt"):
+        suitei.dask.fit_crf(client, CRF(), shards / "absent.txt")
+    with pytest.raises(InputError, match="no sequence"):
+        suitei.dask.fit_crf(client, CRF(), shards / "0.txt")
+    bag = db.from_sequence([*corpus[:3], (["a", "b"], ["O"])], partition_size=2)
+    with pytest.raises(InputError, match="partition 1: sequence 1"):
+        suitei.dask.fit_crf(client, CRF(), bag)
+    with pytest.raises(InvalidArgument, match="only lbfgs"):
+        suitei.dask.fit_crf(client, CRF(algorithm="sgd"), bag)
+
+
+def test_balance_is_optimal():
+    random = np.random.default_rng(0)
+    for _ in range(200):
+        sizes, groups = random.integers(0, 6, random.integers(1, 8)).tolist(), random.integers(1, 5)
+        runs = balance(sizes, groups)
+        assert len(runs) <= groups
+        assert [index for run in runs for index in run] == list(range(len(sizes)))
+        every_cut = itertools.combinations_with_replacement(range(len(sizes) + 1), groups - 1)
+        best = min(max(map(sum, cut(sizes, ends))) for ends in every_cut)
+        assert max(sum(sizes[index] for index in run) for run in runs) == best
