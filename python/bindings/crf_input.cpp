@@ -247,10 +247,14 @@ void Converter::add_attribute(double value) {
     throw InputError(located(fmt::format(
         "feature '{}' has the value {}, which is not a finite number", printable(name_), value)));
   }
-  // CRFsuite's names are C strings.
-  out_->add_attribute(dialect_ == Dialect::crfsuite ? std::string_view(name_.c_str()) : name_,
-                      value);
+  out_->add_attribute(finished_name(), value);
   ++volume_;
+}
+
+std::string_view Converter::finished_name() const {
+  // CRFsuite's names are C strings.
+  const std::string_view name = name_;
+  return dialect_ == Dialect::crfsuite ? name.substr(0, name.find('\0')) : name;
 }
 
 void Converter::check_columns() {
@@ -275,8 +279,7 @@ void Converter::add_labels(nb::handle labels, bool are_allowed) {
     name_.clear();
     if (!append_text(label, name_))
       refuse(label, "a string as a label", "convert labels with str()");
-    if (dialect_ == Dialect::crfsuite) name_.resize(std::strlen(name_.c_str()));
-    are_allowed ? out_->allow_label(name_) : out_->add_label(name_);
+    are_allowed ? out_->allow_label(finished_name()) : out_->add_label(finished_name());
   };
   if (is_text(labels) || dialect_ == Dialect::crfsuite) return add(labels);
   if (labels.is_none()) return;

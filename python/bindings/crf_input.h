@@ -53,6 +53,7 @@ class Converter {
   bool add_vector(nb::handle values);
   void add_component(std::size_t index, double value);
   void add_attribute(double value);
+  [[nodiscard]] std::string_view finished_name() const;
   void check_columns();
   void add_labels(nb::handle labels, bool are_allowed);
 

@@ -27,7 +27,7 @@ struct Batch {
 };
 
 nb::object iterator_or_none(nb::handle values) {
-  return values.is_none() ? nb::none() : nb::object(nb::iter(values));
+  return values.is_none() ? nb::none() : nb::borrow(nb::iter(values));
 }
 
 void weigh(crf::Sequence& sequence, nb::handle weight) {
@@ -44,7 +44,7 @@ class SequenceStream {
   SequenceStream(const SequenceSource& source, Converter converter)
       : converter_(std::move(converter)),
         noun_(source.noun),
-        tokens_(nb::iter(source.tokens)),
+        tokens_(nb::borrow(nb::iter(source.tokens))),
         labels_(iterator_or_none(source.labels)),
         allowed_(iterator_or_none(source.allowed)),
         weights_(iterator_or_none(source.weights)) {}
