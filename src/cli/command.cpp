@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <csignal>
 #include <new>
+#include <sstream>
 #include <type_traits>
 
 #include "base/text.h"
@@ -26,6 +27,16 @@ CLI::Option* add_target(CLI::App& app, const std::string& names, Command::Target
 
 std::string example_footer(const std::string& example) {
   return "Example:\n  " + CLI::detail::find_and_replace(example, "\n", "\n  ");
+}
+
+void run_or_explain(CLI::App& app, int argc, char** argv) {
+  try {
+    app.parse(argc, argv);
+  } catch (const CLI::Success& request) {
+    std::ostringstream help;
+    app.exit(request, help);
+    print(help.str());
+  }
 }
 
 int fail(std::string_view message, int status) {
@@ -103,11 +114,9 @@ int run_program(int argc, char** argv, const std::function<void(Command)>& decla
                      "suitei crf train train.txt -o tagger.suitei"));
   declare(Command(app));
   try {
-    app.parse(argc, argv);
+    run_or_explain(app, argc, argv);
     flush_output();
     return 0;
-  } catch (const CLI::Success& request) {
-    return app.exit(request);
   } catch (const CLI::ParseError& error) {
     return fail(fmt::format("{}\nhint: add --help for the options and an example", error.what()),
                 2);
