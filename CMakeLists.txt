@@ -25,12 +25,20 @@ add_compile_options($<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations>)
 
 file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
+if(SUITEI_FUZZ)
+  add_compile_options(-fsanitize=fuzzer-no-link)
+  set_source_files_properties(src/io/text_reader.cpp PROPERTIES
+                              COMPILE_DEFINITIONS FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
+endif()
 add_library(suitei STATIC ${library_sources})
 add_library(suitei::suitei ALIAS suitei)
 target_compile_features(suitei PUBLIC cxx_std_20)
 target_include_directories(suitei PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(suitei PRIVATE $<BUILD_INTERFACE:suitei_internals> ${suitei_libraries})
 suitei_group_by_directory(suitei)
+# Unoptimised, each SIMD operation is a call, and tests would take hours.
+file(GLOB_RECURSE kernel_sources src/*_simd.cpp)
+set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SUITEI_VERSION="${PROJECT_VERSION}")
 
@@ -50,7 +58,7 @@ if(SUITEI_TESTS)
   add_subdirectory(tests)
 endif()
 
-if(SUITEI_FUZZ AND EXISTS "${PROJECT_SOURCE_DIR}/fuzz")
+if(SUITEI_FUZZ OR SUITEI_TESTS)
   add_subdirectory(fuzz)
 endif()
 

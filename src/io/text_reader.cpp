@@ -68,6 +68,10 @@ std::string TextReader::read_rest() {
 }
 
 bool TextReader::append_bytes(std::string& text, std::size_t bytes) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  // Short reads, as from a pipe, let small inputs cross the ends of blocks.
+  bytes = std::min<std::size_t>(bytes, 128);
+#endif
   const std::size_t old_size = text.size();
   std::size_t count = 0;
   if (source_) {
