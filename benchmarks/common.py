@@ -1,0 +1,95 @@
+"""What the benchmarks share: where things are, how a process is timed, and made-up corpora."""
+
+import itertools
+import json
+import os
+import random
+import subprocess
+import sys
+import tempfile
+import time
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+ROOT = Path(__file__).resolve().parent.parent
+PROGRAM = Path(os.environ.get("SUITEI_PROGRAM", ROOT / "build/release/suitei"))
+SHARED = Path(os.environ.get("SUITEI_SHARED", ROOT.parent / "shared"))
+CACHE = ROOT / "build/benchmarks"
+
+
+@dataclass(frozen=True)
+class Run:
+    """One whole process. Megabytes are of 2^20 bytes."""
+
+    seconds: float
+    peak_mb: float
+    stdout: str
+
+    @property
+    def json(self) -> Any:
+        return json.loads(self.stdout)
+
+
+def run(*command: object, env: Mapping[str, str] | None = None, keep_output: bool = True) -> Run:
+    # GNU time, because a child forked from Python would report Python's peak memory as its own.
+    with tempfile.NamedTemporaryFile("r") as peak, tempfile.TemporaryFile("w+") as output:
+        arguments = ["/usr/bin/time", "-f", "%M", "-o", peak.name, *map(str, command)]
+        start = time.perf_counter()
+        subprocess.run(arguments, stdout=output, check=True, env={**os.environ, **(env or {})})
+        seconds = time.perf_counter() - start
+        output.seek(0)
+        return Run(seconds, int(peak.read()) / 1024, output.read() if keep_output else "")
+
+
+def suitei(*arguments: object, repeats: int = 1, **options: Any) -> Run:
+    """Runs the command line, and gives the run with the median time."""
+    runs = [run(PROGRAM, *arguments, **options) for _ in range(repeats)]
+    return sorted(runs, key=lambda each: each.seconds)[repeats // 2]
+
+
+def workload(name: str, split: str = "train") -> Path:
+    """A workload's CRFsuite attribute file, written on first use."""
+    if not SHARED.exists():
+        sys.exit(f"{SHARED} is absent; set SUITEI_SHARED to the folder of public data")
+    path = CACHE / f"{name}.{split}"
+    if not path.exists():
+        run(sys.executable, SHARED / "workloads/make_attributes.py", CACHE, name)
+    return path
+
+
+def write_corpus(
+    path: Path, tokens: int, *, labels: int = 20, length: int = 24, seed: int = 0
+) -> Path:
+    """Writes distinct sequences as word and label columns.
+
+    Labels follow a Markov chain. Words follow Zipf's law with no last word, so the vocabulary keeps
+    growing, and most words can take several labels.
+    """
+    rng = random.Random(seed)
+    label = 0
+    with path.open("w", encoding="utf-8") as out:
+        while tokens > 0:
+            size = min(tokens, rng.randint(length // 2, 3 * length // 2))
+            for _ in range(size):
+                label = (3 * label + int(rng.expovariate(0.3))) % labels
+                group = (label + int(rng.expovariate(2.0))) % labels
+                rank = min(int(rng.paretovariate(0.35)), 10**12)
+                out.write(f"w{rank:x}g{group}\tL{label}\n")
+            out.write("\n")
+            tokens -= size
+    return path
+
+
+def machine() -> str:
+    lines = Path("/proc/cpuinfo").read_text().splitlines()
+    cpu = next((line.split(": ")[1] for line in lines if line.startswith("model name")), "CPU")
+    return f"{cpu}, {len(os.sched_getaffinity(0))} cores; {suitei('--version').stdout.strip()}"
+
+
+def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    """Prints Markdown."""
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
+        print("|", " | ".join(map(str, row)), "|", flush=True)
+    print()

@@ -1,0 +1,96 @@
+"""How the CRF's time and memory grow with the data, and with awkward shapes of it."""
+
+import gzip
+import random
+from pathlib import Path
+
+from common import CACHE, SHARED, Run, machine, print_table, suitei, write_corpus
+
+MODEL = CACHE / "growth.suitei"
+
+
+def train(data: Path, *flags: object) -> Run:
+    return suitei("crf", "train", data, "-o", MODEL, "--json", "--quiet", *flags)
+
+
+def write_embeddings(path: Path, tokens: int, dimensions: int, labels: int) -> Path:
+    rng = random.Random(0)
+    centres = [[rng.gauss(0, 0.1) for _ in range(dimensions)] for _ in range(labels)]
+    with path.open("w") as out:
+        for token in range(1, tokens + 1):
+            label = rng.randrange(labels)
+            values = (f"e{k}:{rng.gauss(centre, 1):.3f}" for k, centre in enumerate(centres[label]))
+            print(f"L{label}", *values, sep="\t", end="\n" if token % 25 else "\n\n", file=out)
+    return path
+
+
+def measure(what: str, data: Path, iterations: int, *flags: str) -> list[object]:
+    """Two runs of different lengths part the time of an iteration from that of setting up."""
+    short, long = (train(data, *flags, "--max-iterations", n) for n in (2, 2 + iterations))
+    done = long.json["iterations"] - short.json["iterations"]
+    per_iteration = (long.json["seconds"] - short.json["seconds"]) / done
+    tagging = suitei("crf", "tag", MODEL, data, keep_output=False)
+    tokens = long.json["tokens"]
+    return [
+        what,
+        f"{tokens:,}",
+        f"{long.json['features']:,}",
+        f"{1000 * per_iteration:.1f}",
+        f"{long.peak_mb:.0f}",
+        f"{tokens / tagging.seconds:,.0f}",
+        f"{tagging.peak_mb - MODEL.stat().st_size / 2**20:.0f}",
+    ]
+
+
+def shapes() -> None:
+    data = CACHE / "growth.txt"
+    cases = [
+        ("20 labels", lambda: write_corpus(data, 200_000), 100, []),
+        ("Ten times the data", lambda: write_corpus(data, 2_000_000), 30, []),
+        ("One sequence", lambda: write_corpus(data, 1_000_000, length=2_000_000), 10, []),
+        ("1,000 labels", lambda: write_corpus(data, 20_000, labels=1000), 3, []),
+        (
+            "300 real values a token",
+            lambda: write_embeddings(data, 20_000, 300, 20),
+            15,
+            ["--format", "crfsuite"],
+        ),
+    ]
+    print_table(
+        [
+            "Corpus",
+            "Tokens",
+            "Features",
+            "ms an iteration",
+            "Peak MB",
+            "Tagged tokens/s",
+            "Tagging MB beside the model",
+        ],
+        (measure(what, write(), iterations, *flags) for what, write, iterations, flags in cases),
+    )
+
+
+def warm_start() -> None:
+    whole = SHARED / "data/conll2000/train.txt.gz"
+    template = "--template", SHARED / "data/templates/crfpp/crfpp-chunking.template"
+    sentences = gzip.decompress(whole.read_bytes()).strip().split(b"\n\n")
+    earlier = CACHE / "earlier.txt"
+    earlier.write_bytes(b"\n\n".join(sentences[: round(len(sentences) / 1.05)]))
+    cold = train(whole, *template).json
+    train(earlier, *template)
+    warm = train(whole, "--warm-start", MODEL).json
+    print_table(
+        ["chunk, after adding 5% more data", "Iterations", "Objective"],
+        [
+            (name, result["iterations"], f"{result['objective']:.2f}")
+            for name, result in (("From zero", cold), ("Warm start", warm))
+        ],
+    )
+
+
+if __name__ == "__main__":
+    CACHE.mkdir(parents=True, exist_ok=True)
+    print(f"{machine()}\n")
+    shapes()
+    if SHARED.exists():
+        warm_start()
