@@ -104,6 +104,14 @@ def test_faults_are_reported(cli, examples):
         assert "cannot" in cli("convert", "mödel", "missing/out", "--to", target, status=1).stderr
 
 
+def test_a_model_in_a_legacy_encoding_tags_bytes(cli):
+    header = "version: 100\ncost-factor: 1\nmaxid: 2\nxsize: 1\n"
+    text = f"{header}\n助詞\n名詞\n\nU%x[0,0]\n\n0 U私\n\n0\n1\n"
+    (cli.directory / "model").write_text(text, "euc-jp")
+    output = cli("crf", "tag", "model", "--encoding", "bytes", input="私\n", encoding="euc-jp")
+    assert output.stdout == "私\t名詞\n\n"
+
+
 def test_wapiti_observations_need_no_patterns(cli):
     quarks = "#qrk#2\n1:X,\n1:Y,\n#qrk#2\n2:ua,\n1:b,\n"
     (cli.directory / "model").write_text(f"#mdl#2#2\n#rdr#0/0/0\n{quarks}1=0x1p+1\n5=0x1p+0\n")

@@ -76,8 +76,7 @@ TEST(Columns, SavedFormsGiveTheSameSequences) {
   for (const char* text : {
            "a X A\nb Y B\n\nc Z A\n\n",
            "a\tX\tA\nb\tY\tB\n\nc\tZ\tA",
-           "\xEF\xBB\xBF"
-           "a\tX\tA\r\nb\tY\tB\r\n\r\nc\tZ\tA\r\n",
+           "\uFEFFa\tX\tA\r\nb\tY\tB\r\n\r\nc\tZ\tA\r\n",
            "a X A\rb Y B\r\rc Z A\r",
            "\n\n  a   X A \n  b   Y B\n \t\n\n\n  c   Z A\n",
            "a\tX\tA\t\t\nb\tY\tB\t\t\n\t\t\t\t\nc\tZ\tA\t\t\n",
