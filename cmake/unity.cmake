@@ -14,3 +14,8 @@ function(suitei_group_by_directory target)
                                 PROPERTIES UNITY_GROUP ${group})
   endforeach()
 endfunction()
+
+# GCC takes a source that a unity file includes for a header.
+if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  add_compile_options(-Wno-subobject-linkage)
+endif()

@@ -65,6 +65,6 @@ configure_release() {
 
 # Builds the core tests with a preset, and runs them.
 run_core_tests() {
-  cmake --build --preset "$1" --parallel "$cores"
+  cmake --build --preset "$1" --parallel "$cores" -- -k 0
   ctest --preset "$1" --parallel "$cores"
 }
