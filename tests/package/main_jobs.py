@@ -3,6 +3,7 @@
 import sys
 
 import numpy as np
+
 import suitei
 
 assert suitei.__file__.startswith(sys.prefix)
