@@ -29,12 +29,14 @@ struct Block {
 
 /// The lattice's inner loops, for one instruction set. `count` is before padding.
 struct LatticeKernels {
-  /// Adds a token's state features to a row of all the labels.
-  void (*add_state_scores)(const FeatureRows& rows, const Weights& weights,
-                           const Observations& input, std::size_t token, double* scores);
+  /// Adds a token's state features to a row of all the labels. It ignores any draw in the weights.
+  void (*add_state_scores)(const Potentials& potentials, const Observations& input,
+                           std::size_t token, double* scores);
   /// The reverse: adds to each state feature of a token its value times its label's `amounts`.
-  void (*add_state_counts)(const FeatureRows& rows, const Observations& input, std::size_t token,
-                           const double* amounts, double* gradient);
+  void (*add_state_counts)(const Potentials& potentials, const Observations& input,
+                           std::size_t token, const double* amounts, double* gradient);
+  /// sums += factor * codes, with no padding.
+  void (*add_codes)(double factor, const std::int8_t* codes, std::size_t count, double* sums);
 
   /// Pads a row of scores, then subtracts and returns its maximum. That is not finite if the row
   /// has overflowed or is all impossible.

@@ -1,3 +1,4 @@
+#include <array>
 #include <cmath>
 
 #include "base/simd.h"
@@ -21,6 +22,12 @@ using Vector = hn::Vec<Tag>;
 constexpr Tag d;
 constexpr std::size_t lanes = hn::MaxLanes(d);
 
+/// Padded rows are covered by tiles of 8 vectors and then of these widths, down to 0.
+constexpr std::size_t narrower(std::size_t width) {
+  if (width * lanes <= row_padding) return 0;
+  return width - (lanes < row_padding ? 2 : 1);
+}
+
 HWY_INLINE double lane_sum(Vector v) { return hn::GetLane(hn::SumOfLanes(d, v)); }
 HWY_INLINE double lane_max(Vector v) { return hn::GetLane(hn::MaxOfLanes(d, v)); }
 
@@ -33,53 +40,87 @@ HWY_INLINE void add_multiple(double factor, const double* HWY_RESTRICT from, std
                              double* HWY_RESTRICT to) {
   std::size_t j = 0;
   for (; j + lanes <= count; j += lanes) {
-    // Not fused, so that a score is the same on every target and in a sparse row.
+    // Not fused, so that a score is the same on every target.
     const Vector term = hn::Mul(hn::Set(d, factor), hn::LoadU(d, from + j));
     hn::StoreU(hn::Add(term, hn::LoadU(d, to + j)), d, to + j);
   }
   for (; j < count; ++j) to[j] += factor * from[j];
 }
 
-HWY_INLINE bool has_every_label(const FeatureRows& rows, Range row) {
-  return row.size() >= rows.labels && rows.cells[row.begin + rows.labels - 1] == rows.labels - 1;
+HWY_INLINE Range states_of(const FeatureRows& rows, bool has_edges, std::uint32_t attribute) {
+  return has_edges ? state_features(rows, attribute) : rows.row(attribute);
 }
 
-void add_state_scores(const FeatureRows& rows, const Weights& weights, const Observations& input,
-                      std::size_t token, double* HWY_RESTRICT scores) {
-  const std::uint32_t* cells = rows.cells.data();
-  const std::uint32_t labels = rows.labels;
-  for (auto [i, last] = input.occurrences_of(token); i < last; ++i) {
-    const Range row = rows.row(input.attributes[i]);
-    const double value = input.value(i) * weights.scale;
-    if (weights.draw_count > 0) {
-      for (std::size_t k = row.begin; k < row.end && cells[k] < labels; ++k) {
-        scores[cells[k]] += value * weights[k];
-      }
-    } else if (has_every_label(rows, row)) {
-      add_multiple(value, weights.values + row.begin, labels, scores);
-    } else {
-      for (std::size_t k = row.begin; k < row.end && cells[k] < labels; ++k) {
-        scores[cells[k]] += value * weights.values[k];
+/// Adds up rows of weights, each `width` vectors from `column` on, in registers.
+template <std::size_t width = 8>
+HWY_INLINE void add_rows(const double* const* rows, std::size_t count, std::size_t columns,
+                         double* HWY_RESTRICT out, std::size_t column = 0) {
+  for (; column + width * lanes <= columns; column += width * lanes) {
+    Vector sums[width];  // NOLINT(*-avoid-c-arrays): std::array drops the vector's attributes.
+    for (std::size_t k = 0; k < width; ++k) sums[k] = hn::LoadU(d, out + column + k * lanes);
+    for (std::size_t n = 0; n < count; ++n) {
+      HWY_UNROLL(8)
+      for (std::size_t k = 0; k < width; ++k) {
+        sums[k] = hn::Add(sums[k], hn::LoadU(d, rows[n] + column + k * lanes));
       }
     }
+    for (std::size_t k = 0; k < width; ++k) hn::StoreU(sums[k], d, out + column + k * lanes);
   }
+  if constexpr (narrower(width) > 0) add_rows<narrower(width)>(rows, count, columns, out, column);
 }
 
-void add_state_counts(const FeatureRows& rows, const Observations& input, std::size_t token,
-                      const double* HWY_RESTRICT amounts, double* HWY_RESTRICT gradient) {
+void add_state_scores(const Potentials& potentials, const Observations& input, std::size_t token,
+                      double* HWY_RESTRICT scores) {
+  const FeatureRows rows = potentials.rows();
+  const std::size_t labels = rows.labels;
   const std::uint32_t* cells = rows.cells.data();
-  const std::uint32_t labels = rows.labels;
-  for (auto [i, last] = input.occurrences_of(token); i < last; ++i) {
-    const Range row = rows.row(input.attributes[i]);
+  const Weights weights = potentials.weights();
+  std::array<const double*, 64> dense;  // NOLINT(*-member-init): written before it is read.
+  std::size_t count = 0;
+  for (auto [i, end] = input.occurrences_of(token); i < end; ++i) {
+    const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
     const double value = input.value(i);
-    if (has_every_label(rows, row)) {
+    if (row.size() == labels) {
+      add_multiple(value, weights.values + row.begin, labels, scores);
+    } else if (weights.dense == nullptr || !weights.dense->has(row)) {
+      for (std::size_t k = row.begin; k < row.end; ++k)
+        scores[cells[k]] += value * weights.values[k];
+    } else if (value == 1 && count < dense.size()) {
+      dense[count++] = (*weights.dense)[row];
+    } else {
+      add_multiple(value, (*weights.dense)[row], labels, scores);
+    }
+  }
+  add_rows(dense.data(), count, padded(labels), scores);
+  for (std::size_t y = 0; weights.scale != 1 && y < labels; ++y) scores[y] *= weights.scale;
+}
+
+void add_state_counts(const Potentials& potentials, const Observations& input, std::size_t token,
+                      const double* HWY_RESTRICT amounts, double* HWY_RESTRICT gradient) {
+  const FeatureRows rows = potentials.rows();
+  const std::size_t labels = rows.labels;
+  const std::uint32_t* cells = rows.cells.data();
+  for (auto [i, end] = input.occurrences_of(token); i < end; ++i) {
+    const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
+    const double value = input.value(i);
+    if (row.size() == labels) {
       add_multiple(value, amounts, labels, gradient + row.begin);
     } else {
-      for (std::size_t k = row.begin; k < row.end && cells[k] < labels; ++k) {
-        gradient[k] += value * amounts[cells[k]];
-      }
+      for (std::size_t k = row.begin; k < row.end; ++k) gradient[k] += value * amounts[cells[k]];
     }
   }
+}
+
+void add_codes(double factor, const std::int8_t* HWY_RESTRICT codes, std::size_t count,
+               double* HWY_RESTRICT sums) {
+  constexpr hn::Rebind<std::int8_t, Tag> d8;
+  constexpr hn::Rebind<std::int32_t, Tag> d32;
+  std::size_t j = 0;
+  for (; j + lanes <= count; j += lanes) {
+    const Vector code = hn::PromoteTo(d, hn::PromoteTo(d32, hn::LoadU(d8, codes + j)));
+    hn::StoreU(hn::MulAdd(hn::Set(d, factor), code, hn::LoadU(d, sums + j)), d, sums + j);
+  }
+  for (; j < count; ++j) sums[j] += factor * codes[j];
 }
 
 HWY_INLINE auto lanes_below(std::size_t count, std::size_t first) {
@@ -149,9 +190,8 @@ HWY_INLINE void fold(const double* in, Block block, const std::uint32_t* live, s
   for (; column + width * lanes <= padded(block.columns); column += width * lanes) {
     fold_tile<maximise, width>(in, block.cells + column, block.columns, live, count, out + column);
   }
-  if constexpr (width * lanes > row_padding && width > 1) {
-    fold<maximise, width - (lanes < row_padding && width > 2 ? 2 : 1)>(in, block, live, count, out,
-                                                                       column);
+  if constexpr (narrower(width) > 0) {
+    fold<maximise, narrower(width)>(in, block, live, count, out, column);
   }
 }
 
@@ -247,8 +287,8 @@ void step_back(const double* in, Block block, const double* marginals, const dou
 
 const LatticeKernels* lattice_kernel_table() {
   static constexpr LatticeKernels table{
-      add_state_scores, add_state_counts, shift,        add_and_shift, argmax,
-      max_product,      sum_product,      exponentiate, emit,          step_back};
+      add_state_scores, add_state_counts, add_codes,    shift, add_and_shift, argmax,
+      max_product,      sum_product,      exponentiate, emit,  step_back};
   return &table;
 }
 

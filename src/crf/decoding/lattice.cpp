@@ -58,8 +58,8 @@ void Lattice::load(const Potentials& potentials, const Observations& input) {
     return some.empty() ? potentials.all_labels() : some;
   };
   build(potentials, input, allowed, [&](std::size_t t, double* row) {
-    if (labels(t).size() == rows.labels) {
-      return kernels_->add_state_scores(rows, weights, input, t, row);
+    if (labels(t).size() == rows.labels && weights.draw_count == 0) {
+      return kernels_->add_state_scores(potentials, input, t, row);
     }
     for (auto [i, end] = input.occurrences_of(t); i < end; ++i) {
       const double value = input.value(i);
@@ -74,6 +74,16 @@ void Lattice::narrow(const Lattice& whole, std::span<const Labels> labels) {
   build(*whole.potentials_, whole.input_, kept, [&](std::size_t t, double* row) {
     for (const std::uint32_t label : kept(t)) {
       *row++ += whole.scores_[whole.offset(t) + slot_of(whole.labels(t), label)];
+    }
+  });
+}
+
+void Lattice::perturb(const Lattice& mean, const Potentials& draw, const double* changes,
+                      std::size_t stride) {
+  const auto same = [&](std::size_t t) { return mean.labels(t); };
+  build(draw, mean.input_, same, [&](std::size_t t, double* row) {
+    for (std::size_t cell = offset(t); cell < offset(t) + labels(t).size(); ++cell) {
+      *row++ += mean.scores_[cell] + changes[cell * stride];
     }
   });
 }

@@ -20,6 +20,10 @@ class Lattice {
   /// The paths of `whole` that keep to `labels[token]`, a subset of its own, wherever that is not
   /// empty. Scores and log_partition() are then relative to the whole's best state scores.
   void narrow(const Lattice& whole, std::span<const Labels> labels);
+  /// The paths of `mean` under a posterior draw, which adds changes[cell * stride] to each state
+  /// score. As after narrow(), log_partition() is relative.
+  void perturb(const Lattice& mean, const Potentials& draw, const double* changes,
+               std::size_t stride);
   /// The tokens and labels of `shape` with other scores, laid out like its marginals().
   void rescore(const Lattice& shape, const Potentials& potentials, std::span<const double> scores);
 
@@ -29,7 +33,8 @@ class Lattice {
   [[nodiscard]] std::size_t offset(std::size_t token) const { return tokens_[token].offset; }
   [[nodiscard]] std::size_t cells() const { return cells_; }
 
-  /// After a call has returned false: the token at which every path was banned or a score
+  [[nodiscard]] bool has_failed() const { return dead_end_.has_value(); }
+  /// After a failure: the token at which every path was banned or a score
   /// overflowed.
   [[nodiscard]] std::size_t dead_end() const { return dead_end_.value_or(0); }
   [[nodiscard]] bool has_overflowed() const { return has_overflowed_; }

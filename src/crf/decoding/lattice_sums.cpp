@@ -173,7 +173,7 @@ void Lattice::add_gradient(Lattice& part, double scale, std::span<double> gradie
     }
     for (std::size_t slot = 0; slot < here.size(); ++slot) row_[slot] *= scale;
     if (here.size() == rows.labels) {
-      kernels_->add_state_counts(rows, input_, t, row_.data(), gradient.data());
+      kernels_->add_state_counts(*potentials_, input_, t, row_.data(), gradient.data());
       continue;
     }
     for (auto [i, end] = input_.occurrences_of(t); i < end; ++i) {

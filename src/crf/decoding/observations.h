@@ -57,6 +57,13 @@ struct Observations {
   return std::lower_bound(cells + row.begin, cells + std::min(guess, row.end), cell) - cells;
 }
 
+/// An attribute's features that look at one label only.
+[[nodiscard]] inline Range state_features(const FeatureRows& rows, std::size_t attribute) {
+  const Range row = rows.row(attribute);
+  if (row.size() == 0 || !rows.is_edge(rows.cells[row.end - 1])) return row;
+  return {row.begin, seek_cell(rows, row, rows.labels)};
+}
+
 /// Calls `visit(feature, slot)` for the features of `row` whose cell is `base + labels[slot]`.
 template <class Visit>
 void match_cells(const FeatureRows& rows, Range row, std::uint32_t base, Labels labels,

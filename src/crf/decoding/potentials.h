@@ -5,6 +5,7 @@
 #include <span>
 #include <vector>
 
+#include "crf/decoding/dense_rows.h"
 #include "crf/decoding/observations.h"
 
 namespace suitei::crf {
@@ -19,6 +20,8 @@ inline constexpr double moderate_score = 60;
 struct Weights {
   const double* values = nullptr;
   double scale = 1;
+  /// If not null, a quicker copy of some of `values`.
+  const DenseRows* dense = nullptr;
   /// For a draw: as in ModelData, with `draw_codes` advanced to the draw's first code.
   const float* draw_scales = nullptr;
   const std::int8_t* draw_codes = nullptr;

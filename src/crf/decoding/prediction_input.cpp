@@ -17,6 +17,16 @@ void set_distinct(LabelSets& sets, std::size_t token, std::vector<std::uint32_t>
   labels.clear();
 }
 
+/// Scoring would otherwise wait for two cache misses in turn at each rare attribute.
+void prefetch_rows(const ModelData& model, std::span<const std::uint32_t> attributes) {
+  const std::uint32_t* starts = model.rows.starts.data();
+  for (const std::uint32_t id : attributes) __builtin_prefetch(starts + id);
+  for (const std::uint32_t id : attributes) {
+    __builtin_prefetch(model.rows.cells.data() + starts[id]);
+    __builtin_prefetch(model.weights.data() + starts[id]);
+  }
+}
+
 }  // namespace
 
 void Prediction::State::clear() {
@@ -34,55 +44,56 @@ void Prediction::State::load(const Sequence& sequence) {
   clear();
   file_ = sequence.file();
   line_ = sequence.line();
-  // In pieces, so that the names stay in cache and a long sequence never holds them all.
-  constexpr std::size_t piece = 64;
+  if (!cache_) cache_ = tagger_->borrow_cache();
+  const bool is_cached = cache_->serves(sequence);
+  // In pieces, so that a long sequence never holds all its names.
+  constexpr std::size_t piece = 128;
   for (std::size_t t = 0; t < sequence.size(); t += piece) {
     const Range tokens{t, std::min(t + piece, sequence.size())};
-    extract_attributes(tagger_->model.feature_template(), sequence, tokens, names_);
-    find_attributes();
+    is_cached ? append_cached_attributes(sequence, tokens) : append_attributes(sequence, tokens);
   }
   find_allowed_labels(sequence);
   lattice_.load(tagger_->potentials, input());
 }
 
-// A look-up is a chain of cache misses: slot, string start, string, row start, row. Taking each
-// link for all the names before the next lets the misses overlap.
-void Prediction::State::find_attributes() {
-  const ModelData& model = tagger_->model.data();
-  const StringIndex index = model.attributes;
-  const std::span items = names_.items;
-  for (const AttributeList::Item& item : items) index.prefetch(item.hash);
-  candidates_.resize(items.size());
-  for (std::size_t i = 0; i < items.size(); ++i) {
-    std::size_t at = index.home(items[i].hash);
-    while (index.slots[at] != 0 && index.slots[at] >> 32U != items[i].hash) {
-      if (++at == index.slots.size()) at = 0;
+void Prediction::State::return_cache() {
+  if (cache_) tagger_->return_cache(std::move(cache_));
+}
+
+void Prediction::State::append_cached_attributes(const Sequence& sequence, Range tokens) {
+  const std::span<const std::uint32_t> ids = cache_->find(sequence, tokens);
+  const std::size_t rules = ids.size() / tokens.size();
+  std::size_t count = attributes_.size();
+  attributes_.resize(count + ids.size());
+  for (std::size_t t = 0; t < tokens.size(); ++t) {
+    for (const std::uint32_t id : ids.subspan(t * rules, rules)) {
+      attributes_[count] = id;
+      count += id != StringIndex::absent ? 1 : 0;
     }
-    const std::uint32_t id = candidates_[i] = StringIndex::id_in(index.slots[at]);
-    if (id == StringIndex::absent) continue;
-    __builtin_prefetch(&index.starts[id]);
-    __builtin_prefetch(&model.rows.starts[id]);
+    token_starts_.push_back(count);
   }
-  for (const std::uint32_t id : candidates_) {
-    if (id == StringIndex::absent) continue;
-    __builtin_prefetch(index.bytes.data() + index.starts[id]);
-    __builtin_prefetch(model.rows.cells.data() + model.rows.starts[id]);
-    __builtin_prefetch(model.weights.data() + model.rows.starts[id]);
-  }
+  attributes_.resize(count);
+  prefetch_rows(tagger_->model.data(), std::span(attributes_).subspan(token_starts_[tokens.begin]));
+}
+
+void Prediction::State::append_attributes(const Sequence& sequence, Range tokens) {
+  extract_attributes(tagger_->model.feature_template(), sequence, tokens, names_);
+  const std::span<const std::uint32_t> ids = finder_.find(tagger_->model.data(), names_);
+  const auto has_value = [](const AttributeList::Item& item) { return item.value != 1; };
+  const bool has_values = !values_.empty() || std::ranges::any_of(names_.items, has_value);
+  std::size_t count = attributes_.size();
+  attributes_.resize(count + ids.size());
+  if (has_values) values_.resize(attributes_.size(), 1);
   for (std::size_t t = 0; t + 1 < names_.token_starts.size(); ++t) {
-    for (std::size_t i = names_.token_starts[t]; i < names_.token_starts[t + 1]; ++i) {
-      std::uint32_t id = candidates_[i];
-      const std::string_view name = names_.name(items[i]);
-      if (id != StringIndex::absent && index[id] != name) id = index.find(name, items[i].hash);
-      if (id == StringIndex::absent) continue;
-      if (items[i].value != 1 || !values_.empty()) {
-        values_.resize(attributes_.size(), 1);
-        values_.push_back(items[i].value);
-      }
-      attributes_.push_back(id);
+    for (std::size_t i = names_.token_starts[t], end = names_.token_starts[t + 1]; i < end; ++i) {
+      attributes_[count] = ids[i];
+      if (has_values) values_[count] = names_.items[i].value;
+      count += ids[i] != StringIndex::absent ? 1 : 0;
     }
-    token_starts_.push_back(attributes_.size());
+    token_starts_.push_back(count);
   }
+  attributes_.resize(count);
+  if (has_values) values_.resize(count);
 }
 
 void Prediction::State::find_allowed_labels(const Sequence& sequence) {

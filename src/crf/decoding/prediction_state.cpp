@@ -1,8 +1,10 @@
 #include "crf/decoding/prediction_state.h"
 
 #include <cmath>
+#include <utility>
 
 #include "crf/decoding/paths.h"
+#include "crf/model_data.h"
 
 namespace suitei::crf {
 namespace {
@@ -26,19 +28,44 @@ Lattice& Prediction::State::summed_lattice() {
   return lattice_;
 }
 
+// A feature's codes for all the draws lie together, so one pass over the features serves them all.
+void Prediction::State::find_draw_changes() {
+  const ModelData& model = tagger_->model.data();
+  const LatticeKernels& kernels = lattice_kernels();
+  const Observations observations = input();
+  const std::size_t draws = model.draw_count;
+  draw_changes_.assign(lattice_.cells() * draws, 0);
+  for (std::size_t t = 0; t < size(); ++t) {
+    for (auto [i, end] = observations.occurrences_of(t); i < end; ++i) {
+      match_cells(model.rows, model.rows.row(attributes_[i]), 0, allowed(t),
+                  [&, value = observations.value(i)](std::size_t k, std::size_t slot) {
+                    kernels.add_codes(value * model.draw_scales[k], &model.draw_codes[k * draws],
+                                      draws, &draw_changes_[(lattice_.offset(t) + slot) * draws]);
+                  });
+    }
+  }
+}
+
 Lattice& Prediction::State::component(std::size_t index) {
-  if (tagger_->draws.empty()) return summed_lattice();
+  if (tagger_->draws.empty() || size() == 0) return summed_lattice();
+  const std::size_t labels = tagger_->model.labels().size();
+  const std::size_t scratch = tagger_->potentials.has_edges() ? labels * labels : 0;
+  const bool keep_all = (lattice_.cells() + scratch) * components() <= kept_draw_cells;
   if (loaded_draws_.empty()) {
-    const std::size_t labels = tagger_->model.labels().size();
-    const std::size_t scratch = tagger_->potentials.has_edges() ? labels * labels : 0;
-    const bool keep_all = (lattice_.cells() + scratch) * components() <= kept_draw_cells;
+    require_path(!lattice_.has_failed(), lattice_);
+    if (keep_all) find_draw_changes();
     loaded_draws_.assign(keep_all ? components() : 1, components());
     draw_lattices_.resize(loaded_draws_.size());
   }
-  const std::size_t place = index % loaded_draws_.size();
+  const std::size_t place = keep_all ? index : 0;
   Lattice& lattice = draw_lattices_[place];
-  if (loaded_draws_[place] != index) lattice.load(tagger_->draws[index], input());
-  loaded_draws_[place] = index;
+  if (std::exchange(loaded_draws_[place], index) != index) {
+    if (keep_all) {
+      lattice.perturb(lattice_, tagger_->draws[index], &draw_changes_[index], components());
+    } else {
+      lattice.load(tagger_->draws[index], input());
+    }
+  }
   require_path(lattice.forward(), lattice);
   return lattice;
 }

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
 
 #include "crf/attribute_list.h"
+#include "crf/decoding/attribute_cache.h"
 #include "crf/decoding/entity_scheme.h"
 #include "crf/decoding/lattice.h"
 #include "suitei/crf/tagger.h"
@@ -23,11 +25,20 @@ struct TaggerData {
   bool keep_labels;
   EntityScheme scheme;
   Bans bans;
+  DenseRows dense_rows;
   /// For the model's weights, which for Bayes are the posterior mean.
   Potentials potentials;
   std::vector<Potentials> draws;
   /// For decoding by marginals: no scores, only the bans.
   std::optional<Potentials> bans_only;
+
+  /// Caches outlast the calls and threads that fill them; no result depends on what they hold.
+  [[nodiscard]] std::unique_ptr<AttributeCache> borrow_cache() const;
+  void return_cache(std::unique_ptr<AttributeCache> cache) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<AttributeCache>> idle_caches_;
 };
 
 /// One sequence as a tagger sees it, and what has been worked out about it. Reuse it, to keep its
@@ -37,6 +48,8 @@ class Prediction::State {
   explicit State(std::shared_ptr<const TaggerData> tagger) : tagger_(std::move(tagger)) {}
 
   void load(const Sequence& sequence);
+  /// Hands the tagger back the cache that load() borrowed.
+  void return_cache();
   /// Loads a sequence of a corpus, given the model's id for each of the corpus's attributes and
   /// labels, or StringIndex::absent.
   void load(const CorpusData& corpus, std::size_t sequence,
@@ -69,18 +82,20 @@ class Prediction::State {
 
  private:
   void clear();
-  void find_attributes();
+  void append_cached_attributes(const Sequence& sequence, Range tokens);
+  void append_attributes(const Sequence& sequence, Range tokens);
   void find_allowed_labels(const Sequence& sequence);
   void require_path(bool found, const Lattice& lattice) const;
   [[nodiscard]] std::span<const double> mean_marginals();
   void decode_marginals();
+  void find_draw_changes();
 
   std::shared_ptr<const TaggerData> tagger_;
   std::string file_;
   std::uint64_t line_ = 0;
+  std::unique_ptr<AttributeCache> cache_;
   AttributeList names_;
-  /// For each of `names_`, the first attribute that has its hash.
-  std::vector<std::uint32_t> candidates_;
+  AttributeFinder finder_;
   std::vector<std::size_t> token_starts_ = {0};
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;
@@ -90,6 +105,8 @@ class Prediction::State {
   /// One for each draw, or for a long sequence one that serves them in turn.
   std::vector<Lattice> draw_lattices_;
   std::vector<std::size_t> loaded_draws_;
+  /// By cell of `lattice_` and then by draw: how the state score differs from the mean.
+  std::vector<double> draw_changes_;
 
   // Each is empty until it is needed.
   Path labels_;

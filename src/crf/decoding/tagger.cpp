@@ -47,10 +47,11 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
       keep_labels(options.keep_labels),
       scheme(scheme_of(model)),
       bans(bans_of(model, scheme, options)),
+      dense_rows(model.data().rows, model.weights()),
       potentials(blank_potentials(model.data(), bans)),
       draws(model.draw_count(), potentials) {
   const ModelData& data = model.data();
-  potentials.set_weights({.values = data.weights.data()});
+  potentials.set_weights({.values = data.weights.data(), .dense = &dense_rows});
   for (std::size_t d = 0; d < draws.size() && !data.weights.empty(); ++d) {
     draws[d].set_weights({.values = data.weights.data(),
                           .draw_scales = data.draw_scales.data(),
@@ -58,6 +59,19 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
                           .draw_count = draws.size()});
   }
   if (decoder == Decoder::marginal && !bans.empty()) bans_only.emplace(data.rows, false, &bans);
+}
+
+std::unique_ptr<AttributeCache> TaggerData::borrow_cache() const {
+  const std::lock_guard lock(mutex_);
+  if (idle_caches_.empty()) return std::make_unique<AttributeCache>(model.data());
+  std::unique_ptr<AttributeCache> cache = std::move(idle_caches_.back());
+  idle_caches_.pop_back();
+  return cache;
+}
+
+void TaggerData::return_cache(std::unique_ptr<AttributeCache> cache) const {
+  const std::lock_guard lock(mutex_);
+  idle_caches_.push_back(std::move(cache));
 }
 
 Tagger::Tagger(Model model, const TaggerOptions& options)
@@ -78,6 +92,7 @@ std::vector<Path> Tagger::tag(std::span<const Sequence> sequences, int threads) 
 Prediction Tagger::predict(const Sequence& sequence) const {
   Prediction prediction(std::make_unique<Prediction::State>(data_));
   prediction.state().load(sequence);
+  prediction.state().return_cache();
   return prediction;
 }
 
@@ -100,6 +115,9 @@ void predict_each(const Tagger& tagger, std::size_t count, int threads,
     load(i, prediction->state());
     visit(i, *prediction);
   });
+  for (std::optional<Prediction>& prediction : predictions) {
+    if (prediction) prediction->state().return_cache();
+  }
 }
 
 double labelling_priority(Prediction& prediction) {

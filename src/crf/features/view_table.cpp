@@ -75,36 +75,51 @@ void ViewTable::append(const View& view, std::string_view text, bool transformed
   longest_ = std::max(longest_, size);
 }
 
-void ViewTable::fill(const TemplateRules& rules, const Sequence& sequence, Range tokens) {
-  const bool wapiti = rules.syntax == FeatureTemplate::Syntax::wapiti;
-  const TokenTexts& columns = sequence.columns();
+void ViewTable::append_at(const TemplateRules& rules, const View& view, const Sequence& sequence,
+                          std::ptrdiff_t t, bool compose) {
   const std::ptrdiff_t size = std::ssize(sequence);
+  if (view.position) t = *view.position < 0 ? size + *view.position : *view.position - 1;
+  if (t < 0 || t >= size) {
+    const bool wapiti = rules.syntax == FeatureTemplate::Syntax::wapiti;
+    BoundaryBuffer buffer;
+    return append(view, boundary_text(t < 0 ? t : t - size + 1, wapiti, buffer), wapiti);
+  }
+  const TokenTexts& columns = sequence.columns();
+  const std::string_view text = view.column < columns.count(t) ? columns.at(t, view.column) : "";
+  if (compose && view.column == 0 && may_be_decomposed(text)) {
+    append(view, composed(text), true);
+  } else {
+    append(view, text, true);
+  }
+}
+
+void ViewTable::fill(const TemplateRules& rules, const Sequence& sequence, Range tokens) {
   starts_.assign(1, 0);
   origins_.clear();
   longest_ = 0;
-  BoundaryBuffer buffer;
   const bool compose = has_decomposed_words(rules, sequence, tokens);
   for (std::size_t v = 0; v < rules.views.size(); ++v) {
-    const View& view = rules.views[v];
     const auto [first, last] = rules.reaches[v];
     origins_.push_back(std::ssize(starts_) - 1 - first);
     const auto end = static_cast<std::ptrdiff_t>(tokens.end) + last;
-    for (auto next = static_cast<std::ptrdiff_t>(tokens.begin) + first; next < end; ++next) {
-      std::ptrdiff_t t = next;
-      if (view.position) t = *view.position < 0 ? size + *view.position : *view.position - 1;
-      if (t < 0 || t >= size) {
-        append(view, boundary_text(t < 0 ? t : t - size + 1, wapiti, buffer), wapiti);
-        continue;
-      }
-      const std::string_view text =
-          view.column < columns.count(t) ? columns.at(t, view.column) : "";
-      if (compose && view.column == 0 && may_be_decomposed(text)) {
-        append(view, composed(text), true);
-      } else {
-        append(view, text, true);
-      }
+    for (auto t = static_cast<std::ptrdiff_t>(tokens.begin) + first; t < end; ++t) {
+      append_at(rules, rules.views[v], sequence, t, compose);
     }
   }
+}
+
+std::string_view ViewTable::spell(const TemplateRules& rules, std::size_t rule,
+                                  const Sequence& sequence, std::size_t token) {
+  starts_.assign(1, 0);
+  for (std::size_t p = rules.rules[rule].first_piece; p < rules.rules[rule].last_piece; ++p) {
+    const Piece& piece = rules.pieces[p];
+    append({}, {&rules.literals[piece.literal_begin], piece.literal_size}, false);
+    if (piece.view == Piece::no_view) break;
+    append_at(rules, rules.views[piece.view], sequence,
+              static_cast<std::ptrdiff_t>(token) + piece.offset,
+              rules.syntax == FeatureTemplate::Syntax::builtin);
+  }
+  return {bytes_.data(), starts_.back()};
 }
 
 }  // namespace suitei::crf
