@@ -1,6 +1,7 @@
 #include "base/memory.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -49,6 +50,8 @@ std::string format_bytes(double bytes) {
   }
   return fmt::format("{:.1f} TB", bytes);
 }
+
+void release_free_memory() { malloc_trim(0); }
 
 void* allocate_aligned(std::size_t bytes) {
   if (bytes < mapped_from_bytes) return ::operator new(bytes, cache_line);

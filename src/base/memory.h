@@ -16,6 +16,9 @@ void require_memory(double bytes, std::string_view what, std::string_view hint =
 /// A size for people, such as "1.5 GB".
 [[nodiscard]] std::string format_bytes(double bytes);
 
+/// Returns the heap's free pages to the system, before a stage that needs large arrays instead.
+void release_free_memory();
+
 [[nodiscard]] void* allocate_aligned(std::size_t bytes);
 void free_aligned(void* memory, std::size_t bytes) noexcept;
 

@@ -1,7 +1,6 @@
 #include "optimize/lbfgs.h"
 
 #include <algorithm>
-#include <atomic>
 #include <cmath>
 #include <vector>
 
@@ -15,30 +14,32 @@ namespace {
 template <class Real>
 class Lbfgs {
  public:
-  Lbfgs(const Objective<Real>& objective, const Coordinates& coordinates,
-        std::span<const double> start, std::size_t memories, Team& team)
+  Lbfgs(const Objective<Real>& objective, Coordinates coordinates, std::span<const double> start,
+        std::size_t memories, Team& team)
       : objective_(objective),
         team_(team),
         size_(start.size()),
         padded_(round_up(size_, lbfgs_block)),
-        storage_((vectors + 2 * memories) * padded_),
-        arrays_{vector(0), vector(1), vector(2),       vector(3),   vector(4),
-                vector(5), vector(6), vector(vectors), 2 * memories},
+        storage_((vectors + memories + 1) * padded_),
+        arrays_{vector(0), nullptr,   vector(1),       vector(2), vector(3),
+                vector(4), vector(5), vector(vectors), memories},
         pairs_(memories) {
-    std::atomic<bool> has_l1 = false;
+    const bool has_l1 = std::ranges::any_of(coordinates, [](auto& c) { return c.l1 > 0; });
+    // Last, so that its pages stay untouched when it is not needed.
+    Real* const l1 = arrays_.history + memories * padded_;
     team_.run([&](int member) {
       const Range range = split_range(padded_, team_.size(), member, lbfgs_block);
       for (std::size_t j = range.begin; j < range.end; ++j) {
         const Coordinate coordinate = j < size_ ? coordinates[j] : Coordinate{};
         vector(0)[j] = static_cast<Real>(coordinate.scale);
-        vector(1)[j] = static_cast<Real>(coordinate.l1);
-        vector(2)[j] = static_cast<Real>(coordinate.l2);
+        if (has_l1) l1[j] = static_cast<Real>(coordinate.l1);
+        vector(1)[j] = static_cast<Real>(coordinate.l2);
         arrays_.x[j] = j < size_ ? static_cast<Real>(start[j]) : 0;
         arrays_.gradient[j] = arrays_.trial_gradient[j] = 0;
-        if (coordinate.l1 > 0 && !has_l1) has_l1 = true;
       }
     });
-    if (!has_l1) arrays_.l1 = nullptr;
+    if (has_l1) arrays_.l1 = l1;
+    coordinates = Coordinates();  // Make room for the history.
     accept(evaluate_trial(step({}, 0)));
   }
 
@@ -56,7 +57,7 @@ class Lbfgs {
   }
 
  private:
-  static constexpr std::size_t vectors = 7;
+  static constexpr std::size_t vectors = 6;
 
   Real* vector(std::size_t index) { return storage_.data() + index * padded_; }
   [[nodiscard]] Range blocks_of(int member) const {
@@ -155,8 +156,7 @@ class Lbfgs {
 template <class Real>
 bool minimize(const Objective<Real>& objective, Coordinates coordinates, std::span<double> x,
               int memories, Team& team, const std::function<bool(const Iterate<Real>&)>& proceed) {
-  Lbfgs<Real> lbfgs(objective, coordinates, x, memories, team);
-  coordinates = Coordinates();  // Make room before the history fills.
+  Lbfgs<Real> lbfgs(objective, std::move(coordinates), x, memories, team);
   bool moving = true;
   while (moving && proceed(lbfgs.iterate())) moving = lbfgs.advance();
   std::ranges::copy(lbfgs.iterate().x, x.begin());

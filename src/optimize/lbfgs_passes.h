@@ -22,9 +22,10 @@ struct LbfgsArrays {
   Real* gradient;
   Real* trial_x;
   Real* trial_gradient;
-  /// [block][row][variable]. Memory i has s / scale in row 2i, and y * scale in row 2i + 1.
+  /// [block][memory][variable]. Memory i holds row 2i, s / scale, and row 2i + 1, y * scale, each
+  /// in half of a Real's bits. They only shape the direction, so the minimum is as exact as ever.
   Real* history;
-  std::size_t history_rows;
+  std::size_t memories;
 };
 
 struct StepSums {

@@ -31,14 +31,34 @@ struct Passes {
     return hn::IfThenElse(hn::Eq(x, hn::Zero(d)), at_zero, hn::Add(gradient, hn::CopySign(l1, x)));
   }
 
-  static void combine_rows(const Real* rows, std::span<const double> factors, Real* out) {
+  // A stored pair is one number: the upper half of s's bits, then the upper half of y's.
+  using Bits = hn::RebindToUnsigned<Tag>;
+  using Word = hn::TFromD<Bits>;
+  static constexpr int half = 4 * sizeof(Real);
+
+  static HWY_INLINE hn::Vec<Bits> rounded(Vec v) {
+    return hn::ShiftRight<half>(
+        hn::Add(hn::BitCast(Bits(), v), hn::Set(Bits(), Word{1} << (half - 1))));
+  }
+  static HWY_INLINE Vec pack(Vec s, Vec y) {
+    return hn::BitCast(d, hn::Or(hn::ShiftLeft<half>(rounded(s)), rounded(y)));
+  }
+  static HWY_INLINE Vec s_of(Vec pair) {
+    return hn::And(pair, hn::BitCast(d, hn::Set(Bits(), ~Word{0} << half)));
+  }
+  static HWY_INLINE Vec y_of(Vec pair) {
+    return hn::BitCast(d, hn::ShiftLeft<half>(hn::BitCast(Bits(), pair)));
+  }
+
+  static void combine_rows(const Real* pairs, std::span<const double> factors, Real* out) {
     for (std::size_t i = 0; i < lbfgs_block; i += lanes) hn::Store(hn::Zero(d), d, out + i);
-    for (std::size_t r = 0; r < factors.size(); r += 2, rows += 2 * lbfgs_block) {
+    for (std::size_t r = 0; r < factors.size(); r += 2, pairs += lbfgs_block) {
       const Vec of_s = hn::Set(d, static_cast<Real>(factors[r]));
       const Vec of_y = hn::Set(d, static_cast<Real>(factors[r + 1]));
       for (std::size_t i = 0; i < lbfgs_block; i += lanes) {
-        const Vec sum = hn::MulAdd(of_s, hn::Load(d, rows + i), hn::Load(d, out + i));
-        hn::Store(hn::MulAdd(of_y, hn::Load(d, rows + lbfgs_block + i), sum), d, out + i);
+        const Vec pair = hn::Load(d, pairs + i);
+        const Vec sum = hn::MulAdd(of_s, s_of(pair), hn::Load(d, out + i));
+        hn::Store(hn::MulAdd(of_y, y_of(pair), sum), d, out + i);
       }
     }
   }
@@ -49,7 +69,7 @@ struct Passes {
     alignas(64) Block combined;
     const Vec of_gradient = hn::Set(d, static_cast<Real>(gradient_factor));
     for (std::size_t block = blocks.begin; block < blocks.end; ++block) {
-      combine_rows(a.history + block * a.history_rows * lbfgs_block, row_factors, combined.data());
+      combine_rows(a.history + block * a.memories * lbfgs_block, row_factors, combined.data());
       Vec penalty = hn::Zero(d);
       Vec descent = hn::Zero(d);
       for (std::size_t i = 0, j = block * lbfgs_block; i < lbfgs_block; i += lanes, j += lanes) {
@@ -76,16 +96,16 @@ struct Passes {
     return sums;
   }
 
-  static void add_products(const Real* rows, const Real* new_y, const Real* gradient,
+  static void add_products(const Real* pairs, const Real* new_y, const Real* gradient,
                            std::span<double> with_y, std::span<double> with_gradient) {
-    for (std::size_t r = 0; r < with_y.size(); r += 2, rows += 2 * lbfgs_block) {
+    for (std::size_t r = 0; r < with_y.size(); r += 2, pairs += lbfgs_block) {
       Vec sy = hn::Zero(d);
       Vec yy = sy;
       Vec sg = sy;
       Vec yg = sy;
       for (std::size_t i = 0; i < lbfgs_block; i += lanes) {
-        const Vec s = hn::Load(d, rows + i);
-        const Vec y = hn::Load(d, rows + lbfgs_block + i);
+        const Vec s = s_of(hn::Load(d, pairs + i));
+        const Vec y = y_of(hn::Load(d, pairs + i));
         sy = hn::MulAdd(s, hn::Load(d, new_y + i), sy);
         yy = hn::MulAdd(y, hn::Load(d, new_y + i), yy);
         sg = hn::MulAdd(s, hn::Load(d, gradient + i), sg);
@@ -102,11 +122,10 @@ struct Passes {
                            std::span<double> with_y, std::span<double> with_gradient) {
     UpdateSums sums;
     alignas(64) Block scaled;
+    alignas(64) Block new_y;
     const Vec smallest = hn::Set(d, std::numeric_limits<Real>::min());
     for (std::size_t block = blocks.begin; block < blocks.end; ++block) {
-      Real* const rows = a.history + block * a.history_rows * lbfgs_block;
-      Real* const new_s = rows + 2 * memory * lbfgs_block;
-      Real* const new_y = new_s + lbfgs_block;
+      Real* const pairs = a.history + block * a.memories * lbfgs_block;
       Vec square = hn::Zero(d);
       Vec gap = hn::Zero(d);
       for (std::size_t i = 0, j = block * lbfgs_block; i < lbfgs_block; i += lanes, j += lanes) {
@@ -122,8 +141,9 @@ struct Passes {
           y = hn::IfThenZeroElse(hn::And(hn::Eq(x, hn::Zero(d)), hn::Eq(s, hn::Zero(d))), y);
           gradient = pseudo_gradient(x, gradient, hn::Load(d, a.l1 + j));
         }
-        hn::Store(hn::Div(s, scale), d, new_s + i);
-        hn::Store(hn::Mul(y, scale), d, new_y + i);
+        const Vec pair = pack(hn::Div(s, scale), hn::Mul(y, scale));
+        hn::Store(pair, d, pairs + memory * lbfgs_block + i);
+        hn::Store(y_of(pair), d, &new_y[i]);
         gap = hn::MulAdd(gradient, hn::Div(gradient, hn::Max(l2, smallest)), gap);
         gradient = hn::Mul(gradient, scale);
         hn::Store(gradient, d, &scaled[i]);
@@ -131,7 +151,7 @@ struct Passes {
       }
       sums.gradient_square += total(square);
       sums.gap_bound += total(gap) / 4;
-      add_products(rows, new_y, scaled.data(), with_y, with_gradient);
+      add_products(pairs, new_y.data(), scaled.data(), with_y, with_gradient);
     }
     return sums;
   }

@@ -101,10 +101,10 @@ class BatchKernel {
     const auto [low, high] =
         std::ranges::minmax(std::span(memory_.weights).first(labels_ * stride_));
     if (high - low > max_spread) return false;
-    middle_ = (low + high) / 2;
+    const Real middle = (low + high) / 2;
     for (std::size_t i = 0; i < labels_; ++i) {
       for (std::size_t j = 0; j < labels_; ++j) {
-        const Real factor = std::exp(memory_.weights[i * stride_ + j] - middle_);
+        const Real factor = std::exp(memory_.weights[i * stride_ + j] - middle);
         forward_matrix_[i * stride_ + j] = backward_matrix_[j * stride_ + i] = factor;
       }
     }
@@ -191,16 +191,14 @@ class BatchKernel {
       hn::StoreU(hn::Sub(hn::LoadU(d, margins_ + slot), log), d, margins_ + slot);
     }
     double loss = 0;
-    for (std::size_t slot = 0; slot < slots; ++slot) {
-      loss += all_.weights[batch.slots.begin + slot] * margins_[slot];
-    }
+    for_each_slot(batch, [&](std::size_t slot, double weight) { loss += weight * margins_[slot]; });
     return loss;
   }
 
   /// Leaves u[t] in next_u_ at the slot of t - 1, and marginal minus gold in emissions_.
   HWY_NOINLINE void backward(const Batches::Batch& batch) {
     const std::size_t stride = stride_;
-    const double* const weights = &all_.weights[batch.slots.begin];
+    const double* const weights = &all_.weights[batch.first_weight];
     std::size_t first = batch.slots.size();
     std::size_t continuing = 0;
     for (std::size_t step = batch.steps.end; step-- > batch.steps.begin;) {
@@ -210,7 +208,7 @@ class BatchKernel {
       multiply(d, Product<Real>{next_u, stride, 1, backward_matrix_, beta_, continuing, labels_,
                                 stride, false});
       for (std::size_t row = continuing; row < width; ++row) {
-        std::fill_n(beta_ + row * stride, stride, static_cast<Real>(weights[first + row]));
+        std::fill_n(beta_ + row * stride, stride, static_cast<Real>(weights[row]));
         std::fill_n(next_u + row * stride, stride, 0);
       }
       // At the first step u has no use, and may overwrite b.
@@ -232,9 +230,19 @@ class BatchKernel {
       }
       continuing = width;
     }
-    for (std::size_t slot = 0; slot < batch.slots.size(); ++slot) {
-      emissions_[slot * stride + all_.gold[batch.slots.begin + slot]] -=
-          static_cast<Real>(weights[slot]);
+    const std::uint16_t* const gold = &all_.gold[batch.slots.begin];
+    for_each_slot(batch, [&](std::size_t slot, double weight) {
+      emissions_[slot * stride + gold[slot]] -= static_cast<Real>(weight);
+    });
+  }
+
+  template <class Visit>
+  HWY_INLINE void for_each_slot(const Batches::Batch& batch, Visit visit) const {
+    std::size_t slot = 0;
+    for (std::size_t step = batch.steps.begin; step < batch.steps.end; ++step) {
+      for (const double weight : std::span(&all_.weights[batch.first_weight], all_.widths[step])) {
+        visit(slot++, weight);
+      }
     }
   }
 
@@ -263,7 +271,8 @@ class BatchKernel {
       const double gold = all_.gold_transitions[i];
       memory_.gradient[i] =
           static_cast<Real>(memory_.transition_sums[i] * forward_matrix_[i] - gold);
-      loss += gold * (double{middle_} - memory_.weights[i]);
+      // The rounded factor, so that its error cancels against that in log Z.
+      if (gold != 0) loss -= gold * std::log(double{forward_matrix_[i]});
     }
     return loss;
   }
@@ -272,7 +281,6 @@ class BatchKernel {
   KernelMemory<Real>& memory_;
   std::size_t labels_;
   std::size_t stride_;
-  Real middle_ = 0;
   std::size_t unflushed_slots_ = 0;
   /// M, its transpose and transpose(a) u, each labels x stride.
   Real *forward_matrix_, *backward_matrix_, *pair_sums_;

@@ -21,11 +21,13 @@ class BatchBuilder {
   Batches build(std::span<const WeightedSequence> sequences) && {
     place_attributes(sequences);
     // Rare attributes are numbered as they appear, so neighbours in the corpus share cache lines.
-    const std::size_t window = 512;
+    constexpr std::size_t window = 256;
     for (std::size_t begin = 0; begin < sequences.size(); begin += window) {
       const auto nearby = sequences.subspan(begin, std::min(window, sequences.size() - begin));
       add_window({nearby.begin(), nearby.end()});
     }
+    out_.dense_rows.resize(out_.dense_rows.size() + Batches::lookahead);
+    out_.single_weights.resize(out_.single_weights.size() + Batches::lookahead);
     return std::move(out_);
   }
 
@@ -38,14 +40,14 @@ class BatchBuilder {
   }
   [[nodiscard]] bool is_dense(Place place) const { return place != 0 && place < dense_end_; }
 
-  /// Compares the cycles of the two layouts, with those of copying a padded row in and out.
+  /// Compares the two layouts' time, in units of one single feature's, counting that of copying a
+  /// padded row in and out.
   [[nodiscard]] bool dense_pays(std::size_t occurrences, std::size_t features) const {
-    const double vectors = std::ceil(static_cast<double>(out_.stride) / 8);
-    static const double a = 0.6, b = 0.6, c = 2;
-    const double saved = static_cast<double>(features) - (a * vectors + b);
-    const double padding = static_cast<double>(out_.stride - features) / 8;
-    return static_cast<double>(occurrences) * saved >
-           c * (padding + (features < out_.labels ? features : 0));
+    const double row_time = 0.6 + 0.6 * std::ceil(static_cast<double>(out_.stride) / 8);
+    const std::size_t scattered = features < out_.labels ? features : 0;
+    const std::size_t copy_time = (out_.stride - features) / 2 + 4 * scattered;
+    return static_cast<double>(occurrences) * (static_cast<double>(features) - row_time) >
+           static_cast<double>(copy_time);
   }
 
   void add_run(std::size_t variable, std::size_t local) {
@@ -105,10 +107,10 @@ class BatchBuilder {
 
   void reserve(std::size_t tokens, std::size_t dense_uses, std::size_t single_uses) {
     out_.gold.reserve(tokens);
-    out_.weights.reserve(tokens);
     out_.dense_groups.reserve(tokens);
-    out_.dense_rows.reserve(dense_uses);
-    out_.singles.reserve(single_uses);
+    out_.dense_rows.reserve(dense_uses + Batches::lookahead);
+    out_.single_weights.reserve(single_uses + Batches::lookahead);
+    out_.single_cells.reserve(single_uses);
     if (corpus_.values.empty()) return;
     out_.dense_values.high.reserve(dense_uses);
     out_.single_values.high.reserve(single_uses);
@@ -118,14 +120,10 @@ class BatchBuilder {
     std::ranges::stable_sort(sequences, std::greater{}, [&](auto& item) { return length(item); });
     // Short sequences go more to a batch, while its slots stay in cache.
     constexpr std::size_t tile_rows = 4;
-    static const std::size_t cached_numbers = 4096;
+    constexpr std::size_t cached_numbers = 4096;
     for (std::span<const WeightedSequence> rest = sequences; !rest.empty();) {
-      const std::size_t numbers = length(rest.front()) * out_.stride;
-      const std::size_t width =
-          numbers > UINT32_MAX / 64
-              ? 1
-              : std::clamp<std::size_t>(round_up(cached_numbers / numbers, tile_rows),
-                                        8, 64);
+      const std::size_t fitting = cached_numbers / (length(rest.front()) * out_.stride);
+      const std::size_t width = std::clamp<std::size_t>(round_up(fitting, tile_rows), 8, 64);
       add_batch(rest.first(std::min(width, rest.size())));
       rest = rest.subspan(std::min(width, rest.size()));
     }
@@ -135,14 +133,16 @@ class BatchBuilder {
     Batches::Batch batch{{out_.widths.size(), 0},
                          {out_.gold.size(), 0},
                          {out_.dense_rows.size(), 0},
-                         {out_.singles.size(), 0}};
+                         {out_.pages.size(), 0},
+                         out_.weights.size()};
+    for (const WeightedSequence& item : sequences) out_.weights.push_back(item.weight);
     std::vector<std::size_t> tokens;
     for (std::size_t step = 0; step < length(sequences.front()); ++step) {
       std::uint32_t width = 0;
       for (; width < sequences.size() && step < length(sequences[width]); ++width) {
         const auto [sequence, weight] = sequences[width];
         const std::size_t token = corpus_.sequence_starts[sequence] + step;
-        add_slot(token, tokens.size(), weight);
+        add_slot(token, tokens.size());
         tokens.push_back(token);
         if (step == 0) continue;
         out_.gold_transitions[corpus_.gold[token - 1] * out_.stride + corpus_.gold[token]] +=
@@ -156,13 +156,15 @@ class BatchBuilder {
     batch.steps.end = out_.widths.size();
     batch.slots.end = out_.gold.size();
     batch.dense.end = out_.dense_rows.size();
-    batch.singles.end = out_.singles.size();
+    batch.pages.end = out_.pages.size();
     out_.batches.push_back(batch);
     out_.most_slots = std::max(out_.most_slots, tokens.size());
     out_.most_width = std::max(out_.most_width, sequences.size());
   }
 
-  void add_slot(std::size_t token, std::uint32_t slot, double weight) {
+  void add_slot(std::size_t token, std::uint32_t slot) {
+    const std::size_t slot_in_page = slot % (UINT16_MAX / out_.stride);
+    if (slot_in_page == 0) out_.pages.push_back({slot, {out_.single_cells.size(), 0}});
     std::uint32_t dense_rows = 0;
     double reach = 0;
     for (auto [i, end] = corpus_.occurrences_of(token); i < end; ++i) {
@@ -176,12 +178,13 @@ class BatchBuilder {
         continue;
       }
       for (auto [k, last] = rows_.row(attribute); k < last; ++k) {
-        out_.singles.push_back({local++, static_cast<Place>(slot * out_.stride + rows_.cells[k])});
+        out_.single_weights.push_back(local++);
+        out_.single_cells.push_back(slot_in_page * out_.stride + rows_.cells[k]);
         if (!corpus_.values.empty()) out_.single_values.push_back(value);
       }
     }
+    out_.pages.back().singles.end = out_.single_cells.size();
     out_.gold.push_back(corpus_.gold[token]);
-    out_.weights.push_back(weight);
     out_.dense_groups.push_back({slot, dense_rows});
     out_.largest_reach = std::max(out_.largest_reach, reach);
   }

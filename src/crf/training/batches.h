@@ -42,8 +42,9 @@ struct SplitValues {
 /// have a padded row, added to a slot by whole vectors, and the features of the rest follow singly.
 struct Batches {
   struct Batch {
-    /// Ranges of `widths`, of the arrays by slot, of `dense_rows` and of `singles`.
-    Range steps, slots, dense, singles;
+    /// Ranges of `widths`, of the arrays by slot, of `dense_rows` and of `pages`.
+    Range steps, slots, dense, pages;
+    std::size_t first_weight;
   };
   /// `size` variables from `variable` on are at `local` in the thread's copy.
   struct Run {
@@ -53,10 +54,15 @@ struct Batches {
   struct DenseGroup {
     std::uint32_t slot, rows;
   };
-  /// The local weight at `local` scores the batch's number `cell`: slot * stride + label.
-  struct Single {
-    std::uint32_t local, cell;
+  /// Singles for slots from `slot` on, few enough for their cells to count in 16 bits from there.
+  struct Page {
+    std::size_t slot;
+    Range singles;
   };
+
+  /// `dense_rows` and `single_weights` end with this many spare entries, for the kernel to prefetch
+  /// by.
+  static constexpr std::size_t lookahead = 32;
 
   std::size_t labels = 0;
   std::size_t stride = 0;
@@ -68,16 +74,21 @@ struct Batches {
   /// How many sequences are still running at each step.
   AlignedVector<std::uint32_t> widths;
 
+  /// One for each sequence.
+  AlignedVector<double> weights;
+
   // By slot.
   AlignedVector<std::uint16_t> gold;
-  AlignedVector<double> weights;
   /// Ordered by `rows` within a batch, which makes the loop over rows predictable.
   AlignedVector<DenseGroup> dense_groups;
 
   /// Offsets into the local copy.
   AlignedVector<std::uint32_t> dense_rows;
   SplitValues dense_values;
-  AlignedVector<Single> singles;
+  /// Single i adds the local weight at single_weights[i] to its page's slot * stride + label.
+  std::vector<Page> pages;
+  AlignedVector<std::uint32_t> single_weights;
+  AlignedVector<std::uint16_t> single_cells;
   SplitValues single_values;
 
   /// Weighted counts of gold transitions, labels x stride.

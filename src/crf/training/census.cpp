@@ -217,7 +217,7 @@ void merge_census(Vocabulary& vocabulary, Census& census, const Vocabulary& othe
 }
 
 void include_model(Vocabulary& vocabulary, Census& census, const Model& model) {
-  constexpr double always = std::numeric_limits<double>::infinity();
+  constexpr double always = std::numeric_limits<double>::quiet_NaN();
   const ModelData& data = model.data();
   const std::vector<std::uint16_t> labels = add_labels(vocabulary, data.label_ids);
   const std::size_t first_new = census.pairings.size();
@@ -232,7 +232,7 @@ void include_model(Vocabulary& vocabulary, Census& census, const Model& model) {
       const std::uint16_t previous = data.rows.is_edge(cell)
                                          ? labels[data.rows.previous_label_of(cell)]
                                          : Pairing::no_previous;
-      census.pairings.push_back({attribute, previous, labels[data.rows.label_of(cell)], always, 0});
+      census.pairings.push_back({attribute, previous, labels[data.rows.label_of(cell)], 0, always});
     }
   }
   census.attributes.resize(vocabulary.attributes.size(), {.magnitude = 1});

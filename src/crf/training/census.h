@@ -40,8 +40,8 @@ struct Census {
     std::uint32_t attribute;
     std::uint16_t previous;
     std::uint16_t label;
-    /// Infinite for a feature that must be kept whatever the cut-offs.
     double count;
+    /// NaN, which survives merging, for a feature that must be kept whatever the cut-offs.
     double value_sum;
   };
 

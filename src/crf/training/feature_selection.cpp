@@ -35,7 +35,7 @@ class RowChooser {
   }
 
   [[nodiscard]] bool keeps(std::size_t row, const Census::Pairing& pairing) const {
-    return std::isinf(pairing.count) || passes(row, pairing.count, pairing.value_sum);
+    return std::isnan(pairing.value_sum) || passes(row, pairing.count, pairing.value_sum);
   }
 
   [[nodiscard]] std::uint32_t cell(const Census::Pairing& pairing) const {
@@ -101,7 +101,7 @@ std::uint64_t check_size(const Vocabulary& vocabulary, const RowChooser& chooser
       "rare attributes",
       most, rule == no_rule ? "ready-made attributes" : describe_rule(vocabulary.features, rule));
   // The layout, the weights, the optimiser's vectors and history, and the kernel's copies.
-  const double bytes_per_feature = 72 + 8 * std::max(options.memories, 6) +
+  const double bytes_per_feature = 72 + 4 * std::max(options.memories, 10) +
                                    (options.estimate == Estimate::bayes ? 5 * options.draws : 0);
   // Each thread has transition matrices of its own.
   const auto labels = static_cast<double>(vocabulary.labels.size());
@@ -130,7 +130,7 @@ SelectedFeatures select_features(const Vocabulary& vocabulary, const Census& cen
   selected.starts.push_back(0);
   const auto add = [&](std::size_t cell, double count) {
     selected.cells.push_back(cell);
-    selected.counts.push_back(std::isinf(count) ? 0 : static_cast<float>(count));
+    selected.counts.push_back(static_cast<float>(count));
   };
   chooser.for_each_row([&](std::size_t row, Range unseen, std::span<const Census::Pairing> seen) {
     for (const Census::Pairing& pairing : seen) {

@@ -35,6 +35,7 @@ std::vector<double> Fit::starting_weights() const {
 }
 
 TrainResult Fit::run_batch(std::unique_ptr<Likelihood> likelihood, Team& team) const {
+  release_free_memory();
   Monitor monitor(vocabulary(), space_.rows(), options_, stopwatch_);
   std::vector<double> x = space_.to_variables(starting_weights());
   const Mode mode = find_mode(space_, *likelihood, options_, team, monitor, x);

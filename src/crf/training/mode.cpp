@@ -167,16 +167,17 @@ class ModeSearch {
 
 optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1, double c2) {
   optimize::Coordinates coordinates(space.variables);
-  const double P = 0.3, A = 1, K = 1, T = 1;
-  space.for_each_feature(space.all_rows(), [&](std::size_t row, std::size_t k,
-                                               std::size_t variable) {
-    if (space.leader[row] != row) return;
-    const double twins = space.twins[row];
-    const double unit = space.unit(row);
-    const double curvature = std::pow(1 + A * std::pow(twins, K) * space.features.counts[k], P) /
-                             twins * (row + 1 == space.leader.size() ? T : 1);
-    coordinates[variable] = {c1 / unit, c2 / twins / unit / unit, 1 / std::sqrt(curvature)};
-  });
+  space.for_each_feature(
+      space.all_rows(), [&](std::size_t row, std::size_t k, std::size_t variable) {
+        if (space.leader[row] != row) return;
+        const double twins = space.twins[row];
+        const double unit = space.unit(row);
+        // Dividing by the whole curvature would stall the directions in which frequent attributes
+        // cancel each other and only the prior acts, so take a root of it.
+        const auto curvature = static_cast<float>(1 + twins * space.features.counts[k]);
+        const float damping = curvature == 1 ? 1 : std::pow(std::min(curvature, 1e30F), -0.15F);
+        coordinates[variable] = {c1 / unit, c2 / twins / unit / unit, std::sqrt(twins) * damping};
+      });
   return coordinates;
 }
 

@@ -52,24 +52,42 @@ struct Scoring {
   static void gather(const Batches& all, const Batches::Batch& batch, const Real* weights,
                      const Real* padding, Real* scores) {
     gather_panels<4>(all, batch, weights, padding, scores, 0);
-    const ValueReader<Real, Valued> values(all.single_values);
-    const Batches::Single* const singles = all.singles.data();
-    _Pragma("GCC unroll 4") for (std::size_t i = batch.singles.begin; i < batch.singles.end; ++i) {
-      scores[singles[i].cell] += values[i] * weights[singles[i].local];
-    }
+    for_each_single(all, batch, weights, scores,
+                    [](Real value, const Real& weight, Real& score) { score += value * weight; });
   }
 
   static void scatter(const Batches& all, const Batches::Batch& batch, const Real* residuals,
                       Real* gradient) {
     scatter_panels<4>(all, batch, residuals, gradient, 0);
-    const ValueReader<Real, Valued> values(all.single_values);
-    const Batches::Single* const singles = all.singles.data();
-    _Pragma("GCC unroll 4") for (std::size_t i = batch.singles.begin; i < batch.singles.end; ++i) {
-      gradient[singles[i].local] += values[i] * residuals[singles[i].cell];
-    }
+    for_each_single(all, batch, gradient, residuals,
+                    [](Real value, Real& sum, const Real& residual) { sum += value * residual; });
   }
 
  private:
+  template <class Local, class Cell, class Visit>
+  static HWY_INLINE void for_each_single(const Batches& all, const Batches::Batch& batch,
+                                         Local* locals, Cell* slots, Visit visit) {
+    const ValueReader<Real, Valued> values(all.single_values);
+    const std::uint32_t* const weight_at = all.single_weights.data();
+    const std::uint16_t* const cell_at = all.single_cells.data();
+    for (const Batches::Page page :
+         std::span(all.pages).subspan(batch.pages.begin, batch.pages.size())) {
+      Cell* const cells = slots + page.slot * all.stride;
+#pragma GCC unroll 4
+      for (std::size_t i = page.singles.begin; i < page.singles.end; ++i) {
+        __builtin_prefetch(locals + weight_at[i + Batches::lookahead]);
+        visit(values[i], locals[weight_at[i]], cells[cell_at[i]]);
+      }
+    }
+  }
+
+  template <std::size_t Vectors>
+  static HWY_INLINE void prefetch_row(const Real* row) {
+    SUITEI_UNROLL for (std::size_t i = 0; i < Vectors * lanes; i += 64 / sizeof(Real)) {
+      __builtin_prefetch(row + i);
+    }
+  }
+
   static std::span<const Batches::DenseGroup> groups(const Batches& all,
                                                      const Batches::Batch& batch) {
     return std::span(all.dense_groups).subspan(batch.slots.begin, batch.slots.size());
@@ -90,6 +108,7 @@ struct Scoring {
           sums[v] = hn::Load(d, padding + column + v * lanes);
         }
         for (const std::size_t end = i + group.rows; i < end; ++i) {
+          prefetch_row<Vectors>(weights + column + rows[i + Batches::lookahead]);
           const Real* const row = weights + column + rows[i];
           SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
             sums[v] = values.add(d, i, hn::Load(d, row + v * lanes), sums[v]);
@@ -119,6 +138,7 @@ struct Scoring {
           residual[v] = hn::Load(d, residuals + group.slot * stride + column + v * lanes);
         }
         for (const std::size_t end = i + group.rows; i < end; ++i) {
+          prefetch_row<Vectors>(gradient + column + rows[i + Batches::lookahead]);
           Real* const row = gradient + column + rows[i];
           SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
             hn::Store(values.add(d, i, residual[v], hn::Load(d, row + v * lanes)), d,

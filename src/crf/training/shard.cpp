@@ -89,7 +89,7 @@ class Shard::Part {
 Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
     : space_(space), team_(team), parts_(team.size()) {
   const std::size_t stride = kernel_stride(space.rows().labels);
-  std::vector<Share> shares = split_work(corpus, space.rows(), stride, team);
+  std::vector<Share> shares = split_work(corpus, space.rows(), team);
   team.run([&](int member) {
     parts_[member] = std::make_unique<Part>(corpus, space, std::move(shares[member]), stride);
   });

@@ -45,14 +45,14 @@ struct SequenceView {
 };
 
 bool suits_kernel(const CorpusData& corpus, const std::vector<bool>& has_edges,
-                  std::size_t sequence, std::size_t stride) {
+                  std::size_t sequence) {
   const Range tokens = corpus.tokens_of(sequence);
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
     if (corpus.gold[t] == CorpusData::unknown_label || !corpus.allowed[t].empty()) return false;
   }
   const double weight = corpus.sequence_weights[sequence];
   const auto has_edge = [&](std::uint32_t attribute) { return has_edges[attribute]; };
-  return weight > 1e-9 && weight < 1e9 && tokens.size() * stride < UINT32_MAX &&
+  return weight > 1e-9 && weight < 1e9 && tokens.size() < UINT32_MAX / 8 &&
          (has_edges.empty() ||
           std::ranges::none_of(SequenceView(corpus, sequence).attributes, has_edge));
 }
@@ -84,15 +84,13 @@ void assign_members(const CorpusData& corpus, std::span<const std::size_t> seque
 
 }  // namespace
 
-std::vector<Share> split_work(const CorpusData& corpus, const FeatureRows& rows, std::size_t stride,
-                              Team& team) {
+std::vector<Share> split_work(const CorpusData& corpus, const FeatureRows& rows, Team& team) {
   const std::vector<bool> has_edges = attributes_with_edges(rows);
   // 0 marks a sequence for the general lattice.
   std::vector<std::uint64_t> hashes(corpus.sequences());
   team.run([&](int member) {
     for (auto [s, end] = split_range(hashes.size(), team.size(), member); s < end; ++s) {
-      if (suits_kernel(corpus, has_edges, s, stride))
-        hashes[s] = SequenceView(corpus, s).hash() | 1U;
+      if (suits_kernel(corpus, has_edges, s)) hashes[s] = SequenceView(corpus, s).hash() | 1U;
     }
   });
 

@@ -20,6 +20,6 @@ struct Share {
 
 /// Gives each member of the team a run of neighbouring sequences with about equal work.
 [[nodiscard]] std::vector<Share> split_work(const CorpusData& corpus, const FeatureRows& rows,
-                                            std::size_t stride, Team& team);
+                                            Team& team);
 
 }  // namespace suitei::crf
