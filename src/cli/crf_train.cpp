@@ -7,6 +7,7 @@
 #include "cli/crf_train_options.h"
 #include "io/json.h"
 #include "suitei/crf/interop.h"
+#include "suitei/error.h"
 
 namespace suitei::cli {
 namespace {
@@ -142,7 +143,14 @@ void add_crf_train(Command parent) {
   command.option("--checkpoint", &request->checkpoint,
                  "A file to save to while training, and to resume from if it exists");
   command.option("--checkpoint-seconds", &options.checkpoint_seconds, "Time between checkpoints");
-  command.run([request] { run_training(*request); });
+  command.run([request, command] {
+    if (request->options.estimate == Estimate::ml &&
+        (request->options.c1 > 0 || (command.given("--c2") && request->options.c2 > 0))) {
+      throw InvalidArgument("--estimate ml has no penalty",
+                            "for --c1 and --c2, use --estimate map");
+    }
+    run_training(*request);
+  });
 }
 
 }  // namespace suitei::cli

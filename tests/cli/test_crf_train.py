@@ -1,0 +1,79 @@
+import os
+import pty
+import subprocess
+import sys
+
+import pytest
+
+FOXES = "the O\nred B\nfox I\n\na O\nfox B\nran O\n\nred B\nfox I\nran O\n\nthe O\nfox B\n"
+
+
+@pytest.fixture
+def foxes(tmp_path):
+    (tmp_path / "foxes.txt").write_text(FOXES)
+    (tmp_path / "word.template").write_text("U:%x[0,0]\nB\n")
+    return "crf", "train", "foxes.txt", "--template", "word.template", "-o", "m.suitei"
+
+
+def test_reports_the_minimum_and_why_it_stopped(cli, foxes):
+    result = cli.json(*foxes, "--features", "ALL", "--c2", 0.125)
+    assert result["objective"] == pytest.approx(3.670271, abs=1e-6)
+    assert (result["features"], result["stop_reason"]) == (24, "converged")
+
+
+def test_ml_warns_of_separable_data_unless_quiet(cli, foxes):
+    assert "warning: the data is separable" in cli(*foxes, "--estimate", "ml").stderr
+    assert cli(*foxes, "--estimate", "ml", "--quiet").stderr == ""
+
+
+def test_ml_refuses_a_penalty_rather_than_ignore_it(cli, foxes):
+    assert "--estimate map" in cli(*foxes, "--estimate", "ml", "--c2", 1, status=2).stderr
+
+
+def test_will_not_overwrite_its_input(cli, foxes, tmp_path):
+    assert "overwrite" in cli(*foxes[:-1], "./foxes.txt", status=2).stderr
+    assert (tmp_path / "foxes.txt").read_text() == FOXES
+
+
+def test_warm_start_brings_its_template_once(cli, foxes):
+    cold = cli.json(*foxes)
+    warm = cli.json("crf", "train", "foxes.txt", "--warm-start", "m.suitei", "-o", "m.suitei")
+    assert warm["features"] == cold["features"]
+    assert warm["objective"] == pytest.approx(cold["objective"])
+    assert warm["iterations"] <= 1
+
+
+def test_dev_scores_come_as_data(cli, foxes):
+    result = cli.json(*foxes, "--dev", "foxes.txt")
+    assert len(result["dev"]) == result["iterations"]
+    assert result["dev"][-1]["log_loss"] < result["dev"][0]["log_loss"]
+
+
+def test_progress_shows_on_a_terminal_only(cli, foxes, tmp_path):
+    assert cli(*foxes).stderr == ""
+    screen, terminal = pty.openpty()
+    subprocess.run([cli.path, *foxes], cwd=tmp_path, stderr=terminal, check=True)
+    assert b"\r" in os.read(screen, 4096)
+    os.close(terminal)
+    os.close(screen)
+
+
+@pytest.mark.parametrize(
+    ("name", "features", "objective", "accuracy"),
+    [
+        ("recipes", 72_420, 21650.026, 0.8585),
+        ("chunk", 456_468, 12887.208, 0.9594),
+        ("pos-en", 446_920, 28965.655, 0.9370),
+        ("pos-ja", 461_033, 26023.575, 0.9560),
+    ],
+)
+def test_matches_crfsuite_on_real_corpora(
+    cli, shared_data, tmp_path, name, features, objective, accuracy
+):
+    script = shared_data.parent / "workloads/make_attributes.py"
+    subprocess.run([sys.executable, script, tmp_path, name], check=True)
+    result = cli.json("crf", "train", f"{name}.train", "--format", "crfsuite", "-o", "m.suitei")
+    assert result["features"] == features
+    assert result["objective"] == pytest.approx(objective, rel=1e-4)
+    scores = cli.json("crf", "eval", "m.suitei", f"{name}.test")
+    assert scores["token_accuracy"] == pytest.approx(accuracy, abs=1e-3)

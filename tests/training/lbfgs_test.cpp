@@ -1,0 +1,69 @@
+#include "optimize/lbfgs.h"
+
+#include <gtest/gtest.h>
+
+#include <cmath>
+#include <vector>
+
+#include "optimize/gap_estimate.h"
+#include "support/simd.h"
+
+namespace suitei::optimize {
+namespace {
+
+// sum a_j (x_j - b_j)^2 under the elastic net has a soft-thresholded minimum.
+template <class Real>
+void expect_soft_threshold(double l1, double tolerance) {
+  constexpr std::size_t size = 2500;
+  const auto a = [](std::size_t j) { return 1.0 + static_cast<double>(j % 37); };
+  const auto b = [](std::size_t j) { return std::sin(j); };
+  const Objective<Real> objective = [&](std::span<const Real> x, std::span<Real> gradient) {
+    double value = 0;
+    for (std::size_t j = 0; j < size; ++j) {
+      value += a(j) * (x[j] - b(j)) * (x[j] - b(j));
+      gradient[j] = static_cast<Real>(2 * a(j) * (x[j] - b(j)));
+    }
+    return value;
+  };
+  std::vector<double> x(size, 0.5);
+  Team team(2);
+  minimize<Real>(objective, Coordinates(size, {l1, 0.5, 2}), x, 5, team,
+                 [](const Iterate<Real>& iterate) { return iterate.number < 80; });
+  for (std::size_t j = 0; j < size; ++j) {
+    const double shrunk = std::max(0.0, 2 * a(j) * std::abs(b(j)) - l1) / (2 * a(j) + 1);
+    ASSERT_NEAR(x[j], std::copysign(shrunk, b(j)), tolerance) << j;
+  }
+}
+
+TEST(Lbfgs, FindsTheClosedFormMinimum) {
+  test::for_each_simd_target([] {
+    for (const double l1 : {0.0, 3.0}) {
+      expect_soft_threshold<float>(l1, 1e-2);
+      expect_soft_threshold<double>(l1, 1e-6);
+    }
+  });
+}
+
+TEST(Lbfgs, CrossesRosenbrocksValley) {
+  const Objective<double> objective = [](std::span<const double> x, std::span<double> gradient) {
+    const double bend = x[1] - x[0] * x[0];
+    gradient[0] = -400 * x[0] * bend - 2 * (1 - x[0]);
+    gradient[1] = 200 * bend;
+    return 100 * bend * bend + (1 - x[0]) * (1 - x[0]);
+  };
+  std::vector<double> x{-1.2, 1};
+  Team team(1);
+  minimize<double>(objective, Coordinates(2), x, 6, team,
+                   [](const Iterate<double>& iterate) { return iterate.number < 200; });
+  EXPECT_NEAR(x[0], 1, 1e-6);
+  EXPECT_NEAR(x[1], 1, 1e-6);
+}
+
+TEST(GapEstimate, IsExactForAGeometricSeries) {
+  std::vector<double> values(40);
+  for (std::size_t k = 0; k < values.size(); ++k) values[k] = 3 + std::pow(0.9, k);
+  EXPECT_NEAR(estimate_gap(values), values.back() - 3, 1e-12);
+}
+
+}  // namespace
+}  // namespace suitei::optimize
