@@ -17,8 +17,10 @@ void set_distinct(LabelSets& sets, std::size_t token, std::vector<std::uint32_t>
   labels.clear();
 }
 
-/// Scoring would otherwise wait for two cache misses in turn at each rare attribute.
-void prefetch_rows(const ModelData& model, std::span<const std::uint32_t> attributes) {
+/// Scoring would otherwise wait for two cache misses in turn at each rare attribute. Unless it is
+/// inlined first, GCC sees a function without effects and drops the call.
+[[gnu::always_inline]] inline void prefetch_rows(const ModelData& model,
+                                                 std::span<const std::uint32_t> attributes) {
   const std::uint32_t* starts = model.rows.starts.data();
   for (const std::uint32_t id : attributes) __builtin_prefetch(starts + id);
   for (const std::uint32_t id : attributes) {
