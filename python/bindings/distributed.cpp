@@ -10,6 +10,7 @@
 #include <mutex>
 #include <optional>
 
+#include "base/memory.h"
 #include "crf.h"
 #include "crf/corpus_data.h"
 #include "crf/distributed/corpus_parts.h"
@@ -34,13 +35,17 @@ std::string read_message(const Message& message) {
   return {reinterpret_cast<const char*>(message.data()), message.size()};
 }
 
+template <class T, class Storage>
+nb::ndarray<nb::numpy, T> hand_over(Storage values) {
+  auto held = std::make_unique<Storage>(std::move(values));
+  const nb::capsule owner(held.get(), [](void* it) noexcept { delete static_cast<Storage*>(it); });
+  Storage& owned = *held.release();
+  return {owned.data(), {owned.size()}, owner};
+}
+
 template <class Function>
 nb::ndarray<nb::numpy, std::uint8_t> write_message(Function write) {
-  auto bytes = std::make_unique<std::string>(without_gil(write));
-  const nb::capsule owner(bytes.get(),
-                          [](void* held) noexcept { delete static_cast<std::string*>(held); });
-  std::string& owned = *bytes.release();
-  return {owned.data(), {owned.size()}, owner};
+  return hand_over<std::uint8_t>(without_gil(write));
 }
 
 /// The sequences that one worker keeps. After it is filled, every method may be called again, as
@@ -78,14 +83,14 @@ class KeptShard {
 
   template <class Real>
   nb::tuple evaluate(const Flat<Real>& variables, bool with_gradient) {
-    std::vector<Real> gradient;
+    AlignedVector<Real> gradient;
     const double loss = without_gil([&] {
       const std::scoped_lock lock(mutex_);
       if (!worker_) throw InvalidArgument("the shard has no plan");
       gradient.resize(with_gradient ? variables.size() : 0);
       return worker_->evaluate(std::span(variables.data(), variables.size()), std::span(gradient));
     });
-    return nb::make_tuple(loss, to_array(std::move(gradient)));
+    return nb::make_tuple(loss, hand_over<Real>(std::move(gradient)));
   }
 
  private:
@@ -94,17 +99,26 @@ class KeptShard {
   std::optional<cluster::Worker> worker_;
 };
 
+/// `function` returns a loss and a gradient for each branch of the reduction.
 template <class Real>
 cluster::ClusterSum<Real> sum_through(nb::handle function) {
   return [function](std::span<const Real> variables, std::span<Real> gradient) {
     // A copy, since an interrupted transfer may outlive the optimiser.
-    std::vector<Real> copy(variables.begin(), variables.end());
+    AlignedVector<Real> copy(variables.size());
+    std::ranges::copy(variables, copy.begin());
     const nb::gil_scoped_acquire acquire;
-    const nb::object result = function(to_array(std::move(copy)), !gradient.empty());
-    const auto sum = nb::cast<Flat<Real>>(result[1]);
-    if (sum.size() != gradient.size()) throw Error("the workers' gradient has the wrong length");
-    std::copy_n(sum.data(), sum.size(), gradient.begin());
-    return nb::cast<double>(result[0]);
+    double loss = 0;
+    std::vector<Flat<Real>> parts;
+    for (const nb::handle part : function(hand_over<Real>(std::move(copy)), !gradient.empty())) {
+      loss += nb::cast<double>(part[0]);
+      parts.push_back(nb::cast<Flat<Real>>(part[1]));
+      if (parts.back().size() != gradient.size()) throw Error("a gradient has the wrong length");
+    }
+    std::copy_n(parts.at(0).data(), gradient.size(), gradient.begin());
+    for (const Flat<Real>& part : std::span(parts).subspan(1)) {
+      std::transform(gradient.begin(), gradient.end(), part.data(), gradient.begin(), std::plus());
+    }
+    return loss;
   };
 }
 

@@ -81,13 +81,13 @@ def balance(sizes: Sequence[int], groups: int) -> list[range]:
     return [range(begin, end) for begin, end in itertools.pairwise(cut(low))]
 
 
-def reduce_tree(items: Sequence[_T], join: Callable[[Sequence[_T]], _T], keep: int = 1) -> list[_T]:
-    """Joins neighbours, level by level, until at most `keep` are left."""
+def reduce_tree(items: Sequence[_T], join: Callable[[Sequence[_T]], _T]) -> _T:
+    """Joins neighbours, level by level."""
     level = list(items)
-    while len(level) > keep:
+    while len(level) > 1:
         runs = [level[first : first + FAN_IN] for first in range(0, len(level), FAN_IN)]
         level = [join(run) if len(run) > 1 else run[0] for run in runs]
-    return level
+    return level[0]
 
 
 @contextlib.contextmanager

@@ -58,7 +58,7 @@ def fit_regression(
         summarise, merge = (dask.delayed(f, pure=False) for f in (_summarise, _merge))
         job = dask.delayed(_Job(schema, design, threads), pure=False, traverse=False)
         leaves = [summarise(job, place, *rows) for place, rows in partitions]
-        root = reduce_tree(leaves, lambda run: merge(*run))[0]
+        root = reduce_tree(leaves, lambda run: merge(*run))
         totals: _Totals = client.compute(root).result()
         return totals
 

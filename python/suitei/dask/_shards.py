@@ -10,7 +10,7 @@ import concurrent.futures
 import time
 import warnings
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Coroutine, Iterable, Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias, TypeVar
 
@@ -21,7 +21,7 @@ from distributed.comm import CommClosedError
 from numpy.typing import NDArray
 
 from suitei._core import distributed as steps
-from suitei.dask._corpus import Extent, Loaded, Source, check_columns, extent_of
+from suitei.dask._corpus import Loaded, Source, check_columns, extent_of
 from suitei.dask._partitions import FAN_IN, reduce_tree
 from suitei.exceptions import Error, InputError, SuiteiWarning
 
@@ -47,7 +47,11 @@ class _Shard:
 
 
 class Shards:
-    """One shard for each of the workers that are there at the start."""
+    """One shard for each of the workers that are there at the start.
+
+    Sums go up a tree whose root is the driver. It has two branches however many workers there are,
+    which saves a round of transfers over one branch and keeps the driver's traffic constant.
+    """
 
     def __init__(self, client: Client, source: Source, threads: int) -> None:
         self._client, self._source, self._threads = client, source, threads
@@ -57,6 +61,8 @@ class Shards:
             self._direct = isinstance(client.cluster, LocalCluster) or None
         self._workers = self._await_workers()
         self._shards = [_Shard(group) for group in source.split(len(self._workers))]
+        middle = (len(self._shards) + 1) // 2
+        self._branches = [half for half in (self._shards[:middle], self._shards[middle:]) if half]
         self._make_plan: Callable[[], Message] | None = None
         self._next_review = 0.0
 
@@ -70,32 +76,28 @@ class Shards:
                 shard.loaded.release()
 
     def summaries(self) -> list[Message]:
-        """At most two, which together count the whole corpus."""
+        """One for each branch."""
 
-        def step() -> list[Message]:
-            parts = [(shard, self._on(shard, _summarise, shard.loaded)) for shard in self._shards]
-            return self._gather(self._reduce(parts, _merge_summaries, keep=2))
+        async def summarise(branch: list[_Shard]) -> Any:
+            parts = [self._on(shard, _summarise, shard.loaded) for shard in branch]
+            return await self._fetch(self._reduce(branch, parts, _merge_summaries))
 
-        return self._persist(step)
+        return self._persist(lambda: self._watch(map(summarise, self._branches)))
 
     def start(self, make_plan: Callable[[], Message]) -> None:
         """The plan is made again for a rebuilt shard, since it is as large as the model."""
         self._make_plan = make_plan
         self._next_review = 0
 
-    def evaluate(self, variables: Vector, with_gradient: bool) -> tuple[float, Vector]:
-        """The loss and gradient, summed on the cluster in an order that no failure changes."""
+    def evaluate(self, variables: Vector, with_gradient: bool) -> list[tuple[float, Vector]]:
+        """The loss and gradient of each branch, summed in an order that no failure changes."""
 
-        def step() -> tuple[float, Vector]:
-            sent = self._send(variables, self._shards)
-            parts = [
-                (shard, self._on(shard, _evaluate, shard.loaded, sent, with_gradient))
-                for shard in self._shards
-            ]
-            loss, gradient = self._gather(self._reduce(parts, _add))[0]
-            return loss, gradient
+        async def evaluate(branch: list[_Shard]) -> Any:
+            sent = await self._send(variables, branch)
+            parts = [self._on(s, _evaluate, s.loaded, sent, with_gradient) for s in branch]
+            return await self._fetch(self._reduce(branch, parts, _add))
 
-        return self._persist(step)
+        return self._persist(lambda: self._watch(map(evaluate, self._branches)))
 
     def _persist(self, step: Callable[[], _T]) -> _T:
         for _ in range(1 + dask.config.get("distributed.scheduler.allowed-failures")):
@@ -140,7 +142,7 @@ class Shards:
     def _start(self, shards: list[_Shard]) -> None:
         if not shards:
             return
-        extents: list[Extent] = self._gather([self._on(s, extent_of, s.loaded) for s in shards])
+        extents = self._watch(self._fetch(self._on(s, extent_of, s.loaded)) for s in shards)
         check_columns(extents)
         for shard, extent in zip(shards, extents, strict=True):
             if shard.tokens not in (None, extent.tokens):
@@ -150,10 +152,15 @@ class Shards:
                 )
             shard.tokens = extent.tokens
         if self._make_plan is not None:
-            plan = self._send(self._make_plan(), shards)
-            self._gather([self._on(s, _start, s.loaded, plan, self._threads_on(s)) for s in shards])
+            self._watch([self._hand_out(self._make_plan(), shards)])
             for shard in shards:
                 shard.started = True
+
+    async def _hand_out(self, plan: Message, shards: list[_Shard]) -> None:
+        sent = await self._send(plan, shards)
+        await self._fetch(
+            [self._on(s, _start, s.loaded, sent, self._threads_on(s)) for s in shards]
+        )
 
     def _threads_on(self, shard: _Shard) -> int:
         return self._threads or self._workers[shard.worker]
@@ -168,37 +175,38 @@ class Shards:
         return self._client.submit(function, *arguments, workers=[shard.worker], pure=False)
 
     def _reduce(
-        self, parts: list[tuple[_Shard, Future]], function: Callable[..., Any], keep: int = 1
-    ) -> list[Future]:
+        self, branch: list[_Shard], parts: list[Future], function: Callable[..., Any]
+    ) -> Future:
         def join(run: Sequence[tuple[_Shard, Future]]) -> tuple[_Shard, Future]:
             host = run[0][0]
             return host, self._on(host, function, *(future for _, future in run))
 
-        return [future for _, future in reduce_tree(parts, join, keep)]
+        return reduce_tree(list(zip(branch, parts, strict=True)), join)[1]
 
-    def _send(self, array: NDArray[Any], shards: list[_Shard]) -> Future:
+    async def _send(self, array: NDArray[Any], shards: list[_Shard]) -> Future:
         """One copy leaves the driver. A few workers fetch it from the first; many pass it on."""
         workers = list(dict.fromkeys(shard.worker for shard in shards))
         broadcast = len(workers) > FAN_IN
-        sending = self._client.scatter(
-            array,
-            workers=workers if broadcast else workers[:1],
-            broadcast=broadcast,
-            direct=self._direct,
-            hash=False,
-            asynchronous=True,
-        )
-        return self._watch(sending, OSError, TimeoutError, asyncio.TimeoutError)
+        try:
+            return await self._client.scatter(
+                array,
+                workers=workers if broadcast else workers[:1],
+                broadcast=broadcast,
+                direct=self._direct,
+                hash=False,
+                asynchronous=True,
+            )
+        except (OSError, asyncio.TimeoutError) as error:
+            raise _WorkerLost from error
 
-    def _gather(self, futures: list[Future]) -> list[Any]:
-        return list(
-            self._watch(self._client.gather(futures, direct=self._direct, asynchronous=True))
-        )
+    async def _fetch(self, futures: Future | list[Future]) -> Any:
+        return await self._client.gather(futures, direct=self._direct, asynchronous=True)
 
-    def _watch(self, operation: Any, *signs_of_loss: type[Exception]) -> Any:
-        """Waits for one of the client's operations, as long as no shard's worker is gone."""
-        running = asyncio.run_coroutine_threadsafe(operation, self._client.loop.asyncio_loop)
-        signs = (concurrent.futures.CancelledError, KilledWorker, CommClosedError, *signs_of_loss)
+    def _watch(self, operations: Iterable[Coroutine[Any, Any, Any]]) -> list[Any]:
+        """Runs them side by side on the client's loop, as long as no shard's worker is gone."""
+        running = asyncio.run_coroutine_threadsafe(
+            _together(operations), self._client.loop.asyncio_loop
+        )
         try:
             while not concurrent.futures.wait([running], _WATCH_SECONDS).done:
                 if running.cancelled():
@@ -206,10 +214,19 @@ class Shards:
                 if not {shard.worker for shard in self._shards} <= self._client.nthreads().keys():
                     raise _WorkerLost
             return running.result()
-        except signs as error:
+        except (concurrent.futures.CancelledError, KilledWorker, CommClosedError) as error:
             raise _WorkerLost from error
         finally:
             running.cancel()
+
+
+async def _together(operations: Iterable[Coroutine[Any, Any, Any]]) -> list[Any]:
+    tasks = list(map(asyncio.create_task, operations))
+    try:
+        return await asyncio.gather(*tasks)
+    finally:
+        for task in tasks:
+            task.cancel()
 
 
 def _summarise(loaded: Loaded) -> Message:
