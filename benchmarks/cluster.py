@@ -41,9 +41,10 @@ def drive(job: dict[str, Any]) -> Figures:
 
     warnings.simplefilter("ignore", suitei.ConvergenceWarning)
     crf = suitei.CRF(max_iterations=job["iterations"], verbose=False)
-    traffic = []
+    times, traffic = [], []
 
-    def count_bytes(_: object) -> None:
+    def observe(_: object) -> None:
+        times.append(time.perf_counter())
         traffic.append(psutil.net_io_counters(pernic=True)["lo"].bytes_sent)
 
     with (
@@ -53,14 +54,15 @@ def drive(job: dict[str, Any]) -> Figures:
         Client(cluster) as client,
     ):
         start = time.perf_counter()
-        suitei.dask.fit_crf(client, crf, job["files"], callback=count_bytes)
+        suitei.dask.fit_crf(client, crf, job["files"], callback=observe)
         seconds = time.perf_counter() - start
     return {
         "seconds": seconds,
         "objective": crf.objective_,
+        "first_iteration_seconds": times[0] - start,
         "iterations": crf.n_iter_,
         "features": crf.history_[0].features,
-        "iteration_seconds": median_step([progress.seconds for progress in crf.history_]),
+        "iteration_seconds": median_step(times),
         "iteration_mb": median_step(traffic) / 2**20,
         "peak_mb": resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024,
     }
@@ -70,27 +72,34 @@ def median_step(values: list[float]) -> float:
     return statistics.median(after - before for before, after in pairwise(values))
 
 
-def on_cluster(files: list[Path], workers: int = 2, iterations: int | None = None) -> Figures:
+def on_cluster(files: list[Path], workers: int = 2, iterations: int = 0) -> Figures:
     job = {"files": list(map(str, files)), "workers": workers, "iterations": iterations}
     return dict(common.run(sys.executable, __file__, "--drive", json.dumps(job)).json)
 
 
-def on_threads(files: list[Path]) -> Figures:
+def on_threads(files: list[Path], iterations: int) -> Figures:
     options = ["-o", common.CACHE / "cluster.suitei", "--threads", 2, "--json", "--quiet"]
-    run = common.suitei("crf", "train", *files, *options)
+    run = common.suitei("crf", "train", *files, *options, "--max-iterations", iterations)
     return dict(run.json) | {"seconds": run.seconds, "peak_mb": run.peak_mb}
 
 
-def compare_times(tokens: int) -> bool:
+def compare_times(tokens: int, iterations: int) -> bool:
     files = corpus(tokens)
-    local, cluster = on_threads(files), on_cluster(files)
+    start = on_threads(files, 1)
+    local, cluster = on_threads(files, iterations), on_cluster(files, iterations=iterations)
+    local["iteration_seconds"] = (local["seconds"] - start["seconds"]) / (local["iterations"] - 1)
+    cluster_start = cluster["first_iteration_seconds"]
+    cluster["iteration_seconds"] = (cluster["seconds"] - cluster_start) / (
+        cluster["iterations"] - 1
+    )
     common.print_table(
-        ["", "seconds", "iterations", "features", "objective", "peak MB"],
+        ["", "seconds", "iterations", "each after the first", "features", "objective", "peak MB"],
         [
             [
                 name,
                 f"{fit['seconds']:.1f}",
                 fit["iterations"],
+                f"{fit['iteration_seconds']:.3f}",
                 f"{fit['features']:,}",
                 f"{fit['objective']:.3f}",
                 f"{fit['peak_mb']:.0f}",
@@ -100,10 +109,7 @@ def compare_times(tokens: int) -> bool:
     )
     ratio = cluster["seconds"] / local["seconds"]
     print(f"ratio {ratio:.2f}; the target is at most {TARGET_RATIO}")
-    print(
-        f"an iteration on the workers: {cluster['iteration_seconds']:.3f} s, and "
-        f"{cluster['iteration_mb']:.1f} MB on the loopback interface\n"
-    )
+    print(f"an iteration moves {cluster['iteration_mb']:.1f} MB on the loopback interface\n")
     agree = abs(cluster["objective"] / local["objective"] - 1) <= 1e-5
     return bool(agree and cluster["features"] == local["features"] and ratio <= TARGET_RATIO)
 
@@ -138,6 +144,7 @@ def measure_latency() -> None:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--tokens", type=int, default=2_000_000)
+    parser.add_argument("--iterations", type=int, default=50, help="0 runs to convergence")
     parser.add_argument("--only", choices=["time", "memory", "latency"])
     parser.add_argument("--drive", type=json.loads, help=argparse.SUPPRESS)
     arguments = parser.parse_args()
@@ -147,7 +154,7 @@ def main() -> int:
     print(common.machine(), end="\n\n")
     passed = []
     if arguments.only in (None, "time"):
-        passed.append(compare_times(arguments.tokens))
+        passed.append(compare_times(arguments.tokens, arguments.iterations))
     if arguments.only in (None, "memory"):
         passed.append(compare_memory(arguments.tokens))
     if arguments.only in (None, "latency"):
