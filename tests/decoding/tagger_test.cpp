@@ -257,7 +257,14 @@ TEST(Tagger, BayesProbabilitiesAreAveragesOverTheDraws) {
         Tagger(problem.model(), {.scheme = Scheme::bio}).predict(problem.sequence());
     expect_probabilities(problem, prediction, oracles);
     EXPECT_TRUE(permitted(prediction.labels()));
-    EXPECT_EQ(prediction.labels(), prediction.nbest(5).front().labels);
+    const auto expected_right = [&](const Path& path) {
+      double sum = 0;
+      for (std::size_t t = 0; t < path.size(); ++t) sum += prediction.marginal(t, path[t]);
+      return sum;
+    };
+    for (const ScoredPath& path : prediction.nbest(5)) {
+      EXPECT_GE(expected_right(prediction.labels()), expected_right(path.labels));
+    }
   }
 }
 

@@ -9,9 +9,9 @@
 namespace suitei::crf {
 namespace {
 
-/// The best path of a mixture cannot be found by dynamic programming, so a Bayes model weighs at
-/// least this many candidates under every draw.
-constexpr std::size_t bayes_candidates = 8;
+/// The best path of a mixture cannot be found by dynamic programming, so a Bayes model chooses
+/// among this many of the best paths under its mean weights.
+constexpr std::size_t bayes_candidates = 32;
 
 /// All the draws' lattices are kept while they have at most this many cells together.
 constexpr std::size_t kept_draw_cells = std::size_t{1} << 20U;
@@ -19,6 +19,20 @@ constexpr std::size_t kept_draw_cells = std::size_t{1} << 20U;
 double log_add(double a, double b) {
   const auto [low, high] = std::minmax(a, b);
   return low == impossible ? high : high + std::log1p(std::exp(low - high));
+}
+
+/// The candidate with the most labels expected to be right. A few dozen draws estimate a token's
+/// marginal far better than a whole path's probability, so this beats the likeliest candidate.
+Path most_accurate_candidate(Lattice& lattice, std::span<const double> marginals) {
+  const auto expected_right = [&](const Path& path) {
+    double sum = 0;
+    for (std::size_t t = 0; t < path.size(); ++t) {
+      sum += marginals[lattice.offset(t) + slot_of(lattice.labels(t), path[t])];
+    }
+    return sum;
+  };
+  std::vector<Path> candidates = best_paths(lattice, bayes_candidates);
+  return std::move(*std::ranges::max_element(candidates, {}, expected_right));
 }
 
 }  // namespace
@@ -77,7 +91,9 @@ const Path& Prediction::State::labels() {
   } else if (tagger_->draws.empty()) {
     require_path(lattice_.viterbi(labels_), lattice_);
   } else {
-    labels_ = nbest(1).front().labels;
+    Path best;
+    require_path(lattice_.viterbi(best), lattice_);
+    labels_ = most_accurate_candidate(lattice_, mean_marginals());
   }
   return labels_;
 }
