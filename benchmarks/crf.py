@@ -7,8 +7,10 @@ import argparse
 import bisect
 import gzip
 import json
+import random
 import statistics
 import sys
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -131,12 +133,23 @@ def all_features_row(peer: Any) -> Row:
     return what, result, "5x, under 750 MB"
 
 
-def tagging_rows(peer: Any) -> list[Row]:
-    tokens = 5 * train(CHUNK_COLUMNS, "--template", CHUNK_TEMPLATE).json["tokens"]
-    text = gzip.decompress(CHUNK_COLUMNS.read_bytes())
-    many, one = CACHE / "million.txt", CACHE / "sentence.txt"
-    many.write_bytes(5 * text)
+def write_new_text(many: Path, one: Path) -> int:
+    """Five copies of chunk with the words of each part of speech shuffled, so that none repeats."""
+    lines = [line.split() for line in gzip.decompress(CHUNK_COLUMNS.read_bytes()).splitlines()]
+    words = defaultdict(list)
+    for word, part_of_speech, _ in filter(None, lines):
+        words[part_of_speech].append(word)
+    choose = random.Random(0).choice
+    text = b"".join(b"%s %s\n" % (choose(words[x[1]]), x[1]) if x else b"\n" for x in 5 * lines)
+    many.write_bytes(text)
     one.write_bytes(text.split(b"\n\n")[0] + b"\n")
+    return 5 * sum(map(len, words.values()))
+
+
+def tagging_rows(peer: Any) -> list[Row]:
+    train(CHUNK_COLUMNS, "--template", CHUNK_TEMPLATE)
+    many, one = CACHE / "million.txt", CACHE / "sentence.txt"
+    tokens = write_new_text(many, one)
     batch = suitei("crf", "tag", MODEL, many, "--threads", 2, repeats=5, keep_output=False)
     single = suitei("crf", "tag", MODEL, one, repeats=21)
     rate, peer_rate = tokens / batch.seconds, peer["test_tokens"] / peer["tag_seconds"]

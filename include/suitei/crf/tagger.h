@@ -86,7 +86,8 @@ class Prediction {
   /// The number of tokens.
   [[nodiscard]] std::size_t size() const;
 
-  /// The path that the tagger's decoder chooses.
+  /// The path that the tagger's decoder chooses. For a Bayes model, `viterbi` takes from the best
+  /// paths under the mean weights the one with the most labels expected to be right.
   [[nodiscard]] const Path& labels();
 
   /// The `count` most probable paths, best first; fewer if they run out. For a Bayes model the
