@@ -7,10 +7,10 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/crf_tagger_flags.h"
-#include "cli/text_table.h"
 #include "io/atomic_file.h"
 #include "io/byte_source.h"
 #include "io/json.h"
+#include "report/text_table.h"
 #include "suitei/crf/evaluation.h"
 #include "suitei/error.h"
 
@@ -61,7 +61,7 @@ std::string scores_table(const std::string& heading, const std::vector<crf::Scor
                     as_percent(score.f1()), std::to_string(score.gold),
                     std::to_string(score.predicted)});
   }
-  return format_table(std::move(rows)) + '\n';
+  return report::format_table(std::move(rows)) + '\n';
 }
 
 std::string evaluation_as_text(const crf::Evaluation& evaluation) {
@@ -83,7 +83,7 @@ std::string evaluation_as_text(const crf::Evaluation& evaluation) {
   }
   rows.push_back({"log loss", fmt::format("{:.4f}", evaluation.log_loss)});
   rows.push_back({"calibration error", fmt::format("{:.4f}", evaluation.calibration_error)});
-  return text + format_table(std::move(rows));
+  return text + report::format_table(std::move(rows));
 }
 
 void warn_of_new_labels(const crf::Evaluation& evaluation, const crf::Model& model) {

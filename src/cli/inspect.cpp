@@ -8,10 +8,11 @@
 #include "cli/commands.h"
 #include "cli/console.h"
 #include "cli/crf_json.h"
-#include "cli/text_table.h"
+#include "cli/regress_options.h"
 #include "crf/model_data.h"
 #include "interop/open_model.h"
 #include "io/container.h"
+#include "report/text_table.h"
 #include "suitei/crf/interop.h"
 #include "suitei/error.h"
 
@@ -128,7 +129,7 @@ std::string weights_table(const crf::Model& model, const std::vector<std::size_t
     rows.back().push_back(fmt::format("{:+.2f} to {:+.2f}", lower, upper));
   }
   return fmt::format("\nStrongest {}\n{}", is_plain ? "transitions" : "features",
-                     format_table(std::move(rows), 2));
+                     report::format_table(std::move(rows), 2));
 }
 
 std::string crf_as_text(const crf::Model& model, const Strongest& strongest, double level) {
@@ -142,7 +143,7 @@ std::string crf_as_text(const crf::Model& model, const Strongest& strongest, dou
       {"template", std::string(to_string(model.feature_template().syntax()))}};
   if (model.draw_count() > 0) facts.push_back({"draws", std::to_string(model.draw_count())});
   for (const auto& [key, value] : model.metadata()) facts.push_back({key, value});
-  std::string text = format_table(std::move(facts), 2) + "\nLabels\n";
+  std::string text = report::format_table(std::move(facts), 2) + "\nLabels\n";
   std::size_t width = 0;
   for (const std::string& label : model.labels()) {
     const std::string shown = printable(label);
@@ -163,7 +164,14 @@ void inspect_model(const InspectArguments& arguments) {
     throw InvalidArgument("--level must lie between 0 and 1, such as 0.95");
   }
   const io::Blob blob = io::Blob::open(arguments.model);
-  const crf::Model model = interop::open_blob(blob);
+  std::optional<io::Container> own;
+  if (io::Container::recognises(blob.bytes())) own.emplace(blob);
+  if (own && own->kind() == "regression") {
+    const ResultArguments result{{}, arguments.level, arguments.json};
+    result.deliver(regression::Model::from_bytes(blob.bytes()));
+    return;
+  }
+  const crf::Model model = own ? crf::read_model(*own) : interop::open_blob(blob);
   const Strongest strongest = find_strongest(model, arguments);
   print((arguments.json ? crf_as_json : crf_as_text)(model, strongest, arguments.level));
 }

@@ -114,10 +114,4 @@ void check_output_path(const std::string& output, const std::string& data_path) 
   io::check_writable(output);
 }
 
-void inspect_regression(const regression::Model& model, bool json) {
-  ResultArguments result;
-  result.json = json;
-  result.deliver(model);
-}
-
 }  // namespace suitei::cli

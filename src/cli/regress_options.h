@@ -57,7 +57,4 @@ void print_warnings(const std::vector<regression::Warning>& warnings);
 /// Refuses an output that cannot be written, or that is the data itself.
 void check_output_path(const std::string& output, const std::string& data_path);
 
-/// The regression branch of `suitei inspect`.
-void inspect_regression(const regression::Model& model, bool json);
-
 }  // namespace suitei::cli

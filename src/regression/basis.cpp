@@ -55,6 +55,21 @@ std::string plain_label(const Syntax& syntax) {
   return syntax.kind == Syntax::Kind::name ? syntax.text : spell(syntax);
 }
 
+std::pair<std::string, unsigned> as_power(const Syntax& syntax) {
+  if (syntax.operands.size() == 1 && (syntax.is_call("I") || syntax.kind == Syntax::Kind::group)) {
+    return as_power(syntax.operands[0]);
+  }
+  if (syntax.operators == std::vector<std::string>{"^"}) {
+    const double power = syntax.operands[1].number;
+    if (power >= 1 && power <= limits::polynomial_degree && power == std::floor(power)) {
+      const Syntax& base = syntax.operands[0];
+      return {spell(base.kind == Syntax::Kind::group ? base.operands[0] : base),
+              static_cast<unsigned>(power)};
+    }
+  }
+  return {spell(syntax), 1};
+}
+
 class Binder {
  public:
   explicit Binder(Basis& basis) : basis_(basis) {}
@@ -75,6 +90,7 @@ class Binder {
   Variable value(const Syntax& syntax) {
     Variable variable;
     variable.label = variable.stem = plain_label(syntax);
+    std::tie(variable.base, variable.power) = as_power(syntax);
     variable.argument = Expression(syntax, [&](const auto& name) { return input(name, true); });
     return variable;
   }

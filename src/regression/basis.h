@@ -50,6 +50,9 @@ struct Variable {
   std::string label;
   /// Names the columns: "x" for poly(x, 3).
   std::string stem;
+  /// The value or argument as a power of something: "x" and 2 for I(x^2).
+  std::string base;
+  unsigned power = 1;
   Expression argument;
   std::size_t count = 1;
 

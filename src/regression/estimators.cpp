@@ -10,6 +10,7 @@
 #include "regression/relevance.h"
 #include "regression/search.h"
 #include "regression/spectrum.h"
+#include "regression/standardise.h"
 #include "suitei/error.h"
 
 namespace suitei::regression::detail {
@@ -27,10 +28,11 @@ NoisePrior known_noise(double sd) { return NoisePrior(Prior{.noise_sd = sd}); }
 
 class Estimator {
  public:
-  Estimator(const LeastSquares& fit, std::span<const std::string> terms, const FitOptions& options)
+  Estimator(const LeastSquares& fit, const Selection& selection, const FitOptions& options)
       : fit_(fit),
         problem_(fit.problem),
-        terms_(terms),
+        terms_(selection.names),
+        monomials_(selection.monomials),
         prior_(options.prior),
         estimate_(options.estimate),
         noise_(options.prior) {}
@@ -232,19 +234,6 @@ class Estimator {
         .posterior(response, known_noise(std::exp(point / 2)));
   }
 
-  // Each of the q slopes, times its column's standard deviation, is N(0, s^2 v / q).
-  [[nodiscard]] Triangle standardising_root() const {
-    WideVector precisions(problem_.terms);
-    double slopes = 0;
-    for (std::size_t term = problem_.intercept ? 1 : 0; term < problem_.terms; ++term) {
-      if (problem_.is_constant(term)) continue;
-      precisions[term] = problem_.gram[term][term] / problem_.observations;
-      ++slopes;
-    }
-    for (DoubleDouble& precision : precisions) precision *= slopes;
-    return Triangle::diagonal(precisions);
-  }
-
   void fit_default_prior() {
     const double count = problem_.observations - (problem_.intercept ? 1 : 0);
     noise_.check_enough(count, problem_.observations);
@@ -258,7 +247,7 @@ class Estimator {
           [&](std::size_t response) { return fit_relevance(problem_, response, noise_, terms_); });
       return;
     }
-    Triangle root = standardising_root();
+    Triangle root = standardising_root(problem_, monomials_);
     const std::size_t slopes = root.rank();
     const Spectrum spectrum(fit_, std::move(root));
     for_each_response([&](std::size_t response) {
@@ -320,6 +309,7 @@ class Estimator {
   const LeastSquares& fit_;
   const Problem& problem_;
   std::span<const std::string> terms_;
+  std::span<const Monomial> monomials_;
   const Prior& prior_;
   Estimate estimate_;
   NoisePrior noise_;
@@ -328,9 +318,8 @@ class Estimator {
 
 }  // namespace
 
-Estimates estimate(const LeastSquares& fit, std::span<const std::string> terms,
-                   const FitOptions& options) {
-  return Estimator(fit, terms, options).run();
+Estimates estimate(const LeastSquares& fit, const Selection& selection, const FitOptions& options) {
+  return Estimator(fit, selection, options).run();
 }
 
 }  // namespace suitei::regression::detail

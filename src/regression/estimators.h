@@ -1,6 +1,5 @@
 #pragma once
 
-#include <span>
 #include <string>
 #include <vector>
 
@@ -21,7 +20,7 @@ struct Estimates {
 void check_prior(const Prior& prior);
 
 /// Chooses the estimator that the options call for, and runs it.
-[[nodiscard]] Estimates estimate(const LeastSquares& fit, std::span<const std::string> terms,
+[[nodiscard]] Estimates estimate(const LeastSquares& fit, const Selection& selection,
                                  const FitOptions& options);
 
 }  // namespace suitei::regression::detail

@@ -178,7 +178,7 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options)
   const Problem problem(totals, selection);
   const LeastSquares fit(problem);
   centres = problem.centres;
-  estimates = estimate(fit, selection.names, options);
+  estimates = estimate(fit, selection, options);
 
   summary.formula = layout().basis().formula.text;
   summary.estimate = options.estimate;

@@ -10,7 +10,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-// NOLINTBEGIN(*-avoid-c-arrays): std::array drops the alignment attributes of vector types.
+// Loops over arrays of sums are unrolled by pragma: at -O2 the sums would stay in memory.
 HWY_BEFORE_NAMESPACE();
 namespace suitei::regression::detail::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
@@ -117,6 +117,7 @@ double dot(const double* x, const double* y, std::size_t count) {
   Vector sums[4] = {hn::Zero(tag), hn::Zero(tag), hn::Zero(tag), hn::Zero(tag)};
   std::size_t at = 0;
   while (at + 4 * lanes <= count) {
+#pragma GCC unroll 4
     for (Vector& sum : sums) {
       sum = hn::MulAdd(hn::LoadU(tag, x + at), hn::LoadU(tag, y + at), sum);
       at += lanes;
@@ -141,16 +142,21 @@ HWY_INLINE void multiply_tile(const Matrix& left, std::size_t row, const double*
                               std::size_t column, Matrix& product) {
   constexpr std::size_t width = row_padding / lanes;
   Vector sums[Rows][width];
-  for (auto& line : sums) std::fill_n(line, width, hn::Zero(tag));
+#pragma GCC unroll 32
+  for (std::size_t at = 0; at < Rows * width; ++at) sums[at / width][at % width] = hn::Zero(tag);
   for (std::size_t k = 0; k < left.columns(); ++k) {
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 8
       for (std::size_t j = 0; j < width; ++j) {
         sums[i][j] = hn::MulAdd(hn::Set(tag, left[row + i][k]),
                                 hn::Load(tag, strip + k * row_padding + j * lanes), sums[i][j]);
       }
     }
   }
+#pragma GCC unroll 4
   for (std::size_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 8
     for (std::size_t j = 0; j < width; ++j) {
       hn::Store(sums[i][j], tag, product[row + i] + column + j * lanes);
     }
@@ -190,7 +196,9 @@ struct GramPass {
   HWY_NOINLINE void tile(std::size_t row, std::size_t column) const {
     Vector high[Rows][Columns];
     Vector low[Rows][Columns];
+#pragma GCC unroll 4
     for (std::size_t i = 0; i < Rows; ++i) {
+#pragma GCC unroll 4
       for (std::size_t j = 0; j < Columns; ++j) {
         high[i][j] = hn::Set(tag, twice_norms[row + i] * twice_norms[column + j]);
         low[i][j] = hn::Zero(tag);
@@ -201,8 +209,10 @@ struct GramPass {
     const ConstWideRun right = block[column].from(first);
 #pragma GCC unroll 2
     for (std::size_t at = 0; at < count; at += lanes) {
+#pragma GCC unroll 4
       for (std::size_t i = 0; i < Rows; ++i) {
         const Vector a = hn::Load(tag, left.high + i * stride + at);
+#pragma GCC unroll 4
         for (std::size_t j = 0; j < Columns; ++j) {
           const Vector b = hn::Load(tag, right.high + j * stride + at);
           const Vector next = fused(a, b, high[i][j]);
@@ -265,7 +275,6 @@ void add_gram(const WideMatrix& block, std::size_t first, std::size_t count, boo
 
 }  // namespace suitei::regression::detail::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
-// NOLINTEND(*-avoid-c-arrays)
 
 #if HWY_ONCE
 namespace suitei::regression::detail {

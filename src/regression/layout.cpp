@@ -41,6 +41,15 @@ std::string factor_name(const Variable& variable, std::size_t index,
   }
 }
 
+void multiply_by_factor(Monomial& monomial, const Variable& variable, std::size_t index,
+                        const std::vector<std::string>& levels) {
+  if (variable.kind == Variable::Kind::value || variable.kind == Variable::Kind::polynomial) {
+    monomial[variable.base] += variable.power * static_cast<unsigned>(index + 1);
+  } else {
+    ++monomial[factor_name(variable, index, levels)];
+  }
+}
+
 // A category needs no column for its reference level if the rest of the term is already spanned.
 bool rest_is_spanned(const Basis& basis, std::size_t term, std::size_t variable) {
   Term rest = basis.terms[term];
@@ -173,7 +182,7 @@ std::size_t Layout::reference_level(std::size_t variable) const {
 
 Selection Layout::select() const {
   Selection selection;
-  if (basis_->intercept) selection.names.emplace_back("(Intercept)");
+  if (basis_->intercept) selection = {{}, {"(Intercept)"}, {Monomial{}}};
   // Without an intercept, the first category stands in for it.
   bool constant_is_spanned = basis_->intercept;
   for (std::size_t term = 0; term < basis_->terms.size(); ++term) {
@@ -186,12 +195,15 @@ Selection Layout::select() const {
     }
     for (std::size_t column = term_starts_[term]; column < term_starts_[term + 1]; ++column) {
       bool kept = true;
+      Monomial monomial;
       for_each_factor(term, column, [&](std::size_t variable, std::size_t index) {
         kept = kept && !references.contains({variable, index});
+        multiply_by_factor(monomial, basis_->variables[variable], index, levels_[variable]);
       });
       if (!kept) continue;
       selection.columns.push_back(column);
       selection.names.push_back(column_name(column));
+      selection.monomials.push_back(std::move(monomial));
     }
   }
   return selection;

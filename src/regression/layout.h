@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <map>
 #include <memory>
 #include <optional>
 #include <string>
@@ -19,11 +20,15 @@ using Levels = std::vector<std::vector<std::string>>;
 [[nodiscard]] std::string level_name(std::string_view text);
 [[nodiscard]] std::optional<double> level_number(std::string_view level);
 
+/// A column as a product of powers of simpler ones.
+using Monomial = std::map<std::string, unsigned>;
+
 /// The columns that a fit uses, out of those of a Layout.
 struct Selection {
   std::vector<std::size_t> columns;
-  /// With the intercept's first, if there is one.
+  /// These two start with the intercept, if there is one.
   std::vector<std::string> names;
+  std::vector<Monomial> monomials;
 };
 
 /// The columns that statistics are kept for: those of each term, then the responses.

@@ -85,7 +85,9 @@ Quadrature integrate(const Curve& log_density, double from, double to) {
     throw InvalidArgument("the data has no probability under this prior, at any scale",
                           "check the prior's units against the data's");
   }
-  for (int level = 0; level < 30; ++level) {
+  // A density that is cut off by the range, as for a perfect fit, converges too slowly to wait for.
+  constexpr std::size_t most_samples = 1000;
+  for (int level = 0; level < 30 && samples.size() < most_samples; ++level) {
     std::vector<Sample> finer = refine(log_density, samples, step);
     const double coarse_sum = log_sum(samples, step);
     const double tolerance = std::min(1e-9 + 1e-15 * std::abs(coarse_sum), 1e-3);

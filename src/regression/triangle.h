@@ -20,6 +20,9 @@ class Triangle {
   Triangle(const WideMatrix& a, std::span<const double> tolerances,
            std::size_t max_rank = SIZE_MAX);
 
+  /// From R itself.
+  explicit Triangle(WideMatrix r) : r_(std::move(r)) {}
+
   [[nodiscard]] static Triangle diagonal(std::span<const DoubleDouble> squares);
 
   [[nodiscard]] std::size_t size() const { return r_.rows(); }

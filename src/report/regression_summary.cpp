@@ -1,5 +1,4 @@
 #include <fmt/core.h>
-#include <utf8proc.h>
 
 #include <algorithm>
 #include <cmath>
@@ -7,6 +6,7 @@
 #include "base/text.h"
 #include "io/json.h"
 #include "report/escape.h"
+#include "report/text_table.h"
 #include "suitei/regression/compare.h"
 #include "suitei/regression/summary.h"
 
@@ -24,38 +24,12 @@ std::string figure(double value, int digits = 6) {
   return std::isnan(value) ? "NA" : fmt::format("{:.{}g}", value + 0.0, digits);
 }
 
-// In terminal cells, where Japanese characters take two.
-std::size_t terminal_width(std::string_view text) {
-  std::size_t width = 0;
-  while (!text.empty()) {
-    utf8proc_int32_t character = 0;
-    const auto length = utf8proc_iterate(reinterpret_cast<const utf8proc_uint8_t*>(text.data()),
-                                         std::ssize(text), &character);
-    width += utf8proc_charwidth(character);
-    text.remove_prefix(std::max<utf8proc_ssize_t>(length, 1));
-  }
-  return width;
-}
-
 std::string sections_as_text(std::vector<SummarySection> sections) {
   std::string text;
   for (SummarySection& section : sections) {
     if (!text.empty()) text += '\n';
     for (const std::string& line : section.above) text += printable(line, 1000) + '\n';
-    text += '\n';
-    std::vector<std::size_t> widths(section.cells[0].size());
-    for (auto& row : section.cells) {
-      row[0] = printable(row[0], 200);
-      for (std::size_t at = 0; at < row.size(); ++at)
-        widths[at] = std::max(widths[at], terminal_width(row[at]));
-    }
-    for (const auto& row : section.cells) {
-      for (std::size_t at = 0; at < row.size(); ++at) {
-        const std::string padding(widths[at] - terminal_width(row[at]), ' ');
-        text += at == 0 ? row[at] + padding : "  " + padding + row[at];
-      }
-      text += '\n';
-    }
+    text += '\n' + report::format_table(std::move(section.cells));
     if (!section.below.empty()) text += '\n';
     for (const std::string& line : section.below) text += printable(line, 1000) + '\n';
   }

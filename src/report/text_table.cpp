@@ -1,10 +1,10 @@
-#include "cli/text_table.h"
+#include "report/text_table.h"
 
 #include <algorithm>
 
 #include "base/text.h"
 
-namespace suitei::cli {
+namespace suitei::report {
 
 std::string format_table(std::vector<std::vector<std::string>> rows, std::size_t left_columns) {
   std::vector<std::size_t> widths;
@@ -27,4 +27,4 @@ std::string format_table(std::vector<std::vector<std::string>> rows, std::size_t
   return text;
 }
 
-}  // namespace suitei::cli
+}  // namespace suitei::report
