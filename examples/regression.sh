@@ -6,10 +6,11 @@ set -eu
 
 data=$(dirname "$0")/sine.csv
 out=${1:-build}
-formula='y ~ poly(x, 8)'
+formula='y ~ poly(x, 9)'
 mkdir -p "$out"
 
-suitei regress fit "$data" "$formula" --estimate ml -o "$out/sine-ml.suitei" >/dev/null
+# Ten weights for ten points: maximum likelihood passes through them all, noise included.
+suitei regress fit "$data" "$formula" --estimate ml --quiet -o "$out/sine-ml.suitei" >/dev/null
 suitei regress fit "$data" "$formula" --estimate map --weight-precision 0.1 --noise-sd 0.015 \
   -o "$out/sine-map.suitei" >/dev/null
 suitei regress fit "$data" "$formula" --estimate bayes --weight-precision 0.1 --noise-sd 0.015 \
