@@ -10,7 +10,10 @@
 namespace suitei::optimize {
 namespace {
 
+/// In units in which each variable alone swings once in a time of 2 pi.
 constexpr double largest_step = 0.5;
+/// The mean square error in log density that a step may make, for each variable.
+constexpr double error_per_variable = 1e-5;
 
 }  // namespace
 
@@ -28,7 +31,8 @@ LangevinChain::LangevinChain(const Objective<float>& objective, const Coordinate
   }
   fill_normal(random_.bits(), stiffest_);
   restart();
-  step_ = std::min(largest_step, stable_step(12)) * 0.7;
+  // The masses are still guesses, and the mode is smoother than what lies around it.
+  step_ = 0.4 * std::min(largest_step, stable_step(12));
   set_friction();
 }
 
@@ -95,7 +99,7 @@ void LangevinChain::advance() {
 
 // A mean square, for all variables together; the second term is float32's rounding.
 double LangevinChain::error_allowance() const {
-  return 1e-5 * static_cast<double>(size_) + 1e-12 * value_ * value_;
+  return error_per_variable * static_cast<double>(size_) + 1e-12 * value_ * value_;
 }
 
 void LangevinChain::adapt(bool is_last) {
@@ -127,7 +131,8 @@ void LangevinChain::set_masses() {
 }
 
 // The slowest motion that a variable can take part in is held by the prior alone. Friction near
-// that frequency lets it swing across, where more would leave it to diffuse.
+// that frequency lets it swing across, where more would leave it to diffuse. While adapting,
+// the chain also needs friction's noise, to warm up from the mode.
 void LangevinChain::set_friction() {
   const double least = is_adapting_ ? 0.3 : 0.02;
   sum_over_variables([&](std::size_t i) {

@@ -34,6 +34,37 @@ optimize::Coordinates sampler_coordinates(const FeatureSpace& space, double c2) 
   return coordinates;
 }
 
+/// The likelihood for the sampler. A weak prior lets transitions spread past the float32 kernel's
+/// range; the float64 kernel then takes over for a while, as it is far quicker than the fallback.
+class WideningLikelihood {
+ public:
+  explicit WideningLikelihood(Likelihood& likelihood) : likelihood_(&likelihood) {}
+
+  double operator()(std::span<const float> x, std::span<float> gradient) {
+    if (wide_calls_left_ == 0) {
+      const double value = likelihood_->evaluate(x, gradient);
+      patience_ = likelihood_->was_out_of_range() ? 2 * patience_ + 1 : patience_ * 7 / 8;
+      if (likelihood_->was_out_of_range()) wide_calls_left_ = patience_;
+      return value;
+    }
+    --wide_calls_left_;
+    x_.assign(x.begin(), x.end());
+    gradient_.resize(x.size());
+    const double value = likelihood_->evaluate(x_, gradient_);
+    std::ranges::transform(gradient_, gradient.begin(),
+                           [](double g) { return static_cast<float>(g); });
+    return value;
+  }
+
+ private:
+  Likelihood* likelihood_;
+  /// Doubles with each failure in float32, and fades with each success.
+  std::size_t patience_ = 0;
+  std::size_t wide_calls_left_ = 0;
+  std::vector<double> x_;
+  std::vector<double> gradient_;
+};
+
 /// Turns draws of variables into draws of weights, a byte each.
 ///
 /// The data sees only the sum of twins' weights. Given the sum s of n of them, the prior makes the
@@ -102,9 +133,8 @@ std::optional<optimize::Sample> sample_posterior(const FeatureSpace& space, Like
   const optimize::SamplerPlan plan{planned_steps(space, options), options.draws, options.seed};
   const int report_interval = std::max(1, plan.steps / 1000);
   optimize::Sample sample =
-      optimize::sample([&](auto x, auto gradient) { return likelihood.evaluate(x, gradient); },
-                       sampler_coordinates(space, options.c2), mode, plan, team,
-                       [&](const optimize::SamplerState& state) {
+      optimize::sample(WideningLikelihood(likelihood), sampler_coordinates(space, options.c2), mode,
+                       plan, team, [&](const optimize::SamplerState& state) {
                          if (state.step % report_interval != 0) return true;
                          Progress progress;
                          progress.stage = "sample";

@@ -97,10 +97,33 @@ class BatchKernel {
     return hn::AllTrue(d, within) && all_.largest_reach < 1e30;
   }
 
+  /// A state regains at most one row's spread on the way in, and one column's on the way out.
+  /// Among many labels those are well below the whole matrix's, as in a posterior draw.
+  [[nodiscard]] bool lines_are_narrow() const {
+    const auto spread = [&](std::size_t first, std::size_t step) {
+      Real low = memory_.weights[first];
+      Real high = low;
+      for (std::size_t i = 1; i < labels_; ++i) {
+        low = std::min(low, memory_.weights[first + i * step]);
+        high = std::max(high, memory_.weights[first + i * step]);
+      }
+      return high - low;
+    };
+    Real of_rows = 0;
+    Real of_columns = 0;
+    for (std::size_t i = 0; i < labels_; ++i) {
+      of_rows = std::max(of_rows, spread(i * stride_, 1));
+      of_columns = std::max(of_columns, spread(i, stride_));
+    }
+    return of_rows + of_columns <= 2 * max_spread;
+  }
+
   bool prepare_transitions() {
     const auto [low, high] =
         std::ranges::minmax(std::span(memory_.weights).first(labels_ * stride_));
-    if (high - low > max_spread) return false;
+    if (high - low > max_spread && (high - low > 1.4 * max_spread || !lines_are_narrow())) {
+      return false;
+    }
     const Real middle = (low + high) / 2;
     for (std::size_t i = 0; i < labels_; ++i) {
       for (std::size_t j = 0; j < labels_; ++j) {
