@@ -31,7 +31,8 @@ double next_penalty(double penalty, int direction) {
 /// The costs met so far along one penalty.
 class Line {
  public:
-  explicit Line(std::function<Cost(double)> cost) : cost_(std::move(cost)) {}
+  Line(bool is_smooth, std::function<Cost(double)> cost)
+      : is_smooth_(is_smooth), cost_(std::move(cost)) {}
 
   /// Returns whether `penalty` is the best so far.
   bool visit(double penalty) {
@@ -39,20 +40,27 @@ class Line {
     return best() == penalty;
   }
 
-  /// Goes on from `penalty` until `patience` steps in a row bring nothing better.
-  void walk(double penalty, int direction, int patience) {
-    for (int failures = 0; failures < patience;) {
+  /// Goes on from `penalty` while that pays. A smooth cost that has nearly stopped falling is near
+  /// its minimum, whereas a count of errors is noisy and gets a second chance.
+  void walk(double penalty, int direction, double least = weakest_penalty) {
+    constexpr double worthwhile_gain = 0.005;
+    for (int failures = 0; failures < (is_smooth_ ? 1 : 2);) {
+      const double before = costs_.at(penalty).first;
       penalty = next_penalty(penalty, direction);
-      if (penalty < weakest_penalty || penalty > strongest_penalty) return;
-      failures = visit(penalty) ? 0 : failures + 1;
+      if (penalty < least || penalty > strongest_penalty) return;
+      const bool is_best = visit(penalty);
+      const double needed = is_smooth_ ? (1 - worthwhile_gain) * before : before;
+      const bool pays = (is_smooth_ || is_best) && costs_.at(penalty).first < needed;
+      failures = pays ? 0 : failures + 1;
     }
   }
 
-  /// Walks down from `start`, and up if that did not help.
-  void descend(double start, int patience) {
+  /// Walks one way from `start`, and the other if that did not help.
+  void descend(double start, int direction, double least = weakest_penalty) {
     visit(start);
-    walk(start, -1, patience);
-    if (best() == start) walk(start, 1, patience);
+    const Cost before = best_cost();
+    walk(start, direction, least);
+    if (best_cost() == before) walk(start, -direction, least);
   }
 
   /// Tries the lowest point of the parabola through the best penalty and its neighbours.
@@ -79,39 +87,44 @@ class Line {
   [[nodiscard]] Cost best_cost() const { return costs_.at(best()); }
 
  private:
+  bool is_smooth_;
   std::function<Cost(double)> cost_;
   std::map<double, Cost> costs_;
 };
 
 }  // namespace
 
-// Strong penalties come first, as they are the quickest to fit. The cost of a c1 is that of its
-// best c2, which is looked for near the best of the c1 before.
+// Strong penalties come first, as they are the quickest to fit. The two trade off, so the search
+// follows that valley: each step up in c1 takes a step down in c2, which is then set afresh for
+// the best c1 alone.
 void search_penalties(SearchSpace space,
                       const std::function<std::optional<Cost>(Penalties)>& cost) {
   std::ranges::sort(space.c1);
   std::ranges::sort(space.c2, std::greater{});
-  const int patience = space.is_smooth ? 1 : 2;
-  std::optional<double> last_c2;
-  Line along_c1([&](double c1) {
-    Line along_c2([&](double c2) { return cost({c1, c2}).value_or(untried); });
+  std::map<double, Line> along_c2;
+  Line along_c1(space.is_smooth, [&](double c1) {
+    const auto cost_of_c2 = [&cost, c1](double c2) { return cost({c1, c2}).value_or(untried); };
+    const auto entry = along_c2.try_emplace(c1, space.is_smooth, cost_of_c2).first;
+    Line& line = entry->second;
     if (!space.c2.empty()) {
-      for (const double c2 : space.c2) along_c2.visit(c2);
+      for (const double c2 : space.c2) line.visit(c2);
       std::ranges::reverse(space.c2);
-    } else if (!last_c2) {
-      along_c2.descend(1, patience);
-      along_c2.refine();
+    } else if (entry == along_c2.begin()) {
+      line.descend(1, -1);
     } else {
-      along_c2.visit(*last_c2);
-      along_c2.walk(*last_c2, -1, 1);
+      line.visit(next_penalty(std::prev(entry)->second.best(), -1));
     }
-    last_c2 = along_c2.best();
-    return along_c2.best_cost();
+    return line.best_cost();
   });
   for (const double c1 : space.c1) along_c1.visit(c1);
-  if (!space.c1.empty()) return;
-  along_c1.visit(0);
-  along_c1.walk(0.03, 1, patience);
+  if (space.c1.empty()) {
+    along_c1.visit(0);
+    along_c1.descend(0.3, 1, 0.03);
+  }
+  if (!space.c2.empty()) return;
+  Line& line = along_c2.at(along_c1.best());
+  line.descend(line.best(), -1);
+  line.refine();
 }
 
 }  // namespace suitei::crf
