@@ -14,7 +14,7 @@ Penalties lowest_found(const SearchSpace& space, const std::function<double(Pena
   search_penalties(space, [&](Penalties penalties) {
     EXPECT_TRUE(tried.emplace(penalties.c1, penalties.c2).second) << "tried twice";
     if (!best || cost(penalties) < cost(*best)) best = penalties;
-    return Cost{cost(penalties), 0};
+    return cost(penalties);
   });
   EXPECT_LT(tried.size(), 25);
   return best.value_or(Penalties{});
@@ -33,8 +33,8 @@ TEST(PenaltySearch, FollowsAValleyToASparseModel) {
   const auto cost = [](Penalties at) {
     return 1 + std::abs(at.c1 - 3) + 0.01 * std::pow(std::log(at.c2 / 0.01), 2);
   };
-  for (const bool is_smooth : {true, false}) {
-    EXPECT_EQ(lowest_found({{}, {}, is_smooth}, cost), (Penalties{3, 0.01}));
+  for (const bool tries_weaker : {true, false}) {
+    EXPECT_EQ(lowest_found({{}, {}, tries_weaker}, cost), (Penalties{3, 0.01}));
   }
   EXPECT_EQ(lowest_found({{}, {0.5, 2}}, cost), (Penalties{3, 0.5}));
 }

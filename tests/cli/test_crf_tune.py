@@ -40,20 +40,24 @@ def test_leave_one_out_pools_the_tokens_of_all_folds(cli, data, tmp_path):
     assert result["best"]["token_accuracy"] == pytest.approx(right / tokens)
 
 
+def test_search_is_as_good_as_a_grid(cli, data):
+    result = cli.json("crf", "tune", data, "-o", "tuned")
+    assert result["best"]["log_loss"] == min(trial["log_loss"] for trial in result["trials"])
+    grid = cli.json("crf", "tune", data, "-o", "tuned", "--c1", 0, "--c2", "0.003,0.01,0.03,0.1,1")
+    assert result["best"]["log_loss"] <= 1.01 * grid["best"]["log_loss"]
+
+
 @pytest.mark.parametrize(
-    ("metric", "key", "choose"),
-    [
-        ("log-loss", "log_loss", min),
-        ("accuracy", "token_accuracy", max),
-        ("entity-f1", "entity_f1", max),
-    ],
+    ("metric", "key"), [("accuracy", "token_accuracy"), ("entity-f1", "entity_f1")]
 )
-def test_search_is_about_as_good_as_a_grid(cli, data, metric, key, choose):
-    tune = ["crf", "tune", data, "-o", "tuned", "--metric", metric]
-    result = cli.json(*tune)
-    assert result["best"][key] == choose(trial[key] for trial in result["trials"])
-    grid = cli.json(*tune, "--c1", 0, "--c2", "0.003,0.01,0.03,0.1,0.3,1,3,10")["best"][key]
-    assert choose(result["best"][key], grid) == pytest.approx(result["best"][key], rel=0.01)
+def test_log_loss_decides_among_the_trials_with_about_the_fewest_errors(cli, data, metric, key):
+    labels = [line.split()[-1] for line in data.read_text().split("\n") if line]
+    items = len(labels) if metric == "accuracy" else sum(y.startswith("B-") for y in labels)
+    result = cli.json("crf", "tune", data, "-o", "tuned", "--metric", metric, "--folds", 3)
+    top = max(trial[key] for trial in result["trials"])
+    bound = top - (top * (1 - top) / items) ** 0.5 / 2
+    close = [trial for trial in result["trials"] if trial[key] >= bound]
+    assert result["best"] == min(close, key=lambda trial: trial["log_loss"])
 
 
 @pytest.mark.parametrize("hold_out", [False, True])

@@ -27,8 +27,10 @@ struct TuneOptions {
   /// Everything but c1 and c2, which are ignored. Trials are MAP fits by L-BFGS; `estimate` may be
   /// `bayes`, which keeps c1 at 0 and samples in the last fit. Trials are scored on `train.dev`,
   /// or without it by cross-validation. `train.on_progress` is called during every fit, with the
-  /// stage "tune" in trials; returning false there throws nothing and keeps the best trial so far.
+  /// stage "tune" in trials; returning false there keeps the best trial's weights.
   TrainOptions train;
+  /// For accuracy and entity F1, trials within half a standard error of the highest count as
+  /// equal, and log loss decides among them.
   Metric metric = Metric::log_loss;
 
   /// The values to try. One that is empty is searched for.

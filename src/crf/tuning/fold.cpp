@@ -73,9 +73,8 @@ void Fold::forget_old_fits(Penalties best) {
 }
 
 Model Fold::model(Penalties penalties) const {
-  const Solution& solution = *std::ranges::find(solutions_, penalties, &Solution::penalties);
   return seal(copy_as_model(fit_.vocabulary(), fit_.space().rows(),
-                            fit_.space().to_weights<float>(solution.x)));
+                            fit_.space().to_weights<double>(starting_point(penalties))));
 }
 
 }  // namespace suitei::crf

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <deque>
 #include <numeric>
 
@@ -85,16 +86,17 @@ class Trials {
     }
   }
 
-  /// Nothing once the user has cancelled.
-  std::optional<Cost> run(Penalties penalties) {
+  /// The log loss, which steers the search whatever the metric, as counts of errors are too noisy
+  /// to follow. Nothing once the user has cancelled.
+  std::optional<double> run(Penalties penalties) {
     if (was_cancelled_) return std::nullopt;
     const Trial trial = score(penalties);
     if (was_cancelled_ && !trials_.empty()) return std::nullopt;
-    if (trials_.empty() || cost_of(trial) < cost_of(best_)) best_ = trial;
     trials_.push_back(trial);
+    best_ = choose();
     for (Fold& fold : folds_) fold.forget_old_fits({best_.c1, best_.c2});
     if (options_.on_trial) options_.on_trial(trial);
-    return cost_of(trial);
+    return trial.log_loss;
   }
 
   [[nodiscard]] const std::vector<Trial>& all() const { return trials_; }
@@ -145,14 +147,28 @@ class Trials {
     trial.token_accuracy = pooled.token_accuracy();
     if (const std::optional<Score> entities = pooled.all_entities())
       trial.entity_f1 = entities->f1();
+    const bool by_entities = options_.metric == Metric::entity_f1;
+    scored_items_ = by_entities ? pooled.all_entities().value_or(Score{}).gold : pooled.tokens;
     trial.seconds = stopwatch.seconds();
     return trial;
   }
 
-  [[nodiscard]] Cost cost_of(const Trial& trial) const {
-    if (options_.metric == Metric::log_loss) return {trial.log_loss, 0};
-    const bool by_tokens = options_.metric == Metric::accuracy;
-    return {1 - (by_tokens ? trial.token_accuracy : trial.entity_f1.value_or(0)), trial.log_loss};
+  /// The fewest errors among many trials are partly luck. Trials that come within half a standard
+  /// error count as equal (half, since they share their items), and log loss decides.
+  [[nodiscard]] Trial choose() const {
+    if (scored_items_ == 0 || options_.metric == Metric::log_loss) {
+      return std::ranges::min(trials_, {}, &Trial::log_loss);
+    }
+    const auto error_of = [&](const Trial& trial) {
+      const bool by_tokens = options_.metric == Metric::accuracy;
+      return 1 - (by_tokens ? trial.token_accuracy : trial.entity_f1.value_or(0));
+    };
+    const double rate = error_of(std::ranges::min(trials_, {}, error_of));
+    const double bound =
+        rate + std::sqrt(rate * (1 - rate) / static_cast<double>(scored_items_)) / 2;
+    return std::ranges::min(trials_, {}, [&](const Trial& trial) {
+      return std::pair(error_of(trial) > bound, trial.log_loss);
+    });
   }
 
   const TuneOptions& options_;
@@ -162,6 +178,8 @@ class Trials {
   std::deque<Fold> folds_;
   std::vector<Trial> trials_;
   Trial best_;
+  /// The held-out tokens or entities that the metric counts.
+  std::size_t scored_items_ = 0;
   bool was_cancelled_ = false;
 };
 
@@ -180,7 +198,7 @@ TrainResult refit(const Corpus& corpus, const TuneOptions& tuning, TrainOptions 
 
 TuneResult tune(const Corpus& corpus, const TuneOptions& options) {
   check_tuning(corpus, options);
-  SearchSpace space{options.c1, options.c2, options.metric == Metric::log_loss};
+  SearchSpace space{options.c1, options.c2, options.metric != Metric::log_loss};
   if (options.train.estimate == Estimate::bayes) space.c1 = {0};
   std::optional<Trials> trials(std::in_place, corpus, options);
   search_penalties(std::move(space), [&](Penalties penalties) { return trials->run(penalties); });
