@@ -25,7 +25,7 @@ def rows(scratch: Path, seed: int) -> Iterator[list[object]]:
         options = (*FORMAT, "--transitions", "all", "--c2", c2, "--seed", seed, "-o", model)
         for estimate, repeats in (("map", 3), ("bayes", 1)):
             fit = suitei("crf", "train", train, *options, "--estimate", estimate, repeats=repeats)
-            scores = evaluate(model, test)
+            scores = evaluate(model, test, "--decoder", "marginal")
             sampler = fit.json.get("sampler")
             yield [
                 f"{name}, {c2}",

@@ -19,5 +19,5 @@ def write_sequences(path: Path, items: Iterable[str]) -> Path:
     return path
 
 
-def evaluate(model: Path, data: Path) -> Any:
-    return suitei("crf", "eval", model, data, *FORMAT).json
+def evaluate(model: Path, data: Path, *options: str) -> Any:
+    return suitei("crf", "eval", model, data, *FORMAT, *options).json
