@@ -30,7 +30,8 @@ Range split_range(std::size_t count, int parts, int part, std::size_t grain) {
   return {boundary(part), boundary(part + 1)};
 }
 
-Team::Team(int threads) : failures_(resolve_threads(threads)) {
+Team::Team(int threads) {
+  failures_.resize(resolve_threads(threads));
   try {
     for (int member = 1; member < size(); ++member)
       workers_.emplace_back(&Team::serve, this, member);

@@ -38,8 +38,8 @@ std::size_t sequences_at_once(const TagArguments& arguments, const crf::Model& m
   const std::size_t line =
       1 + (details.marginals ? model.labels().size() : 0) + (details.explain ? 40 : 0);
   const std::size_t bulk = line * std::max(1, details.nbest + details.samples);
-  return std::max<std::size_t>(20'000 / bulk,
-                               4 * std::size_t(resolve_threads(arguments.flags.threads())));
+  return std::max<std::size_t>(
+      20'000 / bulk, 4 * static_cast<std::size_t>(resolve_threads(arguments.flags.threads())));
 }
 
 void tag_data(const TagArguments& arguments) {
