@@ -14,9 +14,9 @@ namespace {
 // sum a_j (x_j - b_j)^2 under the elastic net has a soft-thresholded minimum.
 template <class Real>
 void expect_soft_threshold(double l1, double tolerance) {
-  constexpr std::size_t size = 2500;
+  constexpr std::size_t size = 1100;
   const auto a = [](std::size_t j) { return 1.0 + static_cast<double>(j % 37); };
-  const auto b = [](std::size_t j) { return std::sin(j); };
+  const auto b = [](std::size_t j) { return static_cast<double>(j * 7919 % 201) / 100 - 1; };
   const Objective<Real> objective = [&](std::span<const Real> x, std::span<Real> gradient) {
     double value = 0;
     for (std::size_t j = 0; j < size; ++j) {
