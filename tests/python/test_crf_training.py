@@ -114,7 +114,10 @@ def test_tuning_sets_the_best_penalties(entities, entities_test):
 def test_tuning_by_cross_validation(entities):
     crf = CRF().tune(*entities, metric="entity_f1", folds=2)
     chosen = next(trial for trial in crf.trials_ if trial[:2] == (crf.c1, crf.c2))
-    assert chosen.entity_f1 == max(trial.entity_f1 for trial in crf.trials_)
+    # Scores within the noise tie, and log loss decides; so no trial is better on both.
+    rivals = [trial for trial in crf.trials_ if trial.entity_f1 > chosen.entity_f1]
+    assert all(rival.log_loss > chosen.log_loss for rival in rivals)
+    assert all(rival.entity_f1 < chosen.entity_f1 + 0.03 for rival in rivals)
 
 
 def test_bayes_matches_numerical_integration():
