@@ -58,10 +58,11 @@ void Team::announce() {
 }
 
 // The phases of an iteration follow within microseconds, less than a sleeping thread needs to wake.
+// Spin rather than yield: on a busy machine each yield would give away a whole time slice.
 template <class Condition>
 void Team::await(Condition done) {
-  constexpr double patience_seconds = 1e-3;
-  for (const Stopwatch waited; waited.seconds() < patience_seconds; std::this_thread::yield()) {
+  constexpr double patience_seconds = 2e-4;
+  for (const Stopwatch waited; waited.seconds() < patience_seconds;) {
     if (done()) return;
   }
   std::unique_lock lock(mutex_);
