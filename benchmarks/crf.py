@@ -54,12 +54,11 @@ class Comparison:
         return float(self.peer["seconds"]) / ours.seconds
 
 
-def compare(name: str) -> Comparison:
-    peer = run_peer(name, {})
+def compare(name: str, peer: Any) -> Comparison:
     data = workload(name), "--format", "crfsuite"
     one_thread = train(*data, threads=1)
     two_threads = held = train(*data, repeats=REPEATS)
-    scores = suitei("crf", "eval", MODEL, workload(name, "test"), "--json").json
+    scores = suitei("crf", "eval", MODEL, workload(name, "test"), "--json", "-q").json
     if "AVX3" in suitei("--version").stdout:
         held = train(*data, repeats=REPEATS, env={"SUITEI_SIMD": "avx2"})
     return Comparison(name, peer, two_threads, one_thread, held, scores["token_accuracy"])
@@ -173,13 +172,8 @@ def main() -> None:
     parser.add_argument("--only", nargs="+", choices=list(CRFSUITE_PEAK_MB), help="some workloads")
     names = parser.parse_args().only or list(CRFSUITE_PEAK_MB)
     print(f"{machine()}. Pairs are suitei / python-crfsuite.\n")
-    results: list[Comparison] = []
-
-    def rows() -> Any:
-        for name in names:
-            results.append(compare(name))
-            yield describe(results[-1])
-
+    peers = {name: run_peer(name, {}) for name in reversed(names)}
+    results = [compare(name, peers[name]) for name in names]
     print_table(
         [
             "Workload",
@@ -193,10 +187,10 @@ def main() -> None:
             "Peak MB",
             "Lattice GFLOP/s",
         ],
-        rows(),
+        map(describe, results),
     )
     targets = training_rows(results)
-    for peer in (each.peer for each in results if each.name == "chunk"):
+    if peer := peers.get("chunk"):
         targets += [elastic_net_row(), all_features_row(peer), *tagging_rows(peer)]
     print_table(["What", "Measured", "Target"], targets)
 
