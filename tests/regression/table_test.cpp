@@ -32,8 +32,8 @@ TEST(TableFile, EveryWayOfSavingGivesTheSameFit) {
            "y;x\n1,5;1.200\n-2;30,25\n4;7\n", "sep=;\ny;x\n1,5;1\u00A0200,0\n-2;30,25\n4;7\n",
            "y\tx\n1.5\t1,200\n−2\t３０.２５\n+4\t7.\n", "  y   x\n 1.5 1.2E3\n-2 \t30.25 \n4 7\n",
            "\"\",\"y\",\"x\"\n\"1\",\"1.5\",\"1200\"\n\"2\",-2,30.25\n\"3\", \"4\" ,7\n",
-           "Sales \"2024, by y,,\nExported,today,\n\nX , Y,\n1200, 1.5,\n,,\n  "
-           "\n30.25,-2,\n7,4,\n,,\n\n",
+           ("Sales \"2024, by y,,\nExported,today,\n\nX , Y,\n1200, 1.5,\n,,\n  "
+            "\n30.25,-2,\n7,4,\n,,\n\n"),
            "y,x\n1.5,1200\nNA,1\n2,\n3,?\nn/a,#N/A\n1,None\n-,.\n-2,30.25\n4,7\n",
            "y,x\n1.5,1973-04-15\n-2,1970/1/31 15:00+09:00\n4,1970年1月8日\n"}) {
     EXPECT_EQ(fit_text(text).coefficients(), expected) << text;
