@@ -3,6 +3,7 @@ import pty
 import subprocess
 import sys
 
+import numpy as np
 import pytest
 
 FOXES = "the O\nred B\nfox I\n\na O\nfox B\nran O\n\nred B\nfox I\nran O\n\nthe O\nfox B\n"
@@ -77,3 +78,38 @@ def test_matches_crfsuite_on_real_corpora(
     assert result["objective"] == pytest.approx(objective, rel=1e-4)
     scores = cli.json("crf", "eval", "m.suitei", f"{name}.test")
     assert scores["token_accuracy"] == pytest.approx(accuracy, abs=1e-3)
+
+
+@pytest.mark.parametrize(
+    ("pattern", "flags", "accuracy"),
+    [
+        ("ja-wac/{}.posform.txt.gz", [], 0.956),
+        ("ud-en-ewt/en_ewt-ud-{}.conllu.gz", ["--label-field", "xpos"], 0.937),
+    ],
+)
+def test_built_in_features_suit_japanese_and_english(cli, shared_data, pattern, flags, accuracy):
+    cli("crf", "train", shared_data / pattern.format("train"), *flags, "-o", "m.suitei")
+    scores = cli.json("crf", "eval", "m.suitei", shared_data / pattern.format("test"))
+    assert scores["token_accuracy"] >= accuracy
+
+
+def test_repeating_the_data_only_weakens_the_prior(cli, foxes, tmp_path):
+    once = cli.json(*foxes)
+    (tmp_path / "foxes.txt").write_text((FOXES + "\n") * 25_000)
+    repeated = cli.json(*foxes, "--c2", 25_000)
+    assert repeated["features"] == once["features"]
+    assert repeated["objective"] == pytest.approx(25_000 * once["objective"], rel=1e-4)
+
+
+def test_learns_many_labels_from_dense_values(cli, tmp_path):
+    random = np.random.default_rng(0)
+    centres = random.normal(size=(100, 500))
+    for name, count in (("train", 300), ("test", 100)):
+        with (tmp_path / name).open("w") as out:
+            for token in range(count):
+                values = centres[token % 100] + random.normal(size=500)
+                fields = (f"e{k}:{value:.2f}" for k, value in enumerate(values))
+                print(token % 100, *fields, sep="\t", end="\n" if token % 3 else "\n\n", file=out)
+    result = cli.json("crf", "train", "train", "--format", "crfsuite", "-o", "m.suitei")
+    assert result["stop_reason"] == "converged"
+    assert cli.json("crf", "eval", "m.suitei", "test")["token_accuracy"] > 0.95

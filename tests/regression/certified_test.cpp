@@ -7,6 +7,7 @@
 #include <sstream>
 
 #include "regression/fixtures.h"
+#include "support/simd.h"
 
 namespace suitei::regression {
 namespace {
@@ -162,13 +163,16 @@ void check_certified(const std::filesystem::path& path, const Json& problem) {
   const std::string formula =
       (has_powers ? "y ~ poly(x, " + problem["degree"].dump() + ")" : "y ~ .") +
       (problem["intercept"] ? "" : " - 1");
-  const ResponseSummary report = report_of(fit(CsvFile{path}, formula, by_ml));
+  // Filip's last digits depend on the order of the sums: on the rows' order and the vector width.
   const double digits = problem["file"] == "Filip.csv" ? 11.5 : 13;
-  EXPECT_TRUE(agree(report.coefficients, numbers_in(problem["coefficients"]), digits));
-  EXPECT_TRUE(agree(report.standard_errors, numbers_in(problem["standard_errors"]), digits));
-  EXPECT_TRUE(agree({report.r_squared}, numbers_in(problem["r_squared"]), 13));
-  const Numbers residual_sd = numbers_in(problem["residual_sd"]);
-  EXPECT_TRUE(agree({report.residual_sd}, residual_sd, residual_sd[0] == 0 ? 999 : 13));
+  test::for_each_simd_target([&] {
+    const ResponseSummary report = report_of(fit(CsvFile{path}, formula, by_ml));
+    EXPECT_TRUE(agree(report.coefficients, numbers_in(problem["coefficients"]), digits));
+    EXPECT_TRUE(agree(report.standard_errors, numbers_in(problem["standard_errors"]), digits));
+    EXPECT_TRUE(agree({report.r_squared}, numbers_in(problem["r_squared"]), 13));
+    const Numbers residual_sd = numbers_in(problem["residual_sd"]);
+    EXPECT_TRUE(agree({report.residual_sd}, residual_sd, residual_sd[0] == 0 ? 999 : digits));
+  });
 }
 
 TEST(Nist, EveryProblemInAnyRowOrder) {
