@@ -3,8 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <cmath>
-#include <limits>
 
 #include "base/text.h"
 #include "crf/model_data.h"
@@ -14,11 +14,11 @@
 namespace suitei::crf {
 namespace {
 
-/// Counts instead of stopping early, so that it vectorises; opening a model is mostly this.
+/// x - x is +0, with no bit set, just when x is finite. Not stopping early lets the loop vectorise.
 template <class T>
 bool all_finite(std::span<const T> values) {
-  double faults = 0;
-  for (const T value : values) faults += std::abs(value) <= std::numeric_limits<T>::max() ? 0 : 1;
+  std::uint64_t faults = 0;
+  for (const double value : values) faults |= std::bit_cast<std::uint64_t>(value - value);
   return faults == 0;
 }
 

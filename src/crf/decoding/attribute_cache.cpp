@@ -1,8 +1,8 @@
 #include "crf/decoding/attribute_cache.h"
 
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <set>
 
+#include "crf/decoding/pair_table.h"
 #include "crf/model_data.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -12,6 +12,8 @@ namespace {
 
 constexpr int farthest_cached_offset = 16;
 constexpr std::size_t cache_bytes = std::size_t{16} << 20U;
+constexpr std::size_t entry_bytes = 32;
+static_assert(2 * cache_bytes / entry_bytes < 1U << PairTable::bits);
 constexpr std::size_t no_node = SIZE_MAX;
 constexpr std::uint32_t not_looked_up = StringIndex::absent - 1;
 
@@ -23,15 +25,21 @@ struct AttributeCache::Node {
   std::size_t left = no_node;
   std::size_t right = 0;
   int distance = 0;
+  std::size_t level = 0;
   std::size_t rules = 0;
 
   StringTable words = {};
-  boost::unordered_flat_map<std::uint64_t, std::uint32_t> pairs = {};
+  PairTable pairs = {};
   /// By entry and then by rule.
   std::vector<std::uint32_t> ids = {};
   /// The entry at each position, from `reach_` before the tokens in hand.
   std::vector<std::uint32_t> entries = {};
   bool was_emptied = false;
+
+  void make_room_for_ids(std::size_t entry_count) {
+    ids.resize(entry_count * rules, not_looked_up);
+    for (const std::uint32_t entry : entries) __builtin_prefetch(ids.data() + entry * rules);
+  }
 };
 
 AttributeCache::AttributeCache(const ModelData& model)
@@ -51,7 +59,10 @@ std::size_t AttributeCache::node_for(std::size_t left, std::size_t right, int di
     const Node& node = nodes_[n];
     if (node.left == left && node.right == right && node.distance == distance) return n;
   }
-  nodes_.push_back({left, right, distance});
+  const std::size_t level = left == no_node ? 0 : nodes_[left].level + 1;
+  if (level == levels_.size()) levels_.emplace_back();
+  levels_[level].push_back(nodes_.size());
+  nodes_.push_back({left, right, distance, level});
   return nodes_.size() - 1;
 }
 
@@ -91,7 +102,6 @@ bool AttributeCache::serves(const Sequence& sequence) const {
 }
 
 void AttributeCache::forget_if_full() {
-  constexpr std::size_t entry_bytes = 32;
   for (Node& node : nodes_) {
     const std::size_t bytes = (node.words.size() + node.pairs.size()) * entry_bytes +
                               node.words.index().bytes.size() +
@@ -106,32 +116,59 @@ void AttributeCache::forget_if_full() {
   }
 }
 
+// `entries` holds the words' hashes until number_words().
+void AttributeCache::prefetch_words(Node& node, const Sequence& sequence, Range tokens) const {
+  const auto reach = static_cast<std::size_t>(reach_);
+  node.entries.resize(tokens.size() + 2 * reach);
+  const std::size_t end = std::min(tokens.end + reach, sequence.size());
+  for (std::size_t t = std::max(tokens.begin, reach) - reach; t < end; ++t) {
+    const std::uint32_t hash = hash_string(sequence.columns().at(t, node.right));
+    node.entries[t + reach - tokens.begin] = hash;
+    node.words.index().prefetch(hash);
+  }
+}
+
 // The first entries stand for the positions outside the sequence, by their distance from it.
 void AttributeCache::number_words(Node& node, const Sequence& sequence, Range tokens) const {
   const std::ptrdiff_t size = std::ssize(sequence);
   const std::size_t outside = 2 * static_cast<std::size_t>(reach_);
-  node.entries.resize(tokens.size() + outside);
   std::ptrdiff_t t = static_cast<std::ptrdiff_t>(tokens.begin) - reach_;
   for (std::uint32_t& entry : node.entries) {
     if (t < 0 || t >= size) {
       entry = reach_ + (t < 0 ? t : t - size);
     } else {
-      entry = outside + node.words.intern(sequence.columns().at(t, node.right));
+      entry = outside + node.words.intern(sequence.columns().at(t, node.right), entry);
     }
     ++t;
   }
-  node.ids.resize((outside + node.words.size()) * node.rules, not_looked_up);
+  node.make_room_for_ids(outside + node.words.size());
+}
+
+void AttributeCache::prefetch_pairs(Node& node) {
+  const std::span left(nodes_[node.left].entries);
+  const std::span right = std::span(nodes_[node.right].entries).subspan(node.distance);
+  node.entries.resize(right.size());
+  node.pairs.make_room(right.size());
+  for (std::size_t i = 0; i < right.size(); ++i) node.pairs.prefetch(left[i], right[i]);
 }
 
 void AttributeCache::number_pairs(Node& node) {
-  const std::vector<std::uint32_t>& left = nodes_[node.left].entries;
-  const std::vector<std::uint32_t>& right = nodes_[node.right].entries;
-  node.entries.resize(right.size() - node.distance);
-  for (std::size_t i = 0; i < node.entries.size(); ++i) {
-    const std::uint64_t key = std::uint64_t{left[i]} << 32U | right[i + node.distance];
-    node.entries[i] = node.pairs.try_emplace(key, node.pairs.size()).first->second;
+  const std::span left(nodes_[node.left].entries);
+  const std::span right = std::span(nodes_[node.right].entries).subspan(node.distance);
+  for (std::size_t i = 0; i < right.size(); ++i) {
+    node.entries[i] = node.pairs.intern(left[i], right[i]);
   }
-  node.ids.resize(node.pairs.size() * node.rules, not_looked_up);
+  node.make_room_for_ids(node.pairs.size());
+}
+
+// All of a level's cache misses are started before any is waited for.
+void AttributeCache::number_entries(const Sequence& sequence, Range tokens) {
+  for (const std::size_t n : levels_[0]) prefetch_words(nodes_[n], sequence, tokens);
+  for (const std::size_t n : levels_[0]) number_words(nodes_[n], sequence, tokens);
+  for (const std::vector<std::size_t>& level : std::span(levels_).subspan(1)) {
+    for (const std::size_t n : level) prefetch_pairs(nodes_[n]);
+    for (const std::size_t n : level) number_pairs(nodes_[n]);
+  }
 }
 
 void AttributeCache::spell(std::size_t rule, const Sequence& sequence, std::size_t token) {
@@ -142,13 +179,12 @@ void AttributeCache::spell(std::size_t rule, const Sequence& sequence, std::size
   item.size = name.size();
   item.hash = hash_string(name);
   missed_.bytes += name;
+  model_->attributes.prefetch(item.hash);
 }
 
 std::span<const std::uint32_t> AttributeCache::find(const Sequence& sequence, Range tokens) {
   forget_if_full();
-  for (Node& node : nodes_) {
-    node.left == no_node ? number_words(node, sequence, tokens) : number_pairs(node);
-  }
+  number_entries(sequence, tokens);
   const std::size_t rules = places_.size();
   ids_.resize(tokens.size() * rules);
   misses_.clear();

@@ -29,7 +29,7 @@ class AttributeCache {
   [[nodiscard]] bool serves(const Sequence& sequence) const;
 
   /// For each of the tokens and each rule, the attribute's id or StringIndex::absent. Valid until
-  /// the next call.
+  /// the next call, which may take up to 2^19 tokens.
   [[nodiscard]] std::span<const std::uint32_t> find(const Sequence& sequence, Range tokens);
 
  private:
@@ -45,8 +45,11 @@ class AttributeCache {
   [[nodiscard]] bool place_rules();
   [[nodiscard]] std::size_t node_for(std::size_t left, std::size_t right, int distance);
   void forget_if_full();
+  void prefetch_words(Node& node, const Sequence& sequence, Range tokens) const;
   void number_words(Node& node, const Sequence& sequence, Range tokens) const;
+  void prefetch_pairs(Node& node);
   void number_pairs(Node& node);
+  void number_entries(const Sequence& sequence, Range tokens);
   void spell(std::size_t rule, const Sequence& sequence, std::size_t token);
 
   const ModelData* model_;
@@ -56,6 +59,8 @@ class AttributeCache {
   int reach_ = 0;
   /// Children come before their parents.
   std::vector<Node> nodes_;
+  /// The nodes of one word, then those of two, and so on.
+  std::vector<std::vector<std::size_t>> levels_;
   /// By rule; empty if the template cannot be cached.
   std::vector<Place> places_;
 

@@ -1,5 +1,6 @@
 #include "crf/decoding/dense_rows.h"
 
+#include <algorithm>
 #include <bit>
 #include <vector>
 
@@ -8,7 +9,8 @@
 namespace suitei::crf {
 
 DenseRows::DenseRows(const FeatureRows& rows, std::span<const double> weights)
-    : shift_(std::max<unsigned>(std::bit_width(padded(rows.labels) / 4 - 1), 2)) {
+    : stride_(padded(rows.labels)),
+      shift_(std::bit_width(std::clamp<std::size_t>(stride_ / 4, 4, always_dense_from) - 1)) {
   std::vector<Range> chosen;
   for (std::size_t attribute = 0; attribute < rows.attributes(); ++attribute) {
     if (!has(rows.row(attribute))) continue;
@@ -16,14 +18,13 @@ DenseRows::DenseRows(const FeatureRows& rows, std::span<const double> weights)
     if (has(states) && states.size() < rows.labels) chosen.push_back(states);
   }
   if (chosen.empty()) return;
-  starts_.resize((chosen.back().begin >> shift_) + 1);
-  values_.resize(chosen.size() * padded(rows.labels));
-  std::size_t start = 0;
-  for (const Range states : chosen) {
-    starts_[states.begin >> shift_] = start;
-    for (std::size_t k = states.begin; k < states.end; ++k)
-      values_[start + rows.cells[k]] = weights[k];
-    start += padded(rows.labels);
+  numbers_.resize((chosen.back().begin >> shift_) + 1);
+  values_.resize(chosen.size() * stride_);
+  for (std::uint32_t number = 0; number < chosen.size(); ++number) {
+    numbers_[chosen[number].begin >> shift_] = number;
+    for (auto [k, end] = chosen[number]; k < end; ++k) {
+      values_[number * stride_ + rows.cells[k]] = weights[k];
+    }
   }
 }
 

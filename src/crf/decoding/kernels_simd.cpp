@@ -69,30 +69,70 @@ HWY_INLINE void add_rows(const double* const* rows, std::size_t count, std::size
   if constexpr (narrower(width) > 0) add_rows<narrower(width)>(rows, count, columns, out, column);
 }
 
+HWY_INLINE void add_row_multiple(const Potentials& potentials, Range row, double value,
+                                 double* HWY_RESTRICT scores) {
+  const FeatureRows& rows = potentials.rows();
+  const Weights& weights = potentials.weights();
+  if (row.size() == rows.labels) {
+    add_multiple(value, weights.values + row.begin, rows.labels, scores);
+  } else if (weights.dense != nullptr && weights.dense->has(row)) {
+    add_multiple(value, weights.dense->view()[row.begin], rows.labels, scores);
+  } else {
+    for (auto [k, end] = row; k < end; ++k) scores[rows.cells[k]] += value * weights.values[k];
+  }
+}
+
+constexpr std::size_t rows_at_once = 64;
+
+/// Whether a row is dense, and how long a sparse one is, cannot be predicted. So the rows are first
+/// dealt into two lists without a branch, and then the loads that miss the cache all overlap.
+HWY_INLINE void add_listed_rows(const Potentials& potentials, const Observations& input,
+                                Range occurrences, double* HWY_RESTRICT scores) {
+  constexpr hn::CappedTag<std::uint32_t, 8> d32;
+  const FeatureRows rows = potentials.rows();
+  const DenseRows::View dense_rows = potentials.weights().dense->view();
+  const std::size_t dense_from = dense_rows.fewest_features();
+  // NOLINTBEGIN(*-member-init): written before they are read.
+  std::array<const double*, rows_at_once> dense;
+  std::array<std::uint32_t, rows_at_once * DenseRows::always_dense_from> singles;
+  // NOLINTEND(*-member-init)
+  std::size_t dense_count = 0;
+  std::size_t single_count = 0;
+  for (auto [i, end] = occurrences; i < end; ++i) {
+    const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
+    if (row.size() == rows.labels || input.value(i) != 1) {
+      add_row_multiple(potentials, row, input.value(i), scores);
+      continue;
+    }
+    const std::size_t is_dense = row.size() >= dense_from ? 1 : 0;
+    dense[dense_count] = dense_rows[row.begin & (0 - is_dense)];
+    dense_count += is_dense;
+    for (std::size_t j = 0; j < dense_from; j += hn::MaxLanes(d32)) {
+      const auto features = hn::Add(hn::Set(d32, row.begin + j), hn::Iota(d32, 0));
+      hn::StoreU(features, d32, &singles[single_count + j]);
+    }
+    single_count += row.size() & (is_dense - 1);
+  }
+  add_rows(dense.data(), dense_count, padded(rows.labels), scores);
+  const double* const weights = potentials.weights().values;
+  for (const std::uint32_t k : std::span(singles).first(single_count)) {
+    scores[rows.cells[k]] += weights[k];
+  }
+}
+
 void add_state_scores(const Potentials& potentials, const Observations& input, std::size_t token,
                       double* HWY_RESTRICT scores) {
-  const FeatureRows rows = potentials.rows();
-  const std::size_t labels = rows.labels;
-  const std::uint32_t* cells = rows.cells.data();
-  const Weights weights = potentials.weights();
-  std::array<const double*, 64> dense;  // NOLINT(*-member-init): written before it is read.
-  std::size_t count = 0;
-  for (auto [i, end] = input.occurrences_of(token); i < end; ++i) {
-    const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
-    const double value = input.value(i);
-    if (row.size() == labels) {
-      add_multiple(value, weights.values + row.begin, labels, scores);
-    } else if (weights.dense == nullptr || !weights.dense->has(row)) {
-      for (std::size_t k = row.begin; k < row.end; ++k)
-        scores[cells[k]] += value * weights.values[k];
-    } else if (value == 1 && count < dense.size()) {
-      dense[count++] = (*weights.dense)[row];
-    } else {
-      add_multiple(value, (*weights.dense)[row], labels, scores);
-    }
+  const FeatureRows& rows = potentials.rows();
+  const Weights& weights = potentials.weights();
+  auto [i, end] = input.occurrences_of(token);
+  for (; weights.dense != nullptr && i < end; i += rows_at_once) {
+    add_listed_rows(potentials, input, {i, std::min(end, i + rows_at_once)}, scores);
   }
-  add_rows(dense.data(), count, padded(labels), scores);
-  for (std::size_t y = 0; weights.scale != 1 && y < labels; ++y) scores[y] *= weights.scale;
+  for (; i < end; ++i) {
+    const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
+    add_row_multiple(potentials, row, input.value(i), scores);
+  }
+  for (std::size_t y = 0; weights.scale != 1 && y < rows.labels; ++y) scores[y] *= weights.scale;
 }
 
 void add_state_counts(const Potentials& potentials, const Observations& input, std::size_t token,

@@ -132,12 +132,18 @@ bool Lattice::viterbi(std::vector<std::size_t>& path) {
 
 std::span<double> Lattice::add_column(const double* row, std::size_t token, std::size_t next) {
   const std::span<double> sums(row_.data(), labels(token).size());
-  std::copy_n(row, padded(sums.size()), row_.begin());
-  if (token + 1 < size()) {
+  const std::size_t all = potentials_->rows().labels;
+  if (token + 1 == size()) {
+    std::copy_n(row, sums.size(), sums.begin());
+  } else if (sums.size() == all && steps_.is_plain(token + 1)) {
+    const double* column = &potentials_->scores()[next];
+    for (std::size_t i = 0; i < all; ++i) sums[i] = row[i] + column[i * all];
+  } else {
     const std::array label{static_cast<std::uint32_t>(next)};
     const Block column = steps_.scores(token + 1, labels(token), label);
-    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += column.cells[i];
+    for (std::size_t i = 0; i < sums.size(); ++i) sums[i] = row[i] + column.cells[i];
   }
+  std::copy(row + sums.size(), row + padded(sums.size()), sums.data() + sums.size());
   return sums;
 }
 
