@@ -8,8 +8,8 @@
 
 namespace suitei::crf {
 
-/// The label count padded to the vector width that the kernel will use.
-[[nodiscard]] std::size_t kernel_stride(std::size_t labels);
+/// How many floats a vector holds in the kernel for this many labels.
+[[nodiscard]] std::size_t kernel_lanes(std::size_t labels);
 
 /// One thread's copy of its variables, and the kernel's working memory.
 template <class Real>

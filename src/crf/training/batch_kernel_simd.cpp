@@ -318,9 +318,9 @@ class BatchKernel {
 /// Up to 8 labels fit half of an AVX-512 vector.
 constexpr std::size_t narrow_lanes = 8;
 
-std::size_t stride_for(std::size_t labels) {
+std::size_t float_lanes(std::size_t labels) {
   const std::size_t lanes = hn::MaxLanes(hn::ScalableTag<float>());
-  return round_up(labels, labels <= narrow_lanes ? std::min(lanes, narrow_lanes) : lanes);
+  return labels <= narrow_lanes ? std::min(lanes, narrow_lanes) : lanes;
 }
 
 std::optional<double> run_float(const Batches& batches, KernelMemory<float>& memory,
@@ -342,13 +342,13 @@ HWY_AFTER_NAMESPACE();
 #if HWY_ONCE
 namespace suitei::crf {
 
-HWY_EXPORT(stride_for);
+HWY_EXPORT(float_lanes);
 HWY_EXPORT(run_float);
 HWY_EXPORT(run_double);
 
-std::size_t kernel_stride(std::size_t labels) {
+std::size_t kernel_lanes(std::size_t labels) {
   init_simd();
-  return HWY_DYNAMIC_DISPATCH(stride_for)(labels);
+  return HWY_DYNAMIC_DISPATCH(float_lanes)(labels);
 }
 
 std::optional<double> run_kernel(const Batches& batches, KernelMemory<float>& memory,

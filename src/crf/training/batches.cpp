@@ -3,7 +3,6 @@
 #include <algorithm>
 #include <cmath>
 
-#include <cstdlib>
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -11,11 +10,15 @@ namespace {
 
 class BatchBuilder {
  public:
-  BatchBuilder(const CorpusData& corpus, const FeatureSpace& space, std::size_t stride)
-      : corpus_(corpus), space_(space), rows_(space.rows()), places_(rows_.attributes()) {
+  BatchBuilder(const CorpusData& corpus, const FeatureSpace& space, std::size_t lanes)
+      : corpus_(corpus),
+        space_(space),
+        rows_(space.rows()),
+        lanes_(lanes),
+        places_(rows_.attributes()) {
     out_.labels = rows_.labels;
-    out_.stride = stride;
-    out_.gold_transitions.resize(out_.labels * stride);
+    out_.stride = round_up(out_.labels, lanes);
+    out_.gold_transitions.resize(out_.labels * out_.stride);
   }
 
   Batches build(std::span<const WeightedSequence> sequences) && {
@@ -43,7 +46,8 @@ class BatchBuilder {
   /// Compares the two layouts' time, in units of one single feature's, counting that of copying a
   /// padded row in and out.
   [[nodiscard]] bool dense_pays(std::size_t occurrences, std::size_t features) const {
-    const double row_time = 0.6 + 0.6 * std::ceil(static_cast<double>(out_.stride) / 8);
+    const double row_time =
+        0.6 + 0.6 * static_cast<double>(out_.stride) / static_cast<double>(lanes_);
     const std::size_t scattered = features < out_.labels ? features : 0;
     const std::size_t copy_time = (out_.stride - features) / 2 + 4 * scattered;
     return static_cast<double>(occurrences) * (static_cast<double>(features) - row_time) >
@@ -202,6 +206,7 @@ class BatchBuilder {
   const CorpusData& corpus_;
   const FeatureSpace& space_;
   FeatureRows rows_;
+  std::size_t lanes_;
   AlignedVector<Place> places_;
   std::size_t dense_end_ = 0;
   Batches out_;
@@ -210,8 +215,8 @@ class BatchBuilder {
 }  // namespace
 
 Batches make_batches(const CorpusData& corpus, const FeatureSpace& space,
-                     std::span<const WeightedSequence> sequences, std::size_t stride) {
-  return BatchBuilder(corpus, space, stride).build(sequences);
+                     std::span<const WeightedSequence> sequences, std::size_t lanes) {
+  return BatchBuilder(corpus, space, lanes).build(sequences);
 }
 
 }  // namespace suitei::crf

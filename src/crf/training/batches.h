@@ -101,6 +101,6 @@ struct Batches {
 
 /// The sequences must be fully labelled and unrestricted, with no input-dependent transitions.
 [[nodiscard]] Batches make_batches(const CorpusData& corpus, const FeatureSpace& space,
-                                   std::span<const WeightedSequence> sequences, std::size_t stride);
+                                   std::span<const WeightedSequence> sequences, std::size_t lanes);
 
 }  // namespace suitei::crf

@@ -14,12 +14,12 @@ namespace suitei::crf {
 /// One thread's sequences and memory.
 class Shard::Part {
  public:
-  Part(const CorpusData& corpus, const FeatureSpace& space, Share share, std::size_t stride)
+  Part(const CorpusData& corpus, const FeatureSpace& space, Share share, std::size_t lanes)
       : corpus_(corpus),
         rows_(space.rows()),
         share_(std::move(share)),
         batches_(share_.batched.empty() ? Batches{}
-                                        : make_batches(corpus, space, share_.batched, stride)) {}
+                                        : make_batches(corpus, space, share_.batched, lanes)) {}
 
   template <class Real>
   void run_batches(std::span<const Real> x, bool with_gradient) {
@@ -88,10 +88,10 @@ class Shard::Part {
 
 Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
     : space_(space), team_(team), parts_(team.size()) {
-  const std::size_t stride = kernel_stride(space.rows().labels);
+  const std::size_t lanes = kernel_lanes(space.rows().labels);
   std::vector<Share> shares = split_work(corpus, space.rows(), team);
   team.run([&](int member) {
-    parts_[member] = std::make_unique<Part>(corpus, space, std::move(shares[member]), stride);
+    parts_[member] = std::make_unique<Part>(corpus, space, std::move(shares[member]), lanes);
   });
 }
 

@@ -59,7 +59,8 @@ template <std::size_t Vectors, class Tag, class Real>
 HWY_NOINLINE void multiply_panel(Tag d, const Product<Real>& shared, std::size_t column) {
   const Product<Real> p = shared;  // A copy, which stores cannot alias.
   std::size_t row = 0;
-  if constexpr (Vectors == 1) {
+  constexpr bool has_32_registers = HWY_ARCH_X86 && HWY_MAX_BYTES >= 64;
+  if constexpr (Vectors == 1 || has_32_registers) {
     for (; row + 8 <= p.rows; row += 8) multiply_tile<8, Vectors>(d, p, row, column);
   }
   for (; row + 4 <= p.rows; row += 4) multiply_tile<4, Vectors>(d, p, row, column);
