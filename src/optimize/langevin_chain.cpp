@@ -13,7 +13,7 @@ namespace {
 /// In units in which each variable alone swings once in a time of 2 pi.
 constexpr double largest_step = 0.5;
 /// The mean square error in log density that a step may make, for each variable.
-constexpr double error_per_variable = 1e-5;
+constexpr double error_per_variable = 1e-4;
 
 }  // namespace
 

@@ -63,7 +63,7 @@ Sample sample(const Objective<float>& objective, const Coordinates& coordinates,
   };
 
   constexpr int windows = 5;
-  const int warm_up = plan.steps / 4;
+  const int warm_up = plan.steps / 6;
   for (int window = 1; window <= windows; ++window) {
     while (result.steps < std::int64_t{warm_up} * window / windows) {
       if (!advance()) return result;

@@ -11,7 +11,7 @@
 namespace suitei::optimize {
 
 struct SamplerPlan {
-  /// The first quarter adapts, and draws are spread evenly over the rest. At least 2 * draws.
+  /// The first sixth adapts, and draws are spread evenly over the rest. At least 2 * draws.
   int steps = 0;
   int draws = 0;
   std::uint64_t seed = 0;

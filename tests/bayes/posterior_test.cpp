@@ -159,7 +159,7 @@ TEST(Posterior, WarnsOfAChainThatIsTooShort) {
 
 TEST(Posterior, CancellingKeepsTheDrawsSoFarOrTheMode) {
   const auto cancelled_at = [](int step) {
-    TrainOptions options = bayes_options(1, 30, 400);
+    TrainOptions options = bayes_options(1, 30, 360);
     options.on_progress = [&](const Progress& progress) {
       return progress.stage != "sample" || progress.iteration < step;
     };
@@ -167,7 +167,8 @@ TEST(Posterior, CancellingKeepsTheDrawsSoFarOrTheMode) {
     EXPECT_EQ(result.stop_reason, StopReason::cancelled);
     return result.model;
   };
-  EXPECT_EQ(cancelled_at(250).draw_count(), 15);
+  // 60 steps adapt, and then every tenth is kept.
+  EXPECT_EQ(cancelled_at(250).draw_count(), 19);
   EXPECT_EQ(cancelled_at(250).estimate(), Estimate::bayes);
   EXPECT_EQ(cancelled_at(50).estimate(), Estimate::map);
   const Model mode = train(chain_corpus()).model;

@@ -20,7 +20,7 @@ int planned_steps(const FeatureSpace& space, const TrainOptions& options) {
   const double labels = space.rows().labels;
   const double work = static_cast<double>(space.corpus_size.tokens) * (100 + labels * labels) +
                       10 * static_cast<double>(space.variables);
-  return std::max(10 * options.draws, static_cast<int>(std::clamp(2e9 / work, 1000.0, 20'000.0)));
+  return std::max(10 * options.draws, static_cast<int>(std::clamp(2e9 / work, 1500.0, 20'000.0)));
 }
 
 /// Each occurrence of a feature adds p (1 - p) to its second derivative; this guesses a tenth.
