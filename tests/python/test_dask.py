@@ -265,3 +265,12 @@ def test_balance_is_optimal():
         every_cut = itertools.combinations_with_replacement(range(len(sizes) + 1), groups - 1)
         best = min(max(map(sum, cut(sizes, ends))) for ends in every_cut)
         assert max(sum(sizes[index] for index in run) for run in runs) == best
+
+
+def test_a_crf_worker_loads_no_table_library(run_python):
+    run_python(
+        "import sys, suitei.dask;"
+        "assert not {'scipy', 'pandas', 'pyarrow'} & set(sys.modules);"
+        "assert 'predict' in dir(suitei.dask) and callable(suitei.dask.predict);"
+        "assert not hasattr(suitei.dask, 'load')"
+    )
