@@ -13,6 +13,7 @@ import sys
 import time
 import warnings
 from itertools import pairwise
+from operator import itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -20,6 +21,7 @@ import common
 
 TARGET_RATIO = 1.4
 FILES = 4
+PAIRS = 5
 Figures = dict[str, Any]
 
 
@@ -83,15 +85,19 @@ def on_threads(files: list[Path], iterations: int) -> Figures:
     return dict(run.json) | {"seconds": run.seconds, "peak_mb": run.peak_mb}
 
 
-def compare_times(tokens: int, iterations: int) -> bool:
-    files = corpus(tokens)
+def time_pair(files: list[Path], iterations: int) -> tuple[float, Figures, Figures]:
     start = on_threads(files, 1)
     local, cluster = on_threads(files, iterations), on_cluster(files, iterations=iterations)
-    local["iteration_seconds"] = (local["seconds"] - start["seconds"]) / (local["iterations"] - 1)
-    cluster_start = cluster["first_iteration_seconds"]
-    cluster["iteration_seconds"] = (cluster["seconds"] - cluster_start) / (
-        cluster["iterations"] - 1
-    )
+    for fit, first in ((local, start["seconds"]), (cluster, cluster["first_iteration_seconds"])):
+        fit["iteration_seconds"] = (fit["seconds"] - first) / (fit["iterations"] - 1)
+    return cluster["seconds"] / local["seconds"], local, cluster
+
+
+def compare_times(tokens: int, iterations: int) -> bool:
+    """The two take turns, and the pair with the median ratio is shown."""
+    files = corpus(tokens)
+    pairs = sorted((time_pair(files, iterations) for _ in range(PAIRS)), key=itemgetter(0))
+    ratio, local, cluster = pairs[PAIRS // 2]
     common.print_table(
         ["", "seconds", "iterations", "each after the first", "features", "objective", "peak MB"],
         [
@@ -107,8 +113,8 @@ def compare_times(tokens: int, iterations: int) -> bool:
             for name, fit in (("two threads", local), ("two workers", cluster))
         ],
     )
-    ratio = cluster["seconds"] / local["seconds"]
-    print(f"ratio {ratio:.2f}; the target is at most {TARGET_RATIO}")
+    spread = f"{pairs[0][0]:.2f} to {pairs[-1][0]:.2f} in {PAIRS} pairs"
+    print(f"ratio {ratio:.2f} ({spread}); the target is at most {TARGET_RATIO}")
     print(f"an iteration moves {cluster['iteration_mb']:.1f} MB on the loopback interface\n")
     agree = abs(cluster["objective"] / local["objective"] - 1) <= 1e-5
     return bool(agree and cluster["features"] == local["features"] and ratio <= TARGET_RATIO)
