@@ -27,7 +27,7 @@ file(GLOB_RECURSE library_sources CONFIGURE_DEPENDS src/*.cpp)
 list(FILTER library_sources EXCLUDE REGEX "/src/cli/")
 if(SUITEI_FUZZ)
   add_compile_options(-fsanitize=fuzzer-no-link)
-  set_source_files_properties(src/io/text_reader.cpp PROPERTIES
+  set_source_files_properties(src/io/text/text_reader.cpp PROPERTIES
                               COMPILE_DEFINITIONS FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION)
 endif()
 add_library(suitei STATIC ${library_sources})
@@ -42,7 +42,7 @@ set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS $<$<CON
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SUITEI_VERSION="${PROJECT_VERSION}")
 
-file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
+file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
 add_executable(suitei_cli ${cli_sources})
 set_target_properties(suitei_cli PROPERTIES OUTPUT_NAME suitei)
 target_link_libraries(suitei_cli PRIVATE suitei suitei_internals CLI11::CLI11)

@@ -8,9 +8,10 @@ if(NOT nanobind_FOUND)
                       "  ${Python_EXECUTABLE} -m pip install nanobind")
 endif()
 
-file(GLOB binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
+file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN suitei
                     ${binding_sources})
+target_include_directories(_core PRIVATE bindings)
 target_link_libraries(_core PRIVATE suitei suitei_internals)
 
 if(SKBUILD)

@@ -1,4 +1,4 @@
-# Each directory of .cpp files becomes one program, test_DIRECTORY.
+# The *_test.cpp files below each top directory become one program, test_DIRECTORY.
 file(GLOB support_sources CONFIGURE_DEPENDS support/*.cpp)
 add_library(test_support STATIC ${support_sources})
 target_include_directories(test_support PUBLIC .)
@@ -9,18 +9,21 @@ set_source_files_properties(support/files.cpp PROPERTIES
 
 include(GoogleTest)
 add_custom_target(core_tests)
-file(GLOB test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */*_test.cpp)
+file(GLOB_RECURSE test_sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *_test.cpp)
 foreach(source IN LISTS test_sources)
-  cmake_path(GET source PARENT_PATH directory)
-  if(NOT TARGET test_${directory})
-    add_executable(test_${directory})
-    add_dependencies(core_tests test_${directory})
-    target_link_libraries(test_${directory} PRIVATE test_support)
-    # Tests spend their time in the library; optimising them only slows the build.
-    target_compile_options(test_${directory} PRIVATE -O0)
-    set_target_properties(test_${directory} PROPERTIES UNITY_BUILD_BATCH_SIZE 0)
-    gtest_discover_tests(test_${directory} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60)
-  endif()
-  target_sources(test_${directory} PRIVATE ${source})
+  string(REGEX REPLACE "/.*" "" directory ${source})
+  list(APPEND directories ${directory})
+  list(APPEND ${directory}_sources ${source})
+endforeach()
+list(REMOVE_DUPLICATES directories)
+foreach(directory IN LISTS directories)
+  add_executable(test_${directory} ${${directory}_sources})
+  add_dependencies(core_tests test_${directory})
+  target_link_libraries(test_${directory} PRIVATE test_support)
+  # Tests spend their time in the library; optimising them only slows the build.
+  target_compile_options(test_${directory} PRIVATE -O0)
+  suitei_group_by_directory(test_${directory})
+  gtest_discover_tests(test_${directory} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
+                       PROPERTIES TIMEOUT 300)
 endforeach()
 target_link_libraries(test_fuzz PRIVATE fuzz_targets)

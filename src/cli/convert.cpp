@@ -2,7 +2,7 @@
 #include <string>
 
 #include "cli/commands.h"
-#include "cli/console.h"
+#include "cli/common/console.h"
 #include "suitei/crf/interop.h"
 
 namespace suitei::cli {

@@ -5,8 +5,8 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "regression/fitted.h"
-#include "regression/row_sample.h"
+#include "regression/data/row_sample.h"
+#include "regression/infer/fitted.h"
 #include "report/chart.h"
 #include "suitei/error.h"
 #include "suitei/regression/plot.h"

@@ -4,7 +4,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "io/json.h"
+#include "io/text/json.h"
 #include "report/escape.h"
 #include "report/text_table.h"
 #include "suitei/regression/compare.h"

@@ -126,5 +126,5 @@ def test_work_too_large_for_memory_says_how_much_it_needs(refusal, command, text
 
 
 def test_the_manual_states_every_limit():
-    page = (ROOT / "docs/formats.md").read_text("utf-8")
+    page = (ROOT / "docs/reference/formats.md").read_text("utf-8")
     assert [limit for limit in LIMITS if f"`{limit}`" not in page] == []

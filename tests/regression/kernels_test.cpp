@@ -1,8 +1,8 @@
-#include "regression/kernels.h"
+#include "linalg/kernels.h"
 
-#include "regression/distributions.h"
+#include "linalg/orthogonalize.h"
 #include "regression/fixtures.h"
-#include "regression/orthogonalize.h"
+#include "stats/distributions.h"
 #include "support/simd.h"
 
 namespace suitei::regression::detail {

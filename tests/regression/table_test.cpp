@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 #include <rapidcheck/gtest.h>
 
-#include "io/table_cells.h"
+#include "io/table/cells.h"
 #include "regression/fixtures.h"
 #include "suitei/regression/plot.h"
 

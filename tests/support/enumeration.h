@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "crf/corpus_data.h"
-#include "crf/feature_rows.h"
+#include "crf/corpus/corpus_data.h"
+#include "crf/model/feature_rows.h"
 
 namespace suitei::test {
 

@@ -4,7 +4,7 @@
 #include <cstdlib>
 #include <fstream>
 
-#include "io/byte_source.h"
+#include "io/bytes/byte_source.h"
 
 namespace suitei::test {
 

@@ -4,7 +4,7 @@
 
 #include <initializer_list>
 
-#include "crf/attribute_list.h"
+#include "crf/features/attribute_list.h"
 #include "crf/features/rules.h"
 
 namespace suitei::crf {

@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "base/string_table.h"
-#include "crf/attribute_list.h"
+#include "crf/features/attribute_list.h"
 #include "crf/features/rules.h"
 #include "crf/features/view_table.h"
-#include "crf/sequence_error.h"
+#include "crf/text/sequence_error.h"
 #include "suitei/limits.h"
 
 namespace suitei::crf {

@@ -5,9 +5,9 @@
 #include <array>
 
 #include "base/text.h"
-#include "crf/attribute_list.h"
+#include "crf/features/attribute_list.h"
 #include "crf/features/rules.h"
-#include "io/text_reader.h"
+#include "io/text/text_reader.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 

@@ -3,7 +3,7 @@
 #include <algorithm>
 #include <utility>
 
-#include "crf/attribute_list.h"
+#include "crf/features/attribute_list.h"
 
 namespace suitei::crf {
 

@@ -7,9 +7,9 @@
 #include <array>
 
 #include "base/text.h"
-#include "crf/attribute_list.h"
+#include "crf/features/attribute_list.h"
 #include "crf/features/rules.h"
-#include "crf/reading/scanning.h"
+#include "io/text/scanning.h"
 #include "suitei/limits.h"
 
 namespace suitei::crf {

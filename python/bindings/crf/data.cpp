@@ -1,0 +1,175 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "crf/bind.h"
+#include "crf/corpus/corpus_data.h"
+#include "crf/stream.h"
+#include "suitei/crf/corpus.h"
+#include "suitei/crf/reader.h"
+
+namespace suitei::python {
+namespace {
+
+using crf::FeatureTemplate;
+
+nb::tuple texts_of(const crf::TokenTexts& texts, std::size_t token) {
+  nb::list list;
+  for (std::size_t i = 0; i < texts.count(token); ++i) list.append(to_str(texts.at(token, i)));
+  return nb::tuple(list);
+}
+
+/// None, the one text, or a tuple of them.
+nb::object simplest_form(const crf::TokenTexts& texts, std::size_t token) {
+  if (texts.count(token) == 0) return nb::none();
+  return texts.count(token) == 1 ? nb::object(to_str(texts.at(token, 0))) : texts_of(texts, token);
+}
+
+nb::list simplest_forms(const crf::TokenTexts& texts, std::size_t tokens) {
+  nb::list list;
+  for (std::size_t t = 0; t < tokens; ++t) list.append(simplest_form(texts, t));
+  return list;
+}
+
+/// For each token, its attributes as pairs of a name and a value.
+nb::list attribute_pairs(const crf::Sequence& sequence) {
+  nb::list tokens;
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    nb::list pairs;
+    for (std::size_t i = 0; i < sequence.attributes().count(t); ++i) {
+      pairs.append(nb::make_tuple(to_str(sequence.attributes().at(t, i)), sequence.value(t, i)));
+    }
+    tokens.append(pairs);
+  }
+  return tokens;
+}
+
+nb::list read_batch(crf::SequenceReader& reader) {
+  crf::SequenceBatch batch;
+  nb::list rows;
+  if (!without_gil([&] { return reader.read(batch); })) return rows;
+  for (const crf::Sequence& sequence : batch.sequences()) {
+    const std::size_t size = sequence.size();
+    rows.append(nb::make_tuple(reader.format() == crf::Format::crfsuite
+                                   ? attribute_pairs(sequence)
+                                   : simplest_forms(sequence.columns(), size),
+                               simplest_forms(sequence.labels(), size),
+                               simplest_forms(sequence.allowed_labels(), size), sequence.weight()));
+  }
+  return rows;
+}
+
+crf::SequenceReader open_reader(const std::filesystem::path& path, std::string_view format,
+                                const std::string& encoding, std::string_view label_field,
+                                bool labelled, const std::string& unknown_label,
+                                const std::string& label_separator,
+                                std::optional<std::size_t> allowed_column) {
+  crf::ReadOptions options;
+  options.format = crf::parse_format(format);
+  options.encoding = encoding;
+  options.label_field = crf::parse_label_field(label_field);
+  options.labelled = labelled;
+  options.unknown_label = unknown_label;
+  options.label_separator = label_separator;
+  options.allowed_column = allowed_column;
+  return crf::SequenceReader(path, options);
+}
+
+void extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handle allowed,
+            nb::handle weights, std::string_view noun, int threads) {
+  const FeatureTemplate& features = corpus.feature_template();
+  Converter converter(dialect_of(features), features.columns());
+  converter.require_equal_columns();
+  for_each_batch({tokens, labels, allowed, weights, noun}, converter, threads,
+                 [&](std::span<const crf::Sequence> batch) { corpus.add(batch, threads); });
+}
+
+void append(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, std::string_view place) {
+  crf::Sequence sequence;
+  Converter(Dialect::crfsuite).convert(tokens, labels, nb::none(), place, sequence);
+  corpus.add(sequence);
+}
+
+/// The sequences and labels that append() was given.
+nb::list examples(const crf::Corpus& corpus) {
+  const crf::CorpusData& data = corpus.data();
+  const nb::list names = to_str_list(corpus.labels());
+  nb::list pairs;
+  for (std::size_t position = 0; position < data.sequences(); ++position) {
+    crf::Sequence sequence;
+    nb::list labels;
+    for (auto [token, last] = data.tokens_of(position); token < last; ++token) {
+      sequence.add_token();
+      labels.append(names[data.gold[token]]);
+      for (auto [i, end] = data.occurrences_of(token); i < end; ++i) {
+        sequence.add_attribute(data.attributes[data.occurrences[i]], data.value(i));
+      }
+    }
+    pairs.append(nb::make_tuple(std::move(sequence), labels));
+  }
+  return pairs;
+}
+
+void bind_template(nb::module_& module) {
+  nb::class_<FeatureTemplate>(module, "Template")
+      .def("__init__",
+           [](FeatureTemplate* self, std::string_view syntax, nb::handle text) {
+             new (self) FeatureTemplate(crf::parse_template_syntax(syntax), to_bytes(text));
+           })
+      .def_static("parse", [](nb::handle text) { return FeatureTemplate::parse(to_bytes(text)); })
+      .def_static("load",
+                  [](const std::filesystem::path& path) { return FeatureTemplate::load(path); })
+      .def_prop_ro("syntax", [](const FeatureTemplate& self) { return to_string(self.syntax()); })
+      .def_prop_ro("text", [](const FeatureTemplate& self) { return to_str(self.text()); })
+      .def("__reduce__", [](const FeatureTemplate& self) {
+        return nb::make_tuple(nb::type<FeatureTemplate>(),
+                              nb::make_tuple(to_string(self.syntax()), to_str(self.text())));
+      });
+}
+
+}  // namespace
+
+void bind_crf_data(nb::module_& module) {
+  using namespace nb::literals;
+  bind_template(module);
+
+  nb::class_<crf::Sequence>(module, "Sequence")
+      .def(
+          "__init__",
+          [](crf::Sequence* self, nb::handle tokens, bool crfsuite) {
+            crf::Sequence sequence;
+            Converter(crfsuite ? Dialect::crfsuite : Dialect::attributes)
+                .convert(tokens, nb::none(), nb::none(), "the sequence", sequence);
+            new (self) crf::Sequence(std::move(sequence));
+          },
+          "tokens"_a.none(), "crfsuite"_a)
+      .def("__len__", &crf::Sequence::size)
+      .def("_pairs", attribute_pairs);
+
+  nb::class_<crf::Corpus>(module, "Corpus")
+      .def(nb::init<FeatureTemplate>())
+      .def("extend", extend, "X"_a.none(), "y"_a.none(), "allowed"_a.none(),
+           "sample_weight"_a.none(), "noun"_a, "threads"_a)
+      .def("append", append, "xseq"_a.none(), "yseq"_a, "place"_a)
+      .def("examples", examples)
+      .def("add_label",
+           [](crf::Corpus& self, nb::handle label) { self.add_label(to_bytes(label)); })
+      .def("subset",
+           [](const crf::Corpus& self, const std::vector<std::size_t>& positions) {
+             return self.subset(positions);
+           })
+      .def_prop_ro("template", [](const crf::Corpus& self) { return self.feature_template(); })
+      .def_prop_ro("sequences", &crf::Corpus::sequences)
+      .def_prop_ro("tokens", &crf::Corpus::tokens)
+      .def_prop_ro("attributes", &crf::Corpus::attributes)
+      .def_prop_ro("labels", [](const crf::Corpus& self) { return to_str_list(self.labels()); });
+
+  nb::class_<crf::SequenceReader>(module, "Reader").def("read", read_batch);
+  module.def("open_reader", open_reader, "path"_a, "format"_a, "encoding"_a = "",
+             "label_field"_a = "upos", "labelled"_a = true, "unknown_label"_a = "",
+             "label_separator"_a = "", "allowed_column"_a = nb::none(), ReleasesGil());
+}
+
+}  // namespace suitei::python

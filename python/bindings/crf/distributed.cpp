@@ -1,0 +1,241 @@
+#include "suitei/crf/distributed.h"
+
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include <algorithm>
+#include <mutex>
+#include <optional>
+
+#include "base/memory.h"
+#include "crf/bind.h"
+#include "crf/corpus/corpus_data.h"
+#include "crf/formats/read_options.h"
+#include "crf/train/distributed/corpus_parts.h"
+#include "io/bytes/atomic_file.h"
+#include "module.h"
+#include "suitei/crf/reader.h"
+#include "suitei/error.h"
+
+namespace suitei::python {
+namespace {
+
+namespace cluster = crf::distributed;
+
+template <class T>
+using Flat = nb::ndarray<const T, nb::ndim<1>, nb::c_contig, nb::device::cpu>;
+
+// Messages are NumPy arrays of bytes, which Dask sends without copying or pickling them.
+using Message = Flat<std::uint8_t>;
+
+std::string read_message(const Message& message) {
+  return {reinterpret_cast<const char*>(message.data()), message.size()};
+}
+
+template <class T, class Storage>
+nb::ndarray<nb::numpy, T> hand_over(Storage values) {
+  auto held = std::make_unique<Storage>(std::move(values));
+  const nb::capsule owner(held.get(), [](void* it) noexcept { delete static_cast<Storage*>(it); });
+  Storage& owned = *held.release();
+  return {owned.data(), {owned.size()}, owner};
+}
+
+template <class Function>
+nb::ndarray<nb::numpy, std::uint8_t> write_message(Function write) {
+  return hand_over<std::uint8_t>(without_gil(write));
+}
+
+/// The sequences that one worker keeps. After it is filled, every method may be called again, as
+/// Dask may do with any task.
+class KeptShard {
+ public:
+  explicit KeptShard(crf::FeatureTemplate features) : corpus_(std::move(features)) {}
+
+  /// Unlike on one machine, an empty file is no fault: writers of partitions leave such files.
+  void read(const std::filesystem::path& path, const crf::ReadOptions& options) {
+    try {
+      crf::read_into(corpus(), {&path, 1}, options);
+    } catch (const InputError&) {
+      if (crf::SequenceBatch batch; crf::SequenceReader(path, options).read(batch)) throw;
+    }
+  }
+
+  crf::Corpus& corpus() {
+    if (!corpus_) throw InvalidArgument("the shard has started training");
+    return *corpus_;
+  }
+
+  std::string summary() {
+    const std::scoped_lock lock(mutex_);
+    return cluster::Summary(corpus()).to_bytes();
+  }
+
+  void start(const Message& plan, int threads) {
+    const std::scoped_lock lock(mutex_);
+    if (worker_) return;
+    crf::Corpus given = std::move(corpus());
+    corpus_.reset();
+    worker_.emplace(std::move(given), read_message(plan), threads);
+  }
+
+  template <class Real>
+  nb::tuple evaluate(const Flat<Real>& variables, bool with_gradient) {
+    AlignedVector<Real> gradient;
+    const double loss = without_gil([&] {
+      const std::scoped_lock lock(mutex_);
+      if (!worker_) throw InvalidArgument("the shard has no plan");
+      gradient.resize(with_gradient ? variables.size() : 0);
+      return worker_->evaluate(std::span(variables.data(), variables.size()), std::span(gradient));
+    });
+    return nb::make_tuple(loss, hand_over<Real>(std::move(gradient)));
+  }
+
+ private:
+  std::mutex mutex_;
+  std::optional<crf::Corpus> corpus_;
+  std::optional<cluster::Worker> worker_;
+};
+
+/// `function` returns a loss and a gradient for each branch of the reduction.
+template <class Real>
+cluster::ClusterSum<Real> sum_through(nb::handle function) {
+  return [function](std::span<const Real> variables, std::span<Real> gradient) {
+    // A copy, since an interrupted transfer may outlive the optimiser.
+    AlignedVector<Real> copy(variables.size());
+    std::ranges::copy(variables, copy.begin());
+    const nb::gil_scoped_acquire acquire;
+    double loss = 0;
+    std::vector<Flat<Real>> parts;
+    for (const nb::handle part : function(hand_over<Real>(std::move(copy)), !gradient.empty())) {
+      loss += nb::cast<double>(part[0]);
+      parts.push_back(nb::cast<Flat<Real>>(part[1]));
+      if (parts.back().size() != gradient.size()) throw Error("a gradient has the wrong length");
+    }
+    std::copy_n(parts.at(0).data(), gradient.size(), gradient.begin());
+    for (const Flat<Real>& part : std::span(parts).subspan(1)) {
+      std::transform(gradient.begin(), gradient.end(), part.data(), gradient.begin(), std::plus());
+    }
+    return loss;
+  };
+}
+
+cluster::Summary merge_summaries(const std::vector<Message>& messages) {
+  cluster::Summary summary = cluster::Summary::from_bytes(read_message(messages.at(0)));
+  for (const Message& message : std::span(messages).subspan(1)) {
+    summary.merge(cluster::Summary::from_bytes(read_message(message)));
+  }
+  return summary;
+}
+
+/// As the command line does, so that the model tags and scores files as it read them.
+void remember_reading(crf::ReadOptions used, crf::TrainResult& result,
+                      const std::vector<std::filesystem::path>& paths) {
+  const auto is_conllu = [&](const auto& path) {
+    return crf::format_of(path, used) == crf::Format::conllu;
+  };
+  if (!used.label_field && std::ranges::any_of(paths, is_conllu)) {
+    used.label_field = crf::LabelField::upos;
+  }
+  result.model = crf::remember_options(result.model, used);
+}
+
+void bind_read_options(nb::module_& module) {
+  using namespace nb::literals;
+  using crf::ReadOptions;
+  using Name = std::optional<std::string_view>;
+  nb::class_<ReadOptions>(module, "ReadOptions")
+      .def(
+          "__init__",
+          [](ReadOptions* self, Name format, Name encoding, Name label_field, Name unknown_label,
+             Name label_separator, std::optional<std::size_t> allowed_column) {
+            ReadOptions options;
+            if (format) options.format = crf::parse_format(*format);
+            if (label_field) options.label_field = crf::parse_label_field(*label_field);
+            options.encoding = encoding.value_or("");
+            options.unknown_label = unknown_label.value_or("");
+            options.label_separator = label_separator.value_or("");
+            options.allowed_column = allowed_column;
+            new (self) ReadOptions(std::move(options));
+          },
+          "format"_a = nb::none(), "encoding"_a = nb::none(), "label_field"_a = nb::none(),
+          "unknown_label"_a = nb::none(), "label_separator"_a = nb::none(),
+          "allowed_column"_a = nb::none())
+      .def_rw("threads", &ReadOptions::threads)
+      .def_rw("labelled", &ReadOptions::labelled)
+      .def_rw("model", &ReadOptions::model)
+      .def("format_of",
+           [](const ReadOptions& self, const std::filesystem::path& path) {
+             return to_string(crf::format_of(path, self));
+           })
+      .def("remember", remember_reading)
+      .def(
+          "open",
+          [](const ReadOptions& self, const std::filesystem::path& path) {
+            return crf::SequenceReader(path, self);
+          },
+          ReleasesGil());
+}
+
+void bind_shard(nb::module_& module) {
+  using namespace nb::literals;
+  nb::class_<KeptShard>(module, "Shard")
+      .def(nb::init<crf::FeatureTemplate>())
+      .def("read", &KeptShard::read, ReleasesGil())
+      .def(
+          "append",
+          [](KeptShard& self, const Message& part) {
+            cluster::append_packed(self.corpus(), read_message(part));
+          },
+          ReleasesGil())
+      .def_prop_ro("tokens", [](KeptShard& self) { return self.corpus().tokens(); })
+      .def_prop_ro("columns", [](KeptShard& self) { return self.corpus().data().columns; })
+      .def("summary", [](KeptShard& self) { return write_message([&] { return self.summary(); }); })
+      .def("start", &KeptShard::start, ReleasesGil())
+      .def("evaluate", &KeptShard::evaluate<float>, "variables"_a.noconvert(), "with_gradient"_a)
+      .def("evaluate", &KeptShard::evaluate<double>, "variables"_a.noconvert(), "with_gradient"_a);
+
+  module.def("pack_corpus", [](const crf::Corpus& corpus) {
+    return nb::make_tuple(write_message([&] { return cluster::pack_corpus(corpus); }),
+                          corpus.tokens(), corpus.data().columns);
+  });
+}
+
+void bind_coordinator(nb::module_& module) {
+  using namespace nb::literals;
+  using cluster::Coordinator;
+  module.def("merge_summaries", [](const std::vector<Message>& summaries) {
+    return write_message([&] { return merge_summaries(summaries).to_bytes(); });
+  });
+
+  nb::class_<Coordinator>(module, "Coordinator")
+      .def(
+          "__init__",
+          [](Coordinator* self, const std::vector<Message>& summaries, crf::TrainOptions options,
+             const crf::Corpus* dev, nb::handle callback) {
+            options.dev = dev;
+            options.on_progress = progress_hook(callback);
+            without_gil([&] { new (self) Coordinator(merge_summaries(summaries), options); });
+          },
+          "summaries"_a, "options"_a, "dev"_a.none(), "callback"_a, nb::keep_alive<1, 4>(),
+          nb::keep_alive<1, 5>())
+      .def("plan",
+           [](const Coordinator& self) { return write_message([&] { return self.plan(); }); })
+      .def("train", [](const Coordinator& self, nb::handle sum) {
+        return without_gil(
+            [&] { return self.train(sum_through<float>(sum), sum_through<double>(sum)); });
+      });
+}
+
+}  // namespace
+
+void bind_distributed(nb::module_ module) {
+  bind_read_options(module);
+  bind_shard(module);
+  bind_coordinator(module);
+  module.def("check_writable", io::check_writable);
+}
+
+}  // namespace suitei::python

@@ -1,0 +1,210 @@
+#include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/string.h>
+#include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
+
+#include "io/bytes/atomic_file.h"
+#include "pickling.h"
+#include "regression/bind.h"
+#include "suitei/regression/compare.h"
+#include "suitei/regression/plot.h"
+
+namespace suitei::python {
+namespace {
+
+using regression::FitOptions;
+using regression::Prior;
+using RegressionModel = regression::Model;
+
+nb::list messages_of(const std::vector<regression::Warning>& warnings) {
+  nb::list messages;
+  for (const regression::Warning& warning : warnings) messages.append(to_str(warning.message));
+  return messages;
+}
+
+template <class Report>
+nb::tuple renderings(const Report& report) {
+  return nb::make_tuple(to_str(report.to_text()), to_str(report.to_html()),
+                        to_str(report.to_json()));
+}
+
+nb::dict response_fields(const regression::ResponseSummary& fit) {
+  nb::dict fields;
+  fields["coefficients"] = to_array(fit.coefficients);
+  fields["standard_errors"] = to_array(fit.standard_errors);
+  fields["lower"] = to_array(fit.lower);
+  fields["upper"] = to_array(fit.upper);
+  fields["t_values"] = to_array(fit.t_values);
+  fields["p_values"] = to_array(fit.p_values);
+  fields["noise_sd"] = fit.noise_sd;
+  fields["residual_sd"] = fit.residual_sd;
+  fields["r_squared"] = fit.r_squared;
+  fields["r_squared_centred"] = fit.r_squared_centred;
+  fields["r_squared_uncentred"] = fit.r_squared_uncentred;
+  fields["adjusted_r_squared"] = fit.adjusted_r_squared;
+  fields["f_statistic"] = fit.f_statistic;
+  fields["f_p_value"] = fit.f_p_value;
+  fields["log_likelihood"] = fit.log_likelihood;
+  fields["log_evidence"] = fit.log_evidence;
+  fields["noise_shape"] = fit.noise_shape;
+  fields["noise_rate"] = fit.noise_rate;
+  fields["prior_scale"] = fit.prior_scale;
+  fields["pruned_terms"] = to_str_list(fit.pruned_terms);
+  return fields;
+}
+
+nb::tuple summarise(const RegressionModel& model, double level) {
+  const regression::Summary summary = without_gil([&] { return model.summary(level); });
+  nb::dict fields;
+  fields["formula"] = to_str(summary.formula);
+  fields["estimate"] = to_string(summary.estimate);
+  fields["level"] = summary.level;
+  fields["terms"] = to_str_list(summary.terms);
+  fields["dropped_terms"] = to_str_list(summary.dropped_terms);
+  fields["responses"] = to_str_list(model.responses());
+  fields["rows"] = summary.rows;
+  fields["dropped_rows"] = summary.dropped_rows;
+  fields["observations"] = summary.observations;
+  fields["rank"] = summary.rank;
+  fields["residual_df"] = summary.residual_df;
+  fields["warnings"] = messages_of(summary.warnings);
+  nb::list responses;
+  for (const auto& response : summary.responses) responses.append(response_fields(response));
+  return nb::make_tuple(renderings(summary), fields, responses);
+}
+
+nb::tuple predict_rows(const RegressionModel& model, nb::handle rows, double level, bool sd,
+                       bool intervals, const Run& run) {
+  const regression::Data data = to_data(rows);
+  regression::Predictions all =
+      without_gil([&] { return model.predict(data, {level, sd, intervals}, run.options()); });
+  nb::list responses;
+  for (regression::Prediction& one : all.responses) {
+    nb::dict fields;
+    fields["mean"] = to_array(std::move(one.mean));
+    fields["sd"] = to_array(std::move(one.sd));
+    fields["lower"] = to_array(std::move(one.lower));
+    fields["upper"] = to_array(std::move(one.upper));
+    fields["mean_sd"] = to_array(std::move(one.mean_sd));
+    fields["mean_lower"] = to_array(std::move(one.mean_lower));
+    fields["mean_upper"] = to_array(std::move(one.mean_upper));
+    responses.append(fields);
+  }
+  return nb::make_tuple(responses, nb::bytes(all.flags.data(), all.flags.size()),
+                        messages_of(all.warnings));
+}
+
+nb::list observed_responses(const RegressionModel& model, nb::handle rows, const Run& run) {
+  const regression::Data data = to_data(rows);
+  nb::list responses;
+  for (auto& values : without_gil([&] { return model.observed(data, run.options()); })) {
+    responses.append(to_array(std::move(values)));
+  }
+  return responses;
+}
+
+nb::list predict_file(const RegressionModel& model, const regression::CsvFile& file,
+                      const std::filesystem::path& path, double level, const Run& run) {
+  return messages_of(without_gil([&] {
+    io::AtomicFile output(path);
+    const auto write = [&](std::string_view text) { output.write(text); };
+    auto warnings = model.predict_csv(file, write, level, run.options());
+    output.commit();
+    return warnings;
+  }));
+}
+
+nb::tuple draw_posterior(const RegressionModel& model, std::size_t count, std::uint64_t seed,
+                         std::size_t response) {
+  regression::Draws draws = without_gil([&] { return model.draw(count, seed, response); });
+  return nb::make_tuple(to_array(std::move(draws.coefficients), {count, model.terms().size()}),
+                        to_array(std::move(draws.noise_sd)));
+}
+
+nb::tuple compare_formulas(nb::handle rows, const std::vector<regression::Formula>& formulas,
+                           const FitOptions& options, const Run& run) {
+  const regression::Data data = to_data(rows);
+  const regression::Comparison comparison =
+      without_gil([&] { return compare(data, formulas, options.prior, run.options()); });
+  nb::list candidates;
+  for (const regression::Candidate& one : comparison.candidates) {
+    candidates.append(nb::make_tuple(to_str(one.formula), RegressionModel(one.model),
+                                     one.log_evidence, one.probability, one.loo_rmse));
+  }
+  return nb::make_tuple(renderings(comparison), candidates, comparison.rows,
+                        comparison.dropped_rows, messages_of(comparison.warnings));
+}
+
+nb::str plot_models(const std::vector<RegressionModel>& models, nb::handle rows, double level,
+                    const std::string& truth, std::size_t max_points, const Run& run) {
+  const regression::Data data = to_data(rows);
+  const regression::PlotOptions options{level, truth, max_points};
+  return to_str(without_gil([&] {
+    return models.size() == 1 ? plot(models[0], data, options, run.options())
+                              : plot(models, data, options, run.options());
+  }));
+}
+
+void bind_fit_options(nb::module_& module) {
+  nb::class_<FitOptions>(module, "FitOptions")
+      .def("__init__",
+           [](FitOptions* self, std::string_view estimate, std::string_view prior) {
+             new (self) FitOptions{parse_estimate(estimate), Prior::from_json(prior)};
+           })
+      .def_prop_ro("estimate", [](const FitOptions& self) { return to_string(self.estimate); })
+      .def_prop_ro("prior", [](const FitOptions& self) { return self.prior.to_json(); })
+      .def("__reduce__", [](const FitOptions& self) {
+        return nb::make_tuple(nb::type<FitOptions>(),
+                              nb::make_tuple(to_string(self.estimate), self.prior.to_json()));
+      });
+  module.def("load_prior",
+             [](const std::filesystem::path& path) { return Prior::load(path).to_json(); });
+}
+
+}  // namespace
+
+void bind_regression_model(nb::module_& module) {
+  using Self = const RegressionModel&;
+  bind_fit_options(module);
+
+  nb::class_<RegressionModel> model(module, "Model");
+  define_pickling(model)
+      .def(nb::init<regression::Statistics, FitOptions>(), ReleasesGil())
+      .def_static("load", &RegressionModel::load, ReleasesGil())
+      .def_static("from_bytes",
+                  [](const nb::bytes& data) {
+                    return RegressionModel::from_bytes({data.c_str(), data.size()});
+                  })
+      .def("save", &RegressionModel::save, ReleasesGil())
+      .def_prop_ro("statistics", [](Self self) { return self.statistics(); })
+      .def_prop_ro("options", [](Self self) { return self.options(); })
+      .def_prop_ro("terms", [](Self self) { return to_str_list(self.terms()); })
+      .def_prop_ro("responses", [](Self self) { return to_str_list(self.responses()); })
+      .def_prop_ro("warnings", [](Self self) { return messages_of(self.warnings()); })
+      .def("coefficients",
+           [](Self self, std::size_t response) { return to_array(self.coefficients(response)); })
+      .def("covariance",
+           [](Self self, std::size_t response) {
+             const std::size_t terms = self.terms().size();
+             return to_array(without_gil([&] { return self.covariance(response); }),
+                             {terms, terms});
+           })
+      .def("summary", summarise)
+      .def("predict", predict_rows)
+      .def("observed", observed_responses)
+      .def("predict_csv", predict_file)
+      .def("draw", draw_posterior);
+
+  module.def("compare", compare_formulas);
+  module.def("plot", plot_models);
+  module.def("row_flags", [] {
+    nb::list names;
+    for (auto flag = regression::RowFlag::none; flag <= regression::RowFlag::not_estimable;
+         flag = static_cast<regression::RowFlag>(static_cast<int>(flag) + 1)) {
+      names.append(to_str(to_string(flag)));
+    }
+    return names;
+  });
+}
+
+}  // namespace suitei::python

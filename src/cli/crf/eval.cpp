@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <memory>
+
+#include "base/text.h"
+#include "cli/common/console.h"
+#include "cli/crf/commands.h"
+#include "cli/crf/tagger_flags.h"
+#include "io/bytes/atomic_file.h"
+#include "io/bytes/byte_source.h"
+#include "io/text/json.h"
+#include "report/text_table.h"
+#include "suitei/crf/evaluation.h"
+#include "suitei/error.h"
+
+namespace suitei::cli {
+namespace {
+
+struct EvalArguments {
+  TaggerFlags flags;
+  std::string data;
+  std::optional<std::string> report;
+  bool json = false;
+};
+
+io::Json scores_json(const std::vector<crf::Score>& scores) {
+  io::Json json = io::Json::object();
+  for (const crf::Score& score : scores) {
+    json[score.name] = {
+        {"precision", score.precision()}, {"recall", score.recall()},     {"f1", score.f1()},
+        {"correct", score.correct},       {"predicted", score.predicted}, {"gold", score.gold}};
+  }
+  return json;
+}
+
+std::string evaluation_as_json(const crf::Evaluation& evaluation) {
+  const std::optional<crf::Score> entities = evaluation.all_entities();
+  const io::Json json{{"tokens", evaluation.tokens},
+                      {"sequences", evaluation.sequences},
+                      {"token_accuracy", evaluation.token_accuracy()},
+                      {"sequence_accuracy", evaluation.sequence_accuracy()},
+                      {"entity_precision", entities ? io::Json(entities->precision()) : io::Json()},
+                      {"entity_recall", entities ? io::Json(entities->recall()) : io::Json()},
+                      {"entity_f1", entities ? io::Json(entities->f1()) : io::Json()},
+                      {"log_loss", evaluation.log_loss},
+                      {"calibration_error", evaluation.calibration_error},
+                      {"labels", scores_json(evaluation.labels)},
+                      {"entities", scores_json(evaluation.entities)}};
+  return io::to_text(json) + '\n';
+}
+
+std::string as_percent(double share) { return fmt::format("{:.2f}%", 100 * share); }
+
+std::string scores_table(const std::string& heading, const std::vector<crf::Score>& scores) {
+  std::vector<std::vector<std::string>> rows{
+      {heading, "precision", "recall", "F1", "gold", "predicted"}};
+  for (const crf::Score& score : scores) {
+    if (score.gold + score.predicted == 0) continue;
+    rows.push_back({score.name, as_percent(score.precision()), as_percent(score.recall()),
+                    as_percent(score.f1()), std::to_string(score.gold),
+                    std::to_string(score.predicted)});
+  }
+  return report::format_table(std::move(rows)) + '\n';
+}
+
+std::string evaluation_as_text(const crf::Evaluation& evaluation) {
+  std::string text = scores_table("label", evaluation.labels);
+  const auto count = [](std::size_t part, std::size_t whole) {
+    return fmt::format("{} of {}", part, whole);
+  };
+  std::vector<std::vector<std::string>> rows{
+      {"token accuracy", as_percent(evaluation.token_accuracy()),
+       count(evaluation.correct_tokens, evaluation.tokens)},
+      {"sequence accuracy", as_percent(evaluation.sequence_accuracy()),
+       count(evaluation.correct_sequences, evaluation.sequences)}};
+  if (const std::optional<crf::Score> all = evaluation.all_entities()) {
+    text += scores_table("entity", evaluation.entities);
+    rows.push_back(
+        {"entity precision", as_percent(all->precision()), count(all->correct, all->predicted)});
+    rows.push_back({"entity recall", as_percent(all->recall()), count(all->correct, all->gold)});
+    rows.push_back({"entity F1", as_percent(all->f1())});
+  }
+  rows.push_back({"log loss", fmt::format("{:.4f}", evaluation.log_loss)});
+  rows.push_back({"calibration error", fmt::format("{:.4f}", evaluation.calibration_error)});
+  return text + report::format_table(std::move(rows));
+}
+
+void warn_of_new_labels(const crf::Evaluation& evaluation, const crf::Model& model) {
+  const auto unknown = std::span(evaluation.labels).subspan(model.labels().size());
+  if (unknown.empty()) return;
+  std::size_t tokens = 0;
+  for (const crf::Score& label : unknown) tokens += label.gold;
+  print_warning(
+      fmt::format("the model lacks the gold label of {} of {} tokens, such as '{}'; they "
+                  "count as errors",
+                  tokens, evaluation.tokens, printable(unknown.front().name)));
+}
+
+void check_report_path(const EvalArguments& arguments, const std::string& report) {
+  for (const std::string& input : {arguments.data, arguments.flags.model_path()}) {
+    if (std::error_code absent; std::filesystem::equivalent(report, input, absent)) {
+      throw InvalidArgument(fmt::format("--report would overwrite {}", input));
+    }
+  }
+  io::check_writable(report);
+}
+
+void evaluate_data(const EvalArguments& arguments) {
+  const TaggerFlags& flags = arguments.flags;
+  if (arguments.report) check_report_path(arguments, *arguments.report);
+  const crf::Tagger tagger = flags.open();
+  crf::SequenceReader reader(arguments.data,
+                             flags.input().for_evaluation(tagger.model(), flags.threads()));
+  crf::Evaluator evaluator(tagger);
+  for (crf::SequenceBatch batch; reader.read(batch);) {
+    evaluator.add(batch.sequences(), flags.threads());
+  }
+  const crf::Evaluation evaluation = evaluator.result();
+  const std::string data_name = io::display_name(arguments.data);
+  if (evaluation.tokens == 0) throw InputError({data_name}, "found no labelled token to score");
+  warn_of_new_labels(evaluation, tagger.model());
+  if (arguments.report) {
+    const auto file_name = [](const std::filesystem::path& path) {
+      return path.filename().string();
+    };
+    const std::string title = file_name(flags.model_path()) + " on " + file_name(data_name);
+    io::write_file(*arguments.report, crf::html_report(evaluation, title));
+    if (*arguments.report == "-") return;
+  }
+  print(arguments.json ? evaluation_as_json(evaluation) : evaluation_as_text(evaluation));
+}
+
+}  // namespace
+
+void add_crf_eval(Command parent) {
+  const auto arguments = std::make_shared<EvalArguments>();
+  Command command = parent.add("eval", "Score a model on labelled sequences",
+                               "suitei crf eval tagger.suitei test.txt --report report.html");
+  arguments->flags.declare(command);
+  command.required("DATA", &arguments->data, "Labelled sequences; - is standard input");
+  arguments->flags.declare_decoder(command);
+  command.option("--report", &arguments->report,
+                 "Write an HTML page of scores, confusions, calibration and mistakes");
+  command.json(&arguments->json);
+  command.run([arguments] { evaluate_data(*arguments); });
+}
+
+}  // namespace suitei::cli

@@ -1,0 +1,62 @@
+#include "cli/crf/tagger_flags.h"
+
+#include <fmt/core.h>
+
+#include "base/text.h"
+#include "suitei/crf/interop.h"
+#include "suitei/error.h"
+
+namespace suitei::cli {
+namespace {
+
+/// A label can itself hold a comma or a space, so the model decides where the pair divides.
+std::pair<std::string, std::string> split_transition(const crf::Model& model,
+                                                     const std::string& text) {
+  for (std::size_t at = text.find_first_of(", "); at != std::string::npos;
+       at = text.find_first_of(", ", at + 1)) {
+    std::pair pair(text.substr(0, at), text.substr(at + 1));
+    if (model.find_label(pair.first) && model.find_label(pair.second)) return pair;
+  }
+  throw InvalidArgument(
+      fmt::format("--forbid needs two of the model's labels, as in O,I-LOC, not '{}'",
+                  printable(text)),
+      "suitei inspect MODEL lists the labels");
+}
+
+}  // namespace
+
+void TaggerFlags::declare(Command& command) {
+  using crf::Scheme;
+  command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
+  command.choice("--scheme", &options_.scheme,
+                 {{"none", Scheme::none}, {"bio", Scheme::bio}, {"bioes", Scheme::bioes}},
+                 "Allow only well-formed entities");
+  command.option("--forbid", &forbidden_,
+                 "A label and one that may not follow it, such as O,I-LOC; may be repeated");
+  input_.declare(command);
+  command.threads(&threads_);
+  command.quiet();
+}
+
+void TaggerFlags::declare_decoder(Command& command) {
+  command.choice("--decoder", &options_.decoder,
+                 {{"viterbi", crf::Decoder::viterbi}, {"marginal", crf::Decoder::marginal}},
+                 "Choose the likeliest path, or the likeliest label for each token");
+}
+
+void TaggerFlags::declare_keep_labels(Command& command) {
+  command.flag(
+      "--keep-labels", &options_.keep_labels,
+      "Hold tokens to the labels in the data; one that the model lacks, such as ?, is free");
+}
+
+crf::Tagger TaggerFlags::open() const {
+  crf::Model model = crf::open_model(model_);
+  crf::TaggerOptions options = options_;
+  for (const std::string& text : forbidden_) {
+    options.forbidden_transitions.push_back(split_transition(model, text));
+  }
+  return crf::Tagger(std::move(model), options);
+}
+
+}  // namespace suitei::cli

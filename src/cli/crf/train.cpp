@@ -1,0 +1,156 @@
+#include <fmt/core.h>
+
+#include <memory>
+
+#include "cli/common/console.h"
+#include "cli/crf/commands.h"
+#include "cli/crf/training.h"
+#include "io/text/json.h"
+#include "suitei/crf/interop.h"
+#include "suitei/error.h"
+
+namespace suitei::cli {
+namespace {
+
+struct TrainRequest : CrfTraining {
+  std::optional<std::string> warm_start;
+  std::string checkpoint;
+};
+
+std::string progress_line(const crf::Progress& progress, crf::Metric metric) {
+  if (progress.iteration == 0) return fmt::format("{} features", progress.features);
+  std::string line = fmt::format("{} {}  objective {:.3f}  {:.1f} s",
+                                 progress.stage == "sample" ? "sampler step" : "iteration",
+                                 progress.iteration, progress.objective, progress.seconds);
+  if (progress.dev) {
+    line += fmt::format("  dev {} {:.4f}", to_string(metric), metric_value(*progress.dev, metric));
+  }
+  return line;
+}
+
+io::Json dev_entry(const crf::Progress& progress) {
+  io::Json entry{{"iteration", progress.iteration},
+                 {"objective", progress.objective},
+                 {"log_loss", progress.dev->log_loss},
+                 {"token_accuracy", progress.dev->token_accuracy()}};
+  if (const auto entities = progress.dev->all_entities()) entry["entity_f1"] = entities->f1();
+  return entry;
+}
+
+io::Json training_json(const crf::Corpus& corpus, const crf::TrainResult& result) {
+  io::Json json{{"objective", result.objective},
+                {"iterations", result.iterations},
+                {"features", result.features},
+                {"stop_reason", to_string(result.stop_reason)},
+                {"active_features", result.model.weights().size()},
+                {"labels", result.model.labels().size()},
+                {"sequences", corpus.sequences()},
+                {"tokens", corpus.tokens()},
+                {"seconds", result.seconds},
+                {"serial_share", result.serial_share},
+                {"warnings", result.warnings}};
+  if (const auto& sampler = result.sampler) {
+    json["sampler"] = {{"steps", sampler->steps},
+                       {"step_size", sampler->step_size},
+                       {"r_hat", sampler->r_hat},
+                       {"effective_draws", sampler->effective_draws}};
+  }
+  return json;
+}
+
+std::string training_text(const crf::Corpus& corpus, const crf::TrainResult& result) {
+  std::string text = fmt::format(
+      "data        {} sequences, {} tokens, {} labels\n"
+      "features    {} ({} not zero)\n"
+      "objective   {:.9g}\n"
+      "stopped     {} after {} iterations, {:.2f} s\n",
+      corpus.sequences(), corpus.tokens(), result.model.labels().size(), result.features,
+      result.model.weights().size(), result.objective, to_string(result.stop_reason),
+      result.iterations, result.seconds);
+  if (const auto& sampler = result.sampler) {
+    text +=
+        fmt::format("sampler     {} steps of {:.3g}, R-hat {:.3f}, {:.0f} effective draws\n",
+                    sampler->steps, sampler->step_size, sampler->r_hat, sampler->effective_draws);
+  }
+  return text;
+}
+
+void run_training(TrainRequest& request) {
+  crf::TrainOptions& options = request.options;
+  if (request.warm_start) options.warm_start = crf::open_model(*request.warm_start);
+  options.checkpoint = request.checkpoint;
+  const crf::Corpus corpus = request.read_corpus();
+  const std::optional<crf::Corpus> dev = request.read_dev(corpus);
+  io::Json dev_history = io::Json::array();
+  if (dev) options.dev = &*dev;
+  if (dev || shows_progress()) {
+    options.on_progress = [&](const crf::Progress& progress) {
+      const std::string line = progress_line(progress, options.dev_metric);
+      if (progress.dev) dev_history.push_back(dev_entry(progress));
+      progress.dev ? print_note(line) : show_progress(line);
+      return true;
+    };
+  }
+  const crf::TrainResult result = crf::train(corpus, options);
+  request.save(result);
+  io::Json json = training_json(corpus, result);
+  if (dev) json["dev"] = std::move(dev_history);
+  print(request.json ? io::to_text(json) + '\n' : training_text(corpus, result));
+}
+
+void declare_online_options(Command& command, crf::OnlineOptions& online) {
+  command.option("--pa-type", &online.pa_type,
+                 "Passive-aggressive: 0 has no slack, 1 caps the step, 2 damps it");
+  command.option("--pa-c", &online.pa_c, "Passive-aggressive: how far a step may go");
+  command.option("--arow-variance", &online.arow_variance, "AROW: each weight's initial variance");
+  command.option("--arow-gamma", &online.arow_gamma, "AROW: how slowly the variances shrink");
+}
+
+}  // namespace
+
+void add_crf_train(Command parent) {
+  Command command = parent.add(
+      "train", "Fit a CRF to labelled sequences",
+      "suitei crf train train.txt -o tagger.suitei\n"
+      "suitei crf train train.txt -o tagger.suitei --template features.template --c1 0.1");
+  const auto request = std::make_shared<TrainRequest>();
+  crf::TrainOptions& options = request->options;
+  request->declare(command);
+  command.choice("--estimate", &options.estimate,
+                 {{"ml", Estimate::ml}, {"map", Estimate::map}, {"bayes", Estimate::bayes}},
+                 "No prior, the most probable weights, or draws from the posterior");
+  command.option("--c1", &options.c1, "Adds c1 * sum |w| to the objective, for a sparse model");
+  command.option("--c2", &options.c2, "Adds c2 * sum w^2 to the objective");
+  using enum crf::Algorithm;
+  command.choice("--algorithm", &options.algorithm,
+                 {{"lbfgs", lbfgs},
+                  {"sgd", sgd},
+                  {"perceptron", perceptron},
+                  {"passive-aggressive", passive_aggressive},
+                  {"arow", arow}},
+                 "The trainer");
+  declare_online_options(command, options.online);
+  command.option("--draws", &options.draws, "Bayes: draws to keep in the model");
+  command.option("--sampler-steps", &options.sampler_steps, "Bayes: gradients to spend; 0 chooses");
+  command.option("--patience", &options.patience,
+                 "Stop after this many iterations without a better dev score, and keep the best");
+  using enum crf::Metric;
+  command.choice("--dev-metric", &options.dev_metric,
+                 {{"log-loss", log_loss}, {"accuracy", accuracy}, {"entity-f1", entity_f1}},
+                 "What --patience watches");
+  command.option("--warm-start", &request->warm_start,
+                 "A model from any toolkit to start from; its template is the default");
+  command.option("--checkpoint", &request->checkpoint,
+                 "A file to save to while training, and to resume from if it exists");
+  command.option("--checkpoint-seconds", &options.checkpoint_seconds, "Time between checkpoints");
+  command.run([request, command] {
+    if (request->options.estimate == Estimate::ml &&
+        (request->options.c1 > 0 || (command.given("--c2") && request->options.c2 > 0))) {
+      throw InvalidArgument("--estimate ml has no penalty",
+                            "for --c1 and --c2, use --estimate map");
+    }
+    run_training(*request);
+  });
+}
+
+}  // namespace suitei::cli

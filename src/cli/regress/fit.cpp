@@ -1,0 +1,57 @@
+#include <memory>
+
+#include "cli/regress/arguments.h"
+#include "cli/regress/commands.h"
+#include "io/bytes/atomic_file.h"
+#include "regression/data/source.h"
+#include "suitei/error.h"
+#include "suitei/regression/plot.h"
+
+namespace suitei::cli {
+
+void add_regress_fit(Command parent) {
+  struct Arguments {
+    TableArguments table;
+    std::string formula;
+    Estimate estimate = Estimate::bayes;
+    PriorArguments prior;
+    ResultArguments result;
+    std::string plot;
+  };
+  const auto arguments = std::make_shared<Arguments>();
+  Command command =
+      parent.add("fit", "Fit a linear model to a table",
+                 "suitei regress fit data.csv 'y ~ poly(x, 3) + site' -o model.suitei");
+  arguments->table.declare(command);
+  command.required("FORMULA", &arguments->formula,
+                   "As in R: 'y ~ x + log(z)', or 'y ~ .' for all columns");
+  command.choice("--estimate", &arguments->estimate,
+                 {{"ml", Estimate::ml}, {"map", Estimate::map}, {"bayes", Estimate::bayes}},
+                 "Maximum likelihood, maximum a posteriori, or the whole posterior");
+  arguments->prior.declare(command);
+  arguments->result.declare(command);
+  command.option("--plot", &arguments->plot, "Draw the fit into this SVG file");
+
+  command.run([arguments] {
+    const auto& [table, formula, estimate, prior, result, plot] = *arguments;
+    const regression::Data data = table.file();
+    result.check(table.path);
+    if (!plot.empty()) {
+      check_output_path(plot, table.path);
+      if (plot == "-" || plot == result.output)
+        throw InvalidArgument("--plot needs a file of its own");
+      if (!regression::detail::is_repeatable(data)) {
+        throw InvalidArgument(
+            "--plot needs a second pass over the rows, which a pipe does not allow",
+            "read from a file, or save the model and use `suitei regress plot`");
+      }
+    }
+    const auto model =
+        regression::fit(data, prior.formula(formula), {estimate, prior.prior()}, table.run());
+    result.deliver(model);
+    if (!plot.empty())
+      io::write_file(plot, regression::plot(model, data, {.level = result.level}, table.run()));
+  });
+}
+
+}  // namespace suitei::cli

@@ -1,0 +1,168 @@
+#include "suitei/crf/evaluation.h"
+
+#include <fmt/core.h>
+
+#include <array>
+
+#include "base/text.h"
+#include "crf/evaluate/tally.h"
+#include "crf/model/model_data.h"
+#include "crf/tag/prediction_state.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+namespace {
+
+constexpr std::array<std::string_view, 3> metric_names{"log_loss", "accuracy", "entity_f1"};
+
+double share(std::size_t part, std::size_t whole) {
+  return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
+}
+
+/// The tally's first labels are the model's, so their ids agree.
+Tally tally_for(const Model& model) {
+  Tally tally(true);
+  for (const std::string& label : model.labels()) static_cast<void>(tally.label_id(label));
+  return tally;
+}
+
+/// Completes verdicts that hold their gold labels.
+void judge(Prediction& prediction, std::span<Verdict> verdicts) {
+  const Path& path = prediction.labels();
+  for (std::size_t t = 0; t < verdicts.size(); ++t) {
+    const Labels labels = prediction.state().allowed(t);
+    const std::span<const double> row = prediction.state().marginals(t);
+    const std::size_t top = std::ranges::max_element(row) - row.begin();
+    const std::size_t gold = slot_of(labels, verdicts[t].gold);
+    verdicts[t] = {.gold = verdicts[t].gold,
+                   .predicted = path[t],
+                   .top = labels[top],
+                   .gold_probability = gold < row.size() ? row[gold] : 0,
+                   .predicted_probability = row[slot_of(labels, path[t])],
+                   .top_probability = row[top]};
+  }
+}
+
+std::vector<std::uint32_t> ids_in(const StringIndex& index, const StringTable& names, int threads) {
+  std::vector<std::uint32_t> ids(names.size());
+  Team team(ids.size() < 10'000 ? 1 : threads);
+  team.run([&](int member) {
+    for (auto [i, end] = split_range(ids.size(), team.size(), member); i < end; ++i) {
+      ids[i] = index.find(names[i]);
+    }
+  });
+  return ids;
+}
+
+}  // namespace
+
+double Score::precision() const { return share(correct, predicted); }
+double Score::recall() const { return share(correct, gold); }
+double Score::f1() const { return share(2 * correct, predicted + gold); }
+
+double Evaluation::token_accuracy() const { return share(correct_tokens, tokens); }
+double Evaluation::sequence_accuracy() const { return share(correct_sequences, sequences); }
+
+std::optional<Score> Evaluation::all_entities() const {
+  if (entities.empty()) return std::nullopt;
+  Score total{"all"};
+  for (const Score& type : entities) {
+    total.correct += type.correct;
+    total.predicted += type.predicted;
+    total.gold += type.gold;
+  }
+  return total;
+}
+
+std::string_view to_string(Metric metric) { return metric_names.at(static_cast<int>(metric)); }
+
+Metric parse_metric(std::string_view name) {
+  return static_cast<Metric>(choose("metric", name, metric_names));
+}
+
+double metric_value(const Evaluation& evaluation, Metric metric) {
+  if (metric == Metric::log_loss) return evaluation.log_loss;
+  if (metric == Metric::accuracy) return evaluation.token_accuracy();
+  if (const std::optional<Score> entities = evaluation.all_entities()) return entities->f1();
+  throw InvalidArgument("entity F1 needs labels that mark entities, such as B-LOC and I-LOC",
+                        "judge by accuracy or log loss instead");
+}
+
+struct Evaluator::State {
+  Tagger tagger;
+  Tally tally;
+};
+
+Evaluator::Evaluator(const Tagger& tagger)
+    : state_(std::make_unique<State>(State{tagger, tally_for(tagger.model())})) {}
+Evaluator::Evaluator(Evaluator&& other) noexcept = default;
+Evaluator& Evaluator::operator=(Evaluator&& other) noexcept = default;
+Evaluator::~Evaluator() = default;
+
+void Evaluator::add(std::span<const Sequence> sequences, int threads) {
+  Tally& tally = state_->tally;
+  std::vector<std::vector<Verdict>> verdicts(sequences.size());
+  for (std::size_t i = 0; i < sequences.size(); ++i) {
+    const TokenTexts& labels = sequences[i].labels();
+    verdicts[i].resize(sequences[i].size());
+    for (std::size_t t = 0; t < verdicts[i].size(); ++t) {
+      if (labels.count(t) == 1) verdicts[i][t].gold = tally.label_id(labels.at(t, 0));
+    }
+  }
+  state_->tagger.predict(
+      sequences, [&](std::size_t i, Prediction& prediction) { judge(prediction, verdicts[i]); },
+      threads);
+  for (std::size_t i = 0; i < sequences.size(); ++i)
+    tally.add(verdicts[i], &sequences[i].columns());
+}
+
+Evaluation Evaluator::result() const { return state_->tally.result(); }
+
+Evaluation evaluate(const Model& model, const Corpus& corpus, int threads) {
+  const CorpusData& data = corpus.data();
+  const std::vector<std::uint32_t> attributes =
+      ids_in(model.data().attributes, data.attributes, threads);
+  const std::vector<std::uint32_t> labels = ids_in(model.data().label_ids.index(), data.labels, 1);
+  Tally tally = tally_for(model);
+  std::vector<Verdict> verdicts(corpus.tokens());
+  for (std::size_t token = 0; token < verdicts.size(); ++token) {
+    if (data.gold[token] == CorpusData::unknown_label) continue;
+    const std::uint32_t known = labels[data.gold[token]];
+    verdicts[token].gold =
+        known == StringIndex::absent ? tally.label_id(data.labels[data.gold[token]]) : known;
+  }
+  const auto verdicts_of = [&](std::size_t i) {
+    return std::span(verdicts).subspan(data.tokens_of(i).begin, data.tokens_of(i).size());
+  };
+  predict_each(
+      Tagger(model), data.sequences(), threads,
+      [&](std::size_t i, Prediction::State& state) { state.load(data, i, attributes, labels); },
+      [&](std::size_t i, Prediction& prediction) { judge(prediction, verdicts_of(i)); });
+  for (std::size_t i = 0; i < data.sequences(); ++i) tally.add(verdicts_of(i));
+  return tally.result();
+}
+
+Evaluation evaluate(std::span<const std::vector<std::string>> gold,
+                    std::span<const std::vector<std::string>> predicted) {
+  if (gold.size() != predicted.size()) {
+    throw InvalidArgument(
+        fmt::format("found {} gold sequences but {} predicted", gold.size(), predicted.size()));
+  }
+  Tally tally(false);
+  std::vector<Verdict> verdicts;
+  for (std::size_t i = 0; i < gold.size(); ++i) {
+    if (gold[i].size() != predicted[i].size()) {
+      throw InvalidArgument(fmt::format("sequence {} has {} gold labels but {} predicted", i,
+                                        gold[i].size(), predicted[i].size()));
+    }
+    verdicts.resize(gold[i].size());
+    for (std::size_t t = 0; t < verdicts.size(); ++t) {
+      verdicts[t].gold = tally.label_id(gold[i][t]);
+      verdicts[t].predicted = tally.label_id(predicted[i][t]);
+    }
+    tally.add(verdicts);
+  }
+  return tally.result();
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,181 @@
+#include "crf/evaluate/tally.h"
+
+#include <algorithm>
+#include <cmath>
+#include <limits>
+
+namespace suitei::crf {
+namespace {
+
+constexpr double least_probability = 1e-15;
+constexpr std::size_t reliability_bins = 15;
+constexpr std::size_t coverage_steps = 100;
+constexpr std::size_t kept_mistakes = 50;
+constexpr std::size_t context_words = 6;
+
+double outcome(double probability, bool is_right) { return is_right ? probability : -probability; }
+
+std::size_t count_right(std::span<const double> outcomes) {
+  return std::ranges::count_if(outcomes, [](double x) { return !std::signbit(x); });
+}
+
+std::vector<ConfidenceGroup> reliability_of(std::vector<double> outcomes) {
+  // Stable, as sorting ties by their outcome would make a calibrated model look otherwise.
+  std::ranges::stable_sort(outcomes, {}, [](double x) { return std::abs(x); });
+  std::vector<ConfidenceGroup> bins;
+  std::span<const double> left = outcomes;
+  for (std::size_t bins_left = reliability_bins; !left.empty(); --bins_left) {
+    const std::span<const double> bin = left.first((left.size() + bins_left - 1) / bins_left);
+    double confidence = 0;
+    for (const double x : bin) confidence += std::abs(x);
+    const auto size = static_cast<double>(bin.size());
+    bins.push_back({bin.size(), confidence / size, static_cast<double>(count_right(bin)) / size});
+    left = left.subspan(bin.size());
+  }
+  return bins;
+}
+
+std::vector<ConfidenceGroup> coverage_of(std::vector<double> outcomes) {
+  std::ranges::sort(outcomes, std::greater{}, [](double x) { return std::abs(x); });
+  std::vector<ConfidenceGroup> groups;
+  std::size_t kept = 0;
+  std::size_t right = 0;
+  for (std::size_t step = 1; step <= coverage_steps; ++step) {
+    std::size_t end = outcomes.size() * step / coverage_steps;
+    if (end <= kept) continue;
+    const double threshold = std::abs(outcomes[end - 1]);
+    while (end < outcomes.size() && std::abs(outcomes[end]) == threshold) ++end;
+    right += count_right(std::span(outcomes).subspan(kept, end - kept));
+    kept = end;
+    groups.push_back({kept, threshold, static_cast<double>(right) / static_cast<double>(kept)});
+  }
+  return groups;
+}
+
+}  // namespace
+
+std::size_t Tally::label_id(std::string_view name) {
+  const std::size_t id = labels_.intern(name);
+  if (id == totals_.labels.size()) {
+    totals_.labels.push_back({std::string(name)});
+    scheme_.add_label(name);
+    totals_.entities.resize(scheme_.types());
+  }
+  return id;
+}
+
+void Tally::add(std::span<const Verdict> verdicts, const TokenTexts* words) {
+  std::size_t scored = 0;
+  std::size_t right = 0;
+  for (std::size_t t = 0; t < verdicts.size(); ++t) {
+    const Verdict& verdict = verdicts[t];
+    if (verdict.gold == Verdict::unlabelled) continue;
+    ++scored;
+    ++totals_.labels[verdict.gold].gold;
+    ++totals_.labels[verdict.predicted].predicted;
+    const bool is_right = verdict.predicted == verdict.gold;
+    if (is_right) {
+      ++right;
+      ++totals_.labels[verdict.gold].correct;
+    } else {
+      ++errors_[{verdict.gold, verdict.predicted}];
+    }
+    if (!has_probabilities_) continue;
+    loss_ -= std::log(std::clamp(verdict.gold_probability, least_probability, 1.0));
+    top_outcomes_.push_back(outcome(verdict.top_probability, verdict.top == verdict.gold));
+    predicted_outcomes_.push_back(outcome(verdict.predicted_probability, is_right));
+    if (!is_right) add_mistake(verdicts, t, words);
+  }
+  totals_.tokens += scored;
+  totals_.correct_tokens += right;
+  // An empty sequence is trivially right; one with no gold label says nothing.
+  if (scored > 0 || verdicts.empty()) {
+    ++totals_.sequences;
+    totals_.correct_sequences += right == scored ? 1 : 0;
+  }
+  if (scheme_.types() > 0) add_entities(verdicts);
+  ++position_;
+}
+
+void Tally::add_entities(std::span<const Verdict> verdicts) {
+  Path gold;
+  Path predicted;
+  for (const Verdict& verdict : verdicts) {
+    gold.push_back(verdict.gold == Verdict::unlabelled ? verdict.predicted : verdict.gold);
+    predicted.push_back(verdict.predicted);
+  }
+  // An entity's bounds depend on the labels beside it too.
+  const auto scored_entities = [&](const Path& path) {
+    std::vector<EntitySpan> spans = scheme_.entities(path);
+    std::erase_if(spans, [&](const EntitySpan& span) {
+      return std::any_of(
+          verdicts.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(span.begin, 1) - 1),
+          verdicts.begin() + static_cast<std::ptrdiff_t>(std::min(span.end + 1, verdicts.size())),
+          [](const Verdict& v) { return v.gold == Verdict::unlabelled; });
+    });
+    return spans;
+  };
+  const std::vector<EntitySpan> wanted = scored_entities(gold);
+  for (const EntitySpan& span : wanted) ++totals_.entities[span.type].gold;
+  auto match = wanted.begin();
+  for (const EntitySpan& span : scored_entities(predicted)) {
+    ++totals_.entities[span.type].predicted;
+    while (match != wanted.end() && match->begin < span.begin) ++match;
+    if (match != wanted.end() && *match == span) ++totals_.entities[span.type].correct;
+  }
+}
+
+void Tally::add_mistake(std::span<const Verdict> verdicts, std::size_t token,
+                        const TokenTexts* words) {
+  const Verdict& verdict = verdicts[token];
+  std::vector<Mistake>& mistakes = totals_.mistakes;
+  const auto place = std::ranges::upper_bound(mistakes, verdict.predicted_probability,
+                                              std::greater{}, &Mistake::confidence);
+  if (place == mistakes.end() && mistakes.size() == kept_mistakes) return;
+  Mistake mistake{position_, token, totals_.labels[verdict.gold].name,
+                  totals_.labels[verdict.predicted].name, verdict.predicted_probability};
+  const std::size_t end =
+      words == nullptr ? 0 : std::min(token + context_words + 1, verdicts.size());
+  for (std::size_t t = token - std::min(token, context_words); t < end; ++t) {
+    if (words->count(t) == 0) continue;
+    if (t == token) {
+      mistake.word = words->at(t, 0);
+    } else {
+      (t < token ? mistake.before : mistake.after).emplace_back(words->at(t, 0));
+    }
+  }
+  mistakes.insert(place, std::move(mistake));
+  if (mistakes.size() > kept_mistakes) mistakes.pop_back();
+}
+
+Evaluation Tally::result() const {
+  Evaluation result = totals_;
+  for (std::size_t type = 0; type < scheme_.types(); ++type) {
+    result.entities[type].name = scheme_.type_name(type);
+  }
+  if (!scheme_.marks_entities()) result.entities.clear();
+
+  auto pairs = errors_;
+  for (std::size_t label = 0; label < result.labels.size(); ++label) {
+    if (result.labels[label].correct > 0) pairs[{label, label}] = result.labels[label].correct;
+  }
+  for (const auto& [pair, tokens] : pairs) {
+    result.confusions.push_back({pair.first, pair.second, tokens});
+  }
+
+  if (!has_probabilities_) {
+    result.log_loss = result.calibration_error = std::numeric_limits<double>::quiet_NaN();
+    return result;
+  }
+  const auto tokens = static_cast<double>(std::max<std::size_t>(result.tokens, 1));
+  result.log_loss = loss_ / tokens;
+  result.reliability = reliability_of(top_outcomes_);
+  for (const ConfidenceGroup& bin : result.reliability) {
+    result.calibration_error +=
+        std::abs(bin.confidence - bin.accuracy) * static_cast<double>(bin.tokens) / tokens;
+  }
+  result.coverage = coverage_of(predicted_outcomes_);
+  return result;
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string_view>
+
+#include "crf/formats/line_parser.h"
+
+namespace suitei::crf {
+
+/// How the lines of a column file are divided, judged from the first of them.
+struct ColumnLayout {
+  /// The columns of each line, the label included.
+  std::size_t width = 1;
+  /// Whether tabs alone give that many.
+  bool tabs = false;
+  /// Whether some fields hold spaces, so that a space cannot stand in for a tab.
+  bool spaces_in_fields = false;
+  /// Whether every field is in double quotes.
+  bool quoted = false;
+  /// The line that names the columns, or 0.
+  std::uint64_t header_line = 0;
+  /// The first line of that width; its excerpt lives as long as the text that was judged.
+  Location example;
+  /// How many lines were judged.
+  std::size_t lines = 0;
+};
+
+/// None if it takes more text to decide. Throws InputError for what is no column file.
+[[nodiscard]] std::optional<ColumnLayout> judge_layout(const FileStart& start,
+                                                       const ReadOptions& options);
+
+[[nodiscard]] constexpr bool is_quoted(std::string_view field) {
+  return field.size() >= 2 && field.front() == '"' && field.back() == '"';
+}
+
+/// CoNLL's mark between documents.
+[[nodiscard]] bool is_document_start(std::string_view line);
+
+}  // namespace suitei::crf

@@ -1,0 +1,220 @@
+#include "suitei/crf/reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/team.h"
+#include "crf/formats/line_parser.h"
+#include "crf/formats/read_options.h"
+#include "crf/model/model_data.h"
+#include "io/text/scanning.h"
+#include "io/text/text_reader.h"
+#include "suitei/limits.h"
+
+namespace suitei::crf {
+namespace {
+
+constexpr std::size_t batch_bytes = std::size_t{1} << 20U;
+/// Less text than this is not worth another thread.
+constexpr std::size_t bytes_per_thread = std::size_t{1} << 14U;
+
+/// The lines of one sequence in a batch's text.
+struct SequenceText {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::uint64_t first_line = 0;
+};
+
+/// Finds where sequences end in text that arrives in pieces. Lines that hold no token, even with
+/// blank lines after them, belong to the sequence that follows.
+class SequenceSplitter {
+ public:
+  /// Goes on through `text`, which has grown since the last call.
+  void scan(std::string_view text, std::string_view file, const LineParser& parser,
+            std::vector<SequenceText>& found) {
+    for (std::string_view rest = text.substr(scanned_); !rest.empty(); ++line_) {
+      const std::string_view line = take_line(rest);
+      if (!is_empty_row(line)) {
+        if (!open_) open_ = {scanned_, 0, line_};
+        has_token_ = has_token_ || parser.is_token({file, line_, line}, true);
+      } else {
+        close(found);
+      }
+      scanned_ = text.size() - rest.size();
+    }
+  }
+
+  void close(std::vector<SequenceText>& found) {
+    if (!open_ || !has_token_) return;
+    found.push_back({open_->begin, scanned_, open_->first_line});
+    open_.reset();
+    has_token_ = false;
+  }
+
+  /// Returns how much of the text is done with; later calls must get the rest of it.
+  std::size_t release() {
+    const std::size_t done = open_ ? std::exchange(open_->begin, 0) : scanned_;
+    scanned_ -= done;
+    return done;
+  }
+
+  [[nodiscard]] std::uint64_t open_line() const { return open_ ? open_->first_line : line_; }
+
+ private:
+  std::size_t scanned_ = 0;
+  std::uint64_t line_ = 1;
+  std::optional<SequenceText> open_;
+  bool has_token_ = false;
+};
+
+void parse_sequence(const LineParser& parser, std::string_view file, std::string_view text,
+                    const SequenceText& part, Sequence& sequence, std::vector<std::size_t>& marks) {
+  sequence.clear();
+  marks.assign(1, part.begin);
+  std::string_view rest = text.substr(part.begin, part.end - part.begin);
+  for (Location line{file, part.first_line}; !rest.empty(); ++line.line) {
+    const std::size_t begin = part.end - rest.size();
+    line.excerpt = take_line(rest);
+    if (is_empty_row(line.excerpt)) {
+      sequence.clear();
+    } else if (parser.is_token(line, sequence.empty())) {
+      if (sequence.empty()) sequence.set_origin(file, line.line);
+      parser.add_token(line, sequence);
+      marks.push_back(begin);
+      marks.push_back(begin + line.excerpt.size());
+    } else {
+      parser.add_other(line, sequence);
+    }
+  }
+  marks.push_back(part.end);
+}
+
+bool knows_an_attribute(const Model& model, const Sequence& sequence) {
+  const TokenTexts& names = sequence.attributes();
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    for (std::size_t i = 0; i < names.count(t); ++i) {
+      if (model.data().attributes.find(names.at(t, i)) != StringIndex::absent) return true;
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+struct SequenceReader::State {
+  State(io::TextReader text_reader, Format chosen_format, ReadOptions given)
+      : source(std::move(text_reader)),
+        file(std::make_shared<const std::string>(source.name())),
+        format(chosen_format),
+        options(complete_options(std::move(given), format, *file)),
+        threads(resolve_threads(options.threads)) {}
+
+  /// Reads into `text` until `parts` has a whole sequence or the file ends.
+  void gather(std::string& text) {
+    parts.clear();
+    text = unfinished;
+    while (parts.empty() && !ended) {
+      if (parser) text.erase(0, splitter.release());
+      ended = !source.read(block, batch_bytes);
+      if (text.size() + block.text.size() > limits::sequence_bytes) {
+        throw InputError(
+            {*file, splitter.open_line()},
+            fmt::format("the sequence is longer than {} GiB", limits::sequence_bytes >> 30U),
+            "end each sequence with a blank line");
+      }
+      text += block.text;
+      if (!parser) parser = make_parser({*file, text, ended || text.size() > batch_bytes});
+      if (parser) splitter.scan(text, *file, *parser, parts);
+    }
+    if (ended) splitter.close(parts);
+    unfinished.assign(text, splitter.release());
+  }
+
+  [[nodiscard]] std::unique_ptr<LineParser> make_parser(const FileStart& start) const {
+    if (format == Format::conllu) return conllu_parser(options);
+    return format == Format::columns ? column_parser(start, options)
+                                     : attribute_parser(start, options);
+  }
+
+  /// A column file parses as attributes too, and would get labels that mean nothing.
+  void check_guessed_format(std::span<const Sequence> sequences) const {
+    if (options.format || format != Format::crfsuite || !options.model) return;
+    for (const Sequence& sequence : sequences) {
+      if (knows_an_attribute(*options.model, sequence)) return;
+    }
+    throw InputError({*file}, "the model has no template, and knows none of the attributes here",
+                     "give it a label and the attributes that it was trained on, between tabs; "
+                     "if these are such lines, add --format crfsuite");
+  }
+
+  io::TextReader source;
+  std::shared_ptr<const std::string> file;
+  Format format;
+  ReadOptions options;
+  int threads;
+  std::unique_ptr<LineParser> parser;
+  SequenceSplitter splitter;
+  io::TextBlock block;
+  std::string unfinished;
+  std::vector<SequenceText> parts;
+  bool ended = false;
+};
+
+SequenceReader::SequenceReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
+
+SequenceReader::SequenceReader(const std::filesystem::path& path, ReadOptions options) {
+  io::TextReader source(path, options.encoding);
+  const Format format = format_of(path, options);
+  state_ = std::make_unique<State>(std::move(source), format, std::move(options));
+}
+
+SequenceReader SequenceReader::from_text(std::string text, ReadOptions options, std::string name) {
+  const Format format = format_of(name, options);
+  io::TextReader source(io::bytes_in_memory(std::move(text)), std::move(name), options.encoding);
+  return SequenceReader(std::make_unique<State>(std::move(source), format, std::move(options)));
+}
+
+SequenceReader::SequenceReader(SequenceReader&& other) noexcept = default;
+SequenceReader& SequenceReader::operator=(SequenceReader&& other) noexcept = default;
+SequenceReader::~SequenceReader() = default;
+
+Format SequenceReader::format() const { return state_->format; }
+
+bool SequenceReader::read(SequenceBatch& batch) {
+  State& state = *state_;
+  const bool first = !state.parser;
+  batch.size_ = 0;
+  batch.file_ = state.file;
+  state.gather(batch.text_);
+  const std::size_t count = state.parts.size();
+  if (count == 0) return false;
+  // Dropping the spare ones keeps memory from creeping up to the longest sequence in every place.
+  batch.sequences_.resize(count);
+  batch.marks_.resize(count);
+  const std::size_t jobs = std::clamp<std::size_t>(batch.text_.size() / bytes_per_thread, 1, count);
+  Team team(static_cast<int>(std::min<std::size_t>(state.threads, jobs)));
+  team.for_each(jobs, [&](std::size_t job, int /*member*/) {
+    for (std::size_t i = count * job / jobs; i < count * (job + 1) / jobs; ++i) {
+      parse_sequence(*state.parser, *state.file, batch.text_, state.parts[i], batch.sequences_[i],
+                     batch.marks_[i]);
+    }
+  });
+  batch.size_ = count;
+  if (first) state.check_guessed_format(batch.sequences());
+  return true;
+}
+
+std::string_view SequenceBatch::line(std::size_t sequence, std::size_t token) const {
+  const std::vector<std::size_t>& marks = marks_[sequence];
+  return {text_.data() + marks[2 * token + 1], text_.data() + marks[2 * token + 2]};
+}
+
+std::string_view SequenceBatch::lines_before(std::size_t sequence, std::size_t token) const {
+  const std::vector<std::size_t>& marks = marks_[sequence];
+  const std::size_t line_end = token == 0 ? 0 : 1;
+  return {text_.data() + marks[2 * token] + line_end, text_.data() + marks[2 * token + 1]};
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,133 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/text.h"
+#include "crf/interop/cqdb_writer.h"
+#include "crf/interop/crfsuite_layout.h"
+#include "crf/model/model_data.h"
+#include "io/bytes/atomic_file.h"
+#include "suitei/crf/interop.h"
+#include "suitei/error.h"
+
+namespace suitei::interop {
+namespace {
+
+/// The non-zero weights, which CRFsuite orders by type, source and destination, as a model does.
+struct CrfsuiteFeatures {
+  std::string records;
+  std::vector<std::string_view> attributes;
+  /// The features of attribute or label i are numbered from starts[i] to before starts[i + 1].
+  std::vector<std::size_t> attribute_starts = {0};
+  std::vector<std::size_t> label_starts;
+
+  [[nodiscard]] std::size_t size() const { return records.size() / crfsuite_feature_bytes; }
+
+  void add(std::uint32_t type, std::size_t from, std::uint32_t label, double weight) {
+    if (weight == 0) return;
+    append_u32(records, type);
+    append_u32(records, from);
+    append_u32(records, label);
+    append_binary(records, weight);
+  }
+};
+
+CrfsuiteFeatures list_features(const crf::ModelData& model) {
+  const crf::FeatureRows& rows = model.rows;
+  CrfsuiteFeatures features;
+  for (std::size_t row = 0; row < rows.attributes(); ++row) {
+    for (auto [k, end] = rows.row(row); k < end; ++k) {
+      if (rows.is_edge(rows.cells[k]) && model.weights[k] != 0) {
+        throw InputError(fmt::format("CRFsuite cannot express transitions that depend on the "
+                                     "input, such as those of '{}'",
+                                     printable(model.attributes[row])),
+                         "train with a bare B as the template's only bigram line");
+      }
+      features.add(crfsuite_state, features.attributes.size(), rows.cells[k], model.weights[k]);
+    }
+    if (features.size() == features.attribute_starts.back()) continue;
+    features.attributes.push_back(model.attributes[row]);
+    features.attribute_starts.push_back(features.size());
+  }
+  auto [k, end] = rows.transition_row();
+  for (std::uint32_t from = 0; from <= rows.labels; ++from) {
+    features.label_starts.push_back(features.size());
+    for (; k < end && rows.previous_label_of(rows.cells[k]) == from; ++k) {
+      features.add(crfsuite_transition, from, rows.label_of(rows.cells[k]), model.weights[k]);
+    }
+  }
+  return features;
+}
+
+void append_dictionary(std::string& file, std::span<const std::string_view> names) {
+  for (const std::string_view name : names) {
+    if (name.find('\0') == std::string_view::npos) continue;
+    throw InputError(
+        fmt::format("CRFsuite cannot express the name '{}', which contains NUL", printable(name)));
+  }
+  file += cqdb_chunk(names);
+}
+
+/// Offsets here count from the start of the file. `spare` more of them are 0.
+void append_feature_lists(std::string& file, std::string_view tag,
+                          const std::vector<std::size_t>& starts, std::size_t spare) {
+  const std::size_t lists = starts.size() - 1;
+  const std::size_t header_words = 3 + lists + spare;
+  const auto words_before = [&](std::size_t list) {
+    return header_words + list + starts[list] - starts[0];
+  };
+  const std::size_t chunk_at = file.size();
+  file += tag;
+  append_u32(file, 4 * words_before(lists));
+  append_u32(file, lists + spare);
+  for (std::size_t i = 0; i < lists; ++i) append_u32(file, chunk_at + 4 * words_before(i));
+  file.append(4 * spare, '\0');
+  for (std::size_t i = 0; i < lists; ++i) {
+    append_u32(file, starts[i + 1] - starts[i]);
+    for (std::size_t k = starts[i]; k < starts[i + 1]; ++k) append_u32(file, k);
+  }
+}
+
+std::string crfsuite_file(const crf::ModelData& model) {
+  const CrfsuiteFeatures features = list_features(model);
+  CrfsuiteHeader header;
+  header.labels = model.labels.size();
+  header.attributes = features.attributes.size();
+  std::string file(sizeof header, '\0');
+  header.features_at = file.size();
+  file += "FEAT";
+  append_u32(file, 12 + features.records.size());
+  append_u32(file, features.size());
+  file += features.records;
+  header.labels_at = file.size();
+  append_dictionary(file, std::vector<std::string_view>(model.labels.begin(), model.labels.end()));
+  header.attributes_at = file.size();
+  append_dictionary(file, features.attributes);
+  file.resize(round_up(file.size(), 4));
+  header.label_lists_at = file.size();
+  append_feature_lists(file, "LFRF", features.label_starts, 2);
+  header.attribute_lists_at = file.size();
+  append_feature_lists(file, "AFRF", features.attribute_starts, 0);
+  if (file.size() > UINT32_MAX) {
+    throw InputError("CRFsuite cannot express a model larger than 4 GiB",
+                     "train with --c1, which leaves fewer weights");
+  }
+  header.file_size = file.size();
+  std::copy_n(reinterpret_cast<const char*>(&header), sizeof header, file.begin());
+  return file;
+}
+
+}  // namespace
+}  // namespace suitei::interop
+
+namespace suitei::crf {
+
+std::string to_crfsuite_bytes(const Model& model) { return interop::crfsuite_file(model.data()); }
+
+void save_crfsuite(const Model& model, const std::filesystem::path& path) {
+  io::write_file(path, to_crfsuite_bytes(model));
+}
+
+}  // namespace suitei::crf

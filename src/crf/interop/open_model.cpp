@@ -1,0 +1,78 @@
+#include "crf/interop/open_model.h"
+
+#include <array>
+#include <utility>
+
+#include "crf/interop/formats.h"
+#include "crf/model/model_data.h"
+#include "io/bytes/byte_source.h"
+#include "io/container/container.h"
+#include "suitei/crf/interop.h"
+#include "suitei/error.h"
+
+namespace suitei::interop {
+namespace {
+
+using crf::ModelFormat;
+
+constexpr const char* imported_key = "imported_from";
+
+struct ForeignFormat {
+  ModelFormat format;
+  std::string_view name;
+  bool (*recognises)(std::string_view bytes);
+  crf::Model (*read)(std::string_view bytes, const std::string& source);
+};
+
+constexpr std::array<ForeignFormat, 4> foreign_formats = {{
+    {ModelFormat::crfsuite, "crfsuite", is_crfsuite, read_crfsuite},
+    {ModelFormat::crfpp_text, "crfpp_text", is_crfpp_text, read_crfpp_text},
+    {ModelFormat::crfpp_binary, "crfpp_binary", is_crfpp_binary, read_crfpp_binary},
+    {ModelFormat::wapiti, "wapiti", is_wapiti, read_wapiti},
+}};
+
+}  // namespace
+
+crf::Model open_blob(const io::Blob& blob) {
+  if (io::Container::recognises(blob.bytes())) return crf::read_model(io::Container(blob));
+  for (const ForeignFormat& foreign : foreign_formats) {
+    if (!foreign.recognises(blob.bytes())) continue;
+    return foreign.read(blob.bytes(), blob.name())
+        .with_metadata(imported_key, std::string(foreign.name));
+  }
+  if (blob.bytes().empty()) throw InputError({blob.name()}, "the model file is empty");
+  throw InputError({blob.name()}, "this is not a model of suitei, CRFsuite, CRF++ or Wapiti",
+                   "check that the model comes before the data, and that its file is whole");
+}
+
+}  // namespace suitei::interop
+
+namespace suitei::crf {
+
+std::string_view to_string(ModelFormat format) {
+  for (const interop::ForeignFormat& foreign : interop::foreign_formats) {
+    if (foreign.format == format) return foreign.name;
+  }
+  return "suitei";
+}
+
+Model open_model(const std::filesystem::path& path) {
+  return interop::open_blob(io::Blob::open(path));
+}
+
+Model open_model_bytes(std::string bytes, std::string name) {
+  if (bytes.starts_with("\x1f\x8b")) {
+    bytes = io::read_all(*io::gunzip(io::bytes_in_memory(std::move(bytes)), name));
+  }
+  return interop::open_blob(io::Blob::hold(std::move(bytes), std::move(name)));
+}
+
+ModelFormat source_format(const Model& model) {
+  const auto fact = model.metadata().find(interop::imported_key);
+  for (const interop::ForeignFormat& foreign : interop::foreign_formats) {
+    if (fact != model.metadata().end() && fact->second == foreign.name) return foreign.format;
+  }
+  return ModelFormat::suitei;
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,67 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <numeric>
+
+#include "crf/model/model_data.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+namespace {
+constexpr std::uint32_t plain_transition_row = UINT32_MAX;
+}
+
+ModelBuilder::ModelBuilder(std::vector<std::string> labels, FeatureTemplate features,
+                           std::string source)
+    : source_(std::move(source)) {
+  check_label_count(labels.size(), source_);
+  data_.rows.labels = labels.size();
+  data_.labels = std::move(labels);
+  data_.columns = features.columns();
+  data_.features = std::move(features);
+}
+
+std::uint32_t ModelBuilder::checked(std::uint32_t label) const {
+  if (label < data_.rows.labels) return label;
+  throw InputError({source_}, fmt::format("the model is damaged: a feature has label {} of {}",
+                                          label, data_.rows.labels));
+}
+
+void ModelBuilder::add_state(std::string_view attribute, std::uint32_t label, double weight) {
+  if (weight != 0) entries_.push_back({attributes_.intern(attribute), checked(label), weight});
+}
+
+void ModelBuilder::add_edge(std::string_view attribute, std::uint32_t previous, std::uint32_t label,
+                            double weight) {
+  const std::uint32_t cell = data_.rows.edge_cell(checked(previous), checked(label));
+  if (weight != 0) entries_.push_back({attributes_.intern(attribute), cell, weight});
+}
+
+void ModelBuilder::add_transition(std::uint32_t previous, std::uint32_t label, double weight) {
+  const std::uint32_t cell = data_.rows.edge_cell(checked(previous), checked(label));
+  if (weight != 0) entries_.push_back({plain_transition_row, cell, weight});
+}
+
+Model ModelBuilder::build() && {
+  const auto place = [](const Entry& entry) { return std::pair(entry.row, entry.cell); };
+  std::ranges::stable_sort(entries_, {}, place);
+  std::vector<std::uint32_t> starts(attributes_.size() + 2);
+  std::vector<std::uint32_t> cells;
+  std::vector<double> weights;
+  for (std::size_t i = 0; i < entries_.size(); ++i) {
+    if (i == 0 || place(entries_[i]) != place(entries_[i - 1])) {
+      ++starts[std::min<std::size_t>(entries_[i].row, attributes_.size()) + 1];
+      cells.push_back(entries_[i].cell);
+      weights.push_back(0);
+    }
+    weights.back() += entries_[i].weight;
+  }
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  data_.attributes = data_.keep(std::move(attributes_)).index();
+  data_.rows.starts = data_.keep(std::move(starts));
+  data_.rows.cells = data_.keep(std::move(cells));
+  data_.weights = data_.keep(std::move(weights));
+  return seal(std::move(data_), source_);
+}
+
+}  // namespace suitei::crf

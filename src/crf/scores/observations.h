@@ -1,0 +1,101 @@
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <span>
+
+#include "crf/corpus/corpus_data.h"
+#include "crf/model/feature_rows.h"
+
+namespace suitei::crf {
+
+/// Ascending label ids. A label's index in the list is its slot.
+using Labels = std::span<const std::uint32_t>;
+
+/// A view of one encoded sequence.
+struct Observations {
+  /// One more than the tokens; they index `attributes` and `values`.
+  std::span<const std::size_t> token_starts;
+  /// Rows of a FeatureRows.
+  std::span<const std::uint32_t> attributes;
+  /// Empty if every value is 1.
+  std::span<const double> values;
+  /// Token t may have the labels (*allowed)[first_token + t], or any if there are none.
+  const LabelSets* allowed = nullptr;
+  std::size_t first_token = 0;
+
+  [[nodiscard]] std::size_t size() const { return token_starts.size() - 1; }
+  [[nodiscard]] Range occurrences_of(std::size_t token) const {
+    return {token_starts[token], token_starts[token + 1]};
+  }
+  [[nodiscard]] double value(std::size_t occurrence) const {
+    return values.empty() ? 1 : values[occurrence];
+  }
+};
+
+[[nodiscard]] inline Observations observe(const CorpusData& corpus, std::size_t sequence) {
+  const Range tokens = corpus.tokens_of(sequence);
+  return {std::span(corpus.token_starts).subspan(tokens.begin, tokens.size() + 1),
+          corpus.occurrences, corpus.values, &corpus.allowed, tokens.begin};
+}
+
+/// The slot of `label`, or labels.size() if it is absent.
+[[nodiscard]] inline std::size_t slot_of(Labels labels, std::size_t label) {
+  if (label < labels.size() && labels[label] == label) return label;
+  const auto found = std::ranges::lower_bound(labels, label);
+  return found != labels.end() && *found == label ? found - labels.begin() : labels.size();
+}
+
+/// The first feature of `row` whose cell is at least `cell`.
+[[nodiscard]] inline std::size_t seek_cell(const FeatureRows& rows, Range row, std::uint32_t cell) {
+  const std::uint32_t* cells = rows.cells.data();
+  if (row.size() == 0 || cells[row.begin] >= cell) return row.begin;
+  // Where it lies if the row has no gaps.
+  const std::size_t guess = row.begin + (cell - cells[row.begin]);
+  if (guess < row.end && cells[guess] == cell) return guess;
+  return std::lower_bound(cells + row.begin, cells + std::min(guess, row.end), cell) - cells;
+}
+
+/// An attribute's features that look at one label only.
+[[nodiscard]] inline Range state_features(const FeatureRows& rows, std::size_t attribute) {
+  const Range row = rows.row(attribute);
+  if (row.size() == 0 || !rows.is_edge(rows.cells[row.end - 1])) return row;
+  return {row.begin, seek_cell(rows, row, rows.labels)};
+}
+
+/// Calls `visit(feature, slot)` for the features of `row` whose cell is `base + labels[slot]`.
+template <class Visit>
+void match_cells(const FeatureRows& rows, Range row, std::uint32_t base, Labels labels,
+                 Visit visit) {
+  if (labels.size() == rows.labels) {
+    for (std::size_t k = seek_cell(rows, row, base);
+         k < row.end && rows.cells[k] < base + rows.labels; ++k) {
+      visit(k, rows.cells[k] - base);
+    }
+    return;
+  }
+  for (std::size_t slot = 0; slot < labels.size(); ++slot) {
+    row.begin = seek_cell(rows, row, base + labels[slot]);
+    if (row.size() == 0) return;
+    if (rows.cells[row.begin] == base + labels[slot]) visit(row.begin, slot);
+  }
+}
+
+/// Calls `visit(feature, value)` for each feature that `path` fires at `token`.
+template <class Label, class Visit>
+void visit_fired_features(const FeatureRows& rows, const Observations& input,
+                          std::span<const Label> path, std::size_t token, Visit visit) {
+  const std::array label{static_cast<std::uint32_t>(path[token])};
+  const auto fire = [&](Range row, double value) {
+    const auto report = [&](std::size_t feature, std::size_t /*slot*/) { visit(feature, value); };
+    match_cells(rows, row, 0, label, report);
+    if (token > 0) match_cells(rows, row, rows.edge_cell(path[token - 1], 0), label, report);
+  };
+  for (auto [i, end] = input.occurrences_of(token); i < end; ++i) {
+    fire(rows.row(input.attributes[i]), input.value(i));
+  }
+  fire(rows.transition_row(), 1);
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,216 @@
+#include "crf/tag/attribute_cache.h"
+
+#include <set>
+
+#include "crf/model/model_data.h"
+#include "crf/tag/pair_table.h"
+#include "suitei/error.h"
+#include "suitei/limits.h"
+
+namespace suitei::crf {
+namespace {
+
+constexpr int farthest_cached_offset = 16;
+constexpr std::size_t cache_bytes = std::size_t{16} << 20U;
+constexpr std::size_t entry_bytes = 32;
+static_assert(2 * cache_bytes / entry_bytes < 1U << PairTable::bits);
+constexpr std::size_t no_node = SIZE_MAX;
+constexpr std::uint32_t not_looked_up = StringIndex::absent - 1;
+
+}  // namespace
+
+/// Numbers the words of column `right`, or, given `left`, the pairs of an entry of node `left` and
+/// one of node `right` that starts `distance` tokens later.
+struct AttributeCache::Node {
+  std::size_t left = no_node;
+  std::size_t right = 0;
+  int distance = 0;
+  std::size_t level = 0;
+  std::size_t rules = 0;
+
+  StringTable words = {};
+  PairTable pairs = {};
+  /// By entry and then by rule.
+  std::vector<std::uint32_t> ids = {};
+  /// The entry at each position, from `reach_` before the tokens in hand.
+  std::vector<std::uint32_t> entries = {};
+  bool was_emptied = false;
+
+  void make_room_for_ids(std::size_t entry_count) {
+    ids.resize(entry_count * rules, not_looked_up);
+    for (const std::uint32_t entry : entries) __builtin_prefetch(ids.data() + entry * rules);
+  }
+};
+
+AttributeCache::AttributeCache(const ModelData& model)
+    : model_(&model), rules_(&model.features.rules()) {
+  if (rules_->syntax == FeatureTemplate::Syntax::builtin) {
+    if (model.columns > limits::crf_columns) return;
+    builtin_ = std::make_shared<const TemplateRules>(builtin_rules(model.columns));
+    rules_ = builtin_.get();
+  }
+  if (rules_->columns == 0 || !place_rules()) places_.clear();
+}
+
+AttributeCache::~AttributeCache() = default;
+
+std::size_t AttributeCache::node_for(std::size_t left, std::size_t right, int distance) {
+  for (std::size_t n = 0; n < nodes_.size(); ++n) {
+    const Node& node = nodes_[n];
+    if (node.left == left && node.right == right && node.distance == distance) return n;
+  }
+  const std::size_t level = left == no_node ? 0 : nodes_[left].level + 1;
+  if (level == levels_.size()) levels_.emplace_back();
+  levels_[level].push_back(nodes_.size());
+  nodes_.push_back({left, right, distance, level});
+  return nodes_.size() - 1;
+}
+
+bool AttributeCache::place_rules() {
+  constexpr std::size_t most_nodes = 1000;
+  for (const Rule& rule : rules_->rules) {
+    std::set<std::pair<int, std::size_t>> words;
+    for (std::size_t p = rule.first_piece; p < rule.last_piece; ++p) {
+      const Piece& piece = rules_->pieces[p];
+      if (piece.view == Piece::no_view) continue;
+      const View& view = rules_->views[piece.view];
+      if (view.position || std::abs(piece.offset) > farthest_cached_offset) return false;
+      words.emplace(piece.offset, view.column);
+      reach_ = std::max(reach_, std::abs(piece.offset));
+    }
+    if (words.empty()) words.emplace(0, 0);
+    const int first = words.begin()->first;
+    std::size_t node = no_node;
+    for (const auto& [offset, column] : words) {
+      const std::size_t word = node_for(no_node, column, 0);
+      node = node == no_node ? word : node_for(node, word, offset - first);
+      if (nodes_.size() > most_nodes) return false;
+    }
+    places_.push_back({node, first, nodes_[node].rules++});
+  }
+  return true;
+}
+
+bool AttributeCache::serves(const Sequence& sequence) const {
+  if (places_.empty() || !sequence.attributes().empty()) return false;
+  const std::size_t most = builtin_ ? rules_->columns : limits::crf_columns;
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    const std::size_t count = sequence.columns().count(t);
+    if (count < rules_->columns || count > most) return false;
+  }
+  return true;
+}
+
+void AttributeCache::forget_if_full() {
+  for (Node& node : nodes_) {
+    const std::size_t bytes = (node.words.size() + node.pairs.size()) * entry_bytes +
+                              node.words.index().bytes.size() +
+                              node.ids.size() * sizeof(node.ids[0]);
+    node.was_emptied =
+        bytes > cache_bytes / nodes_.size() ||
+        (node.left != no_node && (nodes_[node.left].was_emptied || nodes_[node.right].was_emptied));
+    if (!node.was_emptied) continue;
+    node.words = {};
+    node.pairs.clear();
+    node.ids.clear();
+  }
+}
+
+// `entries` holds the words' hashes until number_words().
+void AttributeCache::prefetch_words(Node& node, const Sequence& sequence, Range tokens) const {
+  const auto reach = static_cast<std::size_t>(reach_);
+  node.entries.resize(tokens.size() + 2 * reach);
+  const std::size_t end = std::min(tokens.end + reach, sequence.size());
+  for (std::size_t t = std::max(tokens.begin, reach) - reach; t < end; ++t) {
+    const std::uint32_t hash = hash_string(sequence.columns().at(t, node.right));
+    node.entries[t + reach - tokens.begin] = hash;
+    node.words.index().prefetch(hash);
+  }
+}
+
+// The first entries stand for the positions outside the sequence, by their distance from it.
+void AttributeCache::number_words(Node& node, const Sequence& sequence, Range tokens) const {
+  const std::ptrdiff_t size = std::ssize(sequence);
+  const std::size_t outside = 2 * static_cast<std::size_t>(reach_);
+  std::ptrdiff_t t = static_cast<std::ptrdiff_t>(tokens.begin) - reach_;
+  for (std::uint32_t& entry : node.entries) {
+    if (t < 0 || t >= size) {
+      entry = reach_ + (t < 0 ? t : t - size);
+    } else {
+      entry = outside + node.words.intern(sequence.columns().at(t, node.right), entry);
+    }
+    ++t;
+  }
+  node.make_room_for_ids(outside + node.words.size());
+}
+
+void AttributeCache::prefetch_pairs(Node& node) {
+  const std::span left(nodes_[node.left].entries);
+  const std::span right = std::span(nodes_[node.right].entries).subspan(node.distance);
+  node.entries.resize(right.size());
+  node.pairs.make_room(right.size());
+  for (std::size_t i = 0; i < right.size(); ++i) node.pairs.prefetch(left[i], right[i]);
+}
+
+void AttributeCache::number_pairs(Node& node) {
+  const std::span left(nodes_[node.left].entries);
+  const std::span right = std::span(nodes_[node.right].entries).subspan(node.distance);
+  for (std::size_t i = 0; i < right.size(); ++i) {
+    node.entries[i] = node.pairs.intern(left[i], right[i]);
+  }
+  node.make_room_for_ids(node.pairs.size());
+}
+
+// All of a level's cache misses are started before any is waited for.
+void AttributeCache::number_entries(const Sequence& sequence, Range tokens) {
+  for (const std::size_t n : levels_[0]) prefetch_words(nodes_[n], sequence, tokens);
+  for (const std::size_t n : levels_[0]) number_words(nodes_[n], sequence, tokens);
+  for (const std::vector<std::size_t>& level : std::span(levels_).subspan(1)) {
+    for (const std::size_t n : level) prefetch_pairs(nodes_[n]);
+    for (const std::size_t n : level) number_pairs(nodes_[n]);
+  }
+}
+
+void AttributeCache::spell(std::size_t rule, const Sequence& sequence, std::size_t token) {
+  const std::string_view name = views_.spell(*rules_, rule, sequence, token);
+  if (name.size() > UINT32_MAX) throw InputError("an attribute's name is longer than 4 GiB");
+  AttributeList::Item& item = missed_.items.emplace_back();
+  item.begin = missed_.bytes.size();
+  item.size = name.size();
+  item.hash = hash_string(name);
+  missed_.bytes += name;
+  model_->attributes.prefetch(item.hash);
+}
+
+std::span<const std::uint32_t> AttributeCache::find(const Sequence& sequence, Range tokens) {
+  forget_if_full();
+  number_entries(sequence, tokens);
+  const std::size_t rules = places_.size();
+  ids_.resize(tokens.size() * rules);
+  misses_.clear();
+  missed_.items.clear();
+  missed_.bytes.clear();
+  for (std::size_t rule = 0; rule < rules; ++rule) {
+    Node& node = nodes_[places_[rule].node];
+    const std::uint32_t* entries = node.entries.data() + (reach_ + places_[rule].offset);
+    std::uint32_t* kept = node.ids.data() + places_[rule].index;
+    std::uint32_t* out = ids_.data() + rule;
+    const std::size_t stride = node.rules;
+    for (std::size_t t = 0; t < tokens.size(); ++t) {
+      std::uint32_t& id = kept[entries[t] * stride];
+      out[t * rules] = id;
+      if (id != not_looked_up) [[likely]] {
+        continue;
+      }
+      spell(rule, sequence, tokens.begin + t);
+      misses_.emplace_back(t * rules + rule, &id);
+    }
+  }
+  const std::span<const std::uint32_t> found = finder_.find(*model_, missed_);
+  for (std::size_t i = 0; i < found.size(); ++i) {
+    ids_[misses_[i].first] = *misses_[i].second = found[i];
+  }
+  return ids_;
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,75 @@
+#pragma once
+
+#include <cstdint>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/team.h"
+#include "crf/features/view_table.h"
+#include "crf/tag/attribute_finder.h"
+
+namespace suitei::crf {
+
+/// Finds the attributes that a model's template makes, mostly without spelling them out.
+///
+/// Rules that read the same pattern of words, wherever it lies from their token, share a node: a
+/// table from those words to the rules' attribute ids. Text repeats itself, so a token costs a few
+/// small look-ups in place of one in the whole model for each rule. Memory is bounded: a full table
+/// starts again. It serves one thread at a time.
+class AttributeCache {
+ public:
+  /// `model` must outlive this.
+  explicit AttributeCache(const ModelData& model);
+  ~AttributeCache();
+  AttributeCache(const AttributeCache&) = delete;
+  AttributeCache& operator=(const AttributeCache&) = delete;
+
+  /// Whether the template reads only nearby words, and the sequence has just the usual columns.
+  [[nodiscard]] bool serves(const Sequence& sequence) const;
+
+  /// For each of the tokens and each rule, the attribute's id or StringIndex::absent. Valid until
+  /// the next call, which may take up to 2^19 tokens.
+  [[nodiscard]] std::span<const std::uint32_t> find(const Sequence& sequence, Range tokens);
+
+ private:
+  struct Node;
+  /// Where a rule's id is kept.
+  struct Place {
+    std::size_t node;
+    /// Of the pattern's first word from the token.
+    int offset;
+    std::size_t index;
+  };
+
+  [[nodiscard]] bool place_rules();
+  [[nodiscard]] std::size_t node_for(std::size_t left, std::size_t right, int distance);
+  void forget_if_full();
+  void prefetch_words(Node& node, const Sequence& sequence, Range tokens) const;
+  void number_words(Node& node, const Sequence& sequence, Range tokens) const;
+  void prefetch_pairs(Node& node);
+  void number_pairs(Node& node);
+  void number_entries(const Sequence& sequence, Range tokens);
+  void spell(std::size_t rule, const Sequence& sequence, std::size_t token);
+
+  const ModelData* model_;
+  std::shared_ptr<const TemplateRules> builtin_;
+  const TemplateRules* rules_;
+  /// The farthest that a rule reads from its token.
+  int reach_ = 0;
+  /// Children come before their parents.
+  std::vector<Node> nodes_;
+  /// The nodes of one word, then those of two, and so on.
+  std::vector<std::vector<std::size_t>> levels_;
+  /// By rule; empty if the template cannot be cached.
+  std::vector<Place> places_;
+
+  std::vector<std::uint32_t> ids_;
+  /// For each name in `missed_`: its index in `ids_`, and where it is kept.
+  std::vector<std::pair<std::size_t, std::uint32_t*>> misses_;
+  AttributeList missed_;
+  ViewTable views_;
+  AttributeFinder finder_;
+};
+
+}  // namespace suitei::crf

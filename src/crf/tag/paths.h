@@ -1,0 +1,28 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "base/random.h"
+#include "crf/scores/lattice.h"
+#include "crf/tag/entity_scheme.h"
+#include "suitei/crf/tagger.h"
+
+namespace suitei::crf {
+
+/// The `count` best paths in order, after Lattice::viterbi(). Time is count * tokens * labels.
+[[nodiscard]] std::vector<Path> best_paths(Lattice& lattice, std::size_t count);
+
+// These follow Lattice::forward().
+
+[[nodiscard]] Path sample_path(Lattice& lattice, Random& random);
+
+/// That the tokens from `begin` on have `labels`, of which there is at least one.
+[[nodiscard]] double labels_probability(Lattice& lattice, std::size_t begin,
+                                        std::span<const std::size_t> labels);
+
+/// That a path marks exactly this entity, in whichever way its labels can spell it.
+[[nodiscard]] double entity_probability(Lattice& lattice, const EntityScheme& scheme,
+                                        const EntitySpan& entity);
+
+}  // namespace suitei::crf

@@ -1,0 +1,123 @@
+#pragma once
+
+#include <memory>
+#include <mutex>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "crf/features/attribute_list.h"
+#include "crf/scores/lattice.h"
+#include "crf/tag/attribute_cache.h"
+#include "crf/tag/entity_scheme.h"
+#include "suitei/crf/tagger.h"
+
+namespace suitei::crf {
+
+struct TaggerData {
+  TaggerData(Model fitted, const TaggerOptions& options);
+  TaggerData(const TaggerData&) = delete;
+  TaggerData& operator=(const TaggerData&) = delete;
+  ~TaggerData() = default;
+
+  Model model;
+  Decoder decoder;
+  bool keep_labels;
+  EntityScheme scheme;
+  Bans bans;
+  DenseRows dense_rows;
+  /// For the model's weights, which for Bayes are the posterior mean.
+  Potentials potentials;
+  std::vector<Potentials> draws;
+  /// For decoding by marginals: no scores, only the bans.
+  std::optional<Potentials> bans_only;
+
+  /// Caches outlast the calls and threads that fill them; no result depends on what they hold.
+  [[nodiscard]] std::unique_ptr<AttributeCache> borrow_cache() const;
+  void return_cache(std::unique_ptr<AttributeCache> cache) const;
+
+ private:
+  mutable std::mutex mutex_;
+  mutable std::vector<std::unique_ptr<AttributeCache>> idle_caches_;
+};
+
+/// One sequence as a tagger sees it, and what has been worked out about it. Reuse it, to keep its
+/// memory.
+class Prediction::State {
+ public:
+  explicit State(std::shared_ptr<const TaggerData> tagger) : tagger_(std::move(tagger)) {}
+
+  void load(const Sequence& sequence);
+  /// Hands the tagger back the cache that load() borrowed.
+  void return_cache();
+  /// Loads a sequence of a corpus, given the model's id for each of the corpus's attributes and
+  /// labels, or StringIndex::absent.
+  void load(const CorpusData& corpus, std::size_t sequence,
+            std::span<const std::uint32_t> attribute_ids, std::span<const std::uint32_t> label_ids);
+
+  [[nodiscard]] const TaggerData& tagger() const { return *tagger_; }
+  [[nodiscard]] Observations input() const {
+    return {token_starts_, attributes_, values_, &allowed_};
+  }
+  [[nodiscard]] std::size_t size() const { return token_starts_.size() - 1; }
+
+  [[nodiscard]] const Path& labels();
+  [[nodiscard]] std::vector<ScoredPath> nbest(std::size_t count);
+  /// Fills in each path's probability.
+  void weigh(std::span<ScoredPath> paths);
+
+  /// The labels that a token allows, and their marginals.
+  [[nodiscard]] Labels allowed(std::size_t token) const { return lattice_.labels(token); }
+  [[nodiscard]] std::span<const double> marginals(std::size_t token);
+  [[nodiscard]] std::span<const double> marginal_table();
+
+  /// The lattice of the model's weights, after forward().
+  [[nodiscard]] Lattice& summed_lattice();
+  /// Probabilities are the mean over this many lattices: one for each draw, or that one alone.
+  [[nodiscard]] std::size_t components() const {
+    return std::max<std::size_t>(tagger_->draws.size(), 1);
+  }
+  /// After forward(). Valid until the next call; ask for them in order.
+  [[nodiscard]] Lattice& component(std::size_t index);
+
+ private:
+  void clear();
+  void append_cached_attributes(const Sequence& sequence, Range tokens);
+  void append_attributes(const Sequence& sequence, Range tokens);
+  void find_allowed_labels(const Sequence& sequence);
+  void require_path(bool found, const Lattice& lattice) const;
+  [[nodiscard]] std::span<const double> mean_marginals();
+  void decode_marginals();
+  void find_draw_changes();
+
+  std::shared_ptr<const TaggerData> tagger_;
+  std::string file_;
+  std::uint64_t line_ = 0;
+  std::unique_ptr<AttributeCache> cache_;
+  AttributeList names_;
+  AttributeFinder finder_;
+  std::vector<std::size_t> token_starts_ = {0};
+  std::vector<std::uint32_t> attributes_;
+  std::vector<double> values_;
+  LabelSets allowed_;
+
+  Lattice lattice_;
+  /// One for each draw, or for a long sequence one that serves them in turn.
+  std::vector<Lattice> draw_lattices_;
+  std::vector<std::size_t> loaded_draws_;
+  /// By cell of `lattice_` and then by draw: how the state score differs from the mean.
+  std::vector<double> draw_changes_;
+
+  // Each is empty until it is needed.
+  Path labels_;
+  std::vector<double> mean_marginals_;
+  std::vector<double> marginal_table_;
+};
+
+/// Calls `visit(position, prediction)` on `threads` for each position below `count`, after
+/// `load(position, state)`.
+void predict_each(const Tagger& tagger, std::size_t count, int threads,
+                  const std::function<void(std::size_t, Prediction::State&)>& load,
+                  const std::function<void(std::size_t, Prediction&)>& visit);
+
+}  // namespace suitei::crf

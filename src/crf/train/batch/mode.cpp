@@ -1,0 +1,195 @@
+#include "crf/train/batch/mode.h"
+
+#include <algorithm>
+#include <cmath>
+#include <optional>
+
+#include "optimize/gap_estimate.h"
+
+namespace suitei::crf {
+namespace {
+
+/// Norms over the features' own weights, which is what users and CRFsuite's rule speak of.
+struct Norms {
+  double weight_square = 0;
+  double gradient_square = 0;
+  std::size_t active = 0;
+};
+
+class ModeSearch {
+ public:
+  ModeSearch(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
+             Team& team, Monitor& monitor)
+      : space_(space), likelihood_(likelihood), options_(options), team_(team), monitor_(monitor) {
+    const double labels = space.rows().labels;
+    const double work = static_cast<double>(space.corpus_size.tokens) * (100 + labels * labels);
+    is_small_ = work < 1e6 && space.variables < 50'000;
+    tolerance_ = options.tolerance > 0 ? options.tolerance : (is_small_ ? 1e-10 : 2e-5);
+  }
+
+  Mode run(std::span<double> x) {
+    stop_reason_ = monitor_.stop_reason();
+    if (space_.variables == 0) stop_reason_ = StopReason::converged;
+    if (!stop_reason_ && !is_small_) descend<float>(x);
+    if (!stop_reason_ && !descend<double>(x)) {
+      // Rounding stops the line search at the minimum too.
+      const bool settled =
+          gap_bound_ <= 1e-8 * mode_.objective || last_gain() <= 1e-8 * mode_.objective;
+      stop_reason_ = settled ? StopReason::converged : StopReason::no_progress;
+    }
+    mode_.stop_reason = *stop_reason_;
+    return mode_;
+  }
+
+ private:
+  [[nodiscard]] int memories() const {
+    if (options_.memories > 0) return options_.memories;
+    return space_.variables > 2'000'000 ? 6 : 10;
+  }
+
+  template <class Real>
+  bool descend(std::span<double> x) {
+    values_.clear();
+    return optimize::minimize<Real>(
+        [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
+        make_coordinates(space_, options_.c1, options_.c2), x, memories(), team_,
+        [&](const optimize::Iterate<Real>& iterate) {
+          stop_reason_ = judge(iterate);
+          return !stop_reason_ && (std::is_same_v<Real, double> || float_suffices());
+        });
+  }
+
+  void time_iterations() {
+    if (values_.size() == 1) {
+      stopwatch_ = {};
+      parallel_before_ = team_.parallel_seconds();
+    } else {
+      mode_.serial_share = 1 - (team_.parallel_seconds() - parallel_before_) / stopwatch_.seconds();
+    }
+  }
+
+  [[nodiscard]] double last_gain() const {
+    return values_.size() < 2 ? 0 : values_[values_.size() - 2] - values_.back();
+  }
+
+  [[nodiscard]] bool float_suffices() const {
+    constexpr double float_resolution = 5e-7;
+    return !likelihood_.was_out_of_range() && std::isfinite(mode_.objective) &&
+           optimize::estimate_gap(values_) > float_resolution * mode_.objective;
+  }
+
+  template <class Real>
+  std::optional<StopReason> judge(const optimize::Iterate<Real>& iterate) {
+    values_.push_back(iterate.value);
+    time_iterations();
+    mode_.objective = iterate.value;
+    gap_bound_ = iterate.gap_bound;
+    const Norms norms =
+        monitor_.wants_norms() || options_.crfsuite_stopping ? measure(iterate) : Norms{};
+    if (iterate.number > 0) {
+      Progress progress;
+      progress.iteration = ++mode_.iterations;
+      progress.objective = iterate.value;
+      progress.gradient_norm = std::sqrt(norms.gradient_square);
+      progress.weight_norm = std::sqrt(norms.weight_square);
+      progress.active_features = norms.active;
+      progress.evaluations = iterate.evaluations;
+      progress.step = iterate.step;
+      if (!monitor_.observe(progress, [&] { return space_.to_weights(iterate.x); })) {
+        return monitor_.stop_reason();
+      }
+    }
+    // Every sequence then has its own labels with probability over 0.999.
+    const bool fits_perfectly = iterate.value < 1e-3 * space_.corpus_size.lightest_sequence;
+    if (options_.estimate == Estimate::ml && fits_perfectly && iterate.number > 0) {
+      return StopReason::separable;
+    }
+    if (has_converged(norms)) return StopReason::converged;
+    if (iterate.number > 0 && mode_.iterations == options_.max_iterations)
+      return StopReason::max_iterations;
+    return std::nullopt;
+  }
+
+  [[nodiscard]] bool has_converged(const Norms& norms) const {
+    const double value = values_.back();
+    if (!options_.crfsuite_stopping) {
+      return std::min(gap_bound_, optimize::estimate_gap(values_)) <= tolerance_ * value;
+    }
+    const auto [epsilon, period, delta] = *options_.crfsuite_stopping;
+    return norms.gradient_square <= epsilon * epsilon * std::max(1.0, norms.weight_square) ||
+           (period > 0 && std::ssize(values_) > period &&
+            values_[values_.size() - 1 - period] - value < delta * value);
+  }
+
+  template <class Real>
+  Norms measure(const optimize::Iterate<Real>& iterate) {
+    std::vector<Norms> parts(team_.size());
+    team_.run([&](int member) {
+      Norms norms;
+      const Range rows = split_range(space_.all_rows().end, team_.size(), member);
+      space_.for_each_feature(rows, [&](std::size_t row, std::size_t, std::size_t variable) {
+        const double weight = iterate.x[variable] / space_.gain(row);
+        double slope = iterate.gradient[variable] * space_.unit(row);
+        slope += weight == 0 ? -std::clamp(slope, -options_.c1, options_.c1)
+                             : std::copysign(options_.c1, weight);
+        norms.weight_square += weight * weight;
+        norms.gradient_square += slope * slope;
+        norms.active += weight != 0 ? 1 : 0;
+      });
+      parts[member] = norms;
+    });
+    Norms total;
+    for (const Norms& part : parts) {
+      total.weight_square += part.weight_square;
+      total.gradient_square += part.gradient_square;
+      total.active += part.active;
+    }
+    return total;
+  }
+
+  const FeatureSpace& space_;
+  Likelihood& likelihood_;
+  const TrainOptions& options_;
+  Team& team_;
+  Monitor& monitor_;
+  bool is_small_;
+  double tolerance_;
+  /// The objective after each iteration in the present precision.
+  std::vector<double> values_;
+  double gap_bound_ = 0;
+  std::optional<StopReason> stop_reason_;
+  Stopwatch stopwatch_;
+  double parallel_before_ = 0;
+  Mode mode_;
+};
+
+}  // namespace
+
+optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1, double c2) {
+  optimize::Coordinates coordinates(space.variables);
+  space.for_each_feature(
+      space.all_rows(), [&](std::size_t row, std::size_t k, std::size_t variable) {
+        if (space.leader[row] != row) return;
+        const double twins = space.twins[row];
+        const double unit = space.unit(row);
+        // Dividing by the whole curvature would stall the directions in which frequent attributes
+        // cancel each other and only the prior acts, so take a root of it.
+        const auto curvature = static_cast<float>(1 + twins * space.features.counts[k]);
+        const float damping = curvature == 1 ? 1 : std::pow(std::min(curvature, 1e30F), -0.15F);
+        coordinates[variable] = {c1 / unit, c2 / twins / unit / unit, std::sqrt(twins) * damping};
+      });
+  return coordinates;
+}
+
+double penalty(std::span<const double> weights, double c1, double c2) {
+  double sum = 0;
+  for (const double weight : weights) sum += (c1 + c2 * std::abs(weight)) * std::abs(weight);
+  return sum;
+}
+
+Mode find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
+               Team& team, Monitor& monitor, std::span<double> x) {
+  return ModeSearch(space, likelihood, options, team, monitor).run(x);
+}
+
+}  // namespace suitei::crf

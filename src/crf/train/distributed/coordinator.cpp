@@ -1,0 +1,96 @@
+#include <utility>
+
+#include "crf/train/distributed/messages.h"
+#include "crf/train/fit.h"
+#include "suitei/crf/distributed.h"
+#include "suitei/error.h"
+
+namespace suitei::crf::distributed {
+namespace {
+
+class ClusterLikelihood final : public Likelihood {
+ public:
+  ClusterLikelihood(const ClusterSum<float>& sum_float, const ClusterSum<double>& sum_double)
+      : sum_float_(sum_float), sum_double_(sum_double) {}
+
+  double evaluate(std::span<const float> x, std::span<float> gradient) override {
+    return sum_float_(x, gradient);
+  }
+  double evaluate(std::span<const double> x, std::span<double> gradient) override {
+    return sum_double_(x, gradient);
+  }
+
+ private:
+  const ClusterSum<float>& sum_float_;
+  const ClusterSum<double>& sum_double_;
+};
+
+}  // namespace
+
+struct Summary::State {
+  Vocabulary vocabulary;
+  Census census;
+};
+
+Summary::Summary() : state_(std::make_unique<State>()) {}
+Summary::Summary(Summary&& other) noexcept = default;
+Summary& Summary::operator=(Summary&& other) noexcept = default;
+Summary::~Summary() = default;
+
+Summary::Summary(const Corpus& corpus) : Summary() {
+  state_->vocabulary = static_cast<const Vocabulary&>(corpus.data());
+  state_->census = take_census(corpus.data());
+}
+
+Summary Summary::from_bytes(std::string bytes) {
+  Summary summary;
+  unpack_summary(std::move(bytes), summary.state_->vocabulary, summary.state_->census);
+  return summary;
+}
+
+std::string Summary::to_bytes() const { return pack_summary(state_->vocabulary, state_->census); }
+
+void Summary::merge(const Summary& other) {
+  if (&other == this) throw InvalidArgument("a summary cannot be merged into itself");
+  const FeatureTemplate& mine = state_->vocabulary.features;
+  const FeatureTemplate& theirs = other.state_->vocabulary.features;
+  if (mine.syntax() != theirs.syntax() || mine.text() != theirs.text()) {
+    throw InvalidArgument("the corpora were made with different templates");
+  }
+  merge_census(state_->vocabulary, state_->census, other.state_->vocabulary, other.state_->census);
+}
+
+std::size_t Summary::tokens() const { return state_->census.size.tokens; }
+
+struct Coordinator::State {
+  State(Vocabulary merged, Census census, const TrainOptions& options)
+      : vocabulary(std::move(merged)), fit(vocabulary, std::move(census), options) {}
+
+  Vocabulary vocabulary;
+  Fit fit;
+};
+
+Coordinator::Coordinator(Summary summary, const TrainOptions& options) {
+  if (options.algorithm != Algorithm::lbfgs) {
+    throw InvalidArgument(
+        "only lbfgs can train on a cluster; the others update after each sequence");
+  }
+  state_ = std::make_unique<State>(std::move(summary.state_->vocabulary),
+                                   std::move(summary.state_->census), options);
+}
+
+Coordinator::~Coordinator() = default;
+
+std::string Coordinator::plan() const {
+  return pack_plan(state_->fit.vocabulary(), state_->fit.space());
+}
+
+std::size_t Coordinator::variables() const { return state_->fit.space().variables; }
+
+TrainResult Coordinator::train(const ClusterSum<float>& sum_float,
+                               const ClusterSum<double>& sum_double) const {
+  Team team(state_->fit.options().threads);
+  return state_->fit.run_batch(std::make_unique<ClusterLikelihood>(sum_float, sum_double), team);
+}
+
+}  // namespace suitei::crf::distributed

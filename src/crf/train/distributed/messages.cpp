@@ -1,0 +1,124 @@
+#include "crf/train/distributed/messages.h"
+
+#include <cstring>
+
+#include "io/container/container.h"
+#include "suitei/error.h"
+#include "suitei/version.h"
+
+namespace suitei::crf::distributed {
+namespace {
+
+// Each message lists its arrays once, for a Packer or an Unpacker to visit.
+
+class Packer {
+ public:
+  Packer(std::string_view kind, const Vocabulary& vocabulary) : writer_(kind) {
+    writer_.set("version", version());
+    writer_.set("columns", static_cast<double>(vocabulary.columns));
+    writer_.set("template_syntax", to_string(vocabulary.features.syntax()));
+    writer_.add("template", vocabulary.features.text());
+    add_table("labels", vocabulary.labels.index());
+    add_table("attributes", vocabulary.attributes.index());
+    (*this)("pairings", vocabulary.pairings);
+    (*this)("rules", vocabulary.rules);
+  }
+
+  template <class Items>
+  void operator()(const std::string& name, const Items& items) {
+    const auto bytes = std::as_bytes(std::span(items));
+    writer_.add(name, std::string_view(reinterpret_cast<const char*>(bytes.data()), bytes.size()));
+  }
+
+  [[nodiscard]] std::string to_bytes() const { return writer_.to_bytes(); }
+
+ private:
+  void add_table(const std::string& name, const StringIndex& index) {
+    writer_.add(name + ".bytes", index.bytes);
+    writer_.add(name + ".starts", index.starts);
+    writer_.add(name + ".slots", index.slots);
+  }
+
+  io::ContainerWriter writer_;
+};
+
+class Unpacker {
+ public:
+  Unpacker(std::string_view kind, std::string bytes, Vocabulary& vocabulary)
+      : container_(io::Blob::hold(std::move(bytes), std::string(kind))) {
+    container_.require_kind(kind);
+    if (container_.text("version") != version()) {
+      throw InputError("the machines run different versions of suitei", "install one on them all");
+    }
+    vocabulary.columns = container_.count("columns");
+    const std::span<const char> text = container_.array<char>("template");
+    vocabulary.features = FeatureTemplate(parse_template_syntax(container_.text("template_syntax")),
+                                          {text.data(), text.size()});
+    vocabulary.labels = table("labels");
+    vocabulary.attributes = table("attributes");
+    (*this)("pairings", vocabulary.pairings);
+    (*this)("rules", vocabulary.rules);
+  }
+
+  template <class Items>
+  void operator()(const std::string& name, Items& items) const {
+    const std::span<const char> bytes = container_.array<char>(name);
+    if constexpr (requires { items.resize(0); }) items.resize(bytes.size() / sizeof(items[0]));
+    container_.require(std::span(items).size_bytes() == bytes.size(), name);
+    if (!bytes.empty()) std::memcpy(static_cast<void*>(items.data()), bytes.data(), bytes.size());
+  }
+
+ private:
+  [[nodiscard]] StringTable table(const std::string& name) const {
+    return StringTable({container_.array<char>(name + ".bytes"),
+                        container_.array<std::uint64_t>(name + ".starts"),
+                        container_.array<std::uint64_t>(name + ".slots")});
+  }
+
+  io::Container container_;
+};
+
+void visit_census(auto& visit, auto& census) {
+  std::span size(&census.size, 1);
+  visit("size", size);
+  visit("attribute_counts", census.attributes);
+  visit("pairing_counts", census.pairings);
+}
+
+void visit_space(auto& visit, auto& space) {
+  std::span variables(&space.variables, 1);
+  visit("variables", variables);
+  visit("starts", space.features.starts);
+  visit("cells", space.features.cells);
+  visit("first_variable", space.first_variable);
+  visit("leader", space.leader);
+  visit("twins", space.twins);
+  visit("units", space.units);
+}
+
+}  // namespace
+
+std::string pack_summary(const Vocabulary& vocabulary, const Census& census) {
+  Packer packer("corpus summary", vocabulary);
+  visit_census(packer, census);
+  return packer.to_bytes();
+}
+
+void unpack_summary(std::string bytes, Vocabulary& vocabulary, Census& census) {
+  const Unpacker unpacker("corpus summary", std::move(bytes), vocabulary);
+  visit_census(unpacker, census);
+}
+
+std::string pack_plan(const Vocabulary& vocabulary, const FeatureSpace& space) {
+  Packer packer("training plan", vocabulary);
+  visit_space(packer, space);
+  return packer.to_bytes();
+}
+
+void unpack_plan(std::string bytes, Vocabulary& vocabulary, FeatureSpace& space) {
+  const Unpacker unpacker("training plan", std::move(bytes), vocabulary);
+  visit_space(unpacker, space);
+  space.features.labels = vocabulary.labels.size();
+}
+
+}  // namespace suitei::crf::distributed

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <string>
+
+#include "crf/train/objective/census.h"
+#include "crf/train/objective/feature_space.h"
+
+/// What travels between the driver and the workers before the first iteration.
+namespace suitei::crf::distributed {
+
+[[nodiscard]] std::string pack_summary(const Vocabulary& vocabulary, const Census& census);
+void unpack_summary(std::string bytes, Vocabulary& vocabulary, Census& census);
+
+[[nodiscard]] std::string pack_plan(const Vocabulary& vocabulary, const FeatureSpace& space);
+/// Gives as much of the space as a Shard reads.
+void unpack_plan(std::string bytes, Vocabulary& vocabulary, FeatureSpace& space);
+
+}  // namespace suitei::crf::distributed

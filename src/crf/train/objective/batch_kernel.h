@@ -1,0 +1,31 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+
+#include "base/memory.h"
+#include "crf/train/objective/batches.h"
+
+namespace suitei::crf {
+
+/// How many floats a vector holds in the kernel for this many labels.
+[[nodiscard]] std::size_t kernel_lanes(std::size_t labels);
+
+/// One thread's copy of its variables, and the kernel's working memory.
+template <class Real>
+struct KernelMemory {
+  AlignedVector<Real> weights;
+  AlignedVector<Real> gradient;
+  AlignedVector<Real> scratch;
+  AlignedVector<double> transition_sums;
+};
+
+/// Returns the weighted negative log-likelihood of the batches at `memory.weights`, and if asked
+/// overwrites `memory.gradient`. Returns nothing if the weights are too extreme for scaled
+/// recurrences in this precision.
+[[nodiscard]] std::optional<double> run_kernel(const Batches& batches, KernelMemory<float>& memory,
+                                               bool with_gradient);
+[[nodiscard]] std::optional<double> run_kernel(const Batches& batches, KernelMemory<double>& memory,
+                                               bool with_gradient);
+
+}  // namespace suitei::crf

@@ -1,0 +1,106 @@
+#pragma once
+
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/memory.h"
+#include "base/team.h"
+#include "crf/corpus/corpus_data.h"
+#include "crf/train/objective/feature_space.h"
+
+namespace suitei::crf {
+
+struct WeightedSequence {
+  std::size_t sequence;
+  double weight;
+};
+
+/// Attribute values as two floats each, so that the float32 kernel reads half the bytes.
+struct SplitValues {
+  /// Empty if every value is 1.
+  AlignedVector<float> high;
+  /// value - high; empty if that is always 0.
+  AlignedVector<float> low;
+
+  void push_back(double value) {
+    high.push_back(static_cast<float>(value));
+    if (value == high.back() && low.empty()) return;
+    low.resize(high.size());
+    low.back() = static_cast<float>(value - high.back());
+  }
+};
+
+/// One thread's sequences, laid out for the lattice kernel.
+///
+/// Sequences of like length run in step, so that the recurrences are matrix products. A batch has
+/// a slot for each token: first every sequence's token 0, longest sequence first, then token 1 of
+/// those that have one, and so on. A slot is a row of `stride` numbers, one for each label.
+///
+/// The thread keeps its own copy of just the variables that it uses, so its work and memory shrink
+/// as threads are added. The copy starts with the transition matrix. Then frequent attributes each
+/// have a padded row, added to a slot by whole vectors, and the features of the rest follow singly.
+struct Batches {
+  struct Batch {
+    /// Ranges of `widths`, of the arrays by slot, of `dense_rows` and of `pages`.
+    Range steps, slots, dense, pages;
+    std::size_t first_weight;
+  };
+  /// `size` variables from `variable` on are at `local` in the thread's copy.
+  struct Run {
+    std::uint32_t variable, local, size;
+  };
+  /// The next `rows` entries of `dense_rows` belong to `slot`.
+  struct DenseGroup {
+    std::uint32_t slot, rows;
+  };
+  /// Singles for slots from `slot` on, few enough for their cells to count in 16 bits from there.
+  struct Page {
+    std::size_t slot;
+    Range singles;
+  };
+
+  /// `dense_rows` and `single_weights` end with this many spare entries, for the kernel to prefetch
+  /// by.
+  static constexpr std::size_t lookahead = 32;
+
+  std::size_t labels = 0;
+  std::size_t stride = 0;
+  std::size_t local_size = 0;
+  /// Ascending in `variable`.
+  AlignedVector<Run> runs;
+
+  std::vector<Batch> batches;
+  /// How many sequences are still running at each step.
+  AlignedVector<std::uint32_t> widths;
+
+  /// One for each sequence.
+  AlignedVector<double> weights;
+
+  // By slot.
+  AlignedVector<std::uint16_t> gold;
+  /// Ordered by `rows` within a batch, which makes the loop over rows predictable.
+  AlignedVector<DenseGroup> dense_groups;
+
+  /// Offsets into the local copy.
+  AlignedVector<std::uint32_t> dense_rows;
+  SplitValues dense_values;
+  /// Single i adds the local weight at single_weights[i] to its page's slot * stride + label.
+  std::vector<Page> pages;
+  AlignedVector<std::uint32_t> single_weights;
+  AlignedVector<std::uint16_t> single_cells;
+  SplitValues single_values;
+
+  /// Weighted counts of gold transitions, labels x stride.
+  AlignedVector<double> gold_transitions;
+  std::size_t most_slots = 0;
+  std::size_t most_width = 0;
+  /// The largest sum of |value| at one token.
+  double largest_reach = 0;
+};
+
+/// The sequences must be fully labelled and unrestricted, with no input-dependent transitions.
+[[nodiscard]] Batches make_batches(const CorpusData& corpus, const FeatureSpace& space,
+                                   std::span<const WeightedSequence> sequences, std::size_t lanes);
+
+}  // namespace suitei::crf

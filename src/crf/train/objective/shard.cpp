@@ -1,0 +1,150 @@
+#include "crf/train/objective/shard.h"
+
+#include <algorithm>
+#include <optional>
+#include <tuple>
+
+#include "crf/train/objective/batch_kernel.h"
+#include "crf/train/objective/batches.h"
+#include "crf/train/objective/exact_gradient.h"
+#include "crf/train/objective/work_split.h"
+
+namespace suitei::crf {
+
+/// One thread's sequences and memory.
+class Shard::Part {
+ public:
+  Part(const CorpusData& corpus, const FeatureSpace& space, Share share, std::size_t lanes)
+      : corpus_(corpus),
+        rows_(space.rows()),
+        share_(std::move(share)),
+        batches_(share_.batched.empty() ? Batches{}
+                                        : make_batches(corpus, space, share_.batched, lanes)) {}
+
+  template <class Real>
+  void run_batches(std::span<const Real> x, bool with_gradient) {
+    loss_ = 0;
+    out_of_range_ = false;
+    if (share_.batched.empty()) return;
+    auto& memory = std::get<KernelMemory<Real>>(memories_);
+    if (memory.weights.empty()) {
+      memories_ = {};
+      memory.weights.resize(round_up(batches_.local_size, batches_.stride));
+    }
+    for (const Batches::Run& run : batches_.runs) {
+      for (std::size_t i = 0; i < run.size; ++i)
+        memory.weights[run.local + i] = x[run.variable + i];
+    }
+    const std::optional<double> loss = run_kernel(batches_, memory, with_gradient);
+    out_of_range_ = !loss;
+    loss_ = loss.value_or(0);
+  }
+
+  template <class Real>
+  void add_batch_gradient(Range variables, std::span<Real> gradient) const {
+    if (out_of_range_ || variables.size() == 0) return;
+    const auto& local = std::get<KernelMemory<Real>>(memories_).gradient;
+    auto run = std::ranges::upper_bound(batches_.runs, variables.begin, {},
+                                        [](auto& r) -> std::size_t { return r.variable + r.size; });
+    for (; run != batches_.runs.end() && run->variable < variables.end; ++run) {
+      const std::size_t end = std::min<std::size_t>(run->variable + run->size, variables.end);
+      for (std::size_t j = std::max<std::size_t>(run->variable, variables.begin); j < end; ++j) {
+        gradient[j] += local[run->local + (j - run->variable)];
+      }
+    }
+  }
+
+  [[nodiscard]] bool out_of_range() const { return out_of_range_; }
+  [[nodiscard]] bool needs_exact() const { return out_of_range_ || !share_.general.empty(); }
+  [[nodiscard]] double loss() const { return loss_; }
+  [[nodiscard]] std::span<const double> exact_gradient() const { return exact_gradient_; }
+
+  void run_exact(std::span<const double> weights) {
+    loss_ = 0;
+    exact_gradient_.assign(needs_exact() ? weights.size() : 0, 0);
+    if (!needs_exact()) return;
+    if (!exact_) exact_.emplace(corpus_, rows_);
+    exact_->set_weights(weights);
+    for (const auto* sequences : {&share_.general, &share_.repeats}) {
+      for (const std::size_t sequence : *sequences) loss_ += exact_->add(sequence, exact_gradient_);
+      if (!out_of_range_) return;
+    }
+    for (const WeightedSequence& item : share_.batched) {
+      loss_ += exact_->add(item.sequence, exact_gradient_);
+    }
+  }
+
+ private:
+  const CorpusData& corpus_;
+  FeatureRows rows_;
+  Share share_;
+  Batches batches_;
+  std::tuple<KernelMemory<float>, KernelMemory<double>> memories_;
+  std::optional<ExactGradient> exact_;
+  std::vector<double> exact_gradient_;
+  double loss_ = 0;
+  bool out_of_range_ = false;
+};
+
+Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
+    : space_(space), team_(team), parts_(team.size()) {
+  const std::size_t lanes = kernel_lanes(space.rows().labels);
+  std::vector<Share> shares = split_work(corpus, space.rows(), team);
+  team.run([&](int member) {
+    parts_[member] = std::make_unique<Part>(corpus, space, std::move(shares[member]), lanes);
+  });
+}
+
+Shard::~Shard() = default;
+
+template <class Real>
+double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
+  team_.run([&](int member) { parts_[member]->run_batches(x, !gradient.empty()); });
+  team_.run([&](int member) {
+    const Range variables = split_range(gradient.size(), team_.size(), member, 64);
+    std::ranges::fill(gradient.subspan(variables.begin, variables.size()), 0);
+    for (const auto& part : parts_) part->add_batch_gradient(variables, gradient);
+  });
+  double loss = 0;
+  for (const auto& part : parts_) loss += part->loss();
+  return std::ranges::any_of(parts_, &Part::needs_exact) ? loss + add_exact(x, gradient) : loss;
+}
+
+template <class Real>
+double Shard::add_exact(std::span<const Real> x, std::span<Real> gradient) {
+  const auto for_each_feature = [&](auto visit) {
+    constexpr std::size_t rows_at_once = 64;
+    const std::size_t rows = space_.all_rows().end;
+    team_.for_each((rows + rows_at_once - 1) / rows_at_once, [&](std::size_t block, int) {
+      space_.for_each_feature({block * rows_at_once, std::min(rows, (block + 1) * rows_at_once)},
+                              visit);
+    });
+  };
+  weights_.resize(space_.features.cells.size());
+  for_each_feature([&](std::size_t row, std::size_t k, std::size_t variable) {
+    weights_[k] = x[variable] / space_.gain(row);
+  });
+  team_.run([&](int member) { parts_[member]->run_exact(weights_); });
+  // Twins have equal derivatives, so the leader's stands for all: k * (1 / (k * unit)).
+  for_each_feature([&](std::size_t row, std::size_t k, std::size_t variable) {
+    if (space_.leader[row] != row || gradient.empty()) return;
+    double sum = 0;
+    for (const auto& part : parts_) sum += part->needs_exact() ? part->exact_gradient()[k] : 0;
+    gradient[variable] += static_cast<Real>(sum / space_.unit(row));
+  });
+  double loss = 0;
+  for (const auto& part : parts_) loss += part->loss();
+  return loss;
+}
+
+double Shard::evaluate(std::span<const float> x, std::span<float> gradient) {
+  return evaluate_as(x, gradient);
+}
+
+double Shard::evaluate(std::span<const double> x, std::span<double> gradient) {
+  return evaluate_as(x, gradient);
+}
+
+bool Shard::was_out_of_range() const { return std::ranges::any_of(parts_, &Part::out_of_range); }
+
+}  // namespace suitei::crf

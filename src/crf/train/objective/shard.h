@@ -1,0 +1,52 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "base/team.h"
+#include "crf/corpus/corpus_data.h"
+#include "crf/train/objective/feature_space.h"
+
+namespace suitei::crf {
+
+/// The negative log-likelihood as a function of a FeatureSpace's variables. Each call returns it
+/// and overwrites `gradient`, unless that is empty. Float is the fast path; both are right for any
+/// finite variables.
+class Likelihood {
+ public:
+  virtual ~Likelihood() = default;
+  virtual double evaluate(std::span<const float> x, std::span<float> gradient) = 0;
+  virtual double evaluate(std::span<const double> x, std::span<double> gradient) = 0;
+  /// Whether the last call's variables were too extreme for the batched kernel.
+  [[nodiscard]] virtual bool was_out_of_range() const { return false; }
+};
+
+/// The likelihood of a corpus on one machine. Each member of the team has a fixed share of the
+/// sequences, and sums are taken in a fixed order, so results do not depend on timing.
+class Shard final : public Likelihood {
+ public:
+  /// All three must outlive the shard.
+  Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team);
+  ~Shard() override;
+
+  double evaluate(std::span<const float> x, std::span<float> gradient) override;
+  double evaluate(std::span<const double> x, std::span<double> gradient) override;
+  [[nodiscard]] bool was_out_of_range() const override;
+
+ private:
+  class Part;
+
+  template <class Real>
+  double evaluate_as(std::span<const Real> x, std::span<Real> gradient);
+  template <class Real>
+  double add_exact(std::span<const Real> x, std::span<Real> gradient);
+
+  const FeatureSpace& space_;
+  Team& team_;
+  std::vector<std::unique_ptr<Part>> parts_;
+  /// By feature, for the general lattice.
+  std::vector<double> weights_;
+};
+
+}  // namespace suitei::crf

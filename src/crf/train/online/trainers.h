@@ -1,0 +1,62 @@
+#pragma once
+
+#include <numeric>
+#include <vector>
+
+#include "base/random.h"
+#include "crf/scores/lattice.h"
+#include "crf/train/online/online.h"
+
+namespace suitei::crf {
+
+/// The order in which an online trainer meets the sequences.
+class SequenceOrder {
+ public:
+  SequenceOrder(std::size_t sequences, std::uint64_t seed) : random_(seed), order_(sequences) {
+    std::iota(order_.begin(), order_.end(), 0);
+  }
+
+  [[nodiscard]] std::span<const std::size_t> shuffle() {
+    random_.shuffle(std::span(order_));
+    return order_;
+  }
+
+ private:
+  Random random_;
+  std::vector<std::size_t> order_;
+};
+
+/// All the paths of one training sequence, and those that agree with its labels.
+struct LabelledLattice {
+  LabelledLattice(const CorpusData& data, const FeatureRows& rows)
+      : corpus(data), potentials(rows, has_edge_attributes(rows)) {}
+
+  /// Loads `all_paths` and `labels`; `gold_paths` waits for narrow().
+  void load(std::size_t sequence) {
+    labels.clear();
+    for (auto [token, end] = corpus.tokens_of(sequence); token < end; ++token) {
+      labels.push_back(corpus.labels_of(token));
+    }
+    all_paths.load(potentials, observe(corpus, sequence));
+  }
+  void narrow() { gold_paths.narrow(all_paths, labels); }
+
+  const CorpusData& corpus;
+  Potentials potentials;
+  /// By token; empty where the label is unknown.
+  std::vector<Labels> labels;
+  Lattice all_paths;
+  Lattice gold_paths;
+};
+
+[[noreturn]] void throw_diverged(Algorithm algorithm);
+
+// The two halves of train_online(), for options that have been checked.
+[[nodiscard]] OnlineResult train_sgd(const CorpusData& corpus, const FeatureRows& rows,
+                                     const TrainOptions& options, std::span<double> weights,
+                                     const EpochObserver& on_epoch);
+[[nodiscard]] OnlineResult train_by_mistakes(const CorpusData& corpus, const FeatureRows& rows,
+                                             const TrainOptions& options, std::span<double> weights,
+                                             const EpochObserver& on_epoch);
+
+}  // namespace suitei::crf

@@ -1,0 +1,113 @@
+#include "io/text/text_reader.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+
+#include "base/text.h"
+#include "io/text/transcoder.h"
+#include "suitei/error.h"
+#include "suitei/limits.h"
+
+namespace suitei::io {
+namespace {
+
+constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
+std::uint64_t count_lines(std::string_view text) {
+  std::uint64_t lines = 0;
+  for (std::size_t at = 0; (at = text.find('\n', at)) != std::string_view::npos; ++at) ++lines;
+  return lines;
+}
+
+}  // namespace
+
+TextReader::TextReader(const std::filesystem::path& path, std::string_view encoding)
+    : TextReader(open_bytes(path), display_name(path), encoding) {}
+
+TextReader::TextReader(std::unique_ptr<ByteSource> source, std::string name,
+                       std::string_view encoding)
+    : source_(std::move(source)),
+      name_(std::move(name)),
+      encoding_(encoding.empty() ? "UTF-8" : encoding) {
+  const std::string lower = ascii_lower(encoding_);
+  if (lower == "bytes") {
+    encoding_.clear();
+  } else if (lower != "utf-8" && lower != "utf8") {
+    source_ = to_utf8(std::move(source_), encoding_);
+  }
+}
+
+bool TextReader::read(TextBlock& block, std::size_t bytes) {
+  std::string& text = block.text;
+  text = unfinished_line_;
+  block.first_line = next_line_;
+  std::size_t searched = text.size();
+  while (append_bytes(text, bytes) && text.find('\n', searched) == std::string::npos) {
+    searched = text.size();
+    if (searched > limits::line_bytes) {
+      throw InputError({name_, next_line_},
+                       fmt::format("the line is longer than {} MiB", limits::line_bytes >> 20U),
+                       "check that this is a text file with line ends");
+    }
+  }
+  const std::size_t whole_lines = text.rfind('\n') + 1;
+  unfinished_line_.assign(text, whole_lines);
+  text.resize(whole_lines);
+  if (next_line_ == 1 && text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
+  check_text(block);
+  next_line_ += count_lines(text);
+  return !text.empty();
+}
+
+std::string TextReader::read_rest() {
+  std::string text;
+  for (TextBlock block; read(block, std::size_t{1} << 16U);) text += block.text;
+  return text;
+}
+
+bool TextReader::append_bytes(std::string& text, std::size_t bytes) {
+#ifdef FUZZING_BUILD_MODE_UNSAFE_FOR_PRODUCTION
+  // Short reads, as from a pipe, let small inputs cross the ends of blocks.
+  bytes = std::min<std::size_t>(bytes, 128);
+#endif
+  const std::size_t old_size = text.size();
+  std::size_t count = 0;
+  if (source_) {
+    text.resize(old_size + bytes);
+    count = source_->read(std::span(text).subspan(old_size));
+    text.resize(old_size + count);
+  }
+  if (count == 0) {
+    source_.reset();
+    if (!text.empty()) text += '\n';
+    return false;
+  }
+  unify_line_ends(text, old_size);
+  return true;
+}
+
+void TextReader::unify_line_ends(std::string& text, std::size_t from) {
+  if (!after_carriage_return_ && text.find('\r', from) == std::string::npos) return;
+  std::size_t kept = from;
+  for (const char c : std::string_view(text).substr(from)) {
+    if (c != '\n' || !after_carriage_return_) text[kept++] = c == '\r' ? '\n' : c;
+    after_carriage_return_ = c == '\r';
+  }
+  text.resize(kept);
+}
+
+void TextReader::check_text(const TextBlock& block) const {
+  if (encoding_.empty()) return;
+  const std::string_view text = block.text;
+  // NUL is valid UTF-8, but in a text file it means UTF-16 or binary data.
+  const std::size_t fault = std::min(valid_utf8_prefix(text), text.find('\0'));
+  if (fault == text.size()) return;
+  throw InputError({name_, block.first_line + count_lines(text.substr(0, fault))},
+                   fmt::format("the text is not valid {}", encoding_),
+                   "name the file's encoding with --encoding, such as CP932 (Japanese Windows), "
+                   "EUC-JP, UTF-16 or CP1252");
+}
+
+}  // namespace suitei::io

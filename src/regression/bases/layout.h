@@ -1,0 +1,78 @@
+#pragma once
+
+#include <cstddef>
+#include <map>
+#include <memory>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <vector>
+
+#include "regression/bases/basis.h"
+
+namespace suitei::regression::detail {
+
+/// For each variable, the names of its categories.
+using Levels = std::vector<std::vector<std::string>>;
+
+/// One spelling for each category: trimmed, composed, and "1" for "1.0".
+[[nodiscard]] std::string level_name(std::string_view text);
+[[nodiscard]] std::optional<double> level_number(std::string_view level);
+
+/// A column as a product of powers of simpler ones.
+using Monomial = std::map<std::string, unsigned>;
+
+/// The columns that a fit uses, out of those of a Layout.
+struct Selection {
+  std::vector<std::size_t> columns;
+  /// These two start with the intercept, if there is one.
+  std::vector<std::string> names;
+  std::vector<Monomial> monomials;
+};
+
+/// The columns that statistics are kept for: those of each term, then the responses.
+///
+/// Every category has its own indicator here, and contrasts are chosen only when fitting. A level
+/// first met in later rows is then a column that was zero so far, so statistics merge exactly
+/// whichever levels each side has seen.
+class Layout {
+ public:
+  /// Sorts the levels and removes repeats. Throws InputError if there would be too many columns.
+  explicit Layout(std::shared_ptr<const Basis> basis, Levels levels = {});
+
+  [[nodiscard]] const Basis& basis() const { return *basis_; }
+  [[nodiscard]] const std::shared_ptr<const Basis>& shared_basis() const { return basis_; }
+  [[nodiscard]] const Levels& levels() const { return levels_; }
+  [[nodiscard]] std::optional<std::size_t> find_level(std::size_t variable,
+                                                      const std::string& level) const;
+
+  [[nodiscard]] std::size_t width_of(std::size_t variable) const;
+  /// Within a term the first variable changes fastest.
+  [[nodiscard]] std::size_t term_start(std::size_t term) const { return term_starts_[term]; }
+  [[nodiscard]] std::size_t response_start() const { return term_starts_.back(); }
+  [[nodiscard]] std::size_t width() const { return response_start() + basis_->responses.size(); }
+  [[nodiscard]] std::string column_name(std::size_t column) const;
+
+  /// With the levels of both.
+  [[nodiscard]] Layout with(const Levels& more) const;
+
+  /// For each column, the same one in `other`, if that has its levels.
+  [[nodiscard]] std::vector<std::optional<std::size_t>> columns_in(const Layout& other) const;
+
+  /// Leaves out reference levels as R's treatment contrasts do.
+  [[nodiscard]] Selection select() const;
+
+ private:
+  /// Calls visit(variable, index) for each factor of a column of `term`.
+  template <class Visit>
+  void for_each_factor(std::size_t term, std::size_t column, Visit visit) const;
+  [[nodiscard]] std::size_t reference_level(std::size_t variable) const;
+
+  std::shared_ptr<const Basis> basis_;
+  Levels levels_;
+  std::vector<std::unordered_map<std::string, std::size_t>> level_indices_;
+  std::vector<std::size_t> term_starts_;
+};
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,264 @@
+#include "regression/data/expander.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <array>
+#include <boost/unordered/unordered_flat_map.hpp>
+#include <cmath>
+#include <limits>
+#include <numbers>
+#include <numeric>
+
+#include "linalg/kernels.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+template <class Number>
+void gather(const Number* from, std::ptrdiff_t stride, std::size_t first, std::size_t count,
+            double* to) {
+  from += static_cast<std::ptrdiff_t>(first) * stride;
+  if (stride == 1) {
+    std::copy_n(from, count, to);
+    return;
+  }
+#pragma GCC unroll 8
+  for (std::size_t row = 0; row < count; ++row)
+    to[row] = from[static_cast<std::ptrdiff_t>(row) * stride];
+}
+
+// Exact at the quarter turns, so that a harmonic that vanishes on every row is seen to vanish.
+std::pair<double, double> sine_and_cosine(double turns) {
+  if (!std::isfinite(turns)) return {turns - turns, turns - turns};
+  const double quarters = std::round(4 * turns);
+  const double angle = (turns - quarters / 4) * 2 * std::numbers::pi;
+  const std::array<double, 4> cycle = {std::sin(angle), std::cos(angle), -std::sin(angle),
+                                       -std::cos(angle)};
+  const auto phase = static_cast<std::size_t>(quarters + 8);
+  return {cycle[phase % 4], cycle[(phase + 1) % 4]};
+}
+
+void write_harmonics(const Variable& variable, std::span<const double> x, Block& block,
+                     std::size_t first) {
+  for (std::size_t harmonic = 1; 2 * harmonic <= variable.count; ++harmonic) {
+    double* sines = block.plain(first + 2 * harmonic - 2);
+    double* cosines = block.plain(first + 2 * harmonic - 1);
+    for (std::size_t row = 0; row < x.size(); ++row) {
+      const double phase = static_cast<double>(harmonic) * std::fmod(x[row], variable.period);
+      std::tie(sines[row], cosines[row]) =
+          sine_and_cosine(std::fmod(phase, variable.period) / variable.period);
+    }
+  }
+}
+
+void write_bumps(const Variable& variable, std::span<const double> x, Block& block,
+                 std::size_t first) {
+  const double spacing =
+      (variable.range.to - variable.range.from) / static_cast<double>(variable.count - 1);
+  const double width = variable.width.value_or(spacing > 0 ? spacing : 1);
+  for (std::size_t index = 0; index < variable.count; ++index) {
+    double* values = block.plain(first + index);
+    const double offset = static_cast<double>(index) * spacing;
+    for (std::size_t row = 0; row < x.size(); ++row) {
+      const double distance = (x[row] - variable.range.from - offset) / width;
+      values[row] = std::isfinite(x[row]) ? std::exp(-distance * distance / 2) : x[row];
+    }
+  }
+}
+
+void write_product(Block& block, std::size_t column, ConstWideRun left, ConstWideRun right,
+                   std::size_t count) {
+  const WideRun product = block.wide(column);
+  if (product.high != left.high) {
+    std::copy_n(left.high, count, product.high);
+    std::copy_n(left.low, count, product.low);
+  }
+  multiply_each(product, right, count);
+}
+
+}  // namespace
+
+double* Block::plain(std::size_t column) {
+  if (has_low_[column]) std::fill_n(values_.low[column], values_.columns(), 0.0);
+  has_low_[column] = false;
+  return values_.high[column];
+}
+
+void Block::shift(std::size_t column, double amount, std::size_t count) {
+  if (subtract_shift(values_[column], amount, count)) has_low_[column] = true;
+}
+
+void Block::pad(std::size_t count) {
+  for (std::size_t row = count; row % row_padding != 0; ++row) {
+    for (std::size_t column = 0; column < values_.rows(); ++column) values_[column].set(row, 0);
+  }
+}
+
+bool Block::has_low() const {
+  return std::find(has_low_.begin(), has_low_.end(), true) != has_low_.end();
+}
+
+Expander::Expander(const Basis& basis, std::vector<std::optional<std::size_t>> positions,
+                   std::size_t capacity)
+    : basis_(&basis),
+      positions_(std::move(positions)),
+      inputs_(basis.inputs.size(), capacity),
+      chunk_levels_(basis.variables.size()),
+      codes_(basis.variables.size()),
+      matched_(basis.variables.size()) {}
+
+void Expander::begin(const Chunk& chunk) {
+  chunk_ = &chunk;
+  for (std::size_t index = 0; index < basis_->variables.size(); ++index) {
+    const Variable& variable = basis_->variables[index];
+    if (variable.kind == Variable::Kind::category) {
+      encode(index, chunk.columns[positions_[variable.input].value_or(0)]);
+    }
+  }
+}
+
+void Expander::encode(std::size_t variable, const ColumnView& column) {
+  std::vector<std::string>& levels = chunk_levels_[variable];
+  levels.clear();
+  codes_[variable].assign(chunk_->rows, -1);
+  const auto code_of = [&](auto& known, auto key, auto name) {
+    const auto [entry, is_new] = known.try_emplace(key, static_cast<std::int32_t>(levels.size()));
+    if (is_new) levels.push_back(name());
+    return entry->second;
+  };
+  boost::unordered_flat_map<std::string_view, std::int32_t> words;
+  boost::unordered_flat_map<double, std::int32_t> numbers;
+  for (std::size_t row = 0; row < chunk_->rows; ++row) {
+    if (column.text != nullptr) {
+      const std::string_view word = column.text[row];
+      if (!word.empty())
+        codes_[variable][row] = code_of(words, word, [&] { return level_name(word); });
+    } else if (const double number = column.number(row) + 0.0; !std::isnan(number)) {
+      codes_[variable][row] = code_of(numbers, number, [&] {
+        const bool is_short = column.floats != nullptr && number != std::floor(number);
+        return is_short ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
+      });
+    }
+  }
+}
+
+void Expander::match(const Layout& layout) {
+  for (std::size_t variable = 0; variable < matched_.size(); ++variable) {
+    matched_[variable].clear();
+    for (const std::string& level : chunk_levels_[variable]) {
+      const auto found = layout.find_level(variable, level);
+      matched_[variable].push_back(found ? static_cast<std::int32_t>(*found) : -1);
+    }
+  }
+}
+
+bool Expander::load(std::size_t first, std::size_t count) {
+  rows_.resize(count);
+  std::iota(rows_.begin(), rows_.end(), first);
+  double squares = 0;
+  for (std::size_t input = 0; input < positions_.size(); ++input) {
+    const std::optional<std::size_t> position = positions_[input];
+    const ColumnView column = position ? chunk_->columns[*position] : ColumnView{};
+    double* values = inputs_[input];
+    if (column.doubles != nullptr) {
+      gather(column.doubles, column.stride, first, count, values);
+    } else if (column.floats != nullptr) {
+      gather(column.floats, column.stride, first, count, values);
+    } else {
+      for (std::size_t row = 0; row < count; ++row) {
+        const bool missing = column.text != nullptr && column.text[first + row].empty();
+        values[row] = missing ? std::numeric_limits<double>::quiet_NaN() : 1;
+      }
+    }
+    squares += dot(values, values, count);
+  }
+  return std::isfinite(squares);
+}
+
+void Expander::keep(std::span<const std::size_t> rows) {
+  if (rows.size() == rows_.size()) return;
+  const auto compact = [&](auto* values) {
+    for (std::size_t row = 0; row < rows.size(); ++row) values[row] = values[rows[row]];
+  };
+  for (std::size_t input = 0; input < inputs_.rows(); ++input) compact(inputs_[input]);
+  compact(rows_.data());
+  rows_.resize(rows.size());
+}
+
+bool Expander::is_missing(std::size_t row, std::size_t inputs) const {
+  for (std::size_t input = 0; input < inputs; ++input) {
+    if (std::isnan(inputs_[input][row])) return true;
+  }
+  return false;
+}
+
+void Expander::write_value(const Variable& variable, Block& block, std::size_t column) const {
+  if (const auto input = variable.argument.bare_input()) {
+    std::copy_n(inputs_[*input], count(), block.plain(column));
+  } else {
+    variable.argument.evaluate(inputs_, count(), block.wide(column));
+  }
+}
+
+void Expander::write(const Layout& layout, std::size_t variable, Block& block,
+                     std::size_t first) const {
+  const Variable& definition = basis_->variables[variable];
+  const std::size_t width = layout.width_of(variable);
+  if (definition.kind == Variable::Kind::category) {
+    for (std::size_t index = 0; index < width; ++index) {
+      std::fill_n(block.plain(first + index), count(), 0.0);
+    }
+    for (std::size_t row = 0; row < count(); ++row) {
+      if (const std::int32_t index = level(variable, row); index >= 0)
+        block.plain(first + index)[row] = 1;
+    }
+    return;
+  }
+  write_value(definition, block, first);
+  const WideMatrix& values = block.values();
+  if (definition.kind == Variable::Kind::polynomial) {
+    for (std::size_t column = first + 1; column < first + width; ++column) {
+      write_product(block, column, values[column - 1], values[first], count());
+    }
+  } else if (definition.kind != Variable::Kind::value) {
+    const std::vector<double> x(values.high[first], values.high[first] + count());
+    (definition.kind == Variable::Kind::radial ? write_bumps : write_harmonics)(definition, x,
+                                                                                block, first);
+  }
+}
+
+void Expander::expand(const Layout& layout, Block& block) {
+  for (std::size_t index = 0; index < basis_->terms.size(); ++index) {
+    const Term& term = basis_->terms[index];
+    const std::size_t first = layout.term_start(index);
+    if (first == layout.term_start(index + 1)) continue;
+    write(layout, term[0], block, first);
+    std::size_t done = layout.width_of(term[0]);
+    for (const std::size_t variable : std::span(term).subspan(1)) {
+      const std::size_t width = layout.width_of(variable);
+      if (factor_.values().rows() < width) factor_ = Block(width, inputs_.columns());
+      write(layout, variable, factor_, 0);
+      // From the back, since the first products overwrite their own left-hand factors.
+      for (std::size_t column = done * width; column-- > 0;) {
+        write_product(block, first + column, block.values()[first + column % done],
+                      factor_.values()[column / done], count());
+      }
+      done *= width;
+    }
+  }
+}
+
+void Expander::expand_responses(const Layout& layout, Block& block) const {
+  for (std::size_t index = 0; index < basis_->responses.size(); ++index) {
+    write_value(basis_->responses[index], block, layout.response_start() + index);
+  }
+}
+
+std::vector<std::optional<std::size_t>> leading_positions(const Basis& basis, std::size_t count) {
+  std::vector<std::optional<std::size_t>> positions(basis.inputs.size());
+  for (std::size_t input = 0; input < count; ++input) positions[input] = input;
+  return positions;
+}
+
+}  // namespace suitei::regression::detail

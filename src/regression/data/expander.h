@@ -1,0 +1,103 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "linalg/matrix.h"
+#include "regression/bases/layout.h"
+#include "regression/data/source.h"
+
+namespace suitei::regression::detail {
+
+/// Rows are expanded this many at a time, so that a few columns fit the first-level cache.
+inline constexpr std::size_t slice_rows = 512;
+
+/// The columns of a Layout for one slice of rows. Each column is a row of the matrix.
+class Block {
+ public:
+  Block(std::size_t columns, std::size_t capacity)
+      : values_(columns, capacity), has_low_(columns) {}
+
+  /// For writing plain doubles; the low parts become zero.
+  double* plain(std::size_t column);
+  WideRun wide(std::size_t column) {
+    has_low_[column] = true;
+    return values_[column];
+  }
+  /// Subtracts exactly.
+  void shift(std::size_t column, double amount, std::size_t count);
+  /// Zeroes what follows `count` rows, up to a whole vector.
+  void pad(std::size_t count);
+
+  [[nodiscard]] const WideMatrix& values() const { return values_; }
+  [[nodiscard]] bool has_low() const;
+
+ private:
+  WideMatrix values_;
+  std::vector<bool> has_low_;
+};
+
+/// Turns chunks of input into the columns of a Layout. Each thread needs its own.
+///
+///   begin(chunk), match(layout), then for each slice: load(), perhaps keep(), and expand().
+class Expander {
+ public:
+  /// `positions` gives each input's column in a chunk, if it has one.
+  Expander(const Basis& basis, std::vector<std::optional<std::size_t>> positions,
+           std::size_t capacity);
+
+  /// Finds the chunk's categories.
+  void begin(const Chunk& chunk);
+  [[nodiscard]] const Levels& chunk_levels() const { return chunk_levels_; }
+  void match(const Layout& layout);
+
+  /// Copies the inputs of some rows. Returns whether none is missing or infinite.
+  bool load(std::size_t first, std::size_t count);
+
+  /// Narrows the slice to the given rows of it, in rising order.
+  void keep(std::span<const std::size_t> rows);
+
+  [[nodiscard]] std::size_t count() const { return rows_.size(); }
+  [[nodiscard]] std::size_t chunk_row(std::size_t row) const { return rows_[row]; }
+  /// NaN if it is missing.
+  [[nodiscard]] double input(std::size_t input, std::size_t row) const {
+    return inputs_[input][row];
+  }
+  [[nodiscard]] const Matrix& inputs() const { return inputs_; }
+  /// Whether the row lacks one of the first `inputs` inputs.
+  [[nodiscard]] bool is_missing(std::size_t row, std::size_t inputs) const;
+  /// The index of the row's category in the layout; negative if it is missing or not there.
+  [[nodiscard]] std::int32_t level(std::size_t variable, std::size_t row) const {
+    const std::int32_t code = codes_[variable][rows_[row]];
+    return code < 0 ? code : matched_[variable][code];
+  }
+
+  void expand(const Layout& layout, Block& block);
+  void expand_responses(const Layout& layout, Block& block) const;
+
+ private:
+  void encode(std::size_t variable, const ColumnView& column);
+  void write_value(const Variable& variable, Block& block, std::size_t column) const;
+  void write(const Layout& layout, std::size_t variable, Block& block, std::size_t first) const;
+
+  const Basis* basis_;
+  std::vector<std::optional<std::size_t>> positions_;
+  const Chunk* chunk_ = nullptr;
+  Matrix inputs_;
+  std::vector<std::size_t> rows_;
+  Levels chunk_levels_;
+  /// For each variable: each row's index among the chunk's levels, and theirs in the layout.
+  std::vector<std::vector<std::int32_t>> codes_;
+  std::vector<std::vector<std::int32_t>> matched_;
+  Block factor_{0, 0};
+};
+
+/// Positions for chunks whose columns are the first `count` inputs of `basis`.
+[[nodiscard]] std::vector<std::optional<std::size_t>> leading_positions(const Basis& basis,
+                                                                        std::size_t count);
+
+}  // namespace suitei::regression::detail

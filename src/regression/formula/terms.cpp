@@ -1,0 +1,181 @@
+#include "regression/formula/terms.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <optional>
+#include <set>
+
+#include "base/text.h"
+#include "suitei/limits.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+// Terms in order of appearance, and what was last said about the intercept.
+struct TermSet {
+  std::vector<Term> terms;
+  std::set<Term> members;
+  std::optional<bool> intercept;
+};
+
+Term joined(const Term& a, const Term& b) {
+  Term both;
+  std::ranges::set_union(a, b, std::back_inserter(both));
+  return both;
+}
+
+class TermAlgebra {
+ public:
+  explicit TermAlgebra(std::span<const std::string> dot_columns) : dot_columns_(dot_columns) {}
+
+  TermSet evaluate(const Syntax& node) {
+    TermSet result;
+    switch (node.kind) {
+      case Syntax::Kind::number:
+        if (node.number != 0 && node.number != 1) refuse_arithmetic(node);
+        result.intercept = node.number == 1;
+        break;
+      case Syntax::Kind::dot:
+        for (const std::string& name : dot_columns_) {
+          Syntax column;
+          column.kind = Syntax::Kind::name;
+          column.text = name;
+          insert(result, {variable(column)});
+        }
+        break;
+      case Syntax::Kind::group:
+        return evaluate(node.operands[0]);
+      case Syntax::Kind::negation:
+        remove(result, evaluate(node.operands[0]));
+        break;
+      case Syntax::Kind::chain:
+        return evaluate_chain(node);
+      default:
+        insert(result, {variable(node)});
+    }
+    return result;
+  }
+
+  std::vector<Syntax> variables;
+
+ private:
+  [[noreturn]] static void refuse_arithmetic(const Syntax& node) {
+    refuse_formula(fmt::format("{} is not a term", printable(spell(node))),
+                   "arithmetic goes inside I(), as in I(x^2) or I(2*x); see also poly(x, 2)");
+  }
+
+  std::size_t variable(const Syntax& node) {
+    const auto [entry, is_new] = indices_.emplace(spell(node), variables.size());
+    if (is_new) variables.push_back(node);
+    return entry->second;
+  }
+
+  // Products can repeat terms without end, so the work is bounded as well as the result.
+  void spend(std::size_t steps) {
+    work_ += steps;
+    if (work_ > 1000 * limits::regression_terms) refuse_formula("it has too many interactions");
+  }
+
+  void insert(TermSet& set, const Term& term) {
+    spend(term.size());
+    if (set.members.insert(term).second) set.terms.push_back(term);
+    check_term_count(static_cast<double>(set.terms.size()));
+  }
+
+  void add(TermSet& set, const TermSet& more) {
+    for (const Term& term : more.terms) insert(set, term);
+    if (more.intercept) set.intercept = more.intercept;
+  }
+
+  void remove(TermSet& set, const TermSet& fewer) {
+    spend(set.terms.size() / 8);
+    for (const Term& term : fewer.terms) set.members.erase(term);
+    std::erase_if(set.terms, [&](const Term& term) { return fewer.members.contains(term); });
+    if (fewer.intercept) set.intercept = !*fewer.intercept;
+  }
+
+  TermSet interact(const std::vector<Term>& left, const std::vector<Term>& right) {
+    TermSet product;
+    for (const Term& a : left) {
+      for (const Term& b : right) insert(product, joined(a, b));
+    }
+    return product;
+  }
+
+  TermSet evaluate_power(const Syntax& node) {
+    TermSet result = evaluate(node.operands[0]);
+    const std::vector<Term> base = result.terms;
+    const double order = node.operands[1].number;
+    // R reads x^2 as x, which is never what was meant.
+    if (base.size() < 2 || order < 1 || order != std::floor(order)) refuse_arithmetic(node);
+    const auto steps = static_cast<std::size_t>(std::min(order, static_cast<double>(base.size())));
+    for (std::size_t step = 1; step < steps; ++step) add(result, interact(result.terms, base));
+    return result;
+  }
+
+  TermSet evaluate_chain(const Syntax& node) {
+    if (node.operators[0] == "^") return evaluate_power(node);
+    TermSet result = evaluate(node.operands[0]);
+    for (std::size_t index = 1; index < node.operands.size(); ++index) {
+      const std::string& token = node.operators[index - 1];
+      const TermSet right = evaluate(node.operands[index]);
+      const bool multiplies = !result.terms.empty() && !right.terms.empty();
+      if (token == "+") {
+        add(result, right);
+      } else if (token == "-") {
+        remove(result, right);
+      } else if (token == ":" && multiplies) {
+        result = interact(result.terms, right.terms);
+      } else if (token == "*" && multiplies) {
+        const TermSet product = interact(result.terms, right.terms);
+        add(result, right);
+        add(result, product);
+      } else if (token == "/" && multiplies) {
+        Term outer;
+        for (const Term& term : result.terms) outer = joined(outer, term);
+        add(result, interact({outer}, right.terms));
+      } else {
+        refuse_arithmetic(node);
+      }
+    }
+    return result;
+  }
+
+  std::span<const std::string> dot_columns_;
+  std::map<std::string, std::size_t> indices_;
+  std::size_t work_ = 0;
+};
+
+}  // namespace
+
+void check_term_count(double count, std::string_view hint) {
+  if (count > static_cast<double>(limits::regression_terms)) {
+    refuse_formula(fmt::format("it makes more than {} columns", limits::regression_terms), hint);
+  }
+}
+
+TermList list_terms(const Syntax& predictors, std::span<const std::string> dot_columns) {
+  TermAlgebra algebra(dot_columns);
+  TermSet set = algebra.evaluate(predictors);
+  std::ranges::stable_sort(set.terms, {}, &Term::size);
+
+  // Variables that were only removed must not be read, nor make rows incomplete.
+  std::map<std::size_t, std::size_t> renumbered;
+  for (const Term& term : set.terms) {
+    for (const std::size_t variable : term) renumbered[variable] = 0;
+  }
+  TermList list{{}, std::move(set.terms), set.intercept.value_or(true)};
+  for (auto& [variable, index] : renumbered) {
+    index = list.variables.size();
+    list.variables.push_back(std::move(algebra.variables[variable]));
+  }
+  for (Term& term : list.terms) {
+    for (std::size_t& variable : term) variable = renumbered[variable];
+  }
+  return list;
+}
+
+}  // namespace suitei::regression::detail

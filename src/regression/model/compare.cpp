@@ -1,0 +1,170 @@
+#include "suitei/regression/compare.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "base/text.h"
+#include "regression/predict/predictor.h"
+#include "regression/statistics/accumulate.h"
+#include "suitei/error.h"
+#include "suitei/limits.h"
+
+namespace suitei::regression {
+namespace {
+
+std::vector<Formula> expand_formulas(const std::vector<Formula>& formulas) {
+  std::vector<Formula> all;
+  for (const Formula& formula : formulas) {
+    for (std::string& text : detail::expand_ranges(formula.text)) {
+      all.emplace_back(formula).text = std::move(text);
+    }
+    if (all.size() > limits::compared_formulas) {
+      throw InvalidArgument(
+          fmt::format("cannot compare more than {} formulas", limits::compared_formulas));
+    }
+  }
+  if (all.empty()) throw InvalidArgument("there are no formulas to compare");
+  return all;
+}
+
+[[noreturn]] void refuse_pair(const std::string& first, const std::string& second,
+                              std::string_view reason, std::string_view hint) {
+  throw InputError(fmt::format("the evidences of '{}' and '{}' cannot be compared: {}",
+                               printable(first), printable(second), reason),
+                   hint);
+}
+
+void check_same_observations(const detail::Basis& first, const detail::Basis& second) {
+  const Formula& a = first.formula;
+  const Formula& b = second.formula;
+  if (!std::ranges::is_permutation(first.responses, second.responses, {}, &detail::Variable::label,
+                                   &detail::Variable::label)) {
+    refuse_pair(a.text, b.text, "they are densities of different responses",
+                "use the same left-hand side in every formula");
+  }
+  if (a.frequency_weights != b.frequency_weights) {
+    refuse_pair(a.text, b.text, "they count the rows differently",
+                "use the same frequency weights");
+  }
+  if (a.precision_weights != b.precision_weights) {
+    refuse_pair(a.text, b.text, "they weigh the rows differently",
+                "use the same precision weights");
+  }
+}
+
+void check_same_flat_terms(const Candidate& first, const Candidate& second) {
+  if (!std::ranges::is_permutation(first.model.fitted().estimates.flat_terms,
+                                   second.model.fitted().estimates.flat_terms)) {
+    refuse_pair(first.formula, second.formula,
+                "only one has some term with a flat prior, which leaves a constant undefined",
+                "keep the intercept in both or in neither, or give a proper prior such as "
+                "--weight-precision");
+  }
+}
+
+struct HeldOutSums {
+  double squares = 0;
+  double weight = 0;
+};
+
+void add_held_out_errors(const detail::Fitted& fitted, const detail::SharedInputs& inputs,
+                         std::size_t index, const detail::Chunk& chunk, HeldOutSums& sums) {
+  detail::Predictor predictor(fitted, inputs.positions(index), chunk.rows);
+  predictor.for_each_slice(chunk, [&] {
+    for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
+      const detail::WideMatrix means = predictor.means(response);
+      const detail::ConstWideRun observed = predictor.observed(response);
+      detail::Projection projection = predictor.project(response);
+      for (std::size_t row = 0; row < predictor.rows().count(); ++row) {
+        if (!predictor.is_usable(row) ||
+            inputs.lacks_other_input(index, chunk, predictor.rows().chunk_row(row))) {
+          continue;
+        }
+        // Of a row that stands for several observations, one is left out.
+        const double frequency = predictor.frequency(row);
+        const double precision = predictor.precision(row);
+        const double error = projection.held_out_error(row, (observed[row] - means[0][row]).high,
+                                                       precision * std::min(frequency, 1.0));
+        sums.squares += frequency * precision * error * error;
+        sums.weight += frequency * precision;
+      }
+    }
+  });
+}
+
+void measure_held_out_errors(std::span<const detail::SharedBasis> bases, detail::Source& source,
+                             const RunOptions& run, std::vector<Candidate>& candidates) {
+  const detail::SharedInputs inputs(bases);
+  std::vector sums(detail::choose_slots(run), std::vector<HeldOutSums>(bases.size()));
+  const auto visit = [&](std::size_t slot, const detail::Chunk& chunk) {
+    for (std::size_t index = 0; index < bases.size(); ++index) {
+      add_held_out_errors(candidates[index].model.fitted(), inputs, index, chunk,
+                          sums[slot][index]);
+    }
+  };
+  source.scan({inputs.inputs(), sums.size(), visit}, run);
+  for (std::size_t index = 0; index < bases.size(); ++index) {
+    HeldOutSums total;
+    for (const auto& slot : sums) {
+      total.squares += slot[index].squares;
+      total.weight += slot[index].weight;
+    }
+    candidates[index].loo_rmse = std::sqrt(total.squares / total.weight);
+  }
+}
+
+void rank_candidates(Comparison& comparison) {
+  std::vector<Candidate>& candidates = comparison.candidates;
+  for (const Candidate& candidate : candidates) {
+    for (const Warning& warning : candidate.model.warnings()) {
+      if (std::ranges::count(comparison.warnings, warning.message, &Warning::message) == 0) {
+        comparison.warnings.push_back(warning);
+      }
+    }
+  }
+  std::ranges::stable_sort(candidates, std::greater<>(), &Candidate::log_evidence);
+  double total = 0;
+  for (Candidate& candidate : candidates) {
+    total += candidate.probability = std::exp(candidate.log_evidence - candidates[0].log_evidence);
+  }
+  for (Candidate& candidate : candidates) candidate.probability /= total;
+}
+
+}  // namespace
+
+Comparison compare(const Data& data, const std::vector<Formula>& formulas, const Prior& prior,
+                   const RunOptions& run) {
+  detail::check_prior(prior);
+  const std::vector<Formula> all = expand_formulas(formulas);
+  const auto source = detail::Source::open(data, detail::named_columns(all[0]));
+  std::vector<detail::SharedBasis> bases;
+  for (const Formula& formula : all) {
+    bases.push_back(detail::plan_basis(data, *source, formula, run));
+    check_same_observations(*bases[0], *bases.back());
+  }
+
+  Comparison comparison;
+  for (detail::Totals& totals : detail::accumulate(bases, *source, run)) {
+    comparison.rows = totals.rows;
+    comparison.dropped_rows = totals.dropped_rows;
+    const Model model(Statistics(std::make_shared<const detail::Totals>(std::move(totals))),
+                      {Estimate::bayes, prior});
+    const Summary& summary = model.fitted().summary;
+    double log_evidence = 0;
+    for (const ResponseSummary& response : summary.responses) log_evidence += response.log_evidence;
+    comparison.candidates.push_back({summary.formula, model, log_evidence});
+    check_same_flat_terms(comparison.candidates[0], comparison.candidates.back());
+  }
+  if (detail::is_repeatable(data)) {
+    measure_held_out_errors(bases, *source, run, comparison.candidates);
+  } else {
+    comparison.warnings.push_back(
+        {"single_pass", "leave-one-out error needs a second pass, which a pipe does not allow"});
+  }
+  rank_candidates(comparison);
+  return comparison;
+}
+
+}  // namespace suitei::regression

@@ -1,0 +1,62 @@
+#pragma once
+
+#include <cstddef>
+#include <optional>
+#include <vector>
+
+#include "regression/data/expander.h"
+#include "regression/infer/fitted.h"
+
+namespace suitei::regression::detail {
+
+/// Evaluates a model on chunks of rows, a slice at a time. Each thread needs its own.
+class Predictor {
+ public:
+  /// `positions` are as for Expander, and `rows` is the most that a chunk will have.
+  Predictor(const Fitted& fitted, std::vector<std::optional<std::size_t>> positions,
+            std::size_t rows);
+
+  /// Calls `visit` after expanding each slice; the methods below then apply to it.
+  void for_each_slice(const Chunk& chunk, const std::function<void()>& visit);
+
+  [[nodiscard]] const Expander& rows() const { return expander_; }
+  [[nodiscard]] RowFlag flag(std::size_t row) const { return flags_[row]; }
+
+  /// 1 if the model or the data has no such weights.
+  [[nodiscard]] double precision(std::size_t row) const {
+    return weight(basis_.precision_input, row);
+  }
+  [[nodiscard]] double frequency(std::size_t row) const {
+    return weight(basis_.frequency_input, row);
+  }
+
+  /// Whether the fit would have used the row. Like observed(), it needs all the inputs.
+  [[nodiscard]] bool is_usable(std::size_t row) const;
+  [[nodiscard]] ConstWideRun observed(std::size_t response);
+
+  [[nodiscard]] WideMatrix means(std::size_t response) const;
+  [[nodiscard]] Projection project(std::size_t response) const;
+
+  /// Appends the chunk's predictions.
+  void predict(const Chunk& chunk, const PredictOptions& options, Predictions& result);
+
+ private:
+  [[nodiscard]] double weight(std::optional<std::size_t> input, std::size_t row) const {
+    return input ? expander_.input(*input, row) : 1;
+  }
+  void centre_terms();
+  void flag_rows(bool is_complete);
+  void predict_slice(std::size_t response, const PredictOptions& options,
+                     const Projection::Coverage& coverage, Prediction& result);
+
+  const Fitted& fitted_;
+  const Basis& basis_;
+  std::size_t capacity_;
+  Expander expander_;
+  Block block_;
+  /// Terms by rows, in the coordinates of the posterior.
+  WideMatrix terms_;
+  std::vector<RowFlag> flags_;
+};
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,42 @@
+#pragma once
+
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "regression/data/expander.h"
+#include "regression/data/source.h"
+#include "regression/statistics/totals.h"
+
+namespace suitei::regression::detail {
+
+using SharedBasis = std::shared_ptr<const Basis>;
+
+/// Binds a formula to the columns of `source`, which `data` opened.
+[[nodiscard]] SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
+                                     const RunOptions& run);
+
+/// The inputs of several bases, each once, so that one pass serves them all on the same rows.
+class SharedInputs {
+ public:
+  explicit SharedInputs(std::span<const SharedBasis> bases);
+
+  [[nodiscard]] const std::vector<Input>& inputs() const { return inputs_; }
+  [[nodiscard]] const auto& positions(std::size_t basis) const { return positions_[basis]; }
+
+  /// Whether a row lacks an input that only the other bases use.
+  [[nodiscard]] bool lacks_other_input(std::size_t basis, const Chunk& chunk,
+                                       std::size_t row) const;
+  [[nodiscard]] bool has_other_inputs(std::size_t basis) const { return !others_[basis].empty(); }
+
+ private:
+  std::vector<Input> inputs_;
+  std::vector<std::vector<std::optional<std::size_t>>> positions_;
+  std::vector<std::vector<std::size_t>> others_;
+};
+
+/// One pass that sums, for each basis, the rows that are complete for all of them.
+[[nodiscard]] std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& source,
+                                             const RunOptions& run);
+
+}  // namespace suitei::regression::detail

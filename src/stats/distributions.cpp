@@ -1,0 +1,142 @@
+#include "stats/distributions.h"
+
+#include <algorithm>
+#include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/erf.hpp>
+#include <cmath>
+#include <limits>
+#include <numbers>
+
+namespace suitei::regression::detail {
+namespace {
+
+namespace policies = boost::math::policies;
+
+// Out-of-range arguments give NaN or infinity, not an exception.
+constexpr policies::policy<
+    policies::domain_error<policies::ignore_error>, policies::pole_error<policies::ignore_error>,
+    policies::overflow_error<policies::ignore_error>,
+    policies::evaluation_error<policies::ignore_error>, policies::promote_double<false>>
+    quietly;
+
+constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
+
+// Beyond this a t law is Normal to the last digit that matters.
+constexpr double normal_df = 1e15;
+
+// The table runs over u = |t| / (|t| + stretch), from 0 to 1.
+constexpr std::size_t table_cells = 1024;
+constexpr double table_stretch = 3;
+
+}  // namespace
+
+double two_sided_quantile(double level, double df) {
+  if (!(df > 0)) return undefined;
+  if (df > normal_df) return std::numbers::sqrt2 * boost::math::erf_inv(level, quietly);
+  double rest = 0;
+  const double share = boost::math::ibeta_inv(0.5, df / 2, level, &rest, quietly);
+  return std::sqrt(df * share / rest);
+}
+
+double two_sided_p_value(double t, double df) { return f_test_p_value(t * t, 1, df); }
+
+double f_test_p_value(double f, double numerator_df, double denominator_df) {
+  if (!(f >= 0 && numerator_df > 0 && denominator_df > 0)) return undefined;
+  const double ratio = numerator_df * f / denominator_df;
+  if (ratio < 1) {
+    return boost::math::ibetac(numerator_df / 2, denominator_df / 2, ratio / (1 + ratio), quietly);
+  }
+  return boost::math::ibeta(denominator_df / 2, numerator_df / 2, 1 / (1 + ratio), quietly);
+}
+
+double t_variance(double df) {
+  if (!(df > 0)) return undefined;
+  return df > 2 ? 1 / (1 - 2 / df) : std::numeric_limits<double>::infinity();
+}
+
+double log_gamma(double x) { return boost::math::lgamma(x, quietly); }
+
+// Marsaglia and Tsang (2000).
+double draw_gamma(double shape, Random& random) {
+  if (shape < 1) {
+    const double factor = std::pow(random.uniform(), 1 / shape);
+    return factor * draw_gamma(shape + 1, random);
+  }
+  const double mode = shape - 1.0 / 3;
+  while (true) {
+    const double z = random.normal();
+    const double cube = std::pow(1 + z / std::sqrt(9 * mode), 3);
+    if (cube > 0 && std::log(random.uniform()) < z * z / 2 + mode * (1 - cube + std::log(cube))) {
+      return mode * cube;
+    }
+  }
+}
+
+MixtureQuantiles::MixtureQuantiles(double df) {
+  df = std::min(df, normal_df);
+  const double peak = 1 / (boost::math::tgamma_delta_ratio(df / 2, 0.5, quietly) *
+                           std::sqrt(df * std::numbers::pi));
+  const auto slope_at = [&](double cell) {
+    const double rest = std::max(1 - cell / table_cells, 1e-9);
+    const double t = table_stretch * (1 - rest) / rest;
+    const double density = peak * std::exp(-(df + 1) / 2 * std::log1p(t * t / df));
+    return -density * table_stretch / (rest * rest * table_cells);
+  };
+  nodes_.push_back({0.5, slope_at(0)});
+  for (std::size_t cell = 1; cell <= table_cells; ++cell) {
+    const Node last = nodes_.back();
+    const double slope = slope_at(static_cast<double>(cell));
+    const double simpson = (last.slope + 4 * slope_at(static_cast<double>(cell) - 0.5) + slope) / 6;
+    nodes_.push_back({std::max(last.tail + simpson, 0.0), slope});
+  }
+}
+
+std::pair<double, double> MixtureQuantiles::evaluate(double t) const {
+  const double shrink = 1 / (std::abs(t) + table_stretch);
+  const double position = (1 - table_stretch * shrink) * table_cells;
+  if (!(position < table_cells)) return {t < 0 ? 0 : 1, 0};
+  const auto cell = static_cast<std::size_t>(position);
+  const double s = position - static_cast<double>(cell);
+  // The cubic that matches the values and slopes at both ends of the cell.
+  const Node left = nodes_[cell];
+  const Node right = nodes_[cell + 1];
+  const double cubic = left.slope + right.slope - 2 * (right.tail - left.tail);
+  const double square = right.tail - left.tail - left.slope - cubic;
+  const double tail = left.tail + s * (left.slope + s * (square + s * cubic));
+  const double slope = left.slope + s * (2 * square + 3 * s * cubic);
+  return {t < 0 ? tail : 1 - tail, -slope * table_cells * table_stretch * shrink * shrink};
+}
+
+// Newton's method, kept between the components' own quantiles.
+double MixtureQuantiles::lower(double tail, double standard, std::span<const double> weights,
+                               std::span<const double> centres,
+                               std::span<const double> scales) const {
+  double least = HUGE_VAL;
+  double most = -HUGE_VAL;
+  double point = 0;
+  double scale = 0;
+  for (std::size_t part = 0; part < weights.size(); ++part) {
+    const double own = centres[part] + standard * scales[part];
+    least = std::min(least, own);
+    most = std::max(most, own);
+    point += weights[part] * own;
+    scale += weights[part] * scales[part];
+  }
+  for (int step = 0; step < 200 && most - least > 1e-13 * scale; ++step) {
+    double excess = -tail;
+    double density = 0;
+    for (std::size_t part = 0; part < weights.size(); ++part) {
+      const double sharpness = 1 / std::max(scales[part], 1e-300);
+      const auto [below, height] = evaluate((point - centres[part]) * sharpness);
+      excess += weights[part] * below;
+      density += weights[part] * height * sharpness;
+    }
+    (excess < 0 ? least : most) = point;
+    const double change = excess / density;
+    if (std::abs(change) < 1e-6 * scale) return point - change;
+    point = point - change > least && point - change < most ? point - change : (least + most) / 2;
+  }
+  return point;
+}
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,141 @@
+#include "stats/quadrature.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <utility>
+
+#include "suitei/error.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+struct Sample {
+  double point;
+  double value;
+};
+
+// Points this far below the top carry less than 1e-11 of the mass each.
+constexpr double negligible_drop = 25;
+
+Sample sample_at(const Curve& curve, double point) {
+  const double value = curve(point);
+  return {point, std::isnan(value) ? -HUGE_VAL : value};
+}
+
+std::vector<Sample> sample_evenly(const Curve& curve, double from, double to, double step) {
+  std::vector<Sample> samples;
+  for (int index = 0; from + index * step <= to; ++index) {
+    samples.push_back(sample_at(curve, from + index * step));
+  }
+  return samples;
+}
+
+double top_of(const std::vector<Sample>& samples) {
+  return std::ranges::max(samples, {}, &Sample::value).value;
+}
+
+bool is_peak(const std::vector<Sample>& samples, std::size_t at) {
+  return (at == 0 || samples[at].value > samples[at - 1].value) &&
+         (at + 1 == samples.size() || samples[at].value >= samples[at + 1].value);
+}
+
+double log_sum(const std::vector<Sample>& samples, double step) {
+  const double top = top_of(samples);
+  double sum = 0;
+  for (const Sample& sample : samples) sum += std::exp(sample.value - top);
+  return top + std::log(sum * step);
+}
+
+// Halves the step around the points that matter. A low peak is followed too, since a narrow one
+// may be far higher between the points.
+std::vector<Sample> refine(const Curve& curve, const std::vector<Sample>& samples, double step) {
+  const double floor = top_of(samples) - negligible_drop;
+  std::vector<Sample> finer;
+  for (std::size_t at = 0; at < samples.size(); ++at) {
+    if (samples[at].value < floor && !is_peak(samples, at)) continue;
+    const double point = samples[at].point;
+    if (finer.empty() || finer.back().point < point - 0.75 * step) {
+      finer.push_back(sample_at(curve, point - step / 2));
+    }
+    finer.push_back(samples[at]);
+    finer.push_back(sample_at(curve, point + step / 2));
+  }
+  return finer;
+}
+
+Sample golden_section(const Curve& curve, double from, double to) {
+  constexpr double ratio = 2 - std::numbers::phi;
+  Sample best = sample_at(curve, from + ratio * (to - from));
+  while (to - from > 1e-9) {
+    const double far = best.point - from > to - best.point ? from : to;
+    Sample other = sample_at(curve, best.point + ratio * (far - best.point));
+    if (other.value > best.value) std::swap(best, other);
+    (other.point < best.point ? from : to) = other.point;
+  }
+  return best;
+}
+
+}  // namespace
+
+Quadrature integrate(const Curve& log_density, double from, double to) {
+  double step = 0.5;
+  std::vector<Sample> samples = sample_evenly(log_density, from, to, step);
+  if (!std::isfinite(top_of(samples))) {
+    throw InvalidArgument("the data has no probability under this prior, at any scale",
+                          "check the prior's units against the data's");
+  }
+  // A density that is cut off by the range, as for a perfect fit, converges too slowly to wait for.
+  constexpr std::size_t most_samples = 1000;
+  for (int level = 0; level < 30 && samples.size() < most_samples; ++level) {
+    std::vector<Sample> finer = refine(log_density, samples, step);
+    const double coarse_sum = log_sum(samples, step);
+    const double tolerance = std::min(1e-9 + 1e-15 * std::abs(coarse_sum), 1e-3);
+    if (std::abs(log_sum(finer, step / 2) - coarse_sum) < tolerance) break;
+    samples = std::move(finer);
+    step /= 2;
+  }
+  Quadrature result{{}, {}, log_sum(samples, step)};
+  const double top = top_of(samples);
+  std::erase_if(samples,
+                [&](const Sample& sample) { return sample.value < top - negligible_drop; });
+  double total = 0;
+  for (const Sample& sample : samples) {
+    result.points.push_back(sample.point);
+    total += result.shares.emplace_back(std::exp(sample.value - top));
+  }
+  for (double& share : result.shares) share /= total;
+  return result;
+}
+
+double maximize(const Curve& curve, double from, double to) {
+  constexpr double step = 0.125;
+  const std::vector<Sample> samples = sample_evenly(curve, from, to, step);
+  std::vector<Sample> peaks;
+  for (std::size_t at = 0; at < samples.size(); ++at) {
+    if (is_peak(samples, at)) peaks.push_back(samples[at]);
+  }
+  // Rounding makes many false peaks on a plateau.
+  std::ranges::stable_sort(peaks, std::greater<>(), &Sample::value);
+  peaks.resize(std::min<std::size_t>(peaks.size(), 8));
+  for (Sample& peak : peaks) peak = golden_section(curve, peak.point - step, peak.point + step);
+  return std::ranges::max(peaks, {}, &Sample::value).point;
+}
+
+std::vector<double> falling_roots(const Curve& curve, double from, double to) {
+  const std::vector<Sample> samples = sample_evenly(curve, from, to, 1.0 / 64);
+  std::vector<double> roots;
+  for (std::size_t at = 1; at < samples.size(); ++at) {
+    if (samples[at - 1].value <= 0 || samples[at].value > 0) continue;
+    double left = samples[at - 1].point;
+    double right = samples[at].point;
+    for (int halving = 0; halving < 48; ++halving) {
+      const double middle = (left + right) / 2;
+      (curve(middle) > 0 ? left : right) = middle;
+    }
+    roots.push_back(left);
+  }
+  return roots;
+}
+
+}  // namespace suitei::regression::detail

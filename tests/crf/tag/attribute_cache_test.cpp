@@ -1,0 +1,90 @@
+#include "crf/tag/attribute_cache.h"
+
+#include "crf/tag/problem.h"
+
+namespace suitei::crf {
+namespace {
+
+using Syntax = FeatureTemplate::Syntax;
+
+/// Words that look like the stand-ins for positions outside a sequence, or that change when folded.
+Sequence random_text(Random& random, std::size_t tokens) {
+  const std::vector<std::string> words{"a", "A", "_B-1",     "_x+1", "a/b",
+                                       "b", "",  "か\u3099", "が",   "B2"};
+  Sequence sequence;
+  for (std::size_t t = 0; t < tokens; ++t) {
+    sequence.add_token().add_column(words[random.below(words.size())]);
+    sequence.add_column(words[random.below(3)]);
+  }
+  return sequence;
+}
+
+Model model_knowing(const FeatureTemplate& features, const Sequence& sequence) {
+  AttributeList list;
+  extract_attributes(features, sequence, list);
+  ModelBuilder builder({"A", "B"}, features);
+  for (const AttributeList::Item& item : list.items) builder.add_state(list.name(item), 1, 1);
+  ModelData data = std::move(builder).build().data();
+  data.columns = 2;
+  return seal(std::move(data));
+}
+
+void expect_same_as_spelled(const Model& model, AttributeCache& cache, const Sequence& sequence,
+                            Range tokens) {
+  AttributeList list;
+  extract_attributes(model.feature_template(), sequence, tokens, list);
+  std::vector<std::uint32_t> expected;
+  for (const AttributeList::Item& item : list.items) {
+    expected.push_back(model.data().attributes.find(list.name(item)));
+  }
+  ASSERT_TRUE(cache.serves(sequence));
+  ASSERT_TRUE(std::ranges::equal(cache.find(sequence, tokens), expected));
+}
+
+TEST(AttributeCache, FindsWhatSpellingEveryNameFinds) {
+  for (const FeatureTemplate& features :
+       {FeatureTemplate(),
+        FeatureTemplate(
+            Syntax::crfpp,
+            "U\nU:%x[-3,0]\nU:%x[2,0]\nU1:%x[1,1]/%x[-1,0]\nU2:%x[0,0]/%x[0,1]/%x[0,0]\n"
+            "U3:%x[-2,1]/%x[-1,1]/%x[4,1]\nU4:%x[1,1]/%x[2,1]!"),
+        FeatureTemplate(Syntax::wapiti,
+                        "*:%X[-6,0]%t[1,0,\"\\u\"]\nu:%m[5,0,\"^.\"]\nb:%x[0,1]")}) {
+    Random random(1);
+    const Model model = model_knowing(features, random_text(random, 12));
+    AttributeCache cache(model.data());
+    for (int round = 0; round < 200; ++round) {
+      const Sequence sequence = random_text(random, 1 + random.below(12));
+      const std::size_t begin = round % 2 == 0 ? 0 : random.below(sequence.size());
+      const std::size_t end = begin + 1 + random.below(sequence.size() - begin);
+      expect_same_as_spelled(model, cache, sequence, {begin, end});
+    }
+  }
+}
+
+TEST(AttributeCache, StaysRightAfterItFills) {
+  Random random(2);
+  const Model model = model_knowing(FeatureTemplate(Syntax::crfpp, "U:%x[0,0]/%x[1,1]\nU1:%x[0,0]"),
+                                    random_text(random, 30));
+  AttributeCache cache(model.data());
+  for (char letter = 'a'; letter < 'm'; ++letter) {
+    Sequence sequence = random_text(random, 20);
+    sequence.add_token().add_column(std::string(2'000'000, letter)).add_column("a");
+    expect_same_as_spelled(model, cache, sequence, {0, sequence.size()});
+  }
+}
+
+TEST(AttributeCache, LeavesTheUnusualAlone) {
+  Random random(3);
+  Sequence sequence = random_text(random, 3);
+  for (const char* text : {"u:%x[@1,0]", "u:%x[100,0]"}) {
+    const Model model = model_knowing(FeatureTemplate(Syntax::wapiti, text), sequence);
+    EXPECT_FALSE(AttributeCache(model.data()).serves(sequence)) << text;
+  }
+  const Model model = model_knowing(FeatureTemplate(), sequence);
+  EXPECT_FALSE(AttributeCache(model.data()).serves(Sequence(sequence).add_column("third")));
+  EXPECT_FALSE(AttributeCache(model.data()).serves(sequence.add_attribute("ready")));
+}
+
+}  // namespace
+}  // namespace suitei::crf
