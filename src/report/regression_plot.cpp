@@ -57,8 +57,7 @@ bool are_curves(const std::vector<Model>& models) {
     const detail::Basis& basis = basis_of(model);
     return basis.predictor_inputs == 1 &&
            basis.inputs[0].name == basis_of(models[0]).inputs[0].name &&
-           std::ranges::count(basis.variables, detail::Variable::Kind::category,
-                              &detail::Variable::kind) == 0;
+           std::ranges::none_of(basis.variables, &detail::Variable::is_category);
   });
 }
 

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "io/table/reader.h"
+#include "regression/bases/block.h"
 #include "regression/formula/expression.h"
 #include "regression/formula/terms.h"
 #include "suitei/regression/statistics.h"
@@ -42,31 +43,37 @@ struct Input {
   bool numeric = true;
 };
 
-/// One factor of a term, or a response. It makes `count` columns, or one for each category.
+/// How one number makes several columns.
+struct Expansion {
+  using Name = std::function<std::string(std::size_t column)>;
+  /// Fills `rows` rows of each column, which start at `first` in the block.
+  using Write =
+      std::function<void(ConstWideRun x, std::size_t rows, Block& block, std::size_t first)>;
+
+  Expansion(std::size_t columns, Name naming, Write writing)
+      : count(columns), name(std::move(naming)), write(std::move(writing)) {}
+
+  std::size_t count;
+  Name name;
+  Write write;
+};
+
+/// One factor of a term, or a response: a value, its expansion, or a column for each category.
 struct Variable {
-  enum class Kind : std::uint8_t { value, category, polynomial, radial, fourier };
-
-  Kind kind = Kind::value;
   std::string label;
-  /// Names the columns: "x" for poly(x, 3).
+  /// What it is made from: "x" for poly(x, 3).
   std::string stem;
-  /// The value or argument as a power of something: "x" and 2 for I(x^2).
-  std::string base;
-  unsigned power = 1;
-  Expression argument;
-  std::size_t count = 1;
+  /// Column k, from 1, is base^(k power): "x" and 2 for I(x^2). Zero if they are not powers.
+  std::string base{};
+  unsigned power = 0;
+  Expression argument{};
+  std::optional<Expansion> expansion{};
 
+  bool is_category = false;
   /// For a category: the input, whether factor() asked for it, and the level to compare with.
   std::size_t input = 0;
   bool declared = false;
-  std::optional<std::string> reference;
-
-  /// For rbf(): the first and last centre, and the width if it is not their spacing.
-  Interval range;
-  bool range_is_measured = false;
-  std::optional<double> width;
-
-  double period = 0;
+  std::optional<std::string> reference{};
 };
 
 /// A formula, checked and bound to columns.
@@ -90,6 +97,8 @@ struct Basis {
   std::vector<Variable> variables;
   std::vector<Term> terms;
   std::vector<Variable> responses;
+  /// The argument of each of `facts.ranges`.
+  std::map<std::string, Expression> measured;
 };
 
 /// Every column that the formula or its weights name.

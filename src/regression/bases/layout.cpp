@@ -27,23 +27,13 @@ void sort_levels(std::vector<std::string>& levels) {
 
 std::string factor_name(const Variable& variable, std::size_t index,
                         const std::vector<std::string>& levels) {
-  switch (variable.kind) {
-    case Variable::Kind::category:
-      return fmt::format("{}[{}]", variable.stem, levels[index]);
-    case Variable::Kind::polynomial:
-      return index == 0 ? variable.stem : fmt::format("{}^{}", variable.stem, index + 1);
-    case Variable::Kind::radial:
-      return fmt::format("{}[{}]", variable.label, index + 1);
-    case Variable::Kind::fourier:
-      return fmt::format("{}[{}{}]", variable.label, index % 2 == 0 ? "sin" : "cos", index / 2 + 1);
-    default:
-      return variable.label;
-  }
+  if (variable.is_category) return fmt::format("{}[{}]", variable.stem, levels[index]);
+  return variable.expansion ? variable.expansion->name(index) : variable.label;
 }
 
 void multiply_by_factor(Monomial& monomial, const Variable& variable, std::size_t index,
                         const std::vector<std::string>& levels) {
-  if (variable.kind == Variable::Kind::value || variable.kind == Variable::Kind::polynomial) {
+  if (variable.power > 0) {
     monomial[variable.base] += variable.power * static_cast<unsigned>(index + 1);
   } else {
     ++monomial[factor_name(variable, index, levels)];
@@ -115,7 +105,8 @@ std::optional<std::size_t> Layout::find_level(std::size_t variable,
 
 std::size_t Layout::width_of(std::size_t variable) const {
   const Variable& definition = basis_->variables[variable];
-  return definition.kind == Variable::Kind::category ? levels_[variable].size() : definition.count;
+  if (definition.is_category) return levels_[variable].size();
+  return definition.expansion ? definition.expansion->count : 1;
 }
 
 template <class Visit>

@@ -3,11 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <array>
 #include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 #include <limits>
-#include <numbers>
 #include <numeric>
 
 #include "linalg/kernels.h"
@@ -28,76 +26,7 @@ void gather(const Number* from, std::ptrdiff_t stride, std::size_t first, std::s
     to[row] = from[static_cast<std::ptrdiff_t>(row) * stride];
 }
 
-// Exact at the quarter turns, so that a harmonic that vanishes on every row is seen to vanish.
-std::pair<double, double> sine_and_cosine(double turns) {
-  if (!std::isfinite(turns)) return {turns - turns, turns - turns};
-  const double quarters = std::round(4 * turns);
-  const double angle = (turns - quarters / 4) * 2 * std::numbers::pi;
-  const std::array<double, 4> cycle = {std::sin(angle), std::cos(angle), -std::sin(angle),
-                                       -std::cos(angle)};
-  const auto phase = static_cast<std::size_t>(quarters + 8);
-  return {cycle[phase % 4], cycle[(phase + 1) % 4]};
-}
-
-void write_harmonics(const Variable& variable, std::span<const double> x, Block& block,
-                     std::size_t first) {
-  for (std::size_t harmonic = 1; 2 * harmonic <= variable.count; ++harmonic) {
-    double* sines = block.plain(first + 2 * harmonic - 2);
-    double* cosines = block.plain(first + 2 * harmonic - 1);
-    for (std::size_t row = 0; row < x.size(); ++row) {
-      const double phase = static_cast<double>(harmonic) * std::fmod(x[row], variable.period);
-      std::tie(sines[row], cosines[row]) =
-          sine_and_cosine(std::fmod(phase, variable.period) / variable.period);
-    }
-  }
-}
-
-void write_bumps(const Variable& variable, std::span<const double> x, Block& block,
-                 std::size_t first) {
-  const double spacing =
-      (variable.range.to - variable.range.from) / static_cast<double>(variable.count - 1);
-  const double width = variable.width.value_or(spacing > 0 ? spacing : 1);
-  for (std::size_t index = 0; index < variable.count; ++index) {
-    double* values = block.plain(first + index);
-    const double offset = static_cast<double>(index) * spacing;
-    for (std::size_t row = 0; row < x.size(); ++row) {
-      const double distance = (x[row] - variable.range.from - offset) / width;
-      values[row] = std::isfinite(x[row]) ? std::exp(-distance * distance / 2) : x[row];
-    }
-  }
-}
-
-void write_product(Block& block, std::size_t column, ConstWideRun left, ConstWideRun right,
-                   std::size_t count) {
-  const WideRun product = block.wide(column);
-  if (product.high != left.high) {
-    std::copy_n(left.high, count, product.high);
-    std::copy_n(left.low, count, product.low);
-  }
-  multiply_each(product, right, count);
-}
-
 }  // namespace
-
-double* Block::plain(std::size_t column) {
-  if (has_low_[column]) std::fill_n(values_.low[column], values_.columns(), 0.0);
-  has_low_[column] = false;
-  return values_.high[column];
-}
-
-void Block::shift(std::size_t column, double amount, std::size_t count) {
-  if (subtract_shift(values_[column], amount, count)) has_low_[column] = true;
-}
-
-void Block::pad(std::size_t count) {
-  for (std::size_t row = count; row % row_padding != 0; ++row) {
-    for (std::size_t column = 0; column < values_.rows(); ++column) values_[column].set(row, 0);
-  }
-}
-
-bool Block::has_low() const {
-  return std::find(has_low_.begin(), has_low_.end(), true) != has_low_.end();
-}
 
 Expander::Expander(const Basis& basis, std::vector<std::optional<std::size_t>> positions,
                    std::size_t capacity)
@@ -106,13 +35,14 @@ Expander::Expander(const Basis& basis, std::vector<std::optional<std::size_t>> p
       inputs_(basis.inputs.size(), capacity),
       chunk_levels_(basis.variables.size()),
       codes_(basis.variables.size()),
-      matched_(basis.variables.size()) {}
+      matched_(basis.variables.size()),
+      argument_(1, capacity) {}
 
 void Expander::begin(const Chunk& chunk) {
   chunk_ = &chunk;
   for (std::size_t index = 0; index < basis_->variables.size(); ++index) {
     const Variable& variable = basis_->variables[index];
-    if (variable.kind == Variable::Kind::category) {
+    if (variable.is_category) {
       encode(index, chunk.columns[positions_[variable.input].value_or(0)]);
     }
   }
@@ -201,11 +131,10 @@ void Expander::write_value(const Variable& variable, Block& block, std::size_t c
   }
 }
 
-void Expander::write(const Layout& layout, std::size_t variable, Block& block,
-                     std::size_t first) const {
+void Expander::write(const Layout& layout, std::size_t variable, Block& block, std::size_t first) {
   const Variable& definition = basis_->variables[variable];
   const std::size_t width = layout.width_of(variable);
-  if (definition.kind == Variable::Kind::category) {
+  if (definition.is_category) {
     for (std::size_t index = 0; index < width; ++index) {
       std::fill_n(block.plain(first + index), count(), 0.0);
     }
@@ -213,18 +142,11 @@ void Expander::write(const Layout& layout, std::size_t variable, Block& block,
       if (const std::int32_t index = level(variable, row); index >= 0)
         block.plain(first + index)[row] = 1;
     }
-    return;
-  }
-  write_value(definition, block, first);
-  const WideMatrix& values = block.values();
-  if (definition.kind == Variable::Kind::polynomial) {
-    for (std::size_t column = first + 1; column < first + width; ++column) {
-      write_product(block, column, values[column - 1], values[first], count());
-    }
-  } else if (definition.kind != Variable::Kind::value) {
-    const std::vector<double> x(values.high[first], values.high[first] + count());
-    (definition.kind == Variable::Kind::radial ? write_bumps : write_harmonics)(definition, x,
-                                                                                block, first);
+  } else if (definition.expansion) {
+    write_value(definition, argument_, 0);
+    definition.expansion->write(argument_.values()[0], count(), block, first);
+  } else {
+    write_value(definition, block, first);
   }
 }
 
@@ -241,7 +163,7 @@ void Expander::expand(const Layout& layout, Block& block) {
       write(layout, variable, factor_, 0);
       // From the back, since the first products overwrite their own left-hand factors.
       for (std::size_t column = done * width; column-- > 0;) {
-        write_product(block, first + column, block.values()[first + column % done],
+        multiply_each(block.copy(first + column, block.values()[first + column % done], count()),
                       factor_.values()[column / done], count());
       }
       done *= width;

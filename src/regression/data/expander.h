@@ -16,31 +16,6 @@ namespace suitei::regression::detail {
 /// Rows are expanded this many at a time, so that a few columns fit the first-level cache.
 inline constexpr std::size_t slice_rows = 512;
 
-/// The columns of a Layout for one slice of rows. Each column is a row of the matrix.
-class Block {
- public:
-  Block(std::size_t columns, std::size_t capacity)
-      : values_(columns, capacity), has_low_(columns) {}
-
-  /// For writing plain doubles; the low parts become zero.
-  double* plain(std::size_t column);
-  WideRun wide(std::size_t column) {
-    has_low_[column] = true;
-    return values_[column];
-  }
-  /// Subtracts exactly.
-  void shift(std::size_t column, double amount, std::size_t count);
-  /// Zeroes what follows `count` rows, up to a whole vector.
-  void pad(std::size_t count);
-
-  [[nodiscard]] const WideMatrix& values() const { return values_; }
-  [[nodiscard]] bool has_low() const;
-
- private:
-  WideMatrix values_;
-  std::vector<bool> has_low_;
-};
-
 /// Turns chunks of input into the columns of a Layout. Each thread needs its own.
 ///
 ///   begin(chunk), match(layout), then for each slice: load(), perhaps keep(), and expand().
@@ -82,7 +57,7 @@ class Expander {
  private:
   void encode(std::size_t variable, const ColumnView& column);
   void write_value(const Variable& variable, Block& block, std::size_t column) const;
-  void write(const Layout& layout, std::size_t variable, Block& block, std::size_t first) const;
+  void write(const Layout& layout, std::size_t variable, Block& block, std::size_t first);
 
   const Basis* basis_;
   std::vector<std::optional<std::size_t>> positions_;
@@ -93,6 +68,7 @@ class Expander {
   /// For each variable: each row's index among the chunk's levels, and theirs in the layout.
   std::vector<std::vector<std::int32_t>> codes_;
   std::vector<std::vector<std::int32_t>> matched_;
+  Block argument_;
   Block factor_{0, 0};
 };
 

@@ -128,7 +128,7 @@ detail::Layout read_layout(const io::Container& file, std::string_view kind) {
   detail::Levels levels(basis->variables.size());
   const bool has_rows = file.count("rows") > 0;
   for (std::size_t variable = 0; variable < levels.size(); ++variable) {
-    if (basis->variables[variable].kind != detail::Variable::Kind::category || !has_rows) continue;
+    if (!basis->variables[variable].is_category || !has_rows) continue;
     levels[variable] = file.strings(fmt::format("levels.{}", variable));
     file.require(!levels[variable].empty(), "levels");
   }

@@ -50,7 +50,7 @@ void Predictor::flag_rows(bool is_complete) {
     add_scaled(probe.data(), 0, terms_.high[term], count);
   flags_.assign(count, RowFlag::none);
   for (std::size_t variable = 0; variable < basis_.variables.size(); ++variable) {
-    if (basis_.variables[variable].kind != Variable::Kind::category) continue;
+    if (!basis_.variables[variable].is_category) continue;
     for (std::size_t row = 0; row < count; ++row) {
       if (expander_.level(variable, row) < 0) flags_[row] = RowFlag::unseen_category;
     }

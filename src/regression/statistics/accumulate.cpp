@@ -255,8 +255,7 @@ std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& sourc
   double bytes = 0;
   for (const SharedBasis& basis : bases) {
     // Categories may yet make the sums large.
-    const bool may_grow =
-        std::ranges::count(basis->variables, Variable::Kind::category, &Variable::kind) > 0;
+    const bool may_grow = std::ranges::any_of(basis->variables, &Variable::is_category);
     bytes += 2 * bytes_of_sums(Layout(basis)) + (may_grow ? 1e6 : 0);
   }
   const std::size_t slots = choose_slots(run, bytes);

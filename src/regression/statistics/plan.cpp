@@ -49,10 +49,9 @@ void measure_ranges(const Basis& basis, Source& source, const RunOptions& run, D
     expander.begin(chunk);
     for (std::size_t first = 0; first < chunk.rows; first += slice_rows) {
       expander.load(first, std::min(slice_rows, chunk.rows - first));
-      for (const Variable& variable : basis.variables) {
-        if (!variable.range_is_measured) continue;
-        variable.argument.evaluate(expander.inputs(), expander.count(), values[0]);
-        Interval& range = found[slot][variable.label];
+      for (const auto& [label, argument] : basis.measured) {
+        argument.evaluate(expander.inputs(), expander.count(), values[0]);
+        Interval& range = found[slot][label];
         for (const double value : std::span(values.high[0], expander.count())) {
           if (std::isfinite(value)) range.cover({value, value});
         }
