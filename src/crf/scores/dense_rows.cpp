@@ -4,12 +4,13 @@
 #include <bit>
 #include <vector>
 
-#include "crf/scores/kernels.h"
+#include "crf/scores/observations.h"
+#include "lattice/exact/kernels.h"
 
 namespace suitei::crf {
 
 DenseRows::DenseRows(const FeatureRows& rows, std::span<const double> weights)
-    : stride_(padded(rows.labels)),
+    : stride_(lattice::padded(rows.labels)),
       shift_(std::bit_width(std::clamp<std::size_t>(stride_ / 4, 4, always_dense_from) - 1)) {
   std::vector<Range> chosen;
   for (std::size_t attribute = 0; attribute < rows.attributes(); ++attribute) {

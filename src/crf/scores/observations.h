@@ -7,11 +7,14 @@
 
 #include "crf/corpus/corpus_data.h"
 #include "crf/model/feature_rows.h"
+#include "lattice/exact/transitions.h"
 
 namespace suitei::crf {
 
-/// Ascending label ids. A label's index in the list is its slot.
-using Labels = std::span<const std::uint32_t>;
+using lattice::Bans;
+using lattice::impossible;
+using lattice::Labels;
+using lattice::slot_of;
 
 /// A view of one encoded sequence.
 struct Observations {
@@ -40,13 +43,6 @@ struct Observations {
           corpus.occurrences, corpus.values, &corpus.allowed, tokens.begin};
 }
 
-/// The slot of `label`, or labels.size() if it is absent.
-[[nodiscard]] inline std::size_t slot_of(Labels labels, std::size_t label) {
-  if (label < labels.size() && labels[label] == label) return label;
-  const auto found = std::ranges::lower_bound(labels, label);
-  return found != labels.end() && *found == label ? found - labels.begin() : labels.size();
-}
-
 /// The first feature of `row` whose cell is at least `cell`.
 [[nodiscard]] inline std::size_t seek_cell(const FeatureRows& rows, Range row, std::uint32_t cell) {
   const std::uint32_t* cells = rows.cells.data();
@@ -62,6 +58,11 @@ struct Observations {
   const Range row = rows.row(attribute);
   if (row.size() == 0 || !rows.is_edge(rows.cells[row.end - 1])) return row;
   return {row.begin, seek_cell(rows, row, rows.labels)};
+}
+
+/// The rest of them.
+[[nodiscard]] inline Range edge_features(const FeatureRows& rows, std::size_t attribute) {
+  return {state_features(rows, attribute).end, rows.row(attribute).end};
 }
 
 /// Calls `visit(feature, slot)` for the features of `row` whose cell is `base + labels[slot]`.

@@ -1,19 +1,11 @@
 #pragma once
 
 #include <cstdint>
-#include <limits>
-#include <span>
-#include <vector>
 
 #include "crf/scores/dense_rows.h"
 #include "crf/scores/observations.h"
 
 namespace suitei::crf {
-
-inline constexpr double impossible = -std::numeric_limits<double>::infinity();
-
-/// The scaled recurrences take transition scores up to this size; see Lattice::forward_scaled().
-inline constexpr double moderate_score = 60;
 
 /// A view of one weight for each feature: `scale` times `values`, or one posterior draw around
 /// them.
@@ -33,66 +25,59 @@ struct Weights {
   }
 };
 
-/// What no path may do. All three are empty if there is no ban.
-struct Bans {
-  /// Each is previous * labels + label.
-  std::vector<std::uint32_t> transitions;
-  std::vector<std::uint32_t> first_labels;
-  std::vector<std::uint32_t> last_labels;
-
-  [[nodiscard]] bool empty() const {
-    return transitions.empty() && first_labels.empty() && last_labels.empty();
-  }
-};
-
 /// Whether any attribute's row has a transition cell.
-[[nodiscard]] bool has_edge_attributes(const FeatureRows& rows);
+[[nodiscard]] inline bool has_edge_attributes(const FeatureRows& rows) {
+  return std::ranges::any_of(rows.cells.first(rows.transition_row().begin),
+                             [&](std::uint32_t cell) { return rows.is_edge(cell); });
+}
 
 /// What the lattices of all sequences share for one weight vector. Threads may share it.
-class Potentials {
+class Potentials : public lattice::Transitions {
  public:
   /// Transitions score 0 until set_weights(). `rows` and `bans`, if any, must outlive this.
-  Potentials(const FeatureRows& rows, bool has_edge_attributes, const Bans* bans = nullptr);
+  Potentials(const FeatureRows& rows, bool has_edge_attributes, const Bans* bans = nullptr)
+      : Transitions(rows.labels, bans), rows_(rows), has_edges_(has_edge_attributes) {}
 
-  /// Costs one exponential for each plain transition feature. The weights must stay alive.
-  void set_weights(const Weights& weights);
+  /// The weights must stay alive.
+  void set_weights(const Weights& weights) {
+    weights_ = weights;
+    const Range row = rows_.transition_row();
+    set(rows_.cells.subspan(row.begin, row.size()), rows_.labels,
+        [&](std::size_t k) { return weights[row.begin + k]; });
+  }
 
   [[nodiscard]] const FeatureRows& rows() const { return rows_; }
   [[nodiscard]] const Weights& weights() const { return weights_; }
   [[nodiscard]] bool has_edges() const { return has_edges_; }
-  /// Null if nothing is banned.
-  [[nodiscard]] const Bans* bans() const { return bans_; }
-  [[nodiscard]] Labels all_labels() const { return all_labels_; }
 
-  /// The plain transitions' scores at [previous * labels + label], and their exponentials. Both
-  /// are padded, so that a vector may be loaded from any cell.
-  [[nodiscard]] const std::vector<double>& scores() const { return scores_; }
-  [[nodiscard]] const std::vector<double>& factors() const { return factors_; }
-  /// Bounds on each row of scores().
-  [[nodiscard]] const double* row_floors() const { return row_floors_.data(); }
-  [[nodiscard]] const double* row_ceilings() const { return row_ceilings_.data(); }
-  /// The largest magnitude of a plain transition's weight.
-  [[nodiscard]] double largest_score() const { return largest_score_; }
-
-  /// `position / labels`, by multiplication; exact while position * labels < 2^40.
-  [[nodiscard]] std::uint32_t row_of(std::uint32_t position) const {
-    return position * reciprocal_ >> 40U;
+  /// Calls `visit(feature, value, slot in from, slot in to)` for a row of transition cells. It goes
+  /// by whichever is shorter: the row or the labels.
+  template <class Visit>
+  void visit_row(Range row, double value, Labels from, Labels to, Visit visit) const {
+    if (row.size() == from.size() * to.size() && is_full(from, to)) {
+      for (std::size_t i = 0; i < from.size(); ++i) {
+        for (std::size_t j = 0; j < to.size(); ++j) visit(row.begin++, value, i, j);
+      }
+    } else if (row.size() <= 4 * from.size() || is_full(from, to)) {
+      for (std::size_t k = row.begin; k < row.end; ++k) {
+        const std::uint32_t position = rows_.cells[k] - rows_.labels;
+        const std::uint32_t previous = row_of(position);
+        const std::size_t i = slot_of(from, previous);
+        const std::size_t j = slot_of(to, position - previous * rows_.labels);
+        if (i < from.size() && j < to.size()) visit(k, value, i, j);
+      }
+    } else {
+      for (std::size_t i = 0; i < from.size(); ++i) {
+        match_cells(rows_, row, rows_.edge_cell(from[i], 0), to,
+                    [&](std::size_t k, std::size_t j) { visit(k, value, i, j); });
+      }
+    }
   }
 
  private:
-  void apply_bans();
-
   FeatureRows rows_;
   Weights weights_;
   bool has_edges_;
-  const Bans* bans_;
-  std::uint64_t reciprocal_;
-  std::vector<std::uint32_t> all_labels_;
-  std::vector<double> scores_;
-  std::vector<double> factors_;
-  std::vector<double> row_floors_;
-  std::vector<double> row_ceilings_;
-  double largest_score_ = 0;
 };
 
 }  // namespace suitei::crf

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "base/string_table.h"
-#include "crf/scores/potentials.h"
+#include "crf/scores/observations.h"
+#include "lattice/exact/lattice.h"
 #include "suitei/crf/tagger.h"
 
 namespace suitei::crf {
@@ -62,5 +63,10 @@ class EntityScheme {
   /// Whether some label is neither O nor part of an entity.
   bool has_other_labels_ = false;
 };
+
+/// That a path marks exactly this entity, in whichever way its labels can spell it. It follows
+/// Lattice::forward().
+[[nodiscard]] double entity_probability(lattice::Lattice& lattice, const EntityScheme& scheme,
+                                        const EntitySpan& entity);
 
 }  // namespace suitei::crf

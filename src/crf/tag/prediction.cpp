@@ -2,8 +2,8 @@
 
 #include <cmath>
 
-#include "crf/tag/paths.h"
 #include "crf/tag/prediction_state.h"
+#include "lattice/exact/paths.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 

@@ -4,7 +4,8 @@
 #include <utility>
 
 #include "crf/model/model_data.h"
-#include "crf/tag/paths.h"
+#include "crf/scores/state_kernels.h"
+#include "lattice/exact/paths.h"
 
 namespace suitei::crf {
 namespace {
@@ -45,7 +46,7 @@ Lattice& Prediction::State::summed_lattice() {
 // A feature's codes for all the draws lie together, so one pass over the features serves them all.
 void Prediction::State::find_draw_changes() {
   const ModelData& model = tagger_->model.data();
-  const LatticeKernels& kernels = lattice_kernels();
+  const StateKernels& kernels = state_kernels();
   const Observations observations = input();
   const std::size_t draws = model.draw_count;
   draw_changes_.assign(lattice_.cells() * draws, 0);
@@ -72,7 +73,7 @@ Lattice& Prediction::State::component(std::size_t index) {
     draw_lattices_.resize(loaded_draws_.size());
   }
   const std::size_t place = keep_all ? index : 0;
-  Lattice& lattice = draw_lattices_[place];
+  FeatureLattice& lattice = draw_lattices_[place];
   if (std::exchange(loaded_draws_[place], index) != index) {
     if (keep_all) {
       lattice.perturb(lattice_, tagger_->draws[index], &draw_changes_[index], components());
@@ -102,7 +103,8 @@ void Prediction::State::decode_marginals() {
   const std::span<const double> marginals = mean_marginals();
   if (tagger_->bans_only) {
     Lattice lattice;
-    lattice.rescore(lattice_, *tagger_->bans_only, marginals);
+    lattice.rescore(lattice_, *tagger_->bans_only, nullptr,
+                    [&](std::size_t cell) { return marginals[cell]; });
     return require_path(lattice.viterbi(labels_), lattice);
   }
   for (std::size_t t = 0; t < size(); ++t) {

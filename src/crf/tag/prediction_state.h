@@ -7,7 +7,7 @@
 #include <vector>
 
 #include "crf/features/attribute_list.h"
-#include "crf/scores/lattice.h"
+#include "crf/scores/feature_lattice.h"
 #include "crf/tag/attribute_cache.h"
 #include "crf/tag/entity_scheme.h"
 #include "suitei/crf/tagger.h"
@@ -101,9 +101,9 @@ class Prediction::State {
   std::vector<double> values_;
   LabelSets allowed_;
 
-  Lattice lattice_;
+  FeatureLattice lattice_;
   /// One for each draw, or for a long sequence one that serves them in turn.
-  std::vector<Lattice> draw_lattices_;
+  std::vector<FeatureLattice> draw_lattices_;
   std::vector<std::size_t> loaded_draws_;
   /// By cell of `lattice_` and then by draw: how the state score differs from the mean.
   std::vector<double> draw_changes_;

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "crf/tag/problem.h"
-#include "crf/train/objective/exact_gradient.h"
+#include "crf/train/objective/labelled_lattice.h"
 #include "support/files.h"
 #include "support/simd.h"
 
@@ -39,7 +39,7 @@ void expect_matches_enumeration(const Shape& shape) {
     EXPECT_NEAR(prediction.log_partition(), oracle.log_partition(), tolerance);
     expect_all_near(prediction.marginals(), marginals, tolerance);
 
-    ExactGradient exact(problem.corpus().data(), model.data().rows);
+    LabelledLattice exact(problem.corpus().data(), model.data().rows);
     exact.set_weights(model.weights());
     EXPECT_NEAR(exact.add(0, {}), loss, tolerance);
     std::vector<double> actual(gradient.size(), 0.25);
@@ -108,7 +108,7 @@ TEST(Lattice, GradientMatchesFiniteDifferences) {
         {.labels = labels, .tokens = 12, .edges = 0.2, .restricted = 0.3, .unknown = 0.3});
     std::vector<double> weights(problem.model().weights().begin(), problem.model().weights().end());
     test::for_each_simd_target([&] {
-      ExactGradient exact(problem.corpus().data(), problem.model().data().rows);
+      LabelledLattice exact(problem.corpus().data(), problem.model().data().rows);
       std::vector<double> gradient(weights.size());
       exact.set_weights(weights);
       exact.add(0, gradient);

@@ -4,7 +4,7 @@
 
 #include <cmath>
 
-#include "crf/train/objective/exact_gradient.h"
+#include "crf/train/objective/labelled_lattice.h"
 #include "crf/train/random_corpus.h"
 #include "support/enumeration.h"
 #include "support/simd.h"
@@ -58,7 +58,7 @@ class ShardCase {
   void expect_general_lattice() {
     const std::vector<double> weights = space_.to_weights<double>(x_);
     const FeatureRows rows = space_.rows();
-    ExactGradient exact(corpus_.data(), rows);
+    LabelledLattice exact(corpus_.data(), rows);
     exact.set_weights(weights);
     expect_as([&](std::size_t s, std::span<double> gradient) { return exact.add(s, gradient); });
   }

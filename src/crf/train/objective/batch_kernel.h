@@ -5,19 +5,16 @@
 
 #include "base/memory.h"
 #include "crf/train/objective/batches.h"
+#include "lattice/batched/batch.h"
 
 namespace suitei::crf {
-
-/// How many floats a vector holds in the kernel for this many labels.
-[[nodiscard]] std::size_t kernel_lanes(std::size_t labels);
 
 /// One thread's copy of its variables, and the kernel's working memory.
 template <class Real>
 struct KernelMemory {
   AlignedVector<Real> weights;
   AlignedVector<Real> gradient;
-  AlignedVector<Real> scratch;
-  AlignedVector<double> transition_sums;
+  std::unique_ptr<lattice::Batch<Real>> paths;
 };
 
 /// Returns the weighted negative log-likelihood of the batches at `memory.weights`, and if asked

@@ -31,11 +31,7 @@ struct SplitValues {
   }
 };
 
-/// One thread's sequences, laid out for the lattice kernel.
-///
-/// Sequences of like length run in step, so that the recurrences are matrix products. A batch has
-/// a slot for each token: first every sequence's token 0, longest sequence first, then token 1 of
-/// those that have one, and so on. A slot is a row of `stride` numbers, one for each label.
+/// One thread's sequences, in batches of like length with the slots of a lattice::Batch.
 ///
 /// The thread keeps its own copy of just the variables that it uses, so its work and memory shrink
 /// as threads are added. The copy starts with the transition matrix. Then frequent attributes each

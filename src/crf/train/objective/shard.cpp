@@ -6,7 +6,7 @@
 
 #include "crf/train/objective/batch_kernel.h"
 #include "crf/train/objective/batches.h"
-#include "crf/train/objective/exact_gradient.h"
+#include "crf/train/objective/labelled_lattice.h"
 #include "crf/train/objective/work_split.h"
 
 namespace suitei::crf {
@@ -80,7 +80,7 @@ class Shard::Part {
   Share share_;
   Batches batches_;
   std::tuple<KernelMemory<float>, KernelMemory<double>> memories_;
-  std::optional<ExactGradient> exact_;
+  std::optional<LabelledLattice> exact_;
   std::vector<double> exact_gradient_;
   double loss_ = 0;
   bool out_of_range_ = false;
@@ -88,7 +88,7 @@ class Shard::Part {
 
 Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
     : space_(space), team_(team), parts_(team.size()) {
-  const std::size_t lanes = kernel_lanes(space.rows().labels);
+  const std::size_t lanes = lattice::batch_lanes(space.rows().labels);
   std::vector<Share> shares = split_work(corpus, space.rows(), team);
   team.run([&](int member) {
     parts_[member] = std::make_unique<Part>(corpus, space, std::move(shares[member]), lanes);

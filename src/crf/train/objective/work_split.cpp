@@ -6,6 +6,7 @@
 
 #include "base/random.h"
 #include "base/string_table.h"
+#include "crf/scores/observations.h"
 
 namespace suitei::crf {
 namespace {
@@ -61,8 +62,7 @@ bool suits_kernel(const CorpusData& corpus, const std::vector<bool>& has_edges,
 std::vector<bool> attributes_with_edges(const FeatureRows& rows) {
   std::vector<bool> has_edges;
   for (std::size_t a = 0; a < rows.attributes(); ++a) {
-    const Range row = rows.row(a);
-    if (row.size() == 0 || !rows.is_edge(rows.cells[row.end - 1])) continue;
+    if (edge_features(rows, a).size() == 0) continue;
     has_edges.resize(rows.attributes());
     has_edges[a] = true;
   }

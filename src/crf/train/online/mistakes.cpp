@@ -29,9 +29,7 @@ class PathErrorFinder {
   PathErrorFinder(const CorpusData& corpus, const FeatureRows& rows, Algorithm algorithm)
       : lattice_(corpus, rows), algorithm_(algorithm), sums_(rows.cells.size()) {}
 
-  void set_weights(std::span<const double> weights) {
-    lattice_.potentials.set_weights({.values = weights.data()});
-  }
+  void set_weights(std::span<const double> weights) { lattice_.set_weights(weights); }
 
   /// Only the counts are set if no token is wrong.
   const PathError& find(std::size_t sequence) {

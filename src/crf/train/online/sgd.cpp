@@ -40,9 +40,9 @@ class Descent {
 
   /// The same without updating.
   double measure(std::span<const std::size_t> sequences) {
-    lattice_.potentials.set_weights({.values = values_.data()});
+    lattice_.set_weights(values_);
     double loss = penalty_of(sequences.size());
-    for (const std::size_t sequence : sequences) loss += loss_of(sequence);
+    for (const std::size_t sequence : sequences) loss += lattice_.add(sequence, {});
     return loss;
   }
 
@@ -50,24 +50,13 @@ class Descent {
   [[nodiscard]] double rate() const { return rate_; }
 
  private:
-  double loss_of(std::size_t sequence) {
-    lattice_.load(sequence);
-    lattice_.narrow();
-    if (!lattice_.all_paths.forward() || !lattice_.gold_paths.forward()) return diverged;
-    return lattice_.corpus.sequence_weights[sequence] *
-           lattice_.all_paths.loss(lattice_.gold_paths);
-  }
-
   double update(std::size_t sequence) {
     rate_ = 1 / (lambda_ * time_++);
     scale_ *= 1 - rate_ * lambda_;
     if (!(std::abs(scale_) > 1e-9)) fold_scale();
     lattice_.potentials.set_weights({.values = values_.data(), .scale = scale_});
-    const double loss = loss_of(sequence);
-    if (!std::isfinite(loss)) return loss;
-    const double step = -rate_ * lattice_.corpus.sequence_weights[sequence] / scale_;
-    lattice_.all_paths.add_gradient(lattice_.gold_paths, step,
-                                    pending_.empty() ? values_ : pending_);
+    const double loss =
+        lattice_.add(sequence, pending_.empty() ? values_ : pending_, -rate_ / scale_);
     if (!pending_.empty()) apply_pending(sequence);
     return loss;
   }

@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "base/random.h"
-#include "crf/scores/lattice.h"
+#include "crf/train/objective/labelled_lattice.h"
 #include "crf/train/online/online.h"
 
 namespace suitei::crf {
@@ -24,29 +24,6 @@ class SequenceOrder {
  private:
   Random random_;
   std::vector<std::size_t> order_;
-};
-
-/// All the paths of one training sequence, and those that agree with its labels.
-struct LabelledLattice {
-  LabelledLattice(const CorpusData& data, const FeatureRows& rows)
-      : corpus(data), potentials(rows, has_edge_attributes(rows)) {}
-
-  /// Loads `all_paths` and `labels`; `gold_paths` waits for narrow().
-  void load(std::size_t sequence) {
-    labels.clear();
-    for (auto [token, end] = corpus.tokens_of(sequence); token < end; ++token) {
-      labels.push_back(corpus.labels_of(token));
-    }
-    all_paths.load(potentials, observe(corpus, sequence));
-  }
-  void narrow() { gold_paths.narrow(all_paths, labels); }
-
-  const CorpusData& corpus;
-  Potentials potentials;
-  /// By token; empty where the label is unknown.
-  std::vector<Labels> labels;
-  Lattice all_paths;
-  Lattice gold_paths;
 };
 
 [[noreturn]] void throw_diverged(Algorithm algorithm);

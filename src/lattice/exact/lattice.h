@@ -1,37 +1,62 @@
 #pragma once
 
 #include <cstddef>
+#include <functional>
 #include <optional>
 #include <span>
 #include <vector>
 
-#include "crf/scores/steps.h"
+#include "lattice/exact/steps.h"
 
-namespace suitei::crf {
+namespace suitei::lattice {
 
-/// The paths of one sequence under one weight vector, in float64 and for any finite scores. Time
-/// and memory follow the labels that each token allows. Reuse it, to keep its memory.
+/// The paths of one sequence, in float64 and for any scores. Time and memory follow the labels that
+/// each token allows. Reuse it, to keep its memory.
 ///
 /// Each token has a row with one number for each slot of labels(token).
 class Lattice {
  public:
-  /// Scores the tokens. The potentials and whatever `input` views must stay alive and unchanged.
-  void load(const Potentials& potentials, const Observations& input);
+  /// Token t may have the labels `labels_of(t)`, or any if there are none, and `fill(t, row)` adds
+  /// their scores to its row. The transitions, changes and labels must stay alive and unchanged.
+  template <class LabelsOf, class Fill>
+  void load(const Transitions& transitions, const StepChanges* changes, std::size_t tokens,
+            LabelsOf labels_of, Fill fill) {
+    tokens_.resize(tokens);
+    cells_ = 0;
+    for (std::size_t t = 0; t < tokens; ++t) {
+      const Labels some = labels_of(t);
+      tokens_[t] = {some.empty() ? transitions.all_labels() : some, cells_};
+      cells_ += padded(labels(t).size());
+    }
+    start(transitions, changes);
+    for (std::size_t t = 0; t < tokens; ++t) {
+      double* row = &scores_[offset(t)];
+      fill(t, row);
+      const double top = kernels_->shift(row, labels(t).size());
+      if (!check_finite(top, t)) return;
+      shift_ += top;
+    }
+  }
   /// The paths of `whole` that keep to `labels[token]`, a subset of its own, wherever that is not
   /// empty. Scores and log_partition() are then relative to the whole's best state scores.
   void narrow(const Lattice& whole, std::span<const Labels> labels);
-  /// The paths of `mean` under a posterior draw, which adds changes[cell * stride] to each state
-  /// score. As after narrow(), log_partition() is relative.
-  void perturb(const Lattice& mean, const Potentials& draw, const double* changes,
-               std::size_t stride);
-  /// The tokens and labels of `shape` with other scores, laid out like its marginals().
-  void rescore(const Lattice& shape, const Potentials& potentials, std::span<const double> scores);
+  /// The tokens and labels of `shape`, with the score `score_of(cell)` for each of its cells.
+  template <class ScoreOf>
+  void rescore(const Lattice& shape, const Transitions& transitions, const StepChanges* changes,
+               ScoreOf score_of) {
+    const auto same = [&](std::size_t t) { return shape.labels(t); };
+    load(transitions, changes, shape.size(), same, [&](std::size_t t, double* row) {
+      for (std::size_t i = 0; i < labels(t).size(); ++i) row[i] += score_of(offset(t) + i);
+    });
+  }
 
   [[nodiscard]] std::size_t size() const { return tokens_.size(); }
   [[nodiscard]] Labels labels(std::size_t token) const { return tokens_[token].labels; }
   /// Where the token's row starts in marginals().
   [[nodiscard]] std::size_t offset(std::size_t token) const { return tokens_[token].offset; }
   [[nodiscard]] std::size_t cells() const { return cells_; }
+  /// A state score, less the largest of its token.
+  [[nodiscard]] double score(std::size_t cell) const { return scores_[cell]; }
 
   [[nodiscard]] bool has_failed() const { return dead_end_.has_value(); }
   /// After a failure: the token at which every path was banned or a score
@@ -59,9 +84,22 @@ class Lattice {
   /// The rows of all tokens, padded with 0.
   [[nodiscard]] std::span<const double> marginals();
 
-  /// Adds `scale` times the gradient of loss(part): the expected feature counts less the part's.
-  /// Call it at most once after forward() of both, and not after marginals().
-  void add_gradient(Lattice& part, double scale, std::span<double> gradient);
+  /// The probabilities of the pairs of slots at the step into `token`.
+  struct Pairs {
+    std::size_t token;
+    Labels from, to;
+    const double* in;
+    Block block;
+    const double* ratios;
+
+    double operator()(std::size_t i, std::size_t j) const {
+      return in[i] * block.at(i, j) * ratios[j];
+    }
+  };
+  /// Finds the marginals, so call it once and before marginals(). It shows each step to `visit`,
+  /// and returns the sum of the steps that have all labels on both sides: a matrix of padded rows,
+  /// or nothing if there is no such step.
+  std::span<const double> count_pairs(const std::function<void(const Pairs&)>& visit);
 
  private:
   struct Token {
@@ -70,9 +108,7 @@ class Lattice {
   };
   enum class Stage { loaded, summed, marginalised };
 
-  template <class LabelsOf, class Fill>
-  void build(const Potentials& potentials, const Observations& input, LabelsOf labels_of,
-             Fill fill);
+  void start(const Transitions& transitions, const StepChanges* changes);
   void ban(std::size_t token, std::span<const std::uint32_t> banned);
   [[nodiscard]] std::span<double> add_column(const double* row, std::size_t token,
                                              std::size_t next);
@@ -81,12 +117,9 @@ class Lattice {
   [[nodiscard]] bool forward_scaled();
   [[nodiscard]] bool forward_logarithmic();
   [[nodiscard]] Block shifted_factors(std::size_t token);
-  void backward(double scale, double* gradient);
-  void add_pair_counts(double scale, double* gradient);
 
-  const Potentials* potentials_ = nullptr;
+  const Transitions* transitions_ = nullptr;
   const LatticeKernels* kernels_ = nullptr;
-  Observations input_;
   Steps steps_;
   std::vector<Token> tokens_;
   std::size_t cells_ = 0;
@@ -105,7 +138,8 @@ class Lattice {
   std::vector<double> alphas_;
   bool is_logarithmic_ = false;
   double log_sum_ = 0;
-  /// Until backward() reaches a token, its row holds its forward message before the state scores.
+  /// Until count_pairs() reaches a token, its row holds its forward message before the state
+  /// scores.
   std::vector<double> marginals_;
 
   // Scratch.
@@ -123,4 +157,4 @@ inline void reserve_cells(std::vector<double>& buffer, std::size_t cells) {
   if (buffer.size() < cells) buffer.resize(cells);
 }
 
-}  // namespace suitei::crf
+}  // namespace suitei::lattice

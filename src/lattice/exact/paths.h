@@ -4,11 +4,11 @@
 #include <vector>
 
 #include "base/random.h"
-#include "crf/scores/lattice.h"
-#include "crf/tag/entity_scheme.h"
-#include "suitei/crf/tagger.h"
+#include "lattice/exact/lattice.h"
 
-namespace suitei::crf {
+namespace suitei::lattice {
+
+using Path = std::vector<std::size_t>;
 
 /// The `count` best paths in order, after Lattice::viterbi(). Time is count * tokens * labels.
 [[nodiscard]] std::vector<Path> best_paths(Lattice& lattice, std::size_t count);
@@ -21,8 +21,4 @@ namespace suitei::crf {
 [[nodiscard]] double labels_probability(Lattice& lattice, std::size_t begin,
                                         std::span<const std::size_t> labels);
 
-/// That a path marks exactly this entity, in whichever way its labels can spell it.
-[[nodiscard]] double entity_probability(Lattice& lattice, const EntityScheme& scheme,
-                                        const EntitySpan& entity);
-
-}  // namespace suitei::crf
+}  // namespace suitei::lattice

@@ -1,45 +1,29 @@
-#include "crf/scores/lattice.h"
+#include "lattice/exact/lattice.h"
 
 #include <array>
 #include <cmath>
 
-namespace suitei::crf {
+namespace suitei::lattice {
 
-template <class LabelsOf, class Fill>
-void Lattice::build(const Potentials& potentials, const Observations& input, LabelsOf labels_of,
-                    Fill fill) {
-  potentials_ = &potentials;
+void Lattice::start(const Transitions& transitions, const StepChanges* changes) {
+  transitions_ = &transitions;
   kernels_ = &lattice_kernels();
-  input_ = input;
-  steps_.load(potentials, input, *kernels_);
+  steps_.load(transitions, changes);
   dead_end_.reset();
   stage_ = Stage::loaded;
-  tokens_.resize(input.size());
-  cells_ = 0;
-  for (std::size_t t = 0; t < size(); ++t) {
-    tokens_[t] = {labels_of(t), cells_};
-    cells_ += padded(labels(t).size());
-  }
   require_memory(3.0 * sizeof(double) * static_cast<double>(cells_), "the longest sequence",
                  "separate sequences with blank lines");
   reserve_cells(scores_, cells_);
-  const std::size_t widest = padded(potentials.rows().labels);
+  const std::size_t widest = padded(transitions.labels());
   reserve_cells(row_, widest);
   if (live_.size() < widest) live_.resize(widest);
 
   std::fill_n(scores_.begin(), cells_, 0);
-  if (const Bans* bans = potentials.bans(); bans != nullptr && size() > 0) {
+  if (const Bans* bans = transitions.bans(); bans != nullptr && size() > 0) {
     ban(0, bans->first_labels);
     ban(size() - 1, bans->last_labels);
   }
   shift_ = 0;
-  for (std::size_t t = 0; t < size(); ++t) {
-    double* row = &scores_[offset(t)];
-    fill(t, row);
-    const double top = kernels_->shift(row, labels(t).size());
-    if (!check_finite(top, t)) return;
-    shift_ += top;
-  }
 }
 
 void Lattice::ban(std::size_t token, std::span<const std::uint32_t> banned) {
@@ -49,58 +33,20 @@ void Lattice::ban(std::size_t token, std::span<const std::uint32_t> banned) {
   }
 }
 
-void Lattice::load(const Potentials& potentials, const Observations& input) {
-  const FeatureRows& rows = potentials.rows();
-  const Weights& weights = potentials.weights();
-  const auto allowed = [&](std::size_t t) {
-    const Labels some =
-        input.allowed == nullptr ? Labels{} : (*input.allowed)[input.first_token + t];
-    return some.empty() ? potentials.all_labels() : some;
-  };
-  build(potentials, input, allowed, [&](std::size_t t, double* row) {
-    if (labels(t).size() == rows.labels && weights.draw_count == 0) {
-      return kernels_->add_state_scores(potentials, input, t, row);
-    }
-    for (auto [i, end] = input.occurrences_of(t); i < end; ++i) {
-      const double value = input.value(i);
-      match_cells(rows, rows.row(input.attributes[i]), 0, labels(t),
-                  [&](std::size_t k, std::size_t slot) { row[slot] += value * weights[k]; });
-    }
-  });
-}
-
 void Lattice::narrow(const Lattice& whole, std::span<const Labels> labels) {
   const auto kept = [&](std::size_t t) { return labels[t].empty() ? whole.labels(t) : labels[t]; };
-  build(*whole.potentials_, whole.input_, kept, [&](std::size_t t, double* row) {
-    for (const std::uint32_t label : kept(t)) {
-      *row++ += whole.scores_[whole.offset(t) + slot_of(whole.labels(t), label)];
-    }
-  });
-}
-
-void Lattice::perturb(const Lattice& mean, const Potentials& draw, const double* changes,
-                      std::size_t stride) {
-  const auto same = [&](std::size_t t) { return mean.labels(t); };
-  build(draw, mean.input_, same, [&](std::size_t t, double* row) {
-    for (std::size_t cell = offset(t); cell < offset(t) + labels(t).size(); ++cell) {
-      *row++ += mean.scores_[cell] + changes[cell * stride];
-    }
-  });
-}
-
-void Lattice::rescore(const Lattice& shape, const Potentials& potentials,
-                      std::span<const double> scores) {
-  const auto same = [&](std::size_t t) { return shape.labels(t); };
-  build(potentials, shape.input_, same, [&](std::size_t t, double* row) {
-    for (std::size_t slot = 0; slot < labels(t).size(); ++slot)
-      row[slot] += scores[offset(t) + slot];
-  });
+  load(*whole.transitions_, whole.steps_.changes(), whole.size(), kept,
+       [&](std::size_t t, double* row) {
+         for (const std::uint32_t label : kept(t)) {
+           *row++ += whole.scores_[whole.offset(t) + slot_of(whole.labels(t), label)];
+         }
+       });
 }
 
 bool Lattice::check_finite(double top, std::size_t token) {
   if (std::isfinite(top)) return true;
   dead_end_ = token;
-  has_overflowed_ = top != impossible || potentials_->bans() == nullptr;
+  has_overflowed_ = top != impossible || transitions_->bans() == nullptr;
   return false;
 }
 
@@ -113,11 +59,11 @@ bool Lattice::viterbi(std::vector<std::size_t>& path) {
   std::copy_n(scores_.begin(), padded(labels(0).size()), best_.begin());
   for (std::size_t t = 1; t < size(); ++t) {
     const Block block = steps_.scores(t, labels(t - 1), labels(t));
-    const bool is_bounded = block.cells == potentials_->scores().data();
+    const bool is_bounded = block.cells == transitions_->scores().data();
     double* row = &best_[offset(t)];
     kernels_->max_product(&best_[offset(t - 1)], block,
-                          is_bounded ? potentials_->row_floors() : nullptr,
-                          potentials_->row_ceilings(), live_.data(), row);
+                          is_bounded ? transitions_->row_floors() : nullptr,
+                          transitions_->row_ceilings(), live_.data(), row);
     if (!check_finite(kernels_->add_and_shift(row, &scores_[offset(t)], block.columns), t)) {
       return false;
     }
@@ -132,11 +78,11 @@ bool Lattice::viterbi(std::vector<std::size_t>& path) {
 
 std::span<double> Lattice::add_column(const double* row, std::size_t token, std::size_t next) {
   const std::span<double> sums(row_.data(), labels(token).size());
-  const std::size_t all = potentials_->rows().labels;
+  const std::size_t all = transitions_->labels();
   if (token + 1 == size()) {
     std::copy_n(row, sums.size(), sums.begin());
   } else if (sums.size() == all && steps_.is_plain(token + 1)) {
-    const double* column = &potentials_->scores()[next];
+    const double* column = &transitions_->scores()[next];
     for (std::size_t i = 0; i < all; ++i) sums[i] = row[i] + column[i * all];
   } else {
     const std::array label{static_cast<std::uint32_t>(next)};
@@ -164,4 +110,4 @@ double Lattice::log_probability(std::span<const std::size_t> path) {
   return std::min(score - log_sum_, 0.0);
 }
 
-}  // namespace suitei::crf
+}  // namespace suitei::lattice

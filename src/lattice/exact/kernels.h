@@ -4,9 +4,9 @@
 #include <cstdint>
 
 #include "base/memory.h"
-#include "crf/scores/potentials.h"
+#include "lattice/exact/transitions.h"
 
-namespace suitei::crf {
+namespace suitei::lattice {
 
 /// A row, which has one number for each label of a token, is padded to a multiple of this: with
 /// `impossible` if it holds scores, and with 0 if it holds probabilities.
@@ -29,15 +29,6 @@ struct Block {
 
 /// The lattice's inner loops, for one instruction set. `count` is before padding.
 struct LatticeKernels {
-  /// Adds a token's state features to a row of all the labels. It ignores any draw in the weights.
-  void (*add_state_scores)(const Potentials& potentials, const Observations& input,
-                           std::size_t token, double* scores);
-  /// The reverse: adds to each state feature of a token its value times its label's `amounts`.
-  void (*add_state_counts)(const Potentials& potentials, const Observations& input,
-                           std::size_t token, const double* amounts, double* gradient);
-  /// sums += factor * codes, with no padding.
-  void (*add_codes)(double factor, const std::int8_t* codes, std::size_t count, double* sums);
-
   /// Pads a row of scores, then subtracts and returns its maximum. That is not finite if the row
   /// has overflowed or is all impossible.
   double (*shift)(double* row, std::size_t count);
@@ -71,4 +62,4 @@ struct LatticeKernels {
 
 [[nodiscard]] const LatticeKernels& lattice_kernels();
 
-}  // namespace suitei::crf
+}  // namespace suitei::lattice

@@ -1,13 +1,13 @@
-// The Lattice's sums over paths: forward, backward and the gradient.
+// The Lattice's sums over paths: forward and backward.
 
 #include <array>
 #include <cmath>
 #include <numeric>
 #include <utility>
 
-#include "crf/scores/lattice.h"
+#include "lattice/exact/lattice.h"
 
-namespace suitei::crf {
+namespace suitei::lattice {
 
 bool Lattice::forward() {
   if (dead_end_) return false;
@@ -30,7 +30,7 @@ bool Lattice::forward() {
 // `moderate_score` of 0, the steps into and out of it can win back at most e^240, so nothing is
 // lost. A ban can leave such a label as the only way on, so with bans no underflow is accepted.
 bool Lattice::forward_scaled() {
-  const bool strict = potentials_->bans() != nullptr;
+  const bool strict = transitions_->bans() != nullptr;
   log_sum_ = 0;
   double product = 1;
   for (std::size_t t = 0; t < size(); ++t) {
@@ -109,19 +109,17 @@ std::span<const double> Lattice::conditionals(std::size_t token, std::size_t nex
 }
 
 std::span<const double> Lattice::marginals() {
-  if (stage_ == Stage::summed) backward(0, nullptr);
+  if (stage_ == Stage::summed) count_pairs(nullptr);
   return {marginals_.data(), cells_};
 }
 
 // The marginals run backwards by themselves, with no second message to overflow:
 //
 //   P(y[t-1] = i, y[t] = j) = alpha[t-1][i] * M[i][j] / incoming[t][j] * P(y[t] = j)
-//
-// With a gradient, it also adds `scale` times the expected count of each transition feature.
-void Lattice::backward(double scale, double* gradient) {
+std::span<const double> Lattice::count_pairs(const std::function<void(const Pairs&)>& visit) {
   stage_ = Stage::marginalised;
-  if (size() == 0) return;
-  const FeatureRows& rows = potentials_->rows();
+  if (size() == 0) return {};
+  const std::size_t all = transitions_->labels();
   const auto swap_in_marginals = [&](std::size_t t, const double* row) {
     const std::size_t count = labels(t).size();
     double* marginals = &marginals_[offset(t)];
@@ -137,51 +135,14 @@ void Lattice::backward(double scale, double* gradient) {
     const Block block =
         is_logarithmic_ ? shifted_factors(t) : steps_.factors(t, from, to).value_or(Block{});
     const double* in = is_logarithmic_ ? ones_.data() : &alphas_[offset(t - 1)];
-    const bool sums_pairs = gradient != nullptr && steps_.is_full(from, to);
-    if (sums_pairs) reserve_cells(pairs_, rows.labels * padded(rows.labels));
+    const bool sums_pairs = visit && transitions_->is_full(from, to);
+    if (sums_pairs) reserve_cells(pairs_, all * padded(all));
     kernels_->step_back(in, block, &marginals_[offset(t)], incoming_.data(), ratios_.data(),
                         sums_pairs ? pairs_.data() : nullptr, row_.data());
     swap_in_marginals(t - 1, row_.data());
-    if (gradient == nullptr) continue;
-    const double* ratios = ratios_.data();
-    const auto count = [=](std::size_t k, double value, std::size_t i, std::size_t j) {
-      gradient[k] += scale * value * (in[i] * block.at(i, j) * ratios[j]);
-    };
-    steps_.visit_edges(t, from, to, count);
-    if (!sums_pairs) steps_.visit_row(rows.transition_row(), 1, from, to, count);
+    if (visit) visit({t, from, to, in, block, ratios_.data()});
   }
-  if (!pairs_.empty()) add_pair_counts(scale, gradient);
+  return pairs_;
 }
 
-void Lattice::add_pair_counts(double scale, double* gradient) {
-  const Labels all = potentials_->all_labels();
-  steps_.visit_row(potentials_->rows().transition_row(), scale, all, all,
-                   [&](std::size_t k, double value, std::size_t i, std::size_t j) {
-                     gradient[k] += value * pairs_[i * padded(all.size()) + j];
-                   });
-}
-
-void Lattice::add_gradient(Lattice& part, double scale, std::span<double> gradient) {
-  backward(scale, gradient.data());
-  part.backward(-scale, gradient.data());
-  const FeatureRows& rows = potentials_->rows();
-  for (std::size_t t = 0; t < size(); ++t) {
-    const Labels here = labels(t);
-    std::copy_n(&marginals_[offset(t)], here.size(), row_.begin());
-    for (std::size_t slot = 0; slot < part.labels(t).size(); ++slot) {
-      row_[slot_of(here, part.labels(t)[slot])] -= part.marginals_[part.offset(t) + slot];
-    }
-    for (std::size_t slot = 0; slot < here.size(); ++slot) row_[slot] *= scale;
-    if (here.size() == rows.labels) {
-      kernels_->add_state_counts(*potentials_, input_, t, row_.data(), gradient.data());
-      continue;
-    }
-    for (auto [i, end] = input_.occurrences_of(t); i < end; ++i) {
-      const double value = input_.value(i);
-      match_cells(rows, rows.row(input_.attributes[i]), 0, here,
-                  [&](std::size_t k, std::size_t slot) { gradient[k] += value * row_[slot]; });
-    }
-  }
-}
-
-}  // namespace suitei::crf
+}  // namespace suitei::lattice

@@ -1,9 +1,9 @@
 // Small matrix products in registers. Compiled once for each SIMD target.
-#if defined(SUITEI_CRF_TRAINING_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
-#ifdef SUITEI_CRF_TRAINING_TILES_INL_H
-#undef SUITEI_CRF_TRAINING_TILES_INL_H
+#if defined(SUITEI_LATTICE_TILES_INL_H) == defined(HWY_TARGET_TOGGLE)
+#ifdef SUITEI_LATTICE_TILES_INL_H
+#undef SUITEI_LATTICE_TILES_INL_H
 #else
-#define SUITEI_CRF_TRAINING_TILES_INL_H
+#define SUITEI_LATTICE_TILES_INL_H
 #endif
 
 #include <hwy/highway.h>
@@ -11,10 +11,10 @@
 #include <array>
 #include <cstddef>
 
-#define SUITEI_UNROLL _Pragma("GCC unroll 16")
+#include "lattice/batched/batch.h"
 
 HWY_BEFORE_NAMESPACE();
-namespace suitei::crf::HWY_NAMESPACE {
+namespace suitei::lattice::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// out (rows x stride) = left (rows x depth) * right (depth x stride), or += if `accumulate`.
@@ -81,7 +81,7 @@ HWY_INLINE void multiply(Tag d, const Product<Real>& p) {
   if (column < p.stride) multiply_panel<1>(d, p, column);
 }
 
-}  // namespace suitei::crf::HWY_NAMESPACE
+}  // namespace suitei::lattice::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #endif
