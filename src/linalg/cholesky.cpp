@@ -5,9 +5,9 @@
 
 #include "linalg/kernels.h"
 
-namespace suitei::regression::detail {
+namespace suitei::linalg {
 
-Triangle::Triangle(const WideMatrix& a, std::span<const double> tolerances, std::size_t max_rank)
+Cholesky::Cholesky(const WideMatrix& a, std::span<const double> tolerances, std::size_t max_rank)
     : r_(tolerances.size(), a.columns()) {
   const std::size_t width = a.columns();
   std::vector<std::size_t> kept;
@@ -29,20 +29,20 @@ Triangle::Triangle(const WideMatrix& a, std::span<const double> tolerances, std:
   }
 }
 
-Triangle Triangle::diagonal(std::span<const DoubleDouble> squares) {
-  Triangle result;
+Cholesky Cholesky::diagonal(std::span<const DoubleDouble> squares) {
+  Cholesky result;
   result.r_ = WideMatrix(squares.size(), squares.size());
   for (std::size_t i = 0; i < squares.size(); ++i) result.r_[i].set(i, square_root(squares[i]));
   return result;
 }
 
-std::size_t Triangle::rank() const {
+std::size_t Cholesky::rank() const {
   std::size_t rank = 0;
   for (std::size_t i = 0; i < size(); ++i) rank += is_kept(i) ? 1 : 0;
   return rank;
 }
 
-double Triangle::log_determinant() const {
+double Cholesky::log_determinant() const {
   double sum = 0;
   for (std::size_t i = 0; i < size(); ++i) {
     if (is_kept(i)) sum += 2 * std::log(r_.high[i][i]);
@@ -50,13 +50,13 @@ double Triangle::log_determinant() const {
   return sum;
 }
 
-WideVector Triangle::solve(std::size_t response) const {
+WideVector Cholesky::solve(std::size_t response) const {
   WideVector right(size());
   for (std::size_t i = 0; i < size(); ++i) right[i] = r_[i][size() + response];
   return solve(std::move(right));
 }
 
-WideVector Triangle::solve(WideVector right) const {
+WideVector Cholesky::solve(WideVector right) const {
   for (std::size_t i = size(); i-- > 0;) {
     for (std::size_t j = i + 1; j < size(); ++j) {
       if (r_.high[i][j] != 0) right[i] -= r_[i][j] * right[j];
@@ -66,7 +66,7 @@ WideVector Triangle::solve(WideVector right) const {
   return right;
 }
 
-void Triangle::whiten(WideMatrix& vectors, std::size_t count) const {
+void Cholesky::whiten(WideMatrix& vectors, std::size_t count) const {
   WideMatrix reciprocal(1, count);
   for (std::size_t i = 0; i < size(); ++i) {
     const std::span values(vectors.high[i], count);
@@ -81,7 +81,7 @@ void Triangle::whiten(WideMatrix& vectors, std::size_t count) const {
   }
 }
 
-void Triangle::add_square_to(WideMatrix& a, DoubleDouble scale) const {
+void Cholesky::add_square_to(WideMatrix& a, DoubleDouble scale) const {
   for (std::size_t k = 0; k < size(); ++k) {
     for (std::size_t i = k; i < size(); ++i) {
       if (r_.high[k][i] != 0) add_scaled(a[i].from(i), scale * r_[k][i], r_[k].from(i), size() - i);
@@ -89,8 +89,8 @@ void Triangle::add_square_to(WideMatrix& a, DoubleDouble scale) const {
   }
 }
 
-void Triangle::centre(std::span<const DoubleDouble> centres) {
+void Cholesky::centre(std::span<const DoubleDouble> centres) {
   for (std::size_t j = 1; j < size(); ++j) r_[0].set(j, r_[0][j] - r_[0][0] * centres[j]);
 }
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::linalg

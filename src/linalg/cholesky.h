@@ -6,24 +6,24 @@
 
 #include "linalg/matrix.h"
 
-namespace suitei::regression::detail {
+namespace suitei::linalg {
 
 /// A Cholesky factor in double-double: R'R = A for the leading columns of A. A column that depends
 /// on earlier ones is dropped, and its row of R is zero. Further columns of A, the responses, are
 /// carried along as R^-T A.
-class Triangle {
+class Cholesky {
  public:
-  Triangle() = default;
+  Cholesky() = default;
 
   /// Reads the upper triangle of `a`. There is a tolerance for each leading column: it is dropped
   /// if its pivot is no larger, or once `max_rank` columns are kept.
-  Triangle(const WideMatrix& a, std::span<const double> tolerances,
+  Cholesky(const WideMatrix& a, std::span<const double> tolerances,
            std::size_t max_rank = SIZE_MAX);
 
   /// From R itself.
-  explicit Triangle(WideMatrix r) : r_(std::move(r)) {}
+  explicit Cholesky(WideMatrix r) : r_(std::move(r)) {}
 
-  [[nodiscard]] static Triangle diagonal(std::span<const DoubleDouble> squares);
+  [[nodiscard]] static Cholesky diagonal(std::span<const DoubleDouble> squares);
 
   [[nodiscard]] std::size_t size() const { return r_.rows(); }
   [[nodiscard]] std::size_t rank() const;
@@ -56,4 +56,4 @@ class Triangle {
   WideVector residuals_;
 };
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::linalg

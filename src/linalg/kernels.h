@@ -4,8 +4,8 @@
 
 #include "linalg/matrix.h"
 
-/// The SIMD loops of the regression half.
-namespace suitei::regression::detail {
+/// The SIMD loops of dense linear algebra.
+namespace suitei::linalg {
 
 /// Adds to the upper triangle of `gram` the dot products of the rows of `block`, over `count`
 /// entries from `first`; both are multiples of row_padding. The error is about count / 2^107 of
@@ -30,4 +30,4 @@ void rotate(double* x, double* y, double cosine, double sine, std::size_t count)
 
 [[nodiscard]] Matrix multiply(const Matrix& left, const Matrix& right);
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::linalg

@@ -12,7 +12,7 @@
 
 // Loops over arrays of sums are unrolled by pragma: at -O2 the sums would stay in memory.
 HWY_BEFORE_NAMESPACE();
-namespace suitei::regression::detail::HWY_NAMESPACE {
+namespace suitei::linalg::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 // Exact products need a fused multiply-add. Without one in hardware, the library's serves a single
@@ -273,11 +273,11 @@ void add_gram(const WideMatrix& block, std::size_t first, std::size_t count, boo
   }
 }
 
-}  // namespace suitei::regression::detail::HWY_NAMESPACE
+}  // namespace suitei::linalg::HWY_NAMESPACE
 HWY_AFTER_NAMESPACE();
 
 #if HWY_ONCE
-namespace suitei::regression::detail {
+namespace suitei::linalg {
 
 HWY_EXPORT(add_gram);
 HWY_EXPORT(add_scaled_wide);
@@ -331,5 +331,5 @@ Matrix multiply(const Matrix& left, const Matrix& right) {
   return product;
 }
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::linalg
 #endif

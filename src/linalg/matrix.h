@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "linalg/double_double.h"
 
-namespace suitei::regression::detail {
+namespace suitei::linalg {
 
 /// The kernels work on whole vectors of up to this many doubles.
 inline constexpr std::size_t row_padding = 8;
@@ -83,4 +83,4 @@ struct WideMatrix {
   }
 };
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::linalg

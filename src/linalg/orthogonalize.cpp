@@ -7,7 +7,7 @@
 
 #include "linalg/kernels.h"
 
-namespace suitei::regression::detail {
+namespace suitei::linalg {
 namespace {
 
 // The eigenvectors of B B' nearly do the job, at a tenth of the cost of Jacobi's sweeps. They fall
@@ -63,4 +63,4 @@ void orthogonalize_rows(Matrix& rows, std::size_t length) {
   }
 }
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::linalg

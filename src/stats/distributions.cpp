@@ -7,7 +7,7 @@
 #include <limits>
 #include <numbers>
 
-namespace suitei::regression::detail {
+namespace suitei::stats {
 namespace {
 
 namespace policies = boost::math::policies;
@@ -139,4 +139,4 @@ double MixtureQuantiles::lower(double tail, double standard, std::span<const dou
   return point;
 }
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::stats

@@ -7,7 +7,7 @@
 #include "base/random.h"
 
 /// Student's t with infinite degrees of freedom is the Normal law throughout.
-namespace suitei::regression::detail {
+namespace suitei::stats {
 
 /// The t with P(|T| <= t) = level. NaN unless df > 0.
 [[nodiscard]] double two_sided_quantile(double level, double df);
@@ -45,4 +45,4 @@ class MixtureQuantiles {
   std::vector<Node> nodes_;
 };
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::stats

@@ -7,7 +7,7 @@
 
 #include "suitei/error.h"
 
-namespace suitei::regression::detail {
+namespace suitei::stats {
 namespace {
 
 struct Sample {
@@ -138,4 +138,4 @@ std::vector<double> falling_roots(const Curve& curve, double from, double to) {
   return roots;
 }
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::stats

@@ -4,7 +4,7 @@
 #include <vector>
 
 /// Integrals and maxima over one variable, the logarithm of a scale.
-namespace suitei::regression::detail {
+namespace suitei::stats {
 
 using Curve = std::function<double(double)>;
 
@@ -25,4 +25,4 @@ struct Quadrature {
 /// Every point where `curve` falls through zero.
 [[nodiscard]] std::vector<double> falling_roots(const Curve& curve, double from, double to);
 
-}  // namespace suitei::regression::detail
+}  // namespace suitei::stats

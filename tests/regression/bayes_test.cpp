@@ -209,7 +209,7 @@ TEST(Draws, FollowThePosterior) {
             Numbers(draws.coefficients.begin(), draws.coefficients.begin() + 9));
 }
 
-TEST(Relevance, PrunesNoiseAndBeatsOneScale) {
+TEST(Ard, PrunesNoiseAndBeatsOneScale) {
   Random random(15);
   Columns data = Simulation(random, 200, 3).rows(0, 200);
   for (int column = 0; column < 20; ++column)

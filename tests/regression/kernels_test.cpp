@@ -2,7 +2,7 @@
 
 #include "linalg/orthogonalize.h"
 #include "regression/fixtures.h"
-#include "stats/distributions.h"
+#include "regression/numerics.h"
 #include "support/simd.h"
 
 namespace suitei::regression::detail {

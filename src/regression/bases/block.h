@@ -4,7 +4,7 @@
 #include <cstddef>
 #include <vector>
 
-#include "linalg/matrix.h"
+#include "regression/numerics.h"
 
 namespace suitei::regression::detail {
 

@@ -16,9 +16,9 @@ namespace {
 //
 // which peaks at r = (df - 1) g / rest, or at t_j = 0 if that is below 1. No threshold is involved,
 // so units do not matter, and a pruned term can return.
-class RelevanceSearch {
+class ArdAscent {
  public:
-  RelevanceSearch(const Problem& problem, std::size_t response, const NoisePrior& noise)
+  ArdAscent(const Problem& problem, std::size_t response, const NoisePrior& noise)
       : problem_(problem),
         noise_(noise),
         count_(problem.observations - (problem.intercept ? 1 : 0)),
@@ -121,18 +121,18 @@ Posterior posterior_with_variances(const Problem& problem, std::size_t response,
     }
   }
   Posterior result =
-      ConjugateFit(problem, Triangle::diagonal(precisions), 1, pruned).posterior(response, noise);
+      ConjugateFit(problem, Cholesky::diagonal(precisions), 1, pruned).posterior(response, noise);
   result.report.pruned_terms = std::move(pruned_names);
   return result;
 }
 
 }  // namespace
 
-Posterior fit_relevance(const Problem& problem, std::size_t response, const NoisePrior& noise,
-                        std::span<const std::string> names) {
+Posterior fit_ard(const Problem& problem, std::size_t response, const NoisePrior& noise,
+                  std::span<const std::string> names) {
   Posterior from_none = posterior_with_variances(problem, response, noise, names,
-                                                 RelevanceSearch(problem, response, noise).climb());
-  RelevanceSearch search(problem, response, noise);
+                                                 ArdAscent(problem, response, noise).climb());
+  ArdAscent search(problem, response, noise);
   if (!search.start_with_all()) return from_none;
   Posterior from_all = posterior_with_variances(problem, response, noise, names, search.climb());
   const bool is_better = from_all.report.log_evidence > from_none.report.log_evidence + 1e-6;

@@ -48,7 +48,7 @@ std::vector<Posterior> LeastSquares::posteriors() const {
   return result;
 }
 
-ConjugateFit::ConjugateFit(const Problem& problem, const Triangle& root, DoubleDouble scale,
+ConjugateFit::ConjugateFit(const Problem& problem, const Cholesky& root, DoubleDouble scale,
                            const std::vector<bool>& pruned)
     : problem_(problem) {
   WideMatrix precision = problem.gram;
@@ -60,7 +60,7 @@ ConjugateFit::ConjugateFit(const Problem& problem, const Triangle& root, DoubleD
     if (root.is_kept(term)) tolerances[term] = 1e-30 * precision.high[term][term];
     if (!pruned.empty() && pruned[term]) tolerances[term] = slack[term] = HUGE_VAL;
   }
-  factor_ = Triangle(precision, tolerances);
+  factor_ = Cholesky(precision, tolerances);
   frame_ = std::make_shared<const Frame>(factor_, std::move(slack));
 
   flat_terms_ = 0;

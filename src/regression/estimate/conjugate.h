@@ -49,7 +49,7 @@ struct LeastSquares {
   [[nodiscard]] std::vector<Posterior> posteriors() const;
 
   const Problem& problem;
-  Triangle factor;
+  Cholesky factor;
   std::vector<WideVector> weights;
   /// The squared residuals, zero if they are below `floors`, which rounding could explain.
   std::vector<double> squares;
@@ -61,7 +61,7 @@ struct LeastSquares {
 class ConjugateFit {
  public:
   /// Terms marked in `pruned` are fixed at their origin.
-  ConjugateFit(const Problem& problem, const Triangle& root, DoubleDouble scale,
+  ConjugateFit(const Problem& problem, const Cholesky& root, DoubleDouble scale,
                const std::vector<bool>& pruned = {});
 
   [[nodiscard]] WideVector weights(std::size_t response) const {
@@ -71,7 +71,7 @@ class ConjugateFit {
 
  private:
   const Problem& problem_;
-  Triangle factor_;
+  Cholesky factor_;
   std::shared_ptr<const Frame> frame_;
   double flat_terms_;
   double log_determinant_ratio_;

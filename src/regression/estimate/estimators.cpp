@@ -16,8 +16,8 @@
 namespace suitei::regression::detail {
 namespace {
 
-// Scales are searched over this many powers of e on either side of their natural size.
-constexpr double search_radius = 80;
+// Scales range over this many powers of e on either side of their natural size.
+constexpr double quadrature_radius = 80;
 
 // The density of log s, when s is half-Cauchy with scale 1.
 double log_half_cauchy(double log_scale) {
@@ -80,12 +80,12 @@ class Estimator {
     const std::vector<double>& weights = prior_.known_weights;
     if (weights.size() != problem_.terms) refuse_length("known_weights", weights.size());
     const Problem shifted = problem_.about({problem_.responses, problem_.centred(weights)});
-    const ConjugateFit fit(shifted, Triangle::diagonal(WideVector(problem_.terms)), 1,
+    const ConjugateFit fit(shifted, Cholesky::diagonal(WideVector(problem_.terms)), 1,
                            std::vector<bool>(problem_.terms, true));
     for_each_response([&](std::size_t response) { return fit.posterior(response, noise_); });
   }
 
-  [[nodiscard]] Triangle factor_precision_matrix() const {
+  [[nodiscard]] Cholesky factor_precision_matrix() const {
     const std::size_t size = problem_.terms;
     const std::vector<double>& entries = prior_.weight_precision;
     WideMatrix matrix(size, size);
@@ -103,13 +103,13 @@ class Estimator {
       tolerances.push_back(1e-13 * std::abs(matrix.high[i][i]));
       raised.high[i][i] += 1e-9 * matrix.high[i][i] + 1e-200;
     }
-    if (Triangle(raised, std::vector<double>(size)).rank() < size) {
+    if (Cholesky(raised, std::vector<double>(size)).rank() < size) {
       throw InvalidArgument("weight_precision is not positive semi-definite");
     }
     return {matrix, tolerances};
   }
 
-  [[nodiscard]] Triangle given_root() const {
+  [[nodiscard]] Cholesky given_root() const {
     const std::size_t size = problem_.terms;
     const std::vector<double>& entries = prior_.weight_precision;
     if (size > 1 && entries.size() == size * size) return factor_precision_matrix();
@@ -120,14 +120,14 @@ class Estimator {
     if (prior_.ridge && problem_.intercept) diagonal[0] = 0;
     if (std::ranges::min(diagonal) < 0)
       throw InvalidArgument("weight_precision must not be negative");
-    return Triangle::diagonal(diagonal);
+    return Cholesky::diagonal(diagonal);
   }
 
   void fit_given_prior() {
     if (!prior_.weight_mean.empty() && prior_.weight_mean.size() != problem_.terms) {
       refuse_length("weight_mean", prior_.weight_mean.size());
     }
-    Triangle root = given_root();
+    Cholesky root = given_root();
     if (problem_.intercept) root.centre(problem_.centres);
     const bool flat_intercept = problem_.intercept && !root.is_kept(0);
     std::vector<WideVector> origins(problem_.responses, problem_.centred(prior_.weight_mean));
@@ -180,7 +180,8 @@ class Estimator {
       return log_prior(log_sd) +
              spectrum.log_evidence(response, std::exp(2 * log_sd), known_noise(std::exp(log_sd)));
     };
-    const Quadrature grid = integrate(log_density, centre - search_radius, centre + search_radius);
+    const Quadrature grid =
+        integrate(log_density, centre - quadrature_radius, centre + quadrature_radius);
     std::vector<Spectrum::Part> parts;
     for (std::size_t index = 0; index < grid.points.size(); ++index) {
       const double sd = std::exp(grid.points[index]);
@@ -194,7 +195,7 @@ class Estimator {
   // Maximises over the weights and the noise together. Stationary points have
   // (RSS(v) + 2 rate) / v = N + 2 (shape - 1); the spectrum finds them all, and secant steps in
   // double-double polish the best.
-  Posterior joint_map(const Problem& shifted, const Triangle& root, const Spectrum& spectrum,
+  Posterior joint_map(const Problem& shifted, const Cholesky& root, const Spectrum& spectrum,
                       std::size_t response) {
     const double count = problem_.observations + (noise_.shape > 0 ? 2 * (noise_.shape - 1) : 0);
     const double least = fit_.squares[response] + 2 * noise_.rate;
@@ -216,7 +217,7 @@ class Estimator {
     };
     const double centre = 2 * log_response_size(response);
     const std::vector<double> peaks =
-        falling_roots(imbalance, centre - search_radius, centre + search_radius);
+        falling_roots(imbalance, centre - quadrature_radius, centre + quadrature_radius);
     if (least == 0 || peaks.empty()) {
       warn("no_global_maximum",
            fmt::format("the posterior has no global maximum, as it grows without bound towards an "
@@ -244,10 +245,10 @@ class Estimator {
              "with so few rows for the terms, ARD overfits and its intervals are too short");
       }
       for_each_response(
-          [&](std::size_t response) { return fit_relevance(problem_, response, noise_, terms_); });
+          [&](std::size_t response) { return fit_ard(problem_, response, noise_, terms_); });
       return;
     }
-    Triangle root = standardising_root(problem_, monomials_);
+    Cholesky root = standardising_root(problem_, monomials_);
     const std::size_t slopes = root.rank();
     const Spectrum spectrum(fit_, std::move(root));
     for_each_response([&](std::size_t response) {
@@ -274,11 +275,11 @@ class Estimator {
     if (spectrum.values().empty()) {
       // There are no slopes to scale.
     } else if (by_evidence || estimate_ == Estimate::map) {
-      grid.points = {maximize(log_density, -search_radius / 2, search_radius)};
+      grid.points = {maximize(log_density, -quadrature_radius / 2, quadrature_radius)};
       grid.log_integral = log_evidence(grid.points[0]);
       if (by_evidence) check_evidence_peak(spectrum, response, grid.points[0]);
     } else {
-      grid = integrate(log_density, -search_radius / 2, search_radius);
+      grid = integrate(log_density, -quadrature_radius / 2, quadrature_radius);
     }
     std::vector<Spectrum::Part> parts;
     double mean_log_scale = 0;

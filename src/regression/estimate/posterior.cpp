@@ -11,10 +11,10 @@
 
 namespace suitei::regression::detail {
 
-Frame::Frame(Triangle root, std::vector<double> slack)
+Frame::Frame(Cholesky root, std::vector<double> slack)
     : root_(std::move(root)), slack_(std::move(slack)) {}
 
-Frame::Frame(Triangle root, std::vector<double> slack, Matrix directions, double intercept_scale)
+Frame::Frame(Cholesky root, std::vector<double> slack, Matrix directions, double intercept_scale)
     : root_(std::move(root)),
       slack_(std::move(slack)),
       is_turned_(true),

@@ -23,11 +23,11 @@ class Frame {
   };
 
   /// The axes of R^-T x. `slack` is how far a vector may stray from each dropped column's rule.
-  Frame(Triangle root, std::vector<double> slack);
+  Frame(Cholesky root, std::vector<double> slack);
 
   /// After R^-T, turns to the rows of `directions` and what they leave. A flat intercept has an
   /// axis of its own, the first, scaled by `intercept_scale`.
-  Frame(Triangle root, std::vector<double> slack, Matrix directions, double intercept_scale);
+  Frame(Cholesky root, std::vector<double> slack, Matrix directions, double intercept_scale);
 
   [[nodiscard]] std::size_t axes() const;
   [[nodiscard]] bool is_dropped(std::size_t term) const;
@@ -38,7 +38,7 @@ class Frame {
  private:
   [[nodiscard]] bool has_null_space() const { return directions_.rows() < root_.rank(); }
 
-  Triangle root_;
+  Cholesky root_;
   std::vector<double> slack_;
   bool is_turned_ = false;
   Matrix directions_;

@@ -125,7 +125,7 @@ double Problem::rounding_floor(std::size_t response, const WideVector& weights) 
       epsilon * epsilon * raw_squares[response] + size_tolerance * terms_size * terms_size, 1e-280);
 }
 
-WideVector Problem::solution(const Triangle& factor, std::size_t response) const {
+WideVector Problem::solution(const Cholesky& factor, std::size_t response) const {
   WideVector weights = factor.solve(response);
   std::ranges::transform(weights, origins[response], weights.begin(), std::plus<>());
   return weights;

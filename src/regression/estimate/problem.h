@@ -30,8 +30,8 @@ struct Problem {
   [[nodiscard]] double rounding_floor(std::size_t response, const WideVector& weights) const;
 
   /// Drops each column that depends on earlier ones, to within rounding.
-  [[nodiscard]] Triangle factor() const { return {gram, tolerances, rows}; }
-  [[nodiscard]] WideVector solution(const Triangle& factor, std::size_t response) const;
+  [[nodiscard]] Cholesky factor() const { return {gram, tolerances, rows}; }
+  [[nodiscard]] WideVector solution(const Cholesky& factor, std::size_t response) const;
 
   /// Zero throughout or, with an intercept, constant.
   [[nodiscard]] bool is_constant(std::size_t term) const {

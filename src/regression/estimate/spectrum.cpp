@@ -11,7 +11,7 @@ namespace {
 
 // The kept rows of the data's factor, from `first` on, times the inverse of the prior's. The
 // responses' columns follow unchanged.
-Matrix whitened_rows(const LeastSquares& fit, const Triangle& root, std::size_t first) {
+Matrix whitened_rows(const LeastSquares& fit, const Cholesky& root, std::size_t first) {
   const std::size_t terms = fit.problem.terms;
   std::vector<std::size_t> kept;
   for (std::size_t row = first; row < terms; ++row) {
@@ -36,7 +36,7 @@ Matrix whitened_rows(const LeastSquares& fit, const Triangle& root, std::size_t 
 
 }  // namespace
 
-Spectrum::Spectrum(const LeastSquares& fit, Triangle root)
+Spectrum::Spectrum(const LeastSquares& fit, Cholesky root)
     : fit_(fit),
       root_(std::move(root)),
       flat_intercept_(fit.problem.intercept && !root_.is_kept(0)),

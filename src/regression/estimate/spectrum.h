@@ -20,7 +20,7 @@ namespace suitei::regression::detail {
 class Spectrum {
  public:
   /// Apart from constant terms, only the intercept may be flat in `root`.
-  Spectrum(const LeastSquares& fit, Triangle root);
+  Spectrum(const LeastSquares& fit, Cholesky root);
 
   /// The observations, less one for a flat intercept.
   [[nodiscard]] double count() const { return count_; }
@@ -44,7 +44,7 @@ class Spectrum {
   [[nodiscard]] WideVector weights_from(std::size_t response, std::span<const double> mean) const;
 
   const LeastSquares& fit_;
-  Triangle root_;
+  Cholesky root_;
   bool flat_intercept_;
   double count_;
   std::vector<double> values_;

@@ -59,7 +59,7 @@ std::optional<std::vector<Summand>> expand_about_means(const Problem& problem,
 
 }  // namespace
 
-Triangle standardising_root(const Problem& problem, std::span<const Monomial> monomials) {
+Cholesky standardising_root(const Problem& problem, std::span<const Monomial> monomials) {
   WideMatrix root(problem.terms, problem.terms);
   WideVector variances(problem.terms);
   TermOfMonomial centred;
@@ -86,7 +86,7 @@ Triangle standardising_root(const Problem& problem, std::span<const Monomial> mo
       if (root.high[term][column] != 0) root[term].set(column, root[term][column] * scale);
     }
   }
-  return Triangle(std::move(root));
+  return Cholesky(std::move(root));
 }
 
 }  // namespace suitei::regression::detail

@@ -12,7 +12,7 @@ namespace suitei::regression::detail {
 /// Powers and products are standardised as if their factors had been centred first, where the model
 /// also has the lower terms that this brings in. Otherwise the prior would depend on the origin of
 /// x in `poly(x, 3)` or `x * z`.
-[[nodiscard]] Triangle standardising_root(const Problem& problem,
+[[nodiscard]] Cholesky standardising_root(const Problem& problem,
                                           std::span<const Monomial> monomials);
 
 }  // namespace suitei::regression::detail

@@ -7,8 +7,8 @@
 #include <string>
 #include <vector>
 
-#include "linalg/matrix.h"
 #include "regression/formula/formula.h"
+#include "regression/numerics.h"
 
 namespace suitei::regression::detail {
 
