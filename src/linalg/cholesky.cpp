@@ -4,24 +4,56 @@
 #include <cmath>
 
 #include "linalg/kernels.h"
+#include "linalg/workers.h"
 
 namespace suitei::linalg {
+
+namespace {
+
+constexpr std::size_t panel_rows = 64;
+
+// Adds to the rows of `r` from `first` on, which are not factored yet, what the rows in `panel`
+// take from them.
+void gather_panel(WideMatrix& r, std::span<const std::size_t> panel, std::size_t first) {
+  constexpr std::size_t rows_each = 120;
+  WideMatrix columns(r.columns(), panel.size());
+  for (std::size_t column = first; column < r.columns(); ++column) {
+    for (std::size_t k = 0; k < panel.size(); ++k) columns[column].set(k, r[panel[k]][column]);
+  }
+  const std::size_t left = r.rows() - first;
+  Workers::for_each((left + rows_each - 1) / rows_each,
+                    static_cast<double>(left * left * panel.size()), [&](std::size_t item) {
+                      const std::size_t begin = first + item * rows_each;
+                      add_gram(columns, 0, panel.size(), true, r,
+                               {begin, std::min(begin + rows_each, r.rows())});
+                    });
+}
+
+}  // namespace
 
 Cholesky::Cholesky(const WideMatrix& a, std::span<const double> tolerances, std::size_t max_rank)
     : r_(tolerances.size(), a.columns()) {
   const std::size_t width = a.columns();
   std::vector<std::size_t> kept;
   WideMatrix scratch(1, width);
-  for (std::size_t i = 0; i < size() && kept.size() < max_rank; ++i) {
+  for (std::size_t i = 0; i < size(); ++i) {
     const WideRun row = scratch[0];
     std::copy_n(a.high[i], width, row.high);
     std::copy_n(a.low[i], width, row.low);
-    for (const std::size_t k : kept) {
+    if (kept.size() >= panel_rows) {
+      add_scaled(row.from(i), -1, r_[i].from(i), width - i);
+      std::fill_n(r_.high[i], width, 0.0);
+      std::fill_n(r_.low[i], width, 0.0);
+    }
+    if (kept.size() == max_rank) continue;
+    for (const std::size_t k : std::span(kept).last(kept.size() % panel_rows)) {
       if (r_.high[k][i] != 0) add_scaled(row.from(i), -r_[k][i], r_[k].from(i), width - i);
     }
+    Workers::poll();
     if (!(row.high[i] > tolerances[i])) continue;
     add_scaled(r_[i].from(i), DoubleDouble(1) / square_root(row[i]), row.from(i), width - i);
     kept.push_back(i);
+    if (kept.size() % panel_rows == 0) gather_panel(r_, std::span(kept).last(panel_rows), i + 1);
   }
   for (std::size_t column = size(); column < width; ++column) {
     DoubleDouble& residual = residuals_.emplace_back(a[column][column]);
@@ -71,6 +103,7 @@ void Cholesky::whiten(WideMatrix& vectors, std::size_t count) const {
   for (std::size_t i = 0; i < size(); ++i) {
     const std::span values(vectors.high[i], count);
     if (!is_kept(i) || std::ranges::count(values, 0.0) == std::ssize(values)) continue;
+    if (i % 16 == 15) Workers::poll();
     const DoubleDouble scale = DoubleDouble(1) / r_[i][i];
     std::fill_n(reciprocal.high[0], count, scale.high);
     std::fill_n(reciprocal.low[0], count, scale.low);
@@ -83,6 +116,7 @@ void Cholesky::whiten(WideMatrix& vectors, std::size_t count) const {
 
 void Cholesky::add_square_to(WideMatrix& a, DoubleDouble scale) const {
   for (std::size_t k = 0; k < size(); ++k) {
+    Workers::poll();
     for (std::size_t i = k; i < size(); ++i) {
       if (r_.high[k][i] != 0) add_scaled(a[i].from(i), scale * r_[k][i], r_[k].from(i), size() - i);
     }

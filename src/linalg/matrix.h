@@ -11,6 +11,14 @@ namespace suitei::linalg {
 /// The kernels work on whole vectors of up to this many doubles.
 inline constexpr std::size_t row_padding = 8;
 
+/// From `begin` up to `end`.
+struct Indices {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+
+  [[nodiscard]] std::size_t size() const { return end - begin; }
+};
+
 /// Row-major, with aligned rows that are padded with zeros.
 class Matrix {
  public:

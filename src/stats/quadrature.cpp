@@ -78,7 +78,7 @@ Sample golden_section(const Curve& curve, double from, double to) {
 
 }  // namespace
 
-Quadrature integrate(const Curve& log_density, double from, double to) {
+Quadrature integrate(const Curve& log_density, double from, double to, double tolerance) {
   double step = 0.5;
   std::vector<Sample> samples = sample_evenly(log_density, from, to, step);
   if (!std::isfinite(top_of(samples))) {
@@ -90,8 +90,8 @@ Quadrature integrate(const Curve& log_density, double from, double to) {
   for (int level = 0; level < 30 && samples.size() < most_samples; ++level) {
     std::vector<Sample> finer = refine(log_density, samples, step);
     const double coarse_sum = log_sum(samples, step);
-    const double tolerance = std::min(1e-9 + 1e-15 * std::abs(coarse_sum), 1e-3);
-    if (std::abs(log_sum(finer, step / 2) - coarse_sum) < tolerance) break;
+    const double allowed = std::min(tolerance + 1e-15 * std::abs(coarse_sum), 1e-3);
+    if (std::abs(log_sum(finer, step / 2) - coarse_sum) < allowed) break;
     samples = std::move(finer);
     step /= 2;
   }

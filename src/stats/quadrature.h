@@ -15,9 +15,10 @@ struct Quadrature {
   double log_integral = 0;
 };
 
-/// Points that stand for the density exp(log_density) to about nine digits, however narrow it is.
+/// Points that stand for the density exp(log_density) to `tolerance`, however narrow it is.
 /// The trapezoid rule converges geometrically on a smooth density, so a few dozen are enough.
-[[nodiscard]] Quadrature integrate(const Curve& log_density, double from, double to);
+[[nodiscard]] Quadrature integrate(const Curve& log_density, double from, double to,
+                                   double tolerance = 1e-9);
 
 /// The highest of all the peaks that a scan finds.
 [[nodiscard]] double maximize(const Curve& curve, double from, double to);

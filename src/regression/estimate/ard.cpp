@@ -4,6 +4,7 @@
 #include <cmath>
 
 #include "linalg/kernels.h"
+#include "linalg/workers.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -95,6 +96,7 @@ class ArdAscent {
       add_scaled(k_[i].from(i), -factor * column[0][i], column[0].from(i), size - i);
     }
     variances_[term] = variance;
+    Workers::poll();
   }
 
   const Problem& problem_;
