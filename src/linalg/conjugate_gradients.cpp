@@ -4,6 +4,7 @@
 #include <array>
 #include <cmath>
 #include <optional>
+#include <utility>
 
 #include "linalg/kernels.h"
 #include "linalg/workers.h"
