@@ -15,10 +15,19 @@ target_include_directories(_core PRIVATE bindings)
 target_link_libraries(_core PRIVATE suitei suitei_internals)
 
 if(SKBUILD)
+  set(stub_directory "${CMAKE_CURRENT_BINARY_DIR}/stubs/_core")
+  install(DIRECTORY "${stub_directory}" DESTINATION suitei COMPONENT python)
   install(TARGETS _core LIBRARY DESTINATION suitei COMPONENT python)
   install(TARGETS suitei_cli RUNTIME DESTINATION "${SKBUILD_SCRIPTS_DIR}" COMPONENT python)
 else()
   # Beside the sources, so that PYTHONPATH=python is all that development needs.
   set_target_properties(_core PROPERTIES
                         LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/suitei")
+  set(stub_directory "${CMAKE_CURRENT_SOURCE_DIR}/suitei/_core")
+endif()
+
+if(NOT CMAKE_CROSSCOMPILING)
+  add_custom_command(TARGET _core POST_BUILD
+                     COMMAND Python::Interpreter "${CMAKE_CURRENT_SOURCE_DIR}/stubs.py"
+                             $<TARGET_FILE:_core> "${stub_directory}")
 endif()

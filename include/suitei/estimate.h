@@ -2,6 +2,8 @@
 
 #include <string_view>
 
+#include "suitei/option.h"
+
 namespace suitei {
 
 /// How a model's weights are estimated. It means the same for regression and for CRFs.
@@ -11,9 +13,14 @@ enum class Estimate {
   bayes,  ///< The whole posterior; predictions average over it.
 };
 
-[[nodiscard]] std::string_view to_string(Estimate estimate);
+[[nodiscard]] inline Names names_of(Estimate /*kind*/) {
+  static constexpr std::string_view names[]{"ml", "map", "bayes"};
+  return names;
+}
 
 /// Reads "ml", "map" or "bayes" in any letter case. Throws InvalidArgument otherwise.
-[[nodiscard]] Estimate parse_estimate(std::string_view name);
+[[nodiscard]] inline Estimate parse_estimate(std::string_view name) {
+  return from_string<Estimate>("estimate", name);
+}
 
 }  // namespace suitei

@@ -3,6 +3,8 @@
 import functools
 import inspect
 import sys
+import textwrap
+from collections.abc import Callable, Mapping
 from typing import Any, TypeVar
 
 from suitei.exceptions import InvalidArgument, NotFittedError
@@ -25,11 +27,63 @@ def _joint_error(theirs: type) -> type[NotFittedError]:
     return type("NotFittedError", (NotFittedError, theirs), namespace)
 
 
+@functools.cache
+def described(struct: type[Any]) -> dict[str, tuple[str, Any, str]]:
+    """The type, default and help of each option that a struct of the core declares."""
+    return {name: (kind, default, text) for name, kind, default, text in struct().describe()}
+
+
+def with_options(*structs: type[Any]) -> Callable[[type[_E]], type[_E]]:
+    """Makes the core's options parameters of an estimator, whose `__init__` takes `**options`.
+
+    Their defaults stand on the class, so an estimator pickled before an option existed has it too.
+    """
+
+    def decorate(cls: type[_E]) -> type[_E]:
+        *parameters, _options = inspect.signature(cls.__init__).parameters.values()
+        entries = ""
+        for struct in structs:
+            for name, (_, default, text) in described(struct).items():
+                setattr(cls, name, default)
+                parameters.append(
+                    inspect.Parameter(name, inspect.Parameter.KEYWORD_ONLY, default=default)
+                )
+                entries += (
+                    textwrap.fill(
+                        f"{name}: {text}.", 96, initial_indent=" " * 4, subsequent_indent=" " * 8
+                    )
+                    + "\n"
+                )
+        vars(cls.__init__)["__signature__"] = inspect.Signature(parameters)
+        cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace(
+            "\nAttributes:", f"{entries}\nAttributes:"
+        )
+        cls._option_structs = structs
+        return cls
+
+    return decorate
+
+
 class Estimator:
     """Parameters are the arguments of `__init__`, which stores them and does nothing else.
 
     A fitted estimator has the attribute `_model`.
     """
+
+    _option_structs: tuple[type[Any], ...] = ()
+
+    def _store_options(self, values: Mapping[str, Any]) -> None:
+        known = {
+            name: row[1]
+            for struct in self._option_structs
+            for name, row in described(struct).items()
+        }
+        for name in values.keys() - known.keys():
+            raise TypeError(f"{type(self).__name__}() got an unexpected keyword argument {name!r}")
+        vars(self).update(known, **values)
+
+    def _values_of(self, struct: type[Any]) -> dict[str, Any]:
+        return {name: getattr(self, name) for name in described(struct)}
 
     @classmethod
     def _defaults(cls) -> dict[str, Any]:

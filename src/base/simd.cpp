@@ -10,6 +10,7 @@
 #include <mutex>
 
 #include "base/text.h"
+#include "suitei/option.h"
 #include "suitei/version.h"
 
 namespace suitei {

@@ -76,19 +76,4 @@ std::string ascii_lower(std::string_view text) {
   return result;
 }
 
-std::size_t choose(std::string_view what, std::string_view name,
-                   std::span<const std::string_view> choices) {
-  const auto plain = [](std::string_view word) {
-    std::string lower = ascii_lower(word);
-    std::ranges::replace(lower, '-', '_');
-    return lower;
-  };
-  const auto found = std::ranges::find(choices, plain(name), plain);
-  if (found == choices.end()) {
-    throw InvalidArgument(fmt::format("{} must be one of {}, not '{}'", what,
-                                      fmt::join(choices, ", "), printable(name)));
-  }
-  return found - choices.begin();
-}
-
 }  // namespace suitei

@@ -1,7 +1,6 @@
 #pragma once
 
 #include <cstddef>
-#include <span>
 #include <string>
 #include <string_view>
 
@@ -18,10 +17,5 @@ namespace suitei {
 [[nodiscard]] std::size_t display_width(std::string_view text);
 
 [[nodiscard]] std::string ascii_lower(std::string_view text);
-
-/// The index of `name` among `choices`, in any letter case and with "-" or "_". Otherwise throws
-/// InvalidArgument, saying that `what` must be one of them.
-[[nodiscard]] std::size_t choose(std::string_view what, std::string_view name,
-                                 std::span<const std::string_view> choices);
 
 }  // namespace suitei

@@ -42,6 +42,8 @@ void add_convert(Command program) {
   command.choice("--to", &arguments->format,
                  {{"suitei", crf::ModelFormat::suitei}, {"crfsuite", crf::ModelFormat::crfsuite}},
                  "Format to write (crfsuite if OUT ends in .crfsuite)");
+  command.reads({&arguments->model});
+  command.writes(&arguments->output);
   command.quiet();
   command.run([arguments, command] {
     if (!command.given("--to") && arguments->output.ends_with(".crfsuite")) {

@@ -6,7 +6,11 @@
 #include <string>
 #include <string_view>
 
+#include "suitei/option.h"
+
 namespace suitei::crf {
+
+using suitei::to_string;
 
 class TemplateRules;
 
@@ -52,7 +56,12 @@ class FeatureTemplate {
   std::shared_ptr<const TemplateRules> rules_;
 };
 
-[[nodiscard]] std::string_view to_string(FeatureTemplate::Syntax syntax);
-[[nodiscard]] FeatureTemplate::Syntax parse_template_syntax(std::string_view name);
+[[nodiscard]] inline Names names_of(FeatureTemplate::Syntax /*kind*/) {
+  static constexpr std::string_view names[]{"none", "builtin", "crfpp", "wapiti"};
+  return names;
+}
+[[nodiscard]] inline FeatureTemplate::Syntax parse_template_syntax(std::string_view name) {
+  return from_string<FeatureTemplate::Syntax>("the template syntax", name);
+}
 
 }  // namespace suitei::crf

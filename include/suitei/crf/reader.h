@@ -12,9 +12,11 @@
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/model.h"
 #include "suitei/crf/sequence.h"
+#include "suitei/limits.h"
 
 namespace suitei::crf {
 
+/// parse_format() knows every format, with or without an enumerator.
 enum class Format {
   columns,   ///< A token on each line, its label last; a blank line ends a sequence.
   conllu,    ///< CoNLL-U. A token's one column is its FORM.
@@ -24,31 +26,25 @@ enum class Format {
 /// The CoNLL-U field that holds the labels.
 enum class LabelField { upos, xpos };
 
-[[nodiscard]] std::string_view to_string(Format format);
-[[nodiscard]] std::string_view to_string(LabelField field);
-[[nodiscard]] Format parse_format(std::string_view name);
-[[nodiscard]] LabelField parse_label_field(std::string_view name);
+[[nodiscard]] Names names_of(Format kind);
+[[nodiscard]] inline Names names_of(LabelField /*kind*/) {
+  static constexpr std::string_view names[]{"upos", "xpos"};
+  return names;
+}
+[[nodiscard]] inline Format parse_format(std::string_view name) {
+  return from_string<Format>("the format", name);
+}
+[[nodiscard]] inline LabelField parse_label_field(std::string_view name) {
+  return from_string<LabelField>("the label field", name);
+}
 
+/// A field without a comment is described in list().
 struct ReadOptions {
-  /// By default `conllu` for a file so named, `crfsuite` if `model` reads no columns, and
-  /// otherwise `columns`.
   std::optional<Format> format;
-
-  /// A name that iconv knows. Empty means UTF-8, and "bytes" takes the bytes as they are.
   std::string encoding;
-
-  /// By default the "label_field" in the metadata of `model`, or else UPOS.
   std::optional<LabelField> label_field;
-
-  /// A label written like this is unknown. Empty means that none is.
   std::string unknown_label;
-
-  /// Stands between the candidates of a label that is one of several, as in "NOUN|VERB". Empty
-  /// means that labels are never split.
   std::string label_separator;
-
-  /// This column, counted from 0, is no observation: it lists the labels that the token may take,
-  /// between `label_separator` or "|". "*" and "_" allow any.
   std::optional<std::size_t> allowed_column;
 
   /// Whether every token has a label. If not, a column file has labels only if it has more columns
@@ -60,10 +56,39 @@ struct ReadOptions {
 
   /// Zero uses every core available to the process.
   int threads = 0;
+
+  [[nodiscard]] Options list() {
+    return {
+        {"format", &format,
+         "Format of the data (default: by file name, or else columns; crfsuite for a model without "
+         "a template)"},
+        {"encoding", &encoding,
+         "Encoding of text input, such as CP932, EUC-JP or UTF-16; 'bytes' decodes nothing "
+         "(default: UTF-8)"},
+        {"label_field", &label_field,
+         "CoNLL-U field that holds the labels (default: as in training, or upos)"},
+        {"unknown_label", &unknown_label, "What stands for a label that is not known, such as ?"},
+        {"label_separator", &label_separator,
+         "What stands between the candidates for a label, such as | in NOUN|VERB"},
+        {"allowed_column", &allowed_column,
+         "Column, from 0, that lists each token's allowed labels as A|B, or * or _ for any",
+         between(0, limits::crf_columns)},
+    };
+  }
 };
 
 /// The format in which a file of this name will be read.
 [[nodiscard]] Format format_of(const std::filesystem::path& path, const ReadOptions& options);
+
+/// What to train on these files with, if the user names no template: the built-in features, or none
+/// if all the files hold ready-made attributes.
+[[nodiscard]] FeatureTemplate default_template(std::span<const std::filesystem::path> paths,
+                                               const ReadOptions& options);
+
+/// `model`, which was trained on these files, remembering how they wrote labels. It then reads
+/// other files in the same way by default.
+[[nodiscard]] Model remember_reading(Model model, std::span<const std::filesystem::path> paths,
+                                     const ReadOptions& options);
 
 /// Consecutive sequences of a file, none empty, and their text. Reuse it, to keep its memory.
 class SequenceBatch {

@@ -30,6 +30,15 @@ enum class Scheme {
   bioes,  ///< Every entity is S-X, or B-X, any I-X, then E-X. U- and L- stand for S- and E-.
 };
 
+[[nodiscard]] inline Names names_of(Decoder /*kind*/) {
+  static constexpr std::string_view names[]{"viterbi", "marginal"};
+  return names;
+}
+[[nodiscard]] inline Names names_of(Scheme /*kind*/) {
+  static constexpr std::string_view names[]{"none", "bio", "bioes"};
+  return names;
+}
+
 /// Every path and probability is conditional on these constraints, and on each token's
 /// Sequence::allow_label().
 struct TaggerOptions {
@@ -39,6 +48,13 @@ struct TaggerOptions {
   std::vector<std::pair<std::string, std::string>> forbidden_transitions = {};
   /// Holds each token to its own label or candidates, if the model has any of them.
   bool keep_labels = false;
+
+  [[nodiscard]] Options list() {
+    return {
+        {"decoder", &decoder, "Choose the likeliest path, or the likeliest label for each token"},
+        {"scheme", &scheme, "Allow only well-formed entities", unset_or_up_to()},
+    };
+  }
 };
 
 struct ScoredPath {
@@ -177,7 +193,11 @@ struct RankedSequence {
                                                int threads = 0);
 
 // Names as on the command line, in any letter case. Others throw InvalidArgument.
-[[nodiscard]] Decoder parse_decoder(std::string_view name);
-[[nodiscard]] Scheme parse_scheme(std::string_view name);
+[[nodiscard]] inline Decoder parse_decoder(std::string_view name) {
+  return from_string<Decoder>("decoder", name);
+}
+[[nodiscard]] inline Scheme parse_scheme(std::string_view name) {
+  return from_string<Scheme>("scheme", name);
+}
 
 }  // namespace suitei::crf

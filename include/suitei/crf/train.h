@@ -12,7 +12,9 @@
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/evaluation.h"
 #include "suitei/crf/model.h"
+#include "suitei/crf/warnings.h"
 #include "suitei/estimate.h"
+#include "suitei/limits.h"
 
 namespace suitei::crf {
 
@@ -39,6 +41,18 @@ enum class StopReason {
   cancelled,    ///< `on_progress` returned false.
   sampled,      ///< The sampler took all its draws.
 };
+
+[[nodiscard]] Names names_of(Algorithm kind);
+[[nodiscard]] inline Names names_of(FeatureSet /*kind*/) {
+  static constexpr std::string_view names[]{"observed", "all"};
+  return names;
+}
+[[nodiscard]] inline Names names_of(StopReason /*kind*/) {
+  static constexpr std::string_view names[]{"converged", "max_iterations", "no_progress",
+                                            "dev_score", "separable",      "cancelled",
+                                            "sampled"};
+  return names;
+}
 
 /// The state after an iteration. Iteration 0 is reported once the features are known, with only
 /// `features` and `seconds` set.
@@ -71,85 +85,122 @@ struct CrfsuiteStopping {
 
 /// For the trainers that update after each sequence. The defaults are CRFsuite's.
 struct OnlineOptions {
-  /// Perceptron, passive-aggressive and AROW stop when the mean loss of an epoch is below this.
   double epsilon = 0;
-
-  /// SGD tries learning rates from `calibration_eta`, up and down by factors of
-  /// `calibration_rate`, on `calibration_samples` sequences.
   double calibration_eta = 0.1;
   double calibration_rate = 2;
   int calibration_samples = 1000;
   int calibration_candidates = 10;
   int calibration_max_trials = 20;
-
-  /// Passive-aggressive: 0 has no slack, 1 caps the step at `pa_c`, and 2 damps it by `pa_c`.
   int pa_type = 1;
   double pa_c = 1;
-  /// Asks for a margin of the square root of the number of errors instead of 1.
   bool pa_error_sensitive = true;
   bool pa_averaging = true;
-
-  /// AROW: each weight's initial variance, and how slowly that shrinks.
   double arow_variance = 1;
   double arow_gamma = 1;
+
+  [[nodiscard]] Options list() {
+    return {
+        {"epsilon", &epsilon,
+         "Perceptron, passive-aggressive, AROW: stop when an epoch's mean loss is this low",
+         at_least(0)},
+        {"calibration_eta", &calibration_eta, "SGD: the first learning rate to try", above(0)},
+        {"calibration_rate", &calibration_rate, "SGD: the factor between rates tried", above(1)},
+        {"calibration_samples", &calibration_samples, "SGD: sequences in a trial", above(0)},
+        {"calibration_candidates", &calibration_candidates, "SGD: good rates to find", above(0)},
+        {"calibration_max_trials", &calibration_max_trials, "SGD: most rates to try", above(0)},
+        {"pa_type", &pa_type, "Passive-aggressive: 0 has no slack, 1 caps the step, 2 damps it",
+         between(0, 2)},
+        {"pa_c", &pa_c, "Passive-aggressive: how far a step may go",
+         pa_type == 0 ? Bounds{} : above(0)},
+        {"pa_error_sensitive", &pa_error_sensitive,
+         "Passive-aggressive: ask for a margin of the root of the number of errors, not 1"},
+        {"pa_averaging", &pa_averaging, "Passive-aggressive: keep the mean of the weights"},
+        {"arow_variance", &arow_variance, "AROW: each weight's initial variance", above(0)},
+        {"arow_gamma", &arow_gamma, "AROW: how slowly the variances shrink", above(0)},
+    };
+  }
 };
 
+/// A field without a comment is described in list().
 struct TrainOptions {
-  /// `ml` ignores c1 and c2. `bayes` needs c1 = 0 and c2 > 0.
   Estimate estimate = Estimate::map;
   Algorithm algorithm = Algorithm::lbfgs;
-
-  /// Adds c1 * sum |w| to the summed negative log-likelihood, which sets many weights to 0.
   double c1 = 0;
-  /// Adds c2 * sum w^2: a Gaussian prior of variance 1 / (2 * c2).
   double c2 = 1;
 
   FeatureSet features = FeatureSet::observed;
-  /// For plain transitions; the same as `features` if not set.
   std::optional<FeatureSet> transitions;
-  /// Drops attributes that occur fewer times, like CRF++'s -f.
   double min_attribute_count = 0;
-  /// Drops features whose attribute occurs fewer times with their labels.
   double min_feature_count = 0;
-  /// CRFsuite's feature.minfreq: drops features whose values sum to less, and so, even at 0,
-  /// those with mostly negative values.
   std::optional<double> min_value_sum;
 
-  /// 0 leaves it to the algorithm: no limit for L-BFGS, 1,000 epochs for SGD, and 100 for others.
   int max_iterations = 0;
-  /// L-BFGS stops when the objective is estimated to be within this share of its minimum. 0
-  /// chooses 2e-5, or 1e-10 for a corpus so small that it takes no time.
   double tolerance = 0;
   /// Replaces `tolerance`.
   std::optional<CrfsuiteStopping> crfsuite_stopping;
-  /// How many past steps L-BFGS remembers; 0 chooses by the number of features.
   int memories = 0;
   OnlineOptions online;
 
-  /// Bayes: how many draws to keep, and the sampler's gradients in all (0 chooses).
   int draws = 40;
   int sampler_steps = 0;
 
   /// Scored after each iteration, into Progress::dev. It must outlive the call.
   const Corpus* dev = nullptr;
-  /// If positive, stops after this many iterations without a better `dev_metric`, and returns
-  /// the best model.
   int patience = 0;
   Metric dev_metric = Metric::log_loss;
 
   /// Starts from this model's weights, and keeps its labels and features beside the new ones.
   std::optional<Model> warm_start;
-  /// A model file that is rewritten every `checkpoint_seconds`. If it exists already, training
-  /// resumes from it.
   std::filesystem::path checkpoint;
   double checkpoint_seconds = 60;
 
   std::uint64_t seed = 0;
-  /// Zero uses every core available to the process.
   int threads = 0;
 
   /// Called on the calling thread; return false to stop and keep the model. May throw.
   std::function<bool(const Progress&)> on_progress;
+
+  [[nodiscard]] Options list() {
+    return {
+        {"estimate", &estimate,
+         "No prior (c2 is then ignored), the most probable weights, or draws from the posterior"},
+        {"algorithm", &algorithm, "The trainer"},
+        {"c1", &c1, "Adds c1 * sum |w| to the objective, which sets many weights to 0",
+         at_least(0)},
+        {"c2", &c2, "Adds c2 * sum w^2 to the objective: a Gaussian prior of variance 1 / (2 * c2)",
+         at_least(0)},
+        {"features", &features, "Pair attributes with the labels they are seen with, or with all"},
+        {"transitions", &transitions,
+         "The same for pairs of adjacent labels (default: as features)"},
+        {"min_attribute_count", &min_attribute_count,
+         "Drop attributes that occur fewer times, like CRF++'s -f", at_least(0)},
+        {"min_feature_count", &min_feature_count,
+         "Drop features seen fewer times with their labels", at_least(0)},
+        {"min_value_sum", &min_value_sum,
+         "Drop features whose values sum to less, like CRFsuite's feature.minfreq"},
+        {"max_iterations", &max_iterations,
+         "By default no limit for L-BFGS, 1,000 epochs for SGD, and 100 for the others",
+         unset_or_up_to()},
+        {"tolerance", &tolerance,
+         "L-BFGS stops within this share of the minimum (default: 2e-5, or 1e-10 for tiny data)",
+         unset_or_up_to(1)},
+        {"memories", &memories, "Past steps that L-BFGS keeps (default: by the number of features)",
+         unset_or_up_to(1000)},
+        {"draws", &draws, "Bayes: draws to keep in the model", between(2, limits::crf_draws)},
+        {"sampler_steps", &sampler_steps,
+         "Bayes: gradients to spend (default: by the size of the data)", unset_or_up_to()},
+        {"patience", &patience,
+         "Stop after this many iterations without a better dev score, and keep the best",
+         unset_or_up_to()},
+        {"dev_metric", &dev_metric, "The score that patience watches"},
+        {"checkpoint", &checkpoint,
+         "A model file to rewrite while training, and to resume from if it exists"},
+        {"checkpoint_seconds", &checkpoint_seconds, "Time between checkpoints", at_least(0)},
+        {"seed", &seed, "For the sampler, for shuffling and for dealing folds"},
+        {"threads", &threads, "Threads to use (default: every core)",
+         unset_or_up_to(limits::threads)},
+    };
+  }
 };
 
 /// How well the sampler's chain mixed.
@@ -175,6 +226,13 @@ struct TrainResult {
   double serial_share = 0;
   std::optional<SamplerDiagnostics> sampler = {};
   std::vector<std::string> warnings = {};
+  /// The kind of each warning.
+  std::vector<WarningCode> warning_codes = {};
+
+  void warn(WarningCode code, std::string message) {
+    warnings.push_back(std::move(message));
+    warning_codes.push_back(code);
+  }
 };
 
 /// Fits a CRF. The same corpus, options and thread count give the same model, byte for byte.
@@ -183,9 +241,11 @@ struct TrainResult {
 [[nodiscard]] TrainResult train(const Corpus& corpus, const TrainOptions& options = {});
 
 // Names as on the command line, in any letter case, with "-" or "_". Others throw InvalidArgument.
-[[nodiscard]] std::string_view to_string(StopReason reason);
-[[nodiscard]] std::string_view to_string(Algorithm algorithm);
-[[nodiscard]] Algorithm parse_algorithm(std::string_view name);
-[[nodiscard]] FeatureSet parse_feature_set(std::string_view name);
+[[nodiscard]] inline Algorithm parse_algorithm(std::string_view name) {
+  return from_string<Algorithm>("algorithm", name);
+}
+[[nodiscard]] inline FeatureSet parse_feature_set(std::string_view name) {
+  return from_string<FeatureSet>("the feature set", name);
+}
 
 }  // namespace suitei::crf

@@ -32,18 +32,23 @@ struct TuneOptions {
   /// For accuracy and entity F1, trials within half a standard error of the highest count as
   /// equal, and log loss decides among them.
   Metric metric = Metric::log_loss;
-
-  /// The values to try. One that is empty is searched for.
   std::vector<double> c1;
   std::vector<double> c2;
-
-  /// For cross-validation. Sequences are dealt into folds by `train.seed`.
   int folds = 5;
-  /// Whether the last fit learns from the dev set too.
   bool refit_with_dev = true;
 
   /// Called on the calling thread after each trial. May throw.
   std::function<void(const Trial&)> on_trial;
+
+  [[nodiscard]] Options list() {
+    return {
+        {"metric", &metric, "What to tune for"},
+        {"c1", &c1, "Values to try, such as 0,0.1 (default: search)", at_least(0)},
+        {"c2", &c2, "Values to try, such as 0.1,0.3,1 (default: search)", at_least(0)},
+        {"folds", &folds, "For cross-validation, which is used without a dev set"},
+        {"refit_with_dev", &refit_with_dev, "Whether the last fit learns from the dev set too"},
+    };
+  }
 };
 
 struct TuneResult {

@@ -10,6 +10,8 @@
 #include <variant>
 #include <vector>
 
+#include "suitei/warning.h"
+
 namespace suitei::regression {
 
 /// Named columns in memory. Numbers and category codes are viewed, not copied, and must outlive
@@ -87,10 +89,6 @@ struct RunOptions {
   std::function<void(std::uint64_t rows)> on_progress{};
 };
 
-/// Something the user should know about a result. Codes are stable; messages are for people.
-struct Warning {
-  std::string code;
-  std::string message;
-};
+using suitei::Warning;
 
 }  // namespace suitei::regression

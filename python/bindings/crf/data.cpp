@@ -6,7 +6,9 @@
 
 #include "crf/bind.h"
 #include "crf/corpus/corpus_data.h"
+#include "crf/formats/format.h"
 #include "crf/stream.h"
+#include "options.h"
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/reader.h"
 
@@ -46,14 +48,29 @@ nb::list attribute_pairs(const crf::Sequence& sequence) {
   return tokens;
 }
 
+/// The same as dicts, in which an attribute that is repeated has the sum of its values.
+nb::list attribute_dicts(const crf::Sequence& sequence) {
+  nb::list tokens;
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    nb::dict values;
+    for (std::size_t i = 0; i < sequence.attributes().count(t); ++i) {
+      const nb::str name = to_str(sequence.attributes().at(t, i));
+      values[name] =
+          sequence.value(t, i) + (values.contains(name) ? nb::cast<double>(values[name]) : 0);
+    }
+    tokens.append(values);
+  }
+  return tokens;
+}
+
 nb::list read_batch(crf::SequenceReader& reader) {
   crf::SequenceBatch batch;
   nb::list rows;
   if (!without_gil([&] { return reader.read(batch); })) return rows;
   for (const crf::Sequence& sequence : batch.sequences()) {
     const std::size_t size = sequence.size();
-    rows.append(nb::make_tuple(reader.format() == crf::Format::crfsuite
-                                   ? attribute_pairs(sequence)
+    rows.append(nb::make_tuple(crf::traits_of(reader.format()).ready_made
+                                   ? attribute_dicts(sequence)
                                    : simplest_forms(sequence.columns(), size),
                                simplest_forms(sequence.labels(), size),
                                simplest_forms(sequence.allowed_labels(), size), sequence.weight()));
@@ -61,20 +78,23 @@ nb::list read_batch(crf::SequenceReader& reader) {
   return rows;
 }
 
-crf::SequenceReader open_reader(const std::filesystem::path& path, std::string_view format,
-                                const std::string& encoding, std::string_view label_field,
-                                bool labelled, const std::string& unknown_label,
-                                const std::string& label_separator,
-                                std::optional<std::size_t> allowed_column) {
-  crf::ReadOptions options;
-  options.format = crf::parse_format(format);
-  options.encoding = encoding;
-  options.label_field = crf::parse_label_field(label_field);
-  options.labelled = labelled;
-  options.unknown_label = unknown_label;
-  options.label_separator = label_separator;
-  options.allowed_column = allowed_column;
-  return crf::SequenceReader(path, options);
+void bind_reading(nb::module_& module) {
+  using crf::ReadOptions;
+  using Paths = std::vector<std::filesystem::path>;
+  bind_options<ReadOptions>(module, "ReadOptions")
+      .def_rw("threads", &ReadOptions::threads)
+      .def_rw("labelled", &ReadOptions::labelled)
+      .def_rw("model", &ReadOptions::model)
+      .def("default_template",
+           [](const ReadOptions& self, const Paths& paths) {
+             return crf::default_template(paths, self);
+           })
+      .def("remember", [](const ReadOptions& self, crf::TrainResult& result, const Paths& paths) {
+        result.model = crf::remember_reading(result.model, paths, self);
+      });
+  nb::class_<crf::SequenceReader>(module, "Reader")
+      .def(nb::init<const std::filesystem::path&, const ReadOptions&>(), ReleasesGil())
+      .def("read", read_batch);
 }
 
 void extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handle allowed,
@@ -166,10 +186,7 @@ void bind_crf_data(nb::module_& module) {
       .def_prop_ro("attributes", &crf::Corpus::attributes)
       .def_prop_ro("labels", [](const crf::Corpus& self) { return to_str_list(self.labels()); });
 
-  nb::class_<crf::SequenceReader>(module, "Reader").def("read", read_batch);
-  module.def("open_reader", open_reader, "path"_a, "format"_a, "encoding"_a = "",
-             "label_field"_a = "upos", "labelled"_a = true, "unknown_label"_a = "",
-             "label_separator"_a = "", "allowed_column"_a = nb::none(), ReleasesGil());
+  bind_reading(module);
 }
 
 }  // namespace suitei::python

@@ -13,9 +13,7 @@
 #include "base/memory.h"
 #include "crf/bind.h"
 #include "crf/corpus/corpus_data.h"
-#include "crf/formats/read_options.h"
 #include "crf/train/distributed/corpus_parts.h"
-#include "io/bytes/atomic_file.h"
 #include "module.h"
 #include "suitei/crf/reader.h"
 #include "suitei/error.h"
@@ -130,55 +128,6 @@ cluster::Summary merge_summaries(const std::vector<Message>& messages) {
   return summary;
 }
 
-/// As the command line does, so that the model tags and scores files as it read them.
-void remember_reading(crf::ReadOptions used, crf::TrainResult& result,
-                      const std::vector<std::filesystem::path>& paths) {
-  const auto is_conllu = [&](const auto& path) {
-    return crf::format_of(path, used) == crf::Format::conllu;
-  };
-  if (!used.label_field && std::ranges::any_of(paths, is_conllu)) {
-    used.label_field = crf::LabelField::upos;
-  }
-  result.model = crf::remember_options(result.model, used);
-}
-
-void bind_read_options(nb::module_& module) {
-  using namespace nb::literals;
-  using crf::ReadOptions;
-  using Name = std::optional<std::string_view>;
-  nb::class_<ReadOptions>(module, "ReadOptions")
-      .def(
-          "__init__",
-          [](ReadOptions* self, Name format, Name encoding, Name label_field, Name unknown_label,
-             Name label_separator, std::optional<std::size_t> allowed_column) {
-            ReadOptions options;
-            if (format) options.format = crf::parse_format(*format);
-            if (label_field) options.label_field = crf::parse_label_field(*label_field);
-            options.encoding = encoding.value_or("");
-            options.unknown_label = unknown_label.value_or("");
-            options.label_separator = label_separator.value_or("");
-            options.allowed_column = allowed_column;
-            new (self) ReadOptions(std::move(options));
-          },
-          "format"_a = nb::none(), "encoding"_a = nb::none(), "label_field"_a = nb::none(),
-          "unknown_label"_a = nb::none(), "label_separator"_a = nb::none(),
-          "allowed_column"_a = nb::none())
-      .def_rw("threads", &ReadOptions::threads)
-      .def_rw("labelled", &ReadOptions::labelled)
-      .def_rw("model", &ReadOptions::model)
-      .def("format_of",
-           [](const ReadOptions& self, const std::filesystem::path& path) {
-             return to_string(crf::format_of(path, self));
-           })
-      .def("remember", remember_reading)
-      .def(
-          "open",
-          [](const ReadOptions& self, const std::filesystem::path& path) {
-            return crf::SequenceReader(path, self);
-          },
-          ReleasesGil());
-}
-
 void bind_shard(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<KeptShard>(module, "Shard")
@@ -232,10 +181,8 @@ void bind_coordinator(nb::module_& module) {
 }  // namespace
 
 void bind_distributed(nb::module_ module) {
-  bind_read_options(module);
   bind_shard(module);
   bind_coordinator(module);
-  module.def("check_writable", io::check_writable);
 }
 
 }  // namespace suitei::python

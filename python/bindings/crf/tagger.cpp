@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "crf/bind.h"
 #include "crf/stream.h"
+#include "options.h"
 #include "suitei/crf/tagger.h"
 
 namespace suitei::python {
@@ -225,9 +226,8 @@ class ObjectTagger {
   Converter converter_;
 };
 
-void make_tagger(ObjectTagger* self, const crf::Model& model, std::string_view decoder,
-                 std::string_view scheme, nb::handle forbidden, bool crfsuite) {
-  crf::TaggerOptions options{crf::parse_decoder(decoder), crf::parse_scheme(scheme)};
+void make_tagger(ObjectTagger* self, const crf::Model& model, crf::TaggerOptions options,
+                 nb::handle forbidden, bool crfsuite) {
   for (const nb::handle pair : forbidden) {
     options.forbidden_transitions.emplace_back(to_bytes(pair[0]), to_bytes(pair[1]));
   }
@@ -253,17 +253,14 @@ void bind_crf_tagger(nb::module_& module) {
       .def("uncertainty", &SharedPrediction::uncertainty)
       .def("explain", &SharedPrediction::explain);
 
-  module.def("check_decoding", [](std::string_view decoder, std::string_view scheme) {
-    (void)crf::parse_decoder(decoder);
-    (void)crf::parse_scheme(scheme);
-  });
+  bind_options<crf::TaggerOptions>(module, "TaggerOptions");
 
   const auto sequences = "X"_a.none();
   const auto allowed = "allowed"_a.none();
   const auto threads = "threads"_a;
   nb::class_<ObjectTagger>(module, "Tagger")
-      .def("__init__", make_tagger, "model"_a, "decoder"_a = "viterbi", "scheme"_a = "none",
-           "forbidden"_a = nb::tuple(), "crfsuite"_a = false)
+      .def("__init__", make_tagger, "model"_a, "options"_a, "forbidden"_a = nb::tuple(),
+           "crfsuite"_a = false)
       .def("predict", &ObjectTagger::predict, "tokens"_a.none(), allowed)
       .def("tag", &ObjectTagger::tag, sequences, allowed, threads)
       .def("marginals", &ObjectTagger::marginals, sequences, allowed, threads)

@@ -4,12 +4,12 @@
 #include <nanobind/stl/vector.h>
 
 #include "crf/bind.h"
+#include "options.h"
 #include "suitei/crf/tune.h"
 
 namespace suitei::python {
 namespace {
 
-using crf::OnlineOptions;
 using crf::TrainOptions;
 using crf::TrainResult;
 
@@ -54,82 +54,13 @@ nb::tuple tune_corpus(const crf::Corpus& corpus, crf::TuneOptions options, const
   return nb::make_tuple(std::move(result.fit), trial_tuple(result.best));
 }
 
-void bind_tune_options(nb::module_& module) {
-  using crf::TuneOptions;
-  nb::class_<TuneOptions>(module, "TuneOptions")
-      .def(nb::init<>())
-      .def_prop_rw(
-          "metric", [](const TuneOptions& self) { return to_string(self.metric); },
-          [](TuneOptions& self, std::string_view name) { self.metric = crf::parse_metric(name); })
-      .def_rw("train", &TuneOptions::train)
-      .def_rw("c1", &TuneOptions::c1)
-      .def_rw("c2", &TuneOptions::c2)
-      .def_rw("folds", &TuneOptions::folds)
-      .def_rw("refit_with_dev", &TuneOptions::refit_with_dev);
-}
-
-std::string_view name_of(crf::FeatureSet set) {
-  return set == crf::FeatureSet::all ? "all" : "observed";
-}
-
-void bind_online_options(nb::module_& module) {
-  nb::class_<OnlineOptions>(module, "OnlineOptions")
-      .def_rw("epsilon", &OnlineOptions::epsilon)
-      .def_rw("calibration_eta", &OnlineOptions::calibration_eta)
-      .def_rw("calibration_rate", &OnlineOptions::calibration_rate)
-      .def_rw("calibration_samples", &OnlineOptions::calibration_samples)
-      .def_rw("calibration_candidates", &OnlineOptions::calibration_candidates)
-      .def_rw("calibration_max_trials", &OnlineOptions::calibration_max_trials)
-      .def_rw("pa_type", &OnlineOptions::pa_type)
-      .def_rw("pa_c", &OnlineOptions::pa_c)
-      .def_rw("pa_error_sensitive", &OnlineOptions::pa_error_sensitive)
-      .def_rw("pa_averaging", &OnlineOptions::pa_averaging)
-      .def_rw("arow_variance", &OnlineOptions::arow_variance)
-      .def_rw("arow_gamma", &OnlineOptions::arow_gamma);
-}
-
-void bind_train_options(nb::module_& module) {
-  using Name = std::string_view;
-  nb::class_<TrainOptions>(module, "TrainOptions")
-      .def(nb::init<>())
-      .def_prop_rw(
-          "estimate", [](const TrainOptions& self) { return to_string(self.estimate); },
-          [](TrainOptions& self, Name name) { self.estimate = parse_estimate(name); })
-      .def_prop_rw(
-          "algorithm", [](const TrainOptions& self) { return to_string(self.algorithm); },
-          [](TrainOptions& self, Name name) { self.algorithm = crf::parse_algorithm(name); })
-      .def_prop_rw(
-          "features", [](const TrainOptions& self) { return name_of(self.features); },
-          [](TrainOptions& self, Name name) { self.features = crf::parse_feature_set(name); })
-      .def_prop_rw(
-          "transitions",
-          [](const TrainOptions& self) {
-            return name_of(self.transitions.value_or(self.features));
-          },
-          [](TrainOptions& self, Name name) { self.transitions = crf::parse_feature_set(name); })
-      .def_prop_rw(
-          "dev_metric", [](const TrainOptions& self) { return to_string(self.dev_metric); },
-          [](TrainOptions& self, Name name) { self.dev_metric = crf::parse_metric(name); })
-      .def_rw("c1", &TrainOptions::c1)
-      .def_rw("c2", &TrainOptions::c2)
-      .def_rw("min_attribute_count", &TrainOptions::min_attribute_count)
-      .def_rw("min_feature_count", &TrainOptions::min_feature_count)
-      .def_rw("min_value_sum", &TrainOptions::min_value_sum)
-      .def_rw("max_iterations", &TrainOptions::max_iterations)
-      .def_rw("tolerance", &TrainOptions::tolerance)
-      .def_rw("memories", &TrainOptions::memories)
-      .def_rw("online", &TrainOptions::online)
-      .def_rw("draws", &TrainOptions::draws)
-      .def_rw("sampler_steps", &TrainOptions::sampler_steps)
-      .def_rw("patience", &TrainOptions::patience)
-      .def_rw("warm_start", &TrainOptions::warm_start)
-      .def_rw("checkpoint", &TrainOptions::checkpoint)
-      .def_rw("checkpoint_seconds", &TrainOptions::checkpoint_seconds)
-      .def_rw("seed", &TrainOptions::seed)
-      .def_rw("threads", &TrainOptions::threads)
-      .def("stop_like_crfsuite", [](TrainOptions& self, double epsilon, int period, double delta) {
-        self.crfsuite_stopping = {epsilon, period, delta};
-      });
+nb::list warning_tuples(const TrainResult& result) {
+  nb::list tuples;
+  for (std::size_t i = 0; i < result.warnings.size(); ++i) {
+    const WarningCode code = result.warning_codes.at(i);
+    tuples.append(nb::make_tuple(code.name, to_str(result.warnings[i]), code.about_convergence));
+  }
+  return tuples;
 }
 
 nb::object sampler_tuple(const TrainResult& result) {
@@ -150,9 +81,15 @@ std::function<bool(const crf::Progress&)> progress_hook(nb::handle callback) {
 
 void bind_crf_training(nb::module_& module) {
   using namespace nb::literals;
-  bind_online_options(module);
-  bind_train_options(module);
-  bind_tune_options(module);
+  bind_options<crf::OnlineOptions>(module, "OnlineOptions");
+  bind_options<TrainOptions>(module, "TrainOptions")
+      .def_prop_ro("algorithm", [](const TrainOptions& self) { return to_string(self.algorithm); })
+      .def_rw("online", &TrainOptions::online)
+      .def_rw("warm_start", &TrainOptions::warm_start)
+      .def("stop_like_crfsuite", [](TrainOptions& self, double epsilon, int period, double delta) {
+        self.crfsuite_stopping = {epsilon, period, delta};
+      });
+  bind_options<crf::TuneOptions>(module, "TuneOptions").def_rw("train", &crf::TuneOptions::train);
 
   nb::class_<TrainResult>(module, "TrainResult")
       .def_prop_ro("model", [](const TrainResult& self) { return self.model; })
@@ -163,7 +100,7 @@ void bind_crf_training(nb::module_& module) {
       .def_ro("features", &TrainResult::features)
       .def_ro("seconds", &TrainResult::seconds)
       .def_prop_ro("sampler", sampler_tuple)
-      .def_prop_ro("warnings", [](const TrainResult& self) { return to_str_list(self.warnings); });
+      .def_prop_ro("warnings", warning_tuples);
 
   module.def("train", train_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a);
   module.def("tune", tune_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a,

@@ -2,9 +2,10 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from suitei._core import crf as core
+from suitei._estimator import described, with_options
 from suitei.crf.fitted import FittedCRF, Sequences
 from suitei.crf.training import (
     Monitor,
@@ -13,38 +14,18 @@ from suitei.crf.training import (
     Trial,
     choose_template,
     load_template,
-    set_options,
     warn_of,
 )
 from suitei.exceptions import InvalidArgument
 
+if TYPE_CHECKING:
+    from typing_extensions import Unpack
+
 _C = TypeVar("_C", bound="CRF")
-
-# The parameters that the core's TrainOptions has under the same name.
-_TRAIN_OPTIONS = (
-    "estimate",
-    "algorithm",
-    "c1",
-    "c2",
-    "features",
-    "transitions",
-    "min_attribute_count",
-    "min_feature_count",
-    "max_iterations",
-    "tolerance",
-    "memories",
-    "draws",
-    "sampler_steps",
-    "patience",
-    "dev_metric",
-    "checkpoint",
-    "checkpoint_seconds",
-    "seed",
-)
-_DEFAULT = core.TrainOptions()
-_TUNE_DEFAULT = core.TuneOptions()
+_TUNE_DEFAULTS = {name: row[1] for name, row in described(core.TuneOptions).items()}
 
 
+@with_options(core.TrainOptions, core.TaggerOptions)
 class CRF(FittedCRF):
     """A linear-chain conditional random field.
 
@@ -56,30 +37,9 @@ class CRF(FittedCRF):
         template: What makes features from columns: a CRF++ or Wapiti template as text or a path,
             "builtin", or "none" if strings are ready-made features. By default it is "builtin"
             for tokens with columns, and otherwise "none".
-        estimate: "ml", "map" or "bayes".
-        algorithm: "lbfgs", "sgd", "perceptron", "passive_aggressive" or "arow".
-        c1: The penalty on the sum of absolute weights, as in CRFsuite.
-        c2: The penalty on the sum of squared weights, as in CRFsuite.
-        features: Which pairs of attribute and label get a weight: "observed" or "all".
-        transitions: The same for pairs of labels; by default like `features`.
-        min_attribute_count: Drops attributes that occur fewer times.
-        min_feature_count: Drops features whose attribute occurs fewer times with their label.
-        max_iterations: By default no limit for L-BFGS, 1,000 epochs for SGD and 100 for others.
-        tolerance: L-BFGS stops within about this share of the least objective; by default chosen
-            from the size of the data.
-        memories: How many past steps L-BFGS remembers; by default chosen from the model's size.
         algorithm_options: Settings of the online algorithms, such as `{"pa_c": 0.1}`.
-        draws: How many draws from the posterior a Bayes model keeps.
-        sampler_steps: The sampler's gradients in all; by default chosen for you.
-        patience: Stops after this many iterations without a better dev score, and keeps the best.
-        dev_metric: That score: "log_loss", "accuracy" or "entity_f1".
         warm_start: Whether `fit` starts from the current model, which may gain labels and features.
-        checkpoint: A model file to rewrite every `checkpoint_seconds`, and to resume from.
-        decoder: "viterbi" for the most probable labelling, or "marginal" for most labels right.
-        scheme: "bio" or "bioes" permits only well-formed entities in predictions.
         forbidden_transitions: Pairs of a label and one that may not follow it in predictions.
-        seed: For the sampler and for shuffling.
-        threads: By default every core.
         verbose: True prints each iteration, False nothing, and None shows the progress of a long
             fit in a terminal or notebook.
 
@@ -92,6 +52,7 @@ class CRF(FittedCRF):
         trials_: What `tune` tried, in order.
     """
 
+    checkpoint: str | os.PathLike[str] | None
     objective_: float
     n_iter_: int
     stop_reason_: str
@@ -103,58 +64,18 @@ class CRF(FittedCRF):
         self,
         template: str | os.PathLike[str] | None = None,
         *,
-        estimate: str = _DEFAULT.estimate,
-        algorithm: str = _DEFAULT.algorithm,
-        c1: float = _DEFAULT.c1,
-        c2: float = _DEFAULT.c2,
-        features: str = _DEFAULT.features,
-        transitions: str | None = None,
-        min_attribute_count: float = _DEFAULT.min_attribute_count,
-        min_feature_count: float = _DEFAULT.min_feature_count,
-        max_iterations: int | None = None,
-        tolerance: float | None = None,
-        memories: int | None = None,
         algorithm_options: Mapping[str, float] | None = None,
-        draws: int = _DEFAULT.draws,
-        sampler_steps: int | None = None,
-        patience: int | None = None,
-        dev_metric: str = _DEFAULT.dev_metric,
         warm_start: bool = False,
-        checkpoint: str | os.PathLike[str] | None = None,
-        checkpoint_seconds: float = _DEFAULT.checkpoint_seconds,
-        decoder: str = "viterbi",
-        scheme: str | None = None,
         forbidden_transitions: Collection[Sequence[str]] | None = None,
-        seed: int = _DEFAULT.seed,
-        threads: int | None = None,
         verbose: bool | None = None,
+        **options: "Unpack[core.CRFParameters]",
     ) -> None:
         self.template = template
-        self.estimate = estimate
-        self.algorithm = algorithm
-        self.c1 = c1
-        self.c2 = c2
-        self.features = features
-        self.transitions = transitions
-        self.min_attribute_count = min_attribute_count
-        self.min_feature_count = min_feature_count
-        self.max_iterations = max_iterations
-        self.tolerance = tolerance
-        self.memories = memories
         self.algorithm_options = algorithm_options
-        self.draws = draws
-        self.sampler_steps = sampler_steps
-        self.patience = patience
-        self.dev_metric = dev_metric
         self.warm_start = warm_start
-        self.checkpoint = checkpoint
-        self.checkpoint_seconds = checkpoint_seconds
-        self.decoder = decoder
-        self.scheme = scheme
         self.forbidden_transitions = forbidden_transitions
-        self.seed = seed
-        self.threads = threads
         self.verbose = verbose
+        self._store_options(options)
 
     def fit(
         self: _C,
@@ -192,11 +113,11 @@ class CRF(FittedCRF):
         allowed: Sequences | None = None,
         X_dev: Sequences | None = None,
         y_dev: Sequences | None = None,
-        metric: str = _TUNE_DEFAULT.metric,
+        metric: str = _TUNE_DEFAULTS["metric"],
         c1: float | Iterable[float] | None = None,
         c2: float | Iterable[float] | None = None,
-        folds: int = _TUNE_DEFAULT.folds,
-        refit_with_dev: bool = _TUNE_DEFAULT.refit_with_dev,
+        folds: int = _TUNE_DEFAULTS["folds"],
+        refit_with_dev: bool = _TUNE_DEFAULTS["refit_with_dev"],
         callback: Callable[[Progress], bool | None] | None = None,
     ) -> _C:
         """Chooses the parameters `c1` and `c2` on held-out data, sets them, and fits all the data.
@@ -207,14 +128,10 @@ class CRF(FittedCRF):
             c1, c2: The values to try. One that is None is searched for.
             refit_with_dev: Whether the last fit learns from the dev set too.
         """
-        options = core.TuneOptions()
+        options = core.TuneOptions(
+            metric=metric, c1=c1, c2=c2, folds=folds, refit_with_dev=refit_with_dev
+        )
         options.train = self._options()
-        set_options(options, {"metric": metric, "folds": folds, "refit_with_dev": refit_with_dev})
-        for name, values in (("c1", c1), ("c2", c2)):
-            if values is not None:
-                set_options(
-                    options, {name: [*values] if isinstance(values, Iterable) else [values]}
-                )
         corpus = self._corpus(X, y, sample_weight, allowed)
         dev = self._dev_corpus(corpus, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
@@ -254,12 +171,14 @@ class CRF(FittedCRF):
         return getattr(self, "_model", None) if self.warm_start else None
 
     def _options(self) -> core.TrainOptions:
-        core.check_decoding(*self._decoding()[:2])
-        options = core.TrainOptions()
-        values = {name: getattr(self, name) for name in _TRAIN_OPTIONS}
-        values |= {"threads": self._threads(), "warm_start": self._starting_model()}
-        set_options(options, values)
-        set_options(options.online, self.algorithm_options or {})
+        # Faults in these would otherwise show only after training.
+        core.TaggerOptions(**self._values_of(core.TaggerOptions))
+        self._forbidden()
+        options = core.TrainOptions(
+            **self._values_of(core.TrainOptions) | {"threads": self._threads()}
+        )
+        options.online = core.OnlineOptions(**self.algorithm_options or {})
+        options.warm_start = self._starting_model()
         return options
 
     def _given_template(self) -> core.Template | None:

@@ -30,8 +30,6 @@ class RankedSequence(NamedTuple):
 class FittedCRF(Estimator):
     """The half of `CRF` that only reads the model, and so may run on many threads at once."""
 
-    decoder: str
-    scheme: str | None
     forbidden_transitions: Collection[Sequence[str]] | None
     threads: int | None
     _model: core.Model
@@ -209,20 +207,22 @@ class FittedCRF(Estimator):
             raise InvalidArgument(f"threads must be a whole number or None, not {self.threads!r}")
         return 0 if self.threads is None or self.threads == -1 else int(self.threads)
 
-    def _decoding(self) -> tuple[str, str, list[tuple[str, ...]]]:
+    def _forbidden(self) -> list[tuple[str, ...]]:
         pairs = () if self.forbidden_transitions is None else self.forbidden_transitions
         if not isinstance(pairs, Collection) or any(
             isinstance(p, str) or len(p) != 2 for p in pairs
         ):
             raise InvalidArgument("forbidden_transitions must be a list of pairs of labels")
-        return str(self.decoder), str(self.scheme or "none"), [tuple(pair) for pair in pairs]
+        return [tuple(pair) for pair in pairs]
 
     def _tagger(self) -> core.Tagger:
         """Made anew whenever the model or a decoding parameter has changed."""
-        key = (self._fitted_model(), *self._decoding())
+        values = self._values_of(core.TaggerOptions)
+        key = (self._fitted_model(), values, self._forbidden())
         cached = self._cached_tagger
         if cached is None or cached[0] != key:
-            cached = self._cached_tagger = (key, core.Tagger(*key))
+            tagger = core.Tagger(key[0], core.TaggerOptions(**values), key[2])
+            cached = self._cached_tagger = (key, tagger)
         return cached[1]
 
 

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from suitei._core import crf as core
-from suitei.exceptions import InvalidArgument
 
 
 @dataclass(repr=False)
@@ -47,49 +46,42 @@ def read_columns(
         label_separator: Splits a label into candidates, as "|" does in "NOUN|VERB".
         allowed_column: The column, from 0, that lists the labels which the token may take.
     """
-    if allowed_column is not None and allowed_column < 0:
-        raise InvalidArgument(f"allowed_column counts from 0, so it cannot be {allowed_column}")
-    reader = core.open_reader(
-        path,
-        "columns",
-        encoding or "",
-        labelled=labelled,
-        unknown_label=unknown_label or "",
-        label_separator=label_separator or "",
+    options = core.ReadOptions(
+        format="columns",
+        encoding=encoding,
+        unknown_label=unknown_label,
+        label_separator=label_separator,
         allowed_column=allowed_column,
     )
-    return _collect(reader, has_pairs=False)
+    options.labelled = bool(labelled)
+    return _collect(path, options)
 
 
 def read_conllu(
     path: str | os.PathLike[str], *, label_field: str = "upos", encoding: str | None = None
 ) -> Dataset:
     """Reads the words of a CoNLL-U file, labelled by the field "upos" or "xpos"."""
-    reader = core.open_reader(path, "conllu", encoding or "", label_field=label_field)
-    return _collect(reader, has_pairs=False)
+    return _collect(
+        path, core.ReadOptions(format="conllu", encoding=encoding, label_field=label_field)
+    )
 
 
 def read_crfsuite(
     path: str | os.PathLike[str], *, encoding: str | None = None, unknown_label: str | None = None
 ) -> Dataset:
     """Reads CRFsuite's attribute file. A token is a dict from attribute to value."""
-    reader = core.open_reader(path, "crfsuite", encoding or "", unknown_label=unknown_label or "")
-    return _collect(reader, has_pairs=True)
+    return _collect(
+        path, core.ReadOptions(format="crfsuite", encoding=encoding, unknown_label=unknown_label)
+    )
 
 
-def _collect(reader: core.Reader, has_pairs: bool) -> Dataset:
+def _collect(path: str | os.PathLike[str], options: core.ReadOptions) -> Dataset:
     data = Dataset()
+    reader = core.Reader(path, options)
     while batch := reader.read():
         for tokens, labels, allowed, weight in batch:
-            data.X.append(list(map(_summed, tokens)) if has_pairs else tokens)
+            data.X.append(tokens)
             data.y.append(labels)
             data.allowed.append(allowed)
             data.sample_weight.append(weight)
     return data
-
-
-def _summed(pairs: list[tuple[str, float]]) -> dict[str, float]:
-    values: dict[str, float] = {}
-    for name, value in pairs:
-        values[name] = values.get(name, 0.0) + value
-    return values

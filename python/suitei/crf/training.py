@@ -4,7 +4,7 @@ import itertools
 import os
 import re
 import warnings
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -98,19 +98,6 @@ class Monitor(ProgressLine):
         )
 
 
-def set_options(options: object, values: Mapping[str, Any]) -> None:
-    """Copies the values that are not None into one of the core's option structs."""
-    for name, value in values.items():
-        if not hasattr(options, name):
-            known = ", ".join(key for key in dir(options) if not key.startswith("_"))
-            raise InvalidArgument(f"unknown option {name!r}\nhint: choose from {known}")
-        if value is not None:
-            try:
-                setattr(options, name, value)
-            except TypeError:
-                raise InvalidArgument(f"{name} cannot be {value!r}") from None
-
-
 def load_template(template: str | os.PathLike[str]) -> core.Template:
     if isinstance(template, str):
         if template.lower() in ("builtin", "none"):
@@ -140,8 +127,7 @@ def choose_template(X: Iterable[Any]) -> tuple[core.Template, Iterable[Any]]:
 
 
 def warn_of(result: core.TrainResult, stacklevel: int, limit_is_meant: bool = False) -> None:
-    for message in result.warnings:
-        if not re.search("converge|separable|sampler", message):
-            warnings.warn(message, SuiteiWarning, stacklevel=stacklevel + 1)
-        elif not (limit_is_meant and result.stop_reason == "max_iterations"):
-            warnings.warn(message, ConvergenceWarning, stacklevel=stacklevel + 1)
+    for code, message, about_convergence in result.warnings:
+        if not (limit_is_meant and code == "iteration_limit"):
+            category = ConvergenceWarning if about_convergence else SuiteiWarning
+            warnings.warn(message, category, stacklevel=stacklevel + 1)

@@ -60,8 +60,7 @@ class Files:
         template: core.Template | None,
         options: Mapping[str, Any],
     ) -> None:
-        has_columns = steps.ReadOptions(**options).format_of(paths[0]) != "crfsuite"
-        self.template = template or load_template("builtin" if has_columns else "none")
+        self.template = template or core.ReadOptions(**options).default_template(paths)
         self._client, self._paths, self._options = client, paths, options
 
     def split(self, workers: int) -> list[range]:
@@ -80,7 +79,7 @@ def _sizes(paths: list[Path]) -> list[int]:
 def _read_shard(
     template: core.Template, paths: list[Path], options: Mapping[str, Any], threads: int
 ) -> Loaded:
-    reading = steps.ReadOptions(**options)
+    reading = core.ReadOptions(**options)
     reading.threads = threads
     shard = steps.Shard(template)
     place = paths[0]

@@ -13,7 +13,6 @@ from suitei._core import crf as core
 from suitei._core import distributed as steps
 from suitei.crf import CRF, Progress
 from suitei.crf.fitted import Sequences
-from suitei.crf.readers import _summed
 from suitei.crf.training import Monitor
 from suitei.dask._corpus import Bag, Files
 from suitei.dask._partitions import list_files, located
@@ -50,7 +49,7 @@ def fit_crf(
             f"only lbfgs can train on a cluster; {options.algorithm} updates after each sequence"
         )
     if crf.checkpoint is not None:
-        steps.check_writable(crf.checkpoint)
+        core.check_writable(crf.checkpoint)
     paths = [] if _is_bag(data, reading) else list_files(data)
     template = crf._given_template()
     source = Files(client, paths, template, reading) if paths else Bag(client, data, template)
@@ -63,7 +62,7 @@ def fit_crf(
         shards.start(coordinator.plan)
         result = coordinator.train(shards.evaluate)
     if paths:
-        steps.ReadOptions(**reading).remember(result, paths)
+        core.ReadOptions(**reading).remember(result, paths)
     return crf._adopt(result, monitor.history)
 
 
@@ -78,7 +77,7 @@ def tag(crf: CRF, data: Any, **reading: Any) -> Any:
         work = dask.delayed(_tag_partition, pure=False)
         parts = [work(model, part, index) for index, part in enumerate(data.to_delayed())]
     else:
-        steps.ReadOptions(**reading)
+        core.ReadOptions(**reading)
         work = dask.delayed(_tag_file, pure=False)
         parts = [work(model, path, reading) for path in list_files(data)]
     return dask.bag.from_delayed(parts)
@@ -106,14 +105,12 @@ def _tag_partition(crf: CRF, sequences: Sequences, index: int) -> list[list[str]
 
 
 def _tag_file(crf: CRF, path: Path, reading: Mapping[str, Any]) -> list[list[str]]:
-    options = steps.ReadOptions(**reading)
+    options = core.ReadOptions(**reading)
     options.model, options.labelled, options.threads = crf._model, False, crf._threads()
-    reader = options.open(path)
-    has_pairs = options.format_of(path) == "crfsuite"
+    reader = core.Reader(path, options)
     labels = []
     with located(os.fspath(path)):
         while batch := reader.read():
             X, _, allowed, _ = zip(*batch, strict=True)
-            sequences = [map(_summed, tokens) for tokens in X] if has_pairs else X
-            labels += crf.predict(sequences, allowed=allowed)
+            labels += crf.predict(X, allowed=allowed)
     return labels

@@ -11,6 +11,7 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "cli/common/outputs.h"
 #include "suitei/error.h"
 #include "suitei/version.h"
 
@@ -23,6 +24,43 @@ CLI::Option* add_target(CLI::App& app, const std::string& names, Command::Target
       std::visit([&](auto* value) { return app.add_option(names, *value, help); }, target);
   // A repeatable option takes one value each time, so it cannot swallow a positional argument.
   return option->nonpositional() ? option->allow_extra_args(false) : option;
+}
+
+std::string with_dashes(std::string_view name) {
+  std::string dashed(name);
+  std::ranges::replace(dashed, '_', '-');
+  return dashed;
+}
+
+template <class T>
+void add_field(CLI::App& app, const std::string& flag, T* field, const Option& option) {
+  const std::string help(option.help);
+  if constexpr (std::is_same_v<T, bool>) {
+    app.add_flag(*field ? fmt::format("{},!--no-{}", flag, flag.substr(2)) : flag, *field, help);
+  } else if constexpr (std::is_same_v<T, std::filesystem::path>) {
+    app.add_option_function<std::string>(
+        flag, [field](const std::string& path) { *field = path; }, help);
+  } else {
+    CLI::Option* added = app.add_option(flag, *field, help)->allow_extra_args(false);
+    if constexpr (std::is_same_v<T, std::vector<double>>)
+      added->delimiter(',')->check(CLI::Number.description(""));
+    if constexpr (std::is_arithmetic_v<T>) {
+      if (!option.bounds.zero_is_unset) added->default_str(fmt::format("{}", *field));
+    }
+  }
+}
+
+std::vector<std::string> given_paths(const std::vector<Command::Paths>& arguments) {
+  std::vector<std::string> paths;
+  const auto add = [&]<class T>(const T* value) {
+    if constexpr (std::is_same_v<T, std::vector<std::string>>) {
+      paths.insert(paths.end(), value->begin(), value->end());
+    } else if (*value != T{}) {
+      paths.push_back(std::optional<std::string>(*value).value());
+    }
+  };
+  for (const Command::Paths& argument : arguments) std::visit(add, argument);
+  return paths;
 }
 
 std::string example_footer(const std::string& example) {
@@ -71,6 +109,29 @@ void Command::flag(const std::string& names, bool* target, const std::string& he
   app_->add_flag(names, *target, help);
 }
 
+void Command::options(const Options& list, std::initializer_list<std::string_view> except) {
+  for (const Option& option : list) {
+    if (std::ranges::find(except, option.name) != except.end()) continue;
+    const std::string flag = "--" + with_dashes(option.name);
+    const auto add = [&]<class Field>(const Field& field) {
+      if constexpr (std::is_same_v<Field, Choice>) {
+        std::vector<std::string> words;
+        for (const std::string_view name : field.names) words.push_back(with_dashes(name));
+        add_choice(flag, words, with_dashes(field.chosen), std::string(option.help), field.select);
+      } else {
+        add_field(*app_, flag, field, option);
+      }
+    };
+    std::visit(add, option.field);
+  }
+}
+
+void Command::reads(std::initializer_list<Paths> arguments) {
+  files_->read.insert(files_->read.end(), arguments);
+}
+
+void Command::writes(Paths argument) { files_->written.push_back(argument); }
+
 void Command::add_choice(const std::string& names, const std::vector<std::string>& words,
                          const std::string& default_word, const std::string& help,
                          const std::function<void(std::size_t)>& select) {
@@ -101,7 +162,12 @@ void Command::quiet() {
 
 bool Command::given(const std::string& name) const { return app_->count(name) > 0; }
 
-void Command::run(std::function<void()> action) { app_->callback(std::move(action)); }
+void Command::run(std::function<void()> action) {
+  app_->callback([files = files_, action = std::move(action)] {
+    check_outputs(given_paths(files->read), given_paths(files->written));
+    action();
+  });
+}
 
 int run_program(int argc, char** argv, const std::function<void(Command)>& declare) {
   // Past `ulimit -f`, fail with a message and remove the temporary file instead of dying.

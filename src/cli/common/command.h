@@ -3,11 +3,14 @@
 #include <cstdint>
 #include <functional>
 #include <initializer_list>
+#include <memory>
 #include <optional>
 #include <string>
 #include <utility>
 #include <variant>
 #include <vector>
+
+#include "suitei/option.h"
 
 namespace CLI {
 class App;
@@ -33,6 +36,17 @@ class Command {
   /// One that may be left out; --help shows the target's present value as the default.
   void option(const std::string& names, Target target, const std::string& help);
   void flag(const std::string& names, bool* target, const std::string& help);
+
+  /// A flag --some-name for each of the core's options, apart from those named in `except`.
+  void options(const Options& list, std::initializer_list<std::string_view> except = {});
+
+  /// Declares that an argument names files to read, or one to write. Before the command runs, each
+  /// output must be writable and be neither an input nor another output. A model that may be
+  /// updated in place is no input in this sense.
+  using Paths = std::variant<const std::string*, const std::optional<std::string>*,
+                             const std::vector<std::string>*>;
+  void reads(std::initializer_list<Paths> arguments);
+  void writes(Paths argument);
 
   /// An option that takes one of `values`, in any letter case.
   template <class T, class Value = T>
@@ -66,7 +80,13 @@ class Command {
                   const std::string& default_word, const std::string& help,
                   const std::function<void(std::size_t)>& select);
 
+  struct Files {
+    std::vector<Paths> read;
+    std::vector<Paths> written;
+  };
+
   CLI::App* app_;
+  std::shared_ptr<Files> files_ = std::make_shared<Files>();
 };
 
 /// Declares the commands through `declare`, runs the chosen one and returns the exit status: 1 for

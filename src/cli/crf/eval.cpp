@@ -97,21 +97,10 @@ void warn_of_new_labels(const crf::Evaluation& evaluation, const crf::Model& mod
                   tokens, evaluation.tokens, printable(unknown.front().name)));
 }
 
-void check_report_path(const EvalArguments& arguments, const std::string& report) {
-  for (const std::string& input : {arguments.data, arguments.flags.model_path()}) {
-    if (std::error_code absent; std::filesystem::equivalent(report, input, absent)) {
-      throw InvalidArgument(fmt::format("--report would overwrite {}", input));
-    }
-  }
-  io::check_writable(report);
-}
-
 void evaluate_data(const EvalArguments& arguments) {
   const TaggerFlags& flags = arguments.flags;
-  if (arguments.report) check_report_path(arguments, *arguments.report);
   const crf::Tagger tagger = flags.open();
-  crf::SequenceReader reader(arguments.data,
-                             flags.input().for_evaluation(tagger.model(), flags.threads()));
+  crf::SequenceReader reader(arguments.data, flags.reading(tagger.model(), /*labelled=*/true));
   crf::Evaluator evaluator(tagger);
   for (crf::SequenceBatch batch; reader.read(batch);) {
     evaluator.add(batch.sequences(), flags.threads());
@@ -139,9 +128,10 @@ void add_crf_eval(Command parent) {
                                "suitei crf eval tagger.suitei test.txt --report report.html");
   arguments->flags.declare(command);
   command.required("DATA", &arguments->data, "Labelled sequences; - is standard input");
-  arguments->flags.declare_decoder(command);
   command.option("--report", &arguments->report,
                  "Write an HTML page of scores, confusions, calibration and mistakes");
+  command.reads({&arguments->data});
+  command.writes(&arguments->report);
   command.json(&arguments->json);
   command.run([arguments] { evaluate_data(*arguments); });
 }

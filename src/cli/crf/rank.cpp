@@ -57,8 +57,7 @@ void rank_data(const RankArguments& arguments) {
   }
   const TaggerFlags& flags = arguments.flags;
   const crf::Tagger tagger = flags.open();
-  crf::SequenceReader reader(arguments.data,
-                             flags.input().for_tagging(tagger.model(), flags.threads()));
+  crf::SequenceReader reader(arguments.data, flags.reading(tagger.model(), /*labelled=*/false));
   const std::size_t wanted = arguments.top > 0 ? arguments.top : SIZE_MAX;
   std::vector<RankedOutput> outputs;
   const auto keep_the_best = [&] {
@@ -87,9 +86,10 @@ void add_crf_rank(Command parent) {
   Command command =
       parent.add("rank", "List the sequences most worth labelling next",
                  "suitei crf rank tagger.suitei pool.txt --top 100 --sequences > next.txt");
-  arguments->flags.declare(command);
+  arguments->flags.declare(command, {"decoder"});
   command.option("DATA", &arguments->data,
                  "Sequences, with or without labels; - is standard input");
+  command.reads({&arguments->data});
   arguments->flags.declare_keep_labels(command);
   command.option("--top", &arguments->top, "How many to list; 0 lists all");
   command.flag("--sequences", &arguments->sequences,

@@ -46,7 +46,7 @@ void tag_data(const TagArguments& arguments) {
   const TaggerFlags& flags = arguments.flags;
   const crf::Tagger tagger = flags.open();
   const crf::Model& model = tagger.model();
-  crf::SequenceReader reader(arguments.data, flags.input().for_tagging(model, flags.threads()));
+  crf::SequenceReader reader(arguments.data, flags.reading(model, /*labelled=*/false));
   const auto append = arguments.json ? append_tagged_json : append_tagged_text;
   const std::size_t at_once = sequences_at_once(arguments, model);
   std::uint64_t done = 0;
@@ -81,7 +81,7 @@ void add_crf_tag(Command parent) {
   arguments->flags.declare(command);
   command.option("DATA", &arguments->data,
                  "Sequences, with or without labels; - is standard input");
-  arguments->flags.declare_decoder(command);
+  command.reads({&arguments->data});
   arguments->flags.declare_keep_labels(command);
   command.flag("--confidence", &details.confidence, "Add the probability of each token's label");
   command.flag("--uncertainty", &details.uncertainty,

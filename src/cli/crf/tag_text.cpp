@@ -5,6 +5,7 @@
 
 #include "base/text.h"
 #include "cli/crf/tag_output.h"
+#include "crf/formats/format.h"
 
 namespace suitei::cli {
 namespace {
@@ -25,7 +26,7 @@ void append_path(const TaggedSequence& tagged, const TagDetails& details, const 
                  std::string& out) {
   const std::vector<std::string>& names = tagged.model.labels();
   crf::Prediction& prediction = tagged.prediction;
-  const bool echoes = tagged.format != crf::Format::crfsuite;
+  const bool echoes = !crf::traits_of(tagged.format).ready_made;
   std::vector<crf::Uncertainty> uncertainty;
   if (details.uncertainty) uncertainty = prediction.uncertainty();
   std::vector<crf::Contribution> contributions;

@@ -25,29 +25,28 @@ std::pair<std::string, std::string> split_transition(const crf::Model& model,
 
 }  // namespace
 
-void TaggerFlags::declare(Command& command) {
-  using crf::Scheme;
+void TaggerFlags::declare(Command& command, std::initializer_list<std::string_view> except) {
   command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
-  command.choice("--scheme", &options_.scheme,
-                 {{"none", Scheme::none}, {"bio", Scheme::bio}, {"bioes", Scheme::bioes}},
-                 "Allow only well-formed entities");
+  command.reads({&model_});
+  command.options(options_.list(), except);
   command.option("--forbid", &forbidden_,
                  "A label and one that may not follow it, such as O,I-LOC; may be repeated");
-  input_.declare(command);
-  command.threads(&threads_);
+  command.options(reading_.list(), except);
+  command.threads(&reading_.threads);
   command.quiet();
-}
-
-void TaggerFlags::declare_decoder(Command& command) {
-  command.choice("--decoder", &options_.decoder,
-                 {{"viterbi", crf::Decoder::viterbi}, {"marginal", crf::Decoder::marginal}},
-                 "Choose the likeliest path, or the likeliest label for each token");
 }
 
 void TaggerFlags::declare_keep_labels(Command& command) {
   command.flag(
       "--keep-labels", &options_.keep_labels,
       "Hold tokens to the labels in the data; one that the model lacks, such as ?, is free");
+}
+
+crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) const {
+  crf::ReadOptions options = reading_;
+  options.model = model;
+  options.labelled = labelled;
+  return options;
 }
 
 crf::Tagger TaggerFlags::open() const {

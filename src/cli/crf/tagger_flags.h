@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "cli/common/command.h"
-#include "cli/crf/input.h"
+#include "suitei/crf/reader.h"
 #include "suitei/crf/tagger.h"
 
 namespace suitei::cli {
@@ -12,24 +12,23 @@ namespace suitei::cli {
 /// What every command that applies a CRF to data is told. It must live until the command has run.
 class TaggerFlags {
  public:
-  /// Declares MODEL, the constraints, the options of CrfInput, --threads and --quiet.
-  void declare(Command& command);
-  /// Declares --decoder, for commands that choose labels.
-  void declare_decoder(Command& command);
+  /// Declares MODEL, the options of the tagger and the reader apart from `except`, --threads and
+  /// --quiet.
+  void declare(Command& command, std::initializer_list<std::string_view> except = {});
   /// Declares --keep-labels, for commands whose data may be partly labelled.
   void declare_keep_labels(Command& command);
 
   [[nodiscard]] crf::Tagger open() const;
   [[nodiscard]] const std::string& model_path() const { return model_; }
-  [[nodiscard]] const CrfInput& input() const { return input_; }
-  [[nodiscard]] int threads() const { return threads_; }
+  [[nodiscard]] int threads() const { return reading_.threads; }
+  /// How to read data for `model`. Unless `labelled`, its tokens may lack labels.
+  [[nodiscard]] crf::ReadOptions reading(const crf::Model& model, bool labelled) const;
 
  private:
   std::string model_;
   crf::TaggerOptions options_;
   std::vector<std::string> forbidden_;
-  CrfInput input_;
-  int threads_ = 0;
+  crf::ReadOptions reading_;
 };
 
 }  // namespace suitei::cli

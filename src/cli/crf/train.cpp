@@ -14,7 +14,6 @@ namespace {
 
 struct TrainRequest : CrfTraining {
   std::optional<std::string> warm_start;
-  std::string checkpoint;
 };
 
 std::string progress_line(const crf::Progress& progress, crf::Metric metric) {
@@ -47,8 +46,8 @@ io::Json training_json(const crf::Corpus& corpus, const crf::TrainResult& result
                 {"sequences", corpus.sequences()},
                 {"tokens", corpus.tokens()},
                 {"seconds", result.seconds},
-                {"serial_share", result.serial_share},
-                {"warnings", result.warnings}};
+                {"serial_share", result.serial_share}};
+  add_warnings(result, json);
   if (const auto& sampler = result.sampler) {
     json["sampler"] = {{"steps", sampler->steps},
                        {"step_size", sampler->step_size},
@@ -78,7 +77,6 @@ std::string training_text(const crf::Corpus& corpus, const crf::TrainResult& res
 void run_training(TrainRequest& request) {
   crf::TrainOptions& options = request.options;
   if (request.warm_start) options.warm_start = crf::open_model(*request.warm_start);
-  options.checkpoint = request.checkpoint;
   const crf::Corpus corpus = request.read_corpus();
   const std::optional<crf::Corpus> dev = request.read_dev(corpus);
   io::Json dev_history = io::Json::array();
@@ -98,14 +96,6 @@ void run_training(TrainRequest& request) {
   print(request.json ? io::to_text(json) + '\n' : training_text(corpus, result));
 }
 
-void declare_online_options(Command& command, crf::OnlineOptions& online) {
-  command.option("--pa-type", &online.pa_type,
-                 "Passive-aggressive: 0 has no slack, 1 caps the step, 2 damps it");
-  command.option("--pa-c", &online.pa_c, "Passive-aggressive: how far a step may go");
-  command.option("--arow-variance", &online.arow_variance, "AROW: each weight's initial variance");
-  command.option("--arow-gamma", &online.arow_gamma, "AROW: how slowly the variances shrink");
-}
-
 }  // namespace
 
 void add_crf_train(Command parent) {
@@ -116,38 +106,15 @@ void add_crf_train(Command parent) {
   const auto request = std::make_shared<TrainRequest>();
   crf::TrainOptions& options = request->options;
   request->declare(command);
-  command.choice("--estimate", &options.estimate,
-                 {{"ml", Estimate::ml}, {"map", Estimate::map}, {"bayes", Estimate::bayes}},
-                 "No prior, the most probable weights, or draws from the posterior");
-  command.option("--c1", &options.c1, "Adds c1 * sum |w| to the objective, for a sparse model");
-  command.option("--c2", &options.c2, "Adds c2 * sum w^2 to the objective");
-  using enum crf::Algorithm;
-  command.choice("--algorithm", &options.algorithm,
-                 {{"lbfgs", lbfgs},
-                  {"sgd", sgd},
-                  {"perceptron", perceptron},
-                  {"passive-aggressive", passive_aggressive},
-                  {"arow", arow}},
-                 "The trainer");
-  declare_online_options(command, options.online);
-  command.option("--draws", &options.draws, "Bayes: draws to keep in the model");
-  command.option("--sampler-steps", &options.sampler_steps, "Bayes: gradients to spend; 0 chooses");
-  command.option("--patience", &options.patience,
-                 "Stop after this many iterations without a better dev score, and keep the best");
-  using enum crf::Metric;
-  command.choice("--dev-metric", &options.dev_metric,
-                 {{"log-loss", log_loss}, {"accuracy", accuracy}, {"entity-f1", entity_f1}},
-                 "What --patience watches");
+  command.options(options.list());
+  command.options(options.online.list());
   command.option("--warm-start", &request->warm_start,
                  "A model from any toolkit to start from; its template is the default");
-  command.option("--checkpoint", &request->checkpoint,
-                 "A file to save to while training, and to resume from if it exists");
-  command.option("--checkpoint-seconds", &options.checkpoint_seconds, "Time between checkpoints");
   command.run([request, command] {
-    if (request->options.estimate == Estimate::ml &&
-        (request->options.c1 > 0 || (command.given("--c2") && request->options.c2 > 0))) {
-      throw InvalidArgument("--estimate ml has no penalty",
-                            "for --c1 and --c2, use --estimate map");
+    // Only here is it known that c2 was asked for, and is not the default.
+    if (request->options.estimate == Estimate::ml && command.given("--c2") &&
+        request->options.c2 > 0) {
+      throw InvalidArgument("--estimate ml has no penalty", "for --c2, use --estimate map");
     }
     run_training(*request);
   });

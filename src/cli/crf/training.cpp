@@ -2,67 +2,79 @@
 
 #include <filesystem>
 
+#include "base/text.h"
 #include "cli/common/console.h"
-#include "io/bytes/atomic_file.h"
+#include "io/bytes/blob.h"
+#include "io/text/scanning.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
+namespace {
+
+using Paths = std::vector<std::filesystem::path>;
+
+/// A template often comes from elsewhere, and need not share the data's encoding.
+bool is_utf8_file(const std::filesystem::path& path) {
+  std::error_code ignored;
+  if (!std::filesystem::is_regular_file(path, ignored)) return false;
+  const io::Blob file = io::Blob::open(path);
+  return valid_utf8_prefix(file.bytes()) == file.bytes().size() && !contains(file.bytes(), '\0');
+}
+
+crf::FeatureTemplate choose_template(const CrfTraining& training) {
+  if (const auto& path = training.template_path) {
+    return crf::FeatureTemplate::load(*path, is_utf8_file(*path) ? "" : training.reading.encoding);
+  }
+  if (training.options.warm_start) return training.options.warm_start->feature_template();
+  return crf::default_template(Paths(training.files.begin(), training.files.end()),
+                               training.reading);
+}
+
+crf::Corpus read_files(const CrfTraining& training, const std::vector<std::string>& files,
+                       crf::FeatureTemplate features) {
+  crf::Corpus corpus(std::move(features));
+  crf::ReadOptions reading = training.reading;
+  reading.threads = training.options.threads;
+  crf::read_into(corpus, Paths(files.begin(), files.end()), reading);
+  return corpus;
+}
+
+}  // namespace
 
 void CrfTraining::declare(Command& command) {
-  const std::vector<std::pair<std::string, crf::FeatureSet>> feature_sets{
-      {"observed", crf::FeatureSet::observed}, {"all", crf::FeatureSet::all}};
   command.required("DATA", &files, "Labelled files; - is standard input");
   command.required("-o,--output", &output, "Where to save the model");
   command.option("--template", &template_path,
                  "A CRF++ template or Wapiti patterns (default: built-in features)");
-  input.declare(command);
-  command.choice("--features", &options.features, feature_sets,
-                 "Pair attributes with the labels they are seen with, or with all");
-  command.choice("--transitions", &options.transitions, feature_sets,
-                 "The same for pairs of adjacent labels (default: as --features)");
-  command.option("--min-attribute-count", &options.min_attribute_count,
-                 "Drop attributes that occur fewer times");
-  command.option("--min-feature-count", &options.min_feature_count,
-                 "Drop features seen fewer times with their label");
-  command.option("--max-iterations", &options.max_iterations, "0 leaves it to the algorithm");
-  command.option("--tolerance", &options.tolerance,
-                 "Stop within this share of the minimum; 0 chooses 2e-5, or less for tiny data");
-  command.option("--memories", &options.memories, "Past steps that L-BFGS keeps; 0 chooses");
   command.option("--dev", &dev_files, "A labelled file to score on; may be repeated");
-  command.seed(&options.seed);
-  command.threads(&options.threads);
+  command.options(reading.list());
   command.json(&json);
   command.quiet();
+  command.reads({&files, &dev_files, &template_path});
+  command.writes(&output);
 }
 
 crf::Corpus CrfTraining::read_corpus() const {
   if (output == "-")
     throw InvalidArgument("the model needs a file; the report takes standard output");
-  io::check_writable(output);
-  std::vector<std::string> inputs = files;
-  inputs.insert(inputs.end(), dev_files.begin(), dev_files.end());
-  if (template_path) inputs.push_back(*template_path);
-  for (const std::string& path : inputs) {
-    if (std::error_code absent; std::filesystem::equivalent(path, output, absent)) {
-      throw InvalidArgument("the model would overwrite the input " + path, "give -o another name");
-    }
-  }
-  const bool inherit = options.warm_start && !template_path;
   show_progress("reading");
-  return input.read_corpus(files,
-                           inherit ? options.warm_start->feature_template()
-                                   : input.feature_template(template_path, files),
-                           options.threads);
+  return read_files(*this, files, choose_template(*this));
 }
 
 std::optional<crf::Corpus> CrfTraining::read_dev(const crf::Corpus& corpus) const {
   if (dev_files.empty()) return std::nullopt;
-  return input.read_corpus(dev_files, corpus.feature_template(), options.threads);
+  return read_files(*this, dev_files, corpus.feature_template());
 }
 
 void CrfTraining::save(const crf::TrainResult& result) const {
-  input.remember(result.model, files).save(output);
+  crf::remember_reading(result.model, Paths(files.begin(), files.end()), reading).save(output);
   for (const std::string& warning : result.warnings) print_warning(warning);
+}
+
+void add_warnings(const crf::TrainResult& result, io::Json& json) {
+  json["warnings"] = result.warnings;
+  json["warning_codes"] = io::Json::array();
+  for (const WarningCode& code : result.warning_codes) json["warning_codes"].push_back(code.name);
 }
 
 }  // namespace suitei::cli

@@ -5,7 +5,8 @@
 #include <vector>
 
 #include "cli/common/command.h"
-#include "cli/crf/input.h"
+#include "io/text/json.h"
+#include "suitei/crf/reader.h"
 #include "suitei/crf/train.h"
 
 namespace suitei::cli {
@@ -16,19 +17,21 @@ struct CrfTraining {
   std::string output;
   std::optional<std::string> template_path;
   std::vector<std::string> dev_files;
-  CrfInput input;
+  crf::ReadOptions reading;
   crf::TrainOptions options;
   bool json = false;
 
-  /// Declares the data, the output, the features and L-BFGS's limits.
+  /// Declares the files and how to read them.
   void declare(Command& command);
 
-  /// Refuses an output that cannot be written or that is one of the inputs, then reads the data.
   [[nodiscard]] crf::Corpus read_corpus() const;
   [[nodiscard]] std::optional<crf::Corpus> read_dev(const crf::Corpus& corpus) const;
 
   /// Saves the model and prints the warnings.
   void save(const crf::TrainResult& result) const;
 };
+
+/// Adds "warnings", for people, and their "warning_codes".
+void add_warnings(const crf::TrainResult& result, io::Json& json);
 
 }  // namespace suitei::cli

@@ -4,7 +4,6 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
-#include "io/bytes/atomic_file.h"
 #include "regression/estimate/posterior.h"
 #include "suitei/error.h"
 
@@ -13,6 +12,7 @@ namespace suitei::cli {
 void TableArguments::declare(Command& command) {
   command.required("DATA", &path,
                    "A CSV or TSV file with a header, gzipped or not; - is standard input");
+  command.reads({&path});
   command.encoding(&encoding);
   command.option("--separator", &separator,
                  "One character, 'tab' or 'space' (default: as in the header)");
@@ -57,6 +57,7 @@ void PriorArguments::declare(Command& command) {
        {"ard", PriorScale::ard}},
       "How the default prior settles the slopes' scale (default: integrate)");
   command.option("--prior", &path, "A JSON file with the prior; the options above override it");
+  command.reads({&path});
   command.option("--frequency-weights", &frequency_weights,
                  "A column of counts: how many rows each row stands for");
   command.option("--precision-weights", &precision_weights,
@@ -81,14 +82,12 @@ regression::Prior PriorArguments::prior() const {
 
 void ResultArguments::declare(Command& command) {
   command.option("-o,--output", &output, "Save the model to this file");
+  command.writes(&output);
   declare_level(command, &level);
   command.json(&json);
 }
 
-void ResultArguments::check(const std::string& data_path) const {
-  regression::detail::check_level(level);
-  if (!output.empty()) check_output_path(output, data_path);
-}
+void ResultArguments::check() const { regression::detail::check_level(level); }
 
 void ResultArguments::deliver(const regression::Model& model) const {
   if (!output.empty()) model.save(output);
@@ -104,14 +103,6 @@ void declare_level(Command& command, double* level) {
 
 void print_warnings(const std::vector<regression::Warning>& warnings) {
   for (const regression::Warning& warning : warnings) print_warning(warning.message);
-}
-
-void check_output_path(const std::string& output, const std::string& data_path) {
-  std::error_code absent;
-  if (std::filesystem::equivalent(output, data_path, absent)) {
-    throw InvalidArgument(fmt::format("writing {} would replace the data", output));
-  }
-  io::check_writable(output);
 }
 
 }  // namespace suitei::cli

@@ -43,7 +43,7 @@ struct PriorArguments {
 struct ResultArguments {
   void declare(Command& command);
   /// Refuses what deliver() would, before the work is done.
-  void check(const std::string& data_path = {}) const;
+  void check() const;
   void deliver(const regression::Model& model) const;
 
   std::string output;
@@ -53,8 +53,5 @@ struct ResultArguments {
 
 void declare_level(Command& command, double* level);
 void print_warnings(const std::vector<regression::Warning>& warnings);
-
-/// Refuses an output that cannot be written, or that is the data itself.
-void check_output_path(const std::string& output, const std::string& data_path);
 
 }  // namespace suitei::cli

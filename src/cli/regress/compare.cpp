@@ -24,11 +24,11 @@ void add_regress_compare(Command parent) {
                    "Formulas; a range like 1:9 stands for one for each value");
   arguments->prior.declare(command);
   command.option("-o,--output", &arguments->output, "Save the best model to this file");
+  command.writes(&arguments->output);
   command.json(&arguments->json);
 
   command.run([arguments] {
     const auto& [table, texts, prior, output, json] = *arguments;
-    if (!output.empty()) check_output_path(output, table.path);
     std::vector<regression::Formula> formulas;
     for (const std::string& text : texts) formulas.push_back(prior.formula(text));
     const auto comparison = regression::compare(table.file(), formulas, prior.prior(), table.run());

@@ -31,15 +31,14 @@ void add_regress_fit(Command parent) {
   arguments->prior.declare(command);
   arguments->result.declare(command);
   command.option("--plot", &arguments->plot, "Draw the fit into this SVG file");
+  command.writes(&arguments->plot);
 
   command.run([arguments] {
     const auto& [table, formula, estimate, prior, result, plot] = *arguments;
     const regression::Data data = table.file();
-    result.check(table.path);
+    result.check();
     if (!plot.empty()) {
-      check_output_path(plot, table.path);
-      if (plot == "-" || plot == result.output)
-        throw InvalidArgument("--plot needs a file of its own");
+      if (plot == "-") throw InvalidArgument("--plot needs a file of its own");
       if (!regression::detail::is_repeatable(data)) {
         throw InvalidArgument(
             "--plot needs a second pass over the rows, which a pipe does not allow",

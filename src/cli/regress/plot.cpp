@@ -22,11 +22,12 @@ void add_regress_plot(Command parent) {
   command.required("-o,--output", &arguments->output, "The SVG file to write");
   command.option("--truth", &arguments->options.truth,
                  "A curve to compare with, such as 'x + sin(3*x)'");
+  command.reads({&arguments->models});
+  command.writes(&arguments->output);
   declare_level(command, &arguments->options.level);
 
   command.run([arguments] {
     const auto& [table, paths, output, options] = *arguments;
-    check_output_path(output, table.path);
     std::vector<regression::Model> models;
     for (const std::string& path : paths) models.push_back(regression::Model::load(path));
     io::write_file(output, regression::plot(models, table.file(), options, table.run()));

@@ -22,7 +22,7 @@ void add_regress_update(Command parent) {
 
   command.run([arguments] {
     const auto& [model, table, result] = *arguments;
-    result.check(table.path);
+    result.check();
     result.deliver(regression::Model::load(model).update(table.file(), table.run()));
   });
 }

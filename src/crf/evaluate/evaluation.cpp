@@ -13,8 +13,6 @@
 namespace suitei::crf {
 namespace {
 
-constexpr std::array<std::string_view, 3> metric_names{"log_loss", "accuracy", "entity_f1"};
-
 double share(std::size_t part, std::size_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
@@ -72,12 +70,6 @@ std::optional<Score> Evaluation::all_entities() const {
     total.gold += type.gold;
   }
   return total;
-}
-
-std::string_view to_string(Metric metric) { return metric_names.at(static_cast<int>(metric)); }
-
-Metric parse_metric(std::string_view name) {
-  return static_cast<Metric>(choose("metric", name, metric_names));
 }
 
 double metric_value(const Evaluation& evaluation, Metric metric) {

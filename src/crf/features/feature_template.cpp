@@ -14,8 +14,6 @@
 namespace suitei::crf {
 namespace {
 
-constexpr std::array<std::string_view, 4> syntax_names = {"none", "builtin", "crfpp", "wapiti"};
-
 void check_template_size(std::string_view text, std::string_view source) {
   if (text.size() <= limits::template_bytes) return;
   throw InputError({source},
@@ -70,14 +68,6 @@ std::size_t FeatureTemplate::columns() const { return rules_->columns; }
 bool FeatureTemplate::has_transitions() const {
   return syntax() == Syntax::none || syntax() == Syntax::builtin ||
          !rules_->transition_lines.empty();
-}
-
-std::string_view to_string(FeatureTemplate::Syntax syntax) {
-  return syntax_names[static_cast<std::size_t>(syntax)];
-}
-
-FeatureTemplate::Syntax parse_template_syntax(std::string_view name) {
-  return static_cast<FeatureTemplate::Syntax>(choose("the template syntax", name, syntax_names));
 }
 
 std::string describe_rule(const FeatureTemplate& features, std::uint16_t rule) {

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "base/text.h"
-#include "crf/formats/line_parser.h"
+#include "crf/formats/format.h"
 #include "io/text/scanning.h"
 
 namespace suitei::crf {
@@ -143,8 +143,6 @@ class AttributeParser final : public LineParser {
   const ReadOptions& options_;
 };
 
-}  // namespace
-
 std::unique_ptr<LineParser> attribute_parser(const FileStart& start, const ReadOptions& options) {
   // Without tabs, every line would be one long label.
   std::string_view text = start.text;
@@ -162,5 +160,10 @@ std::unique_ptr<LineParser> attribute_parser(const FileStart& start, const ReadO
   throw InputError(*spaced, "found no tab between the label and its attributes",
                    "separate the fields of a CRFsuite file with tabs");
 }
+
+}  // namespace
+
+extern const FormatTraits attribute_format{
+    .name = "crfsuite", .parser = attribute_parser, .ready_made = true};
 
 }  // namespace suitei::crf

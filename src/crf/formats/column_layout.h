@@ -4,7 +4,7 @@
 #include <optional>
 #include <string_view>
 
-#include "crf/formats/line_parser.h"
+#include "crf/formats/format.h"
 
 namespace suitei::crf {
 

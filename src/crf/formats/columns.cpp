@@ -5,7 +5,7 @@
 
 #include "crf/features/rules.h"
 #include "crf/formats/column_layout.h"
-#include "crf/formats/line_parser.h"
+#include "crf/formats/format.h"
 #include "io/text/scanning.h"
 #include "suitei/limits.h"
 
@@ -172,11 +172,14 @@ class ColumnParser final : public LineParser {
   std::size_t observations_ = SIZE_MAX;
 };
 
-}  // namespace
-
 std::unique_ptr<LineParser> column_parser(const FileStart& start, const ReadOptions& options) {
   const std::optional<ColumnLayout> layout = judge_layout(start, options);
   return layout ? std::make_unique<ColumnParser>(*layout, options) : nullptr;
 }
+
+}  // namespace
+
+extern const FormatTraits column_format{
+    .name = "columns", .parser = column_parser, .has_allowed_column = true};
 
 }  // namespace suitei::crf

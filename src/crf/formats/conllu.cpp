@@ -1,6 +1,6 @@
 #include <fmt/core.h>
 
-#include "crf/formats/line_parser.h"
+#include "crf/formats/format.h"
 #include "io/text/scanning.h"
 
 namespace suitei::crf {
@@ -52,10 +52,13 @@ class ConlluParser final : public LineParser {
   std::size_t label_field_;
 };
 
-}  // namespace
-
-std::unique_ptr<LineParser> conllu_parser(const ReadOptions& options) {
+std::unique_ptr<LineParser> conllu_parser(const FileStart& /*start*/, const ReadOptions& options) {
   return std::make_unique<ConlluParser>(options);
 }
+
+}  // namespace
+
+extern const FormatTraits conllu_format{
+    .name = "conllu", .parser = conllu_parser, .ending = ".conllu", .has_label_field = true};
 
 }  // namespace suitei::crf

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <string_view>
 #include <vector>
 
@@ -22,21 +21,6 @@ class LineParser {
   /// Takes a line that is no token.
   virtual void add_other(const Location& /*line*/, Sequence& /*sequence*/) const {}
 };
-
-/// The start of a file, from which a parser learns how the file is laid out.
-struct FileStart {
-  std::string_view file;
-  std::string_view text;
-  /// Whether the parser has to decide now, as no more text will be offered.
-  bool final = false;
-};
-
-// `options` must outlive the parser. Null means that it takes more text to decide.
-[[nodiscard]] std::unique_ptr<LineParser> column_parser(const FileStart& start,
-                                                        const ReadOptions& options);
-[[nodiscard]] std::unique_ptr<LineParser> conllu_parser(const ReadOptions& options);
-[[nodiscard]] std::unique_ptr<LineParser> attribute_parser(const FileStart& start,
-                                                           const ReadOptions& options);
 
 using Fields = std::vector<std::string_view>;
 

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "crf/corpus/corpus_data.h"
+#include "crf/formats/format.h"
 #include "io/bytes/byte_source.h"
 #include "suitei/crf/reader.h"
 #include "suitei/error.h"
@@ -35,7 +36,7 @@ void read_file_into(Corpus& corpus, const std::filesystem::path& path, const Rea
   }
   const std::string name = io::display_name(path);
   if (corpus.sequences() == sequences_before) throw InputError({name}, "the file has no tokens");
-  if (!has_labels && options.labelled && reader.format() == Format::conllu) {
+  if (!has_labels && options.labelled && traits_of(reader.format()).has_label_field) {
     throw InputError({name},
                      fmt::format("no word has a label in the {} field",
                                  options.label_field == LabelField::xpos ? "XPOS" : "UPOS"),

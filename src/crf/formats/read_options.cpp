@@ -1,15 +1,13 @@
 #include "crf/formats/read_options.h"
 
-#include <array>
+#include <algorithm>
 
 #include "base/text.h"
+#include "crf/formats/format.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
 namespace {
-
-constexpr std::array<std::string_view, 3> data_format_names = {"columns", "conllu", "crfsuite"};
-constexpr std::array<std::string_view, 2> label_field_names = {"upos", "xpos"};
 
 constexpr const char* label_field_key = "label_field";
 constexpr const char* unknown_label_key = "unknown_label";
@@ -29,34 +27,23 @@ std::string remembered(const ReadOptions& options, const char* key) {
 
 }  // namespace
 
-std::string_view to_string(Format format) {
-  return data_format_names[static_cast<std::size_t>(format)];
-}
-
-std::string_view to_string(LabelField field) {
-  return label_field_names[static_cast<std::size_t>(field)];
-}
-
-Format parse_format(std::string_view name) {
-  return static_cast<Format>(choose("the format", name, data_format_names));
-}
-
-LabelField parse_label_field(std::string_view name) {
-  return static_cast<LabelField>(choose("the label field", name, label_field_names));
-}
-
 Format format_of(const std::filesystem::path& path, const ReadOptions& options) {
   if (options.format) return *options.format;
-  const std::string name = ascii_lower(path.filename().string());
-  if (name.ends_with(".conllu") || name.ends_with(".conllu.gz")) return Format::conllu;
+  std::string name = ascii_lower(path.filename().string());
+  if (name.ends_with(".gz")) name.resize(name.size() - 3);
+  for (std::size_t index = 0; index < names_of(Format{}).size(); ++index) {
+    const std::string_view ending = traits_of(static_cast<Format>(index)).ending;
+    if (!ending.empty() && name.ends_with(ending)) return static_cast<Format>(index);
+  }
   return options.model && reads_no_columns(*options.model) ? Format::crfsuite : Format::columns;
 }
 
 ReadOptions complete_options(ReadOptions options, Format format, std::string_view file) {
-  if (options.allowed_column && format != Format::columns) {
+  check(options.list());
+  if (options.allowed_column && !traits_of(format).has_allowed_column) {
     throw InvalidArgument("only column files can have a column of allowed labels");
   }
-  if (options.model && reads_no_columns(*options.model) && format != Format::crfsuite) {
+  if (options.model && reads_no_columns(*options.model) && !traits_of(format).ready_made) {
     throw InputError({file}, "the model has no template, so it cannot read columns",
                      "give it the attributes that it was trained on, with --format crfsuite");
   }
@@ -71,9 +58,23 @@ ReadOptions complete_options(ReadOptions options, Format format, std::string_vie
   return options;
 }
 
-Model remember_options(Model model, const ReadOptions& options) {
-  if (options.label_field) {
-    model = model.with_metadata(label_field_key, std::string(to_string(*options.label_field)));
+FeatureTemplate default_template(std::span<const std::filesystem::path> paths,
+                                 const ReadOptions& options) {
+  const auto ready_made = [&](const auto& path) {
+    return traits_of(format_of(path, options)).ready_made;
+  };
+  using enum FeatureTemplate::Syntax;
+  return {std::ranges::all_of(paths, ready_made) ? none : builtin, {}};
+}
+
+Model remember_reading(Model model, std::span<const std::filesystem::path> paths,
+                       const ReadOptions& options) {
+  const auto has_field = [&](const auto& path) {
+    return traits_of(format_of(path, options)).has_label_field;
+  };
+  if (options.label_field || std::ranges::any_of(paths, has_field)) {
+    const LabelField field = options.label_field.value_or(LabelField::upos);
+    model = model.with_metadata(label_field_key, std::string(to_string(field)));
   }
   if (!options.unknown_label.empty()) {
     model = model.with_metadata(unknown_label_key, options.unknown_label);

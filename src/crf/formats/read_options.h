@@ -10,7 +10,4 @@ namespace suitei::crf {
 [[nodiscard]] ReadOptions complete_options(ReadOptions options, Format format,
                                            std::string_view file);
 
-/// `model`, remembering how its training data wrote labels.
-[[nodiscard]] Model remember_options(Model model, const ReadOptions& options);
-
 }  // namespace suitei::crf

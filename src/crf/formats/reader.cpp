@@ -6,7 +6,7 @@
 #include <utility>
 
 #include "base/team.h"
-#include "crf/formats/line_parser.h"
+#include "crf/formats/format.h"
 #include "crf/formats/read_options.h"
 #include "crf/model/model_data.h"
 #include "io/text/scanning.h"
@@ -125,22 +125,17 @@ struct SequenceReader::State {
             "end each sequence with a blank line");
       }
       text += block.text;
-      if (!parser) parser = make_parser({*file, text, ended || text.size() > batch_bytes});
+      const FileStart start{*file, text, ended || text.size() > batch_bytes};
+      if (!parser) parser = traits_of(format).parser(start, options);
       if (parser) splitter.scan(text, *file, *parser, parts);
     }
     if (ended) splitter.close(parts);
     unfinished.assign(text, splitter.release());
   }
 
-  [[nodiscard]] std::unique_ptr<LineParser> make_parser(const FileStart& start) const {
-    if (format == Format::conllu) return conllu_parser(options);
-    return format == Format::columns ? column_parser(start, options)
-                                     : attribute_parser(start, options);
-  }
-
   /// A column file parses as attributes too, and would get labels that mean nothing.
   void check_guessed_format(std::span<const Sequence> sequences) const {
-    if (options.format || format != Format::crfsuite || !options.model) return;
+    if (options.format || !traits_of(format).ready_made || !options.model) return;
     for (const Sequence& sequence : sequences) {
       if (knows_an_attribute(*options.model, sequence)) return;
     }

@@ -142,14 +142,4 @@ std::vector<RankedSequence> rank(const Tagger& tagger, std::span<const Sequence>
   return ranking;
 }
 
-Decoder parse_decoder(std::string_view name) {
-  constexpr std::array<std::string_view, 2> names{"viterbi", "marginal"};
-  return static_cast<Decoder>(choose("decoder", name, names));
-}
-
-Scheme parse_scheme(std::string_view name) {
-  constexpr std::array<std::string_view, 3> names{"none", "bio", "bioes"};
-  return static_cast<Scheme>(choose("scheme", name, names));
-}
-
 }  // namespace suitei::crf

@@ -95,47 +95,51 @@ TrainResult Fit::finish(ModelData model, StopReason reason, double objective,
   model.metadata["iterations"] = std::to_string(iterations);
   model.metadata["stop_reason"] = to_string(reason);
   model.metadata["tokens"] = std::to_string(space_.corpus_size.tokens);
-  return {.model = seal(std::move(model)),
-          .stop_reason = reason,
-          .objective = objective,
-          .iterations = iterations,
-          .features = space_.features.cells.size(),
-          .seconds = stopwatch_.seconds(),
-          .warnings = warnings(reason, iterations)};
+  TrainResult result{.model = seal(std::move(model)),
+                     .stop_reason = reason,
+                     .objective = objective,
+                     .iterations = iterations,
+                     .features = space_.features.cells.size(),
+                     .seconds = stopwatch_.seconds()};
+  add_warnings(result);
+  return result;
 }
 
-std::vector<std::string> Fit::warnings(StopReason reason, int iterations) const {
-  std::vector<std::string> found;
+void Fit::add_warnings(TrainResult& result) const {
+  const StopReason reason = result.stop_reason;
   if (options_.estimate == Estimate::ml && maximises_likelihood(options_) &&
       (reason == StopReason::separable || space_.has_perfect_predictor)) {
-    found.emplace_back(
+    result.warn(
+        warning::separable,
         "the data is separable, so the likelihood has no maximum: weights grow without bound and "
         "probabilities will be overconfident; a MAP or Bayes estimate avoids this");
   }
   if (reason == StopReason::no_progress ||
       (reason == StopReason::max_iterations && maximises_likelihood(options_))) {
-    found.push_back(fmt::format("training did not converge: {} after {} iterations",
-                                reason == StopReason::no_progress ? "no step lowered the objective"
-                                                                  : "it reached the limit",
-                                iterations));
+    result.warn(reason == StopReason::no_progress ? warning::no_progress : warning::iteration_limit,
+                fmt::format("training did not converge: {} after {} iterations",
+                            reason == StopReason::no_progress ? "no step lowered the objective"
+                                                              : "it reached the limit",
+                            result.iterations));
   }
   if (space_.variables == 0)
-    found.emplace_back("there are no features, so every label is as likely");
+    result.warn(warning::no_features, "there are no features, so every label is as likely");
   if (const std::size_t dropped = space_.features.dropped_as_negative; dropped > 0) {
-    found.push_back(
+    result.warn(
+        warning::negative_features,
         fmt::format("{} features were dropped because their values sum below zero", dropped));
   }
   if ((options_.min_feature_count > 0 || options_.min_value_sum.value_or(0) > 0) &&
       (options_.features == FeatureSet::all || options_.transitions == FeatureSet::all)) {
-    found.emplace_back(
-        "the frequency cut-off drops every unseen feature, though all were asked for");
+    result.warn(warning::unseen_features_cut,
+                "the frequency cut-off drops every unseen feature, though all were asked for");
   }
   if (options_.warm_start &&
       options_.warm_start->feature_template().text() != given_.features.text()) {
-    found.emplace_back(
+    result.warn(
+        warning::other_template,
         "the warm start's model has another template; only attributes of the same name carry over");
   }
-  return found;
 }
 
 int useful_threads(int threads, const CorpusData& corpus) {

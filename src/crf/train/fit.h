@@ -39,7 +39,7 @@ class Fit {
  private:
   [[nodiscard]] TrainResult finish(ModelData model, StopReason reason, double objective,
                                    int iterations) const;
-  [[nodiscard]] std::vector<std::string> warnings(StopReason reason, int iterations) const;
+  void add_warnings(TrainResult& result) const;
 
   Stopwatch stopwatch_;
   TrainOptions options_;

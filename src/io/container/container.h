@@ -17,7 +17,8 @@
 /// of content, and whose last array is the XXH3 checksum of all the bytes before it.
 namespace suitei::io {
 
-inline constexpr int format_version = 1;
+/// The newest version that can be read.
+inline constexpr int format_version = 2;
 
 /// The safetensors name of an element type; `char` is a byte.
 template <class T>
@@ -32,6 +33,10 @@ class ContainerWriter {
  public:
   /// `kind` names the content, such as "crf" or "regression".
   explicit ContainerWriter(std::string_view kind);
+
+  /// A file has version 1, which every release opens, unless it holds something that they would
+  /// misread.
+  void require_version(int version);
 
   /// Sets a metadata entry. Text that may not be UTF-8 belongs in an array.
   void set(const std::string& key, std::string_view text) { metadata_[key] = text; }
@@ -64,6 +69,7 @@ class ContainerWriter {
 
   void emit(const std::function<void(std::string_view)>& sink) const;
 
+  int version_ = 0;
   std::map<std::string, std::string> metadata_;
   std::vector<Array> arrays_;
   std::map<std::string, std::pair<std::string, std::vector<std::uint64_t>>> string_lists_;
@@ -78,6 +84,7 @@ class Container {
   explicit Container(Blob blob);
 
   [[nodiscard]] const std::string& kind() const { return text("kind"); }
+  [[nodiscard]] int version() const { return static_cast<int>(count("format_version")); }
   void require_kind(std::string_view expected) const;
 
   /// Whether there is a metadata entry or an array of this name.

@@ -12,6 +12,7 @@
 #include "io/text/text_reader.h"
 #include "regression/estimate/estimators.h"
 #include "suitei/error.h"
+#include "suitei/option.h"
 
 namespace suitei::regression {
 namespace {

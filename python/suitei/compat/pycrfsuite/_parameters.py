@@ -132,18 +132,22 @@ _ONLINE_OPTIONS = {
 
 
 def train_options(algorithm: Algorithm, values: dict[str, Value]) -> core.TrainOptions:
-    options = core.TrainOptions()
-    options.algorithm = algorithm.core_name
-    options.features = "all" if values["feature.possible_states"] else "observed"
-    options.transitions = "all" if values["feature.possible_transitions"] else "observed"
-    for target, names in ((options, _TRAIN_OPTIONS), (options.online, _ONLINE_OPTIONS)):
-        for name in names.keys() & values.keys():
-            setattr(target, names[name], values[name])
+    def renamed(names: dict[str, str]) -> dict[str, Value]:
+        return {names[name]: values[name] for name in names.keys() & values.keys()}
+
+    options = core.TrainOptions(
+        algorithm=algorithm.core_name,
+        features="all" if values["feature.possible_states"] else "observed",
+        transitions="all" if values["feature.possible_transitions"] else "observed",
+        **renamed(_TRAIN_OPTIONS),
+    )
+    online = renamed(_ONLINE_OPTIONS)
     epsilon = float(values.get("epsilon", 0))
     if "period" in values:
         options.stop_like_crfsuite(epsilon, int(values["period"]), float(values["delta"]))
     else:
-        options.online.epsilon = epsilon
+        online["epsilon"] = epsilon
     if "type" in values:
-        options.online.pa_type = int(values["type"]) if values["type"] in (1, 2) else 0
+        online["pa_type"] = values["type"] if values["type"] in (1, 2) else 0
+    options.online = core.OnlineOptions(**online)
     return options

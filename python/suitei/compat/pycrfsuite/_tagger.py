@@ -38,7 +38,7 @@ class OpenModel:
         if not data.startswith(b"lCRF"):
             raise InputError(f"Invalid model file {name!r}: it is not a CRFsuite model")
         self.model = core.Model.from_bytes(data, name)
-        self.tagger = core.Tagger(self.model, crfsuite=True)
+        self.tagger = core.Tagger(self.model, core.TaggerOptions(), crfsuite=True)
         self.label_ids = {label: index for index, label in enumerate(self.model.labels)}
         self.header = dict(zip(_HEADER_FIELDS, _HEADER.unpack_from(data), strict=True))
         self._latest = _Current(self.tagger.predict((), None))

@@ -185,7 +185,7 @@ class BaseTrainer:
             return None
         options = train_options(ALGORITHMS[self._algorithm], self._values)
         # To the core a limit of 0 means the default; to CRFsuite's online trainers, no pass at all.
-        proceeds = options.max_iterations != 0 or self._algorithm == "lbfgs"
+        proceeds = self._values["max_iterations"] != 0 or self._algorithm == "lbfgs"
 
         def report(fields: dict[str, Any]) -> bool:
             log.progress(Progress._from_fields(fields))

@@ -179,16 +179,19 @@ void report_mixing(const optimize::Sample& sample, TrainResult& result) {
   const auto draws = static_cast<double>(sample.draw_count);
   result.sampler = {sample.steps, sample.step_size, r_hat, std::min(effective_size, draws)};
   if (r_hat > 1.2 || effective_size < 8) {
-    result.warnings.push_back(fmt::format(
-        "the sampler mixed poorly in {} steps (R-hat {:.2f}, {:.0f} effective draws), so "
-        "uncertainty may be understated; give it more steps, or raise c2",
-        sample.steps, r_hat, result.sampler->effective_draws));
+    result.warn(
+        warning::poor_mixing,
+        fmt::format(
+            "the sampler mixed poorly in {} steps (R-hat {:.2f}, {:.0f} effective draws), so "
+            "uncertainty may be understated; give it more steps, or raise c2",
+            sample.steps, r_hat, result.sampler->effective_draws));
   }
   if (sample.divergences > 0) {
-    result.warnings.push_back(fmt::format(
-        "the sampler diverged at {} of its steps and went on with shorter ones, so the draws may "
-        "be biased; give it more steps, or raise c2",
-        sample.divergences));
+    result.warn(warning::sampler_diverged,
+                fmt::format("the sampler diverged at {} of its steps and went on with shorter "
+                            "ones, so the draws may "
+                            "be biased; give it more steps, or raise c2",
+                            sample.divergences));
   }
 }
 

@@ -1,5 +1,0 @@
-from . import crf as crf
-
-version: str
-
-def simd_target() -> str: ...

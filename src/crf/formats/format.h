@@ -1,0 +1,36 @@
+#pragma once
+
+#include <memory>
+#include <string_view>
+
+#include "crf/formats/line_parser.h"
+#include "suitei/crf/reader.h"
+
+namespace suitei::crf {
+
+/// The start of a file, from which a parser learns how the file is laid out.
+struct FileStart {
+  std::string_view file;
+  std::string_view text;
+  /// Whether the parser has to decide now, as no more text will be offered.
+  bool final = false;
+};
+
+/// All that the library knows of one format. Each is defined in a file of its own, and listed in
+/// registry.cpp.
+struct FormatTraits {
+  std::string_view name;
+  /// `options` must outlive the parser. Null means that it takes more text to decide.
+  std::unique_ptr<LineParser> (*parser)(const FileStart& start, const ReadOptions& options);
+  /// Files whose names end so, before any ".gz", are in this format unless the user names another.
+  std::string_view ending = {};
+  /// Whether tokens hold ready-made attributes in place of columns.
+  bool ready_made = false;
+  /// Whether it reads ReadOptions::allowed_column, and ReadOptions::label_field.
+  bool has_allowed_column = false;
+  bool has_label_field = false;
+};
+
+[[nodiscard]] const FormatTraits& traits_of(Format format);
+
+}  // namespace suitei::crf
