@@ -112,6 +112,12 @@ void raise_error(const char* name, const Error& error) {
   throw nb::python_error();
 }
 
+void warn(const std::vector<Warning>& warnings) {
+  for (const Warning& warning : warnings) {
+    nb::module_::import_("suitei.exceptions").attr("_warn")(to_str(warning.message));
+  }
+}
+
 void translate_errors() { nb::register_exception_translator(translate); }
 
 }  // namespace suitei::python

@@ -12,6 +12,7 @@
 
 #include "base/stopwatch.h"
 #include "suitei/error.h"
+#include "suitei/warning.h"
 
 namespace suitei::python {
 
@@ -70,6 +71,9 @@ template <class T>
   const std::size_t size = values.size();
   return to_array(std::move(values), {size});
 }
+
+/// Gives each as a SuiteiWarning, from the first frame outside the package.
+void warn(const std::vector<Warning>& warnings);
 
 /// Turns the exceptions of suitei/error.h into those of suitei.exceptions.
 void translate_errors();

@@ -40,7 +40,9 @@ def with_options(*structs: type[Any]) -> Callable[[type[_E]], type[_E]]:
     """
 
     def decorate(cls: type[_E]) -> type[_E]:
-        *parameters, _options = inspect.signature(cls.__init__).parameters.values()
+        *own, _options = inspect.signature(cls.__init__).parameters.values()
+        parameters = [parameter for parameter in own if parameter.kind != parameter.KEYWORD_ONLY]
+        keywords = own[len(parameters) :]
         entries = ""
         for struct in structs:
             for name, (_, default, text) in described(struct).items():
@@ -54,7 +56,7 @@ def with_options(*structs: type[Any]) -> Callable[[type[_E]], type[_E]]:
                     )
                     + "\n"
                 )
-        vars(cls.__init__)["__signature__"] = inspect.Signature(parameters)
+        vars(cls.__init__)["__signature__"] = inspect.Signature(parameters + keywords)
         cls.__doc__ = inspect.cleandoc(cls.__doc__ or "").replace(
             "\nAttributes:", f"{entries}\nAttributes:"
         )

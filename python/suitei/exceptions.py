@@ -1,5 +1,11 @@
 """What suitei raises and warns of. File and memory failures are OSError and MemoryError."""
 
+import os
+import sys
+import traceback
+import warnings
+from pathlib import Path
+
 __all__ = [
     "ConvergenceWarning",
     "Error",
@@ -37,3 +43,11 @@ class SuiteiWarning(UserWarning):
 
 class ConvergenceWarning(SuiteiWarning):
     """A fit stopped before it converged."""
+
+
+def _warn(message: str, category: type[SuiteiWarning] = SuiteiWarning) -> None:
+    """Blames the nearest caller outside this package."""
+    package = f"{Path(__file__).parent}{os.sep}"
+    files = (frame.f_code.co_filename for frame, _ in traceback.walk_stack(sys._getframe()))
+    depth = next((depth for depth, file in enumerate(files) if not file.startswith(package)), 0)
+    warnings.warn(message, category, stacklevel=depth + 1)

@@ -7,9 +7,9 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <fstream>
 #include <new>
 
+#include "base/control_group.h"
 #include "suitei/error.h"
 
 namespace suitei {
@@ -27,10 +27,7 @@ double memory_limit() {
     rlimit cap{};
     if (getrlimit(resource, &cap) == 0) limit = std::min(limit, static_cast<double>(cap.rlim_cur));
   }
-  if (double cap = 0; std::ifstream("/sys/fs/cgroup/memory.max") >> cap) {
-    limit = std::min(limit, cap);
-  }
-  return limit;
+  return std::min(limit, container_limits().bytes);
 }
 
 void require_memory(double bytes, std::string_view what, std::string_view hint) {

@@ -4,8 +4,10 @@
 #include <sched.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
+#include "base/control_group.h"
 #include "base/stopwatch.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -19,7 +21,8 @@ int resolve_threads(int threads) {
   }
   if (threads > 0) return threads;
   cpu_set_t cores;
-  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  const int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+  return static_cast<int>(std::min<double>(allowed, std::ceil(container_limits().cores)));
 }
 
 Range split_range(std::size_t count, int parts, int part, std::size_t grain) {

@@ -90,7 +90,7 @@ def test_the_table_marks_the_best_trial(cli, data):
     [
         (["--folds", 1], "into 1 folds"),
         (["--folds", 81], "80 sequences into 81 folds"),
-        (["--c2", "0.1,"], "numbers and commas"),
+        (["--c2", "0.1,x"], "--c2"),
         (["--c2", "nan"], "c2 must be"),
         (["--c1", "0.1", "--estimate", "bayes"], "Gaussian prior"),
         (["--hold-out-dev"], "--hold-out-dev"),

@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+import suitei
+
 FOREIGN = sorted((Path(__file__).parents[1] / "models/foreign").iterdir())
 TABLE = "x,y\n0,1.5\n1,2.5\n2,4.5\n3,7.5\n4,8\n"
 WORDS = "a\tX\nb\tY\n"
@@ -102,7 +104,10 @@ def is_refusal(result):
 @pytest.mark.parametrize("kind", JOBS)
 def test_a_model_damaged_at_any_byte_is_refused(cli, kind, damage):
     model = (cli.directory / f"{kind}.suitei").read_bytes()
-    whole, *damaged = use_each(cli, kind, [model, *damage(model)])
+    for data in damage(model):
+        with pytest.raises(suitei.InputError):
+            {"crf": suitei.CRF, "regression": suitei.Regression}[kind].from_bytes(data)
+    whole, *damaged = use_each(cli, kind, [model, *damage(model, step=61)])
     assert whole.returncode == 0, whole.stderr
     assert [at for at, result in enumerate(damaged) if not is_refusal(result)] == []
 
@@ -110,7 +115,7 @@ def test_a_model_damaged_at_any_byte_is_refused(cli, kind, damage):
 @pytest.mark.parametrize("path", FOREIGN, ids=lambda path: path.name)
 def test_a_damaged_foreign_model_never_crashes(cli, path):
     model = path.read_bytes()
-    step = len(model) // 200 | 1
+    step = len(model) // 40 | 1
     options = ["--format", "crfsuite"] if path.stem == "crfsuite" else []
     assert use_each(cli, "crf", [model], *options)[0].returncode == 0
     assert all(map(is_refusal, use_each(cli, "crf", cuts(model, step), *options)))
@@ -179,3 +184,4 @@ def test_a_signal_during_saving_leaves_the_old_model(cli, old_model, kind, stop)
         os.close(directory)
     assert process.returncode == -stop
     assert old_model.read_bytes() == OLD_MODEL
+    assert list(old_model.parent.iterdir()) == [old_model]

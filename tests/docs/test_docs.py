@@ -1,5 +1,9 @@
-"""Runs the manual: each page's sh, python and cpp blocks in order, in a scratch folder."""
+"""Runs the manual: each page's sh, python and cpp blocks in order, in a scratch folder.
 
+A `text` block that is the next after one of those, under the same heading, shows its output.
+"""
+
+import itertools
 import os
 import re
 import shlex
@@ -36,6 +40,21 @@ def runnable_blocks(text):
         is_program = language == "cpp" and "int main(" in code
         if not match["skip"] and (language in ("sh", "python") or is_program):
             yield Block(language, code, text.count("\n", 0, match.start("code")))
+
+
+def shown_outputs(text):
+    for before, block in itertools.pairwise(FENCE.finditer(text)):
+        follows = (
+            any(runnable_blocks(before[0])) and "\n#" not in text[before.end() : block.start()]
+        )
+        if follows and block["language"] == "text" and not block["skip"]:
+            yield block["code"]
+
+
+def is_printed(shown, output):
+    """The amount of white space does not matter, and `...` stands for anything."""
+    parts = (r"\s+".join(map(re.escape, part.split())) for part in shown.split("..."))
+    return re.search(rf"(?<!\S){'.*?'.join(parts)}(?!\S)", output, re.DOTALL)
 
 
 def cpp_command(program):
@@ -82,8 +101,11 @@ def run_page(text, cli):
 )
 def test_page_runs(page, cli, examples):
     shutil.copytree(examples, cli.directory / "examples")
-    result = run_page((ROOT / page).read_text("utf-8"), cli)
+    text = (ROOT / page).read_text("utf-8")
+    result = run_page(text, cli)
     assert result.returncode == 0, result.stderr
+    for shown in shown_outputs(text):
+        assert is_printed(shown, result.stdout + result.stderr), result.stdout
 
 
 @pytest.mark.parametrize("page", PAGES)
@@ -91,6 +113,14 @@ def test_links_lead_somewhere(page):
     text = FENCE.sub("", (ROOT / page).read_text("utf-8"))
     targets = re.findall(r"\]\((?!\w+:)([^)#\s]+)", re.sub(r"`[^`\n]*`", "", text))
     assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
+
+
+def test_shown_output_must_be_what_is_printed():
+    page = "```sh\nrun\n```\n\nprints\n\n```text\na  1.5\n...\nz\n```\n\n```text\na file\n```\n"
+    (shown,) = shown_outputs(page)
+    assert is_printed(shown, "a\t1.5\nb 2\nz\n")
+    assert not is_printed(shown, "a\t1.6\nb 2\nz\n")
+    assert not is_printed("a 1.5", "a 1.57\n")
 
 
 def test_a_failing_block_fails_its_page_unless_marked(cli):

@@ -187,7 +187,7 @@ def test_huge_values_are_learnt():
         ({"template": 3}, "template"),
         ({"warm_start": "old.suitei"}, "CRF.load"),
         ({"scheme": "iob9"}, "scheme"),
-        ({"decoder": None}, "decoder"),
+        ({"decoder": 3}, "decoder"),
     ],
 )
 def test_bad_parameters_fail_before_training(entities, params, message):

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <exception>
 #include <filesystem>
 #include <memory>
 #include <optional>
@@ -57,6 +58,14 @@ struct ReadOptions {
   /// Zero uses every core available to the process.
   int threads = 0;
 
+  /// For a long-lived pipe: a malformed sequence comes back empty, with its fault in
+  /// SequenceBatch::check(), and has no bearing on how later ones are read.
+  bool keep_going = false;
+
+  /// How many columns the training template reads. Past these, columns that an annotation tool
+  /// fills with placeholders are left out.
+  std::size_t template_columns = 0;
+
   [[nodiscard]] Options list() {
     return {
         {"format", &format,
@@ -102,6 +111,12 @@ class SequenceBatch {
   /// empty nodes, -DOCSTART-. `token` may be the sequence's size, for those after the last.
   [[nodiscard]] std::string_view lines_before(std::size_t sequence, std::size_t token) const;
 
+  /// What a comment "# id = ..." or "# sent_id = ..." calls the sequence, or nothing.
+  [[nodiscard]] std::string_view id(std::size_t sequence) const;
+
+  /// Throws the sequence's InputError, if ReadOptions::keep_going held one back.
+  void check(std::size_t sequence) const;
+
  private:
   friend class SequenceReader;
 
@@ -111,6 +126,7 @@ class SequenceBatch {
   std::vector<Sequence> sequences_;
   /// For each sequence, offsets in `text_`: its start, each token's start and end, and its end.
   std::vector<std::vector<std::size_t>> marks_;
+  std::vector<std::exception_ptr> faults_;
 };
 
 /// Streams the sequences of a file, which may be gzip, or of standard input for "-".

@@ -57,6 +57,10 @@ struct TaggerOptions {
   }
 };
 
+/// The decoder and constraints that a model keeps for its taggers, and the model with others.
+[[nodiscard]] TaggerOptions saved_options(const Model& model);
+[[nodiscard]] Model with_saved_options(Model model, const TaggerOptions& options);
+
 struct ScoredPath {
   Path labels;
   double log_probability = 0;
@@ -156,7 +160,8 @@ class Tagger {
  public:
   /// Throws InvalidArgument for a forbidden transition's label that the model lacks, or a scheme
   /// that its labels do not follow.
-  explicit Tagger(Model model, const TaggerOptions& options = {});
+  explicit Tagger(Model model, const TaggerOptions& options);
+  explicit Tagger(const Model& model) : Tagger(model, saved_options(model)) {}
 
   [[nodiscard]] const Model& model() const;
 

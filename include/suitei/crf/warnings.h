@@ -15,4 +15,11 @@ inline constexpr WarningCode negative_features{"negative_features"};
 inline constexpr WarningCode unseen_features_cut{"unseen_features_cut"};
 inline constexpr WarningCode other_template{"other_template"};
 
+inline constexpr WarningCode similar_labels{"similar_labels"};
+inline constexpr WarningCode one_label{"one_label"};
+inline constexpr WarningCode many_labels{"many_labels"};
+inline constexpr WarningCode single_tokens{"single_tokens"};
+inline constexpr WarningCode unknown_attributes{"unknown_attributes"};
+inline constexpr WarningCode other_encoding{"other_encoding"};
+
 }  // namespace suitei::crf::warning

@@ -11,6 +11,7 @@
 #include "options.h"
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/reader.h"
+#include "suitei/crf/review.h"
 
 namespace suitei::python {
 namespace {
@@ -97,13 +98,17 @@ void bind_reading(nb::module_& module) {
       .def("read", read_batch);
 }
 
-void extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handle allowed,
-            nb::handle weights, std::string_view noun, int threads) {
+/// Returns the width of the vectors, if all tokens agree on it, or else 0.
+std::size_t extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handle allowed,
+                   nb::handle weights, std::string_view noun, int threads) {
   const FeatureTemplate& features = corpus.feature_template();
   Converter converter(dialect_of(features), features.columns());
   converter.require_equal_columns();
+  Converter::Widths widths{SIZE_MAX, 0};
+  converter.measure_vectors(&widths);
   for_each_batch({tokens, labels, allowed, weights, noun}, converter, threads,
                  [&](std::span<const crf::Sequence> batch) { corpus.add(batch, threads); });
+  return widths.first == widths.second ? widths.first : 0;
 }
 
 void append(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, std::string_view place) {
@@ -173,6 +178,7 @@ void bind_crf_data(nb::module_& module) {
       .def("extend", extend, "X"_a.none(), "y"_a.none(), "allowed"_a.none(),
            "sample_weight"_a.none(), "noun"_a, "threads"_a)
       .def("append", append, "xseq"_a.none(), "yseq"_a, "place"_a)
+      .def("review", [](const crf::Corpus& self) { warn(crf::review(self)); })
       .def("examples", examples)
       .def("add_label",
            [](crf::Corpus& self, nb::handle label) { self.add_label(to_bytes(label)); })

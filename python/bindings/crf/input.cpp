@@ -67,6 +67,7 @@ void Converter::convert(nb::handle tokens, nb::handle labels, nb::handle allowed
   } else {
     for (nb::object token; (token = next_item(iterator)).is_valid();) {
       add_token(token);
+      check_vectors();
       finish_token(out.size() - 1);
     }
   }
@@ -106,6 +107,7 @@ void Converter::check_length(const nb::list& values, std::string_view what) cons
 void Converter::add_token(nb::handle token) {
   out_->add_token();
   name_.clear();
+  width_ = 0;
   ++volume_;
   if (PyDict_Check(token.ptr())) return add_dict(token, 0);
   if (is_text(token)) {
@@ -236,6 +238,7 @@ bool Converter::add_vector(nb::handle values) {
 
 void Converter::add_component(std::size_t index, double value) {
   const std::size_t prefix = name_.size();
+  ++width_;
   std::array<char, 20> digits{};
   name_.append(digits.data(), std::to_chars(digits.begin(), digits.end(), index).ptr);
   add_attribute(value);
@@ -255,6 +258,16 @@ std::string_view Converter::finished_name() const {
   // CRFsuite's names are C strings.
   const std::string_view name = name_;
   return dialect_ == Dialect::crfsuite ? name.substr(0, name.find('\0')) : name;
+}
+
+void Converter::check_vectors() {
+  if (widths_ != nullptr)
+    *widths_ = {std::min(widths_->first, width_), std::max(widths_->second, width_)};
+  if (required_width_ == 0 || width_ == required_width_) return;
+  throw InputError(
+      located(fmt::format("found vectors of {} numbers, but the model was trained with {}", width_,
+                          required_width_)),
+      "give each token the same vectors as in training");
 }
 
 void Converter::check_columns() {

@@ -33,6 +33,11 @@ class Converter {
   /// For training: every token needs as many columns as the first.
   void require_equal_columns() { equal_columns_ = true; }
 
+  /// The fewest and the most numbers in the vectors of a token so far.
+  using Widths = std::pair<std::size_t, std::size_t>;
+  void measure_vectors(Widths* widths) { widths_ = widths; }
+  void require_vectors(std::size_t width) { required_width_ = width; }
+
   /// `labels` and `allowed` may be None. `place`, such as "sequence 3", must outlive `out`.
   void convert(nb::handle tokens, nb::handle labels, nb::handle allowed, std::string_view place,
                crf::Sequence& out);
@@ -55,6 +60,7 @@ class Converter {
   void add_attribute(double value);
   [[nodiscard]] std::string_view finished_name() const;
   void check_columns();
+  void check_vectors();
   void add_labels(nb::handle labels, bool are_allowed);
 
   [[nodiscard]] std::string located(std::string_view message) const;
@@ -66,6 +72,9 @@ class Converter {
   bool equal_columns_ = false;
   std::optional<std::size_t> columns_seen_;
   std::size_t volume_ = 0;
+  std::size_t width_ = 0;
+  std::size_t required_width_ = 0;
+  Widths* widths_ = nullptr;
   std::string_view place_;
   crf::Sequence* out_ = nullptr;
   /// The name of the attribute being built: the keys so far, joined by colons.

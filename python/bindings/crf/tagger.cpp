@@ -7,6 +7,7 @@
 #include "crf/bind.h"
 #include "crf/stream.h"
 #include "options.h"
+#include "suitei/crf/review.h"
 #include "suitei/crf/tagger.h"
 
 namespace suitei::python {
@@ -149,7 +150,11 @@ class ObjectTagger {
       : tagger_(model, options),
         labels_(model),
         converter_(crfsuite ? Dialect::crfsuite : dialect_of(model.feature_template()),
-                   needed_columns(model)) {}
+                   needed_columns(model)) {
+    if (const auto width = model.metadata().find("vector_width"); width != model.metadata().end()) {
+      converter_.require_vectors(std::strtoull(width->second.c_str(), nullptr, 10));
+    }
+  }
 
   [[nodiscard]] SharedPrediction* predict(nb::handle tokens, nb::handle allowed) const {
     crf::Sequence sequence;
@@ -191,8 +196,9 @@ class ObjectTagger {
   [[nodiscard]] crf::Evaluation evaluate(nb::handle sequences, nb::handle labels,
                                          nb::handle allowed, int threads) const {
     crf::Evaluator evaluator(tagger_);
-    for_each_batch({sequences, labels, allowed}, converter_, threads,
-                   [&](std::span<const crf::Sequence> batch) { evaluator.add(batch, threads); });
+    for_reviewed_batches(
+        {sequences, labels, allowed}, threads,
+        [&](std::span<const crf::Sequence> batch) { evaluator.add(batch, threads); }, [] {});
     return without_gil([&] { return evaluator.result(); });
   }
 
@@ -202,6 +208,19 @@ class ObjectTagger {
     const crf::FeatureTemplate& features = model.feature_template();
     return features.syntax() == crf::FeatureTemplate::Syntax::builtin ? model.columns()
                                                                       : features.columns();
+  }
+
+  /// As for_each_batch(), with a warning if the first is unlike the training data.
+  template <class Work>
+  void for_reviewed_batches(const SequenceSource& source, int threads, const Work& work,
+                            const std::function<void()>& collect) const {
+    std::optional<std::vector<Warning>> warnings;
+    const auto review_and_work = [&](std::span<const crf::Sequence> batch) {
+      work(batch);
+      if (!warnings) warnings = crf::review(tagger_.model(), batch);
+    };
+    for_each_batch(source, converter_, threads, review_and_work, collect);
+    if (warnings) warn(*warnings);
   }
 
   /// `compute` runs on the threads, and `wrap` makes a Python object of each result.
@@ -215,7 +234,7 @@ class ObjectTagger {
       tagger_.predict(
           batch, [&](std::size_t i, crf::Prediction& p) { results[i] = compute(p); }, threads);
     };
-    for_each_batch(source, converter_, threads, work, [&] {
+    for_reviewed_batches(source, threads, work, [&] {
       for (auto& result : results) objects.append(wrap(result));
     });
     return objects;
@@ -226,12 +245,18 @@ class ObjectTagger {
   Converter converter_;
 };
 
-void make_tagger(ObjectTagger* self, const crf::Model& model, crf::TaggerOptions options,
-                 nb::handle forbidden, bool crfsuite) {
-  for (const nb::handle pair : forbidden) {
+nb::list forbidden_pairs(const crf::TaggerOptions& options) {
+  nb::list pairs;
+  for (const auto& [previous, label] : options.forbidden_transitions)
+    pairs.append(nb::make_tuple(to_str(previous), to_str(label)));
+  return pairs;
+}
+
+void forbid_pairs(crf::TaggerOptions& options, const nb::list& pairs) {
+  options.forbidden_transitions.clear();
+  for (const nb::handle pair : pairs) {
     options.forbidden_transitions.emplace_back(to_bytes(pair[0]), to_bytes(pair[1]));
   }
-  new (self) ObjectTagger(model, options, crfsuite);
 }
 
 }  // namespace
@@ -253,13 +278,16 @@ void bind_crf_tagger(nb::module_& module) {
       .def("uncertainty", &SharedPrediction::uncertainty)
       .def("explain", &SharedPrediction::explain);
 
-  bind_options<crf::TaggerOptions>(module, "TaggerOptions");
+  bind_options<crf::TaggerOptions>(module, "TaggerOptions")
+      .def_prop_rw("forbidden", forbidden_pairs, forbid_pairs);
+  module.def("saved_options", crf::saved_options);
+  module.def("with_saved_options", crf::with_saved_options);
 
   const auto sequences = "X"_a.none();
   const auto allowed = "allowed"_a.none();
   const auto threads = "threads"_a;
   nb::class_<ObjectTagger>(module, "Tagger")
-      .def("__init__", make_tagger, "model"_a, "options"_a, "forbidden"_a = nb::tuple(),
+      .def(nb::init<const crf::Model&, const crf::TaggerOptions&, bool>(), "model"_a, "options"_a,
            "crfsuite"_a = false)
       .def("predict", &ObjectTagger::predict, "tokens"_a.none(), allowed)
       .def("tag", &ObjectTagger::tag, sequences, allowed, threads)

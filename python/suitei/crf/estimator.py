@@ -98,11 +98,11 @@ class CRF(FittedCRF):
             callback: Called after each iteration; it may return False to stop and keep the model.
         """
         options = self._options()
-        corpus = self._corpus(X, y, sample_weight, allowed)
+        corpus, width = self._corpus(X, y, sample_weight, allowed)
         dev = self._dev_corpus(corpus, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
             result = core.train(corpus, options, dev, monitor.on_progress)
-        return self._adopt(result, monitor.history)
+        return self._adopt(result, monitor.history, vector_width=width)
 
     def tune(
         self: _C,
@@ -132,12 +132,12 @@ class CRF(FittedCRF):
             metric=metric, c1=c1, c2=c2, folds=folds, refit_with_dev=refit_with_dev
         )
         options.train = self._options()
-        corpus = self._corpus(X, y, sample_weight, allowed)
+        corpus, width = self._corpus(X, y, sample_weight, allowed)
         dev = self._dev_corpus(corpus, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
             result, best = core.tune(corpus, options, dev, monitor.on_progress, monitor.on_trial)
         self.c1, self.c2 = best[:2]
-        return self._adopt(result, monitor.history, monitor.trials)
+        return self._adopt(result, monitor.history, monitor.trials, width)
 
     @classmethod
     def load(cls: type[_C], path: str | os.PathLike[str], **params: Any) -> _C:
@@ -158,6 +158,9 @@ class CRF(FittedCRF):
             "estimate": model.estimate,
         }
         known |= {name: float(x) for name, x in model.metadata.items() if name in ("c1", "c2")}
+        saved = core.saved_options(model)
+        known |= {name: value for name, _, value, _ in saved.describe()}
+        known["forbidden_transitions"] = saved.forbidden or None
         crf = cls(**(known | params))
         crf._model = model
         return crf
@@ -171,9 +174,7 @@ class CRF(FittedCRF):
         return getattr(self, "_model", None) if self.warm_start else None
 
     def _options(self) -> core.TrainOptions:
-        # Faults in these would otherwise show only after training.
-        core.TaggerOptions(**self._values_of(core.TaggerOptions))
-        self._forbidden()
+        self._decoding()  # A fault in it would otherwise show only after training.
         options = core.TrainOptions(
             **self._values_of(core.TrainOptions) | {"threads": self._threads()}
         )
@@ -194,15 +195,17 @@ class CRF(FittedCRF):
         y: Sequences,
         sample_weight: Iterable[float] | None = None,
         allowed: Sequences | None = None,
-    ) -> core.Corpus:
+    ) -> tuple[core.Corpus, int]:
+        """The corpus, and the width of its tokens' vectors, or 0."""
         if y is None:
             raise InvalidArgument("fit needs y, a list of labels for each sequence")
         template = self._given_template()
         if template is None:
             template, X = choose_template(X)
         corpus = core.Corpus(template)
-        corpus.extend(X, y, allowed, sample_weight, "sequence", self._threads())
-        return corpus
+        width = corpus.extend(X, y, allowed, sample_weight, "sequence", self._threads())
+        corpus.review()
+        return corpus, width
 
     def _dev_corpus(
         self, corpus: core.Corpus, X_dev: Sequences | None, y_dev: Sequences | None
@@ -220,8 +223,11 @@ class CRF(FittedCRF):
         result: core.TrainResult,
         history: Iterable[Progress] = (),
         trials: Iterable[Trial] = (),
+        vector_width: int = 0,
     ) -> _C:
         self._model = result.model
+        if vector_width:
+            self._model = self._model.with_metadata("vector_width", str(vector_width))
         self._cached_tagger = None
         self.objective_ = result.objective
         self.n_iter_ = result.iterations
@@ -229,5 +235,5 @@ class CRF(FittedCRF):
         self.history_ = list(history)
         self.trials_ = list(trials)
         self.sampler_ = result.sampler and SamplerDiagnostics(*result.sampler)
-        warn_of(result, stacklevel=3)
+        warn_of(result)
         return self

@@ -3,7 +3,7 @@
 import copy
 import numbers
 import os
-from collections.abc import Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import Any, NamedTuple, TypeAlias, TypeVar
 
 import numpy as np
@@ -27,6 +27,17 @@ class RankedSequence(NamedTuple):
     priority: float
 
 
+class _Labellings(list[list[str]]):
+    """cross_val_predict joins the folds with np.concatenate, which refuses ragged lists."""
+
+    def __array_function__(self, function: Any, types: Any, args: Any, kwargs: Any) -> Any:
+        if function is np.concatenate and all(isinstance(fold, _Labellings) for fold in args[0]):
+            joined = [labels for fold in args[0] for labels in fold]
+            if len(set(map(len, joined))) > 1:
+                return np.fromiter(joined, dtype=object, count=len(joined))
+        return np.empty(0).__array_function__(function, (np.ndarray,), args, kwargs)
+
+
 class FittedCRF(Estimator):
     """The half of `CRF` that only reads the model, and so may run on many threads at once."""
 
@@ -41,7 +52,7 @@ class FittedCRF(Estimator):
         `allowed` has the shape of `X`, and gives each token a label that it must take, a
         collection of labels to choose from, or None.
         """
-        return self._tagger().tag(X, allowed, self._threads())
+        return _Labellings(self._tagger().tag(X, allowed, self._threads()))
 
     def predict_proba(
         self, X: Sequences, *, allowed: Sequences | None = None
@@ -70,7 +81,13 @@ class FittedCRF(Estimator):
         self, sequence: Iterable[Any], *, allowed: Iterable[Any] | None = None
     ) -> Prediction:
         """One sequence's n-best list, samples, span probabilities, uncertainty and explanation."""
-        return Prediction(self._tagger().predict(sequence, allowed), self._model)
+        if isinstance(sequence, Iterator):
+            sequence = list(sequence)
+        if isinstance(allowed, Iterator):
+            allowed = list(allowed)
+        prediction = Prediction(self._tagger().predict(sequence, allowed), self._model)
+        prediction._source = (copy.copy(self), copy.copy(sequence), copy.copy(allowed))
+        return prediction
 
     def rank(self, X: Sequences, *, allowed: Sequences | None = None) -> list[RankedSequence]:
         """The sequences in the order in which to label them, the most uncertain first."""
@@ -101,11 +118,11 @@ class FittedCRF(Estimator):
 
     def save(self, path: str | os.PathLike[str], *, format: str = "suitei") -> None:
         """Writes the model in the format "suitei" or "crfsuite". A failure leaves `path` whole."""
-        self._fitted_model().save(path, _is_crfsuite(format))
+        self._model_to_save().save(path, _is_crfsuite(format))
 
     def to_bytes(self, *, format: str = "suitei") -> bytes:
         """What `save` would write."""
-        return self._fitted_model().to_bytes(_is_crfsuite(format))
+        return self._model_to_save().to_bytes(_is_crfsuite(format))
 
     @property
     def classes_(self) -> list[str]:
@@ -215,14 +232,20 @@ class FittedCRF(Estimator):
             raise InvalidArgument("forbidden_transitions must be a list of pairs of labels")
         return [tuple(pair) for pair in pairs]
 
+    def _decoding(self) -> core.TaggerOptions:
+        options = core.TaggerOptions(**self._values_of(core.TaggerOptions))
+        options.forbidden = self._forbidden()
+        return options
+
+    def _model_to_save(self) -> core.Model:
+        return core.with_saved_options(self._fitted_model(), self._decoding())
+
     def _tagger(self) -> core.Tagger:
         """Made anew whenever the model or a decoding parameter has changed."""
-        values = self._values_of(core.TaggerOptions)
-        key = (self._fitted_model(), values, self._forbidden())
+        key = (self._fitted_model(), self._values_of(core.TaggerOptions), self._forbidden())
         cached = self._cached_tagger
         if cached is None or cached[0] != key:
-            tagger = core.Tagger(key[0], core.TaggerOptions(**values), key[2])
-            cached = self._cached_tagger = (key, tagger)
+            cached = self._cached_tagger = (key, core.Tagger(key[0], self._decoding()))
         return cached[1]
 
 

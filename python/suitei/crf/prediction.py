@@ -3,7 +3,7 @@
 import math
 import operator
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -65,9 +65,14 @@ class Prediction:
     Where `labels` is optional, it stands for the predicted ones.
     """
 
+    _source: tuple[Any, ...]
+
     def __init__(self, prediction: core.Prediction, model: core.Model) -> None:
         self._prediction = prediction
         self._model = model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _analyze_again, self._source
 
     def __len__(self) -> int:
         return len(self._prediction)
@@ -141,6 +146,10 @@ class Prediction:
 
     def _or_predicted(self, labels: Iterable[str] | None) -> Iterable[str]:
         return self.labels if labels is None else labels
+
+
+def _analyze_again(crf: Any, sequence: Iterable[Any], allowed: Iterable[Any] | None) -> Any:
+    return crf.analyze(sequence, allowed=allowed)
 
 
 def _natural(name: str, value: int) -> int:

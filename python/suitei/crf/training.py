@@ -3,7 +3,6 @@
 import itertools
 import os
 import re
-import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -12,7 +11,7 @@ import numpy as np
 
 from suitei._core import crf as core
 from suitei._display import ProgressLine
-from suitei.exceptions import ConvergenceWarning, InvalidArgument, SuiteiWarning
+from suitei.exceptions import ConvergenceWarning, InvalidArgument, SuiteiWarning, _warn
 from suitei.metrics import Evaluation
 
 
@@ -126,8 +125,7 @@ def choose_template(X: Iterable[Any]) -> tuple[core.Template, Iterable[Any]]:
     return load_template("builtin" if has_columns else "none"), itertools.chain(seen, rest)
 
 
-def warn_of(result: core.TrainResult, stacklevel: int, limit_is_meant: bool = False) -> None:
+def warn_of(result: core.TrainResult, limit_is_meant: bool = False) -> None:
     for code, message, about_convergence in result.warnings:
         if not (limit_is_meant and code == "iteration_limit"):
-            category = ConvergenceWarning if about_convergence else SuiteiWarning
-            warnings.warn(message, category, stacklevel=stacklevel + 1)
+            _warn(message, ConvergenceWarning if about_convergence else SuiteiWarning)

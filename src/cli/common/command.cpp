@@ -160,7 +160,10 @@ void Command::quiet() {
   app_->add_flag_callback("-q,--quiet", silence, "Print no progress and no warnings");
 }
 
-bool Command::given(const std::string& name) const { return app_->count(name) > 0; }
+bool Command::given(const std::string& name) const {
+  const CLI::Option* option = app_->get_option_no_throw(name);
+  return option != nullptr && option->count() > 0;
+}
 
 void Command::run(std::function<void()> action) {
   app_->callback([files = files_, action = std::move(action)] {

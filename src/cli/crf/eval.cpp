@@ -102,7 +102,7 @@ void evaluate_data(const EvalArguments& arguments) {
   const crf::Tagger tagger = flags.open();
   crf::SequenceReader reader(arguments.data, flags.reading(tagger.model(), /*labelled=*/true));
   crf::Evaluator evaluator(tagger);
-  for (crf::SequenceBatch batch; reader.read(batch);) {
+  for (crf::SequenceBatch batch; read_batch(reader, tagger.model(), batch);) {
     evaluator.add(batch.sequences(), flags.threads());
   }
   const crf::Evaluation evaluation = evaluator.result();

@@ -114,6 +114,10 @@ std::string text_of(const crf::Sequence& sequence, Range tokens) {
   return text;
 }
 
+std::string error_json(const crf::Sequence& sequence, std::string_view message) {
+  return io::to_text(Json{{"line", sequence.line()}, {"error", message}}, -1) + '\n';
+}
+
 void append_tagged_json(const TaggedSequence& tagged, const TagDetails& details, std::string& out) {
   const crf::Model& model = tagged.model;
   const crf::Sequence& sequence = tagged.batch.sequences()[tagged.position];
@@ -121,6 +125,7 @@ void append_tagged_json(const TaggedSequence& tagged, const TagDetails& details,
   const crf::Path& path = prediction.labels();
   Json json;
   json["line"] = sequence.line();
+  if (const std::string_view id = tagged.batch.id(tagged.position); !id.empty()) json["id"] = id;
   if (!sequence.columns().empty()) {
     json["tokens"] =
         json_array(path.size(), [&](std::size_t t) { return text_of(sequence, {t, t + 1}); });

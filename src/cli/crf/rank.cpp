@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <memory>
+#include <unordered_set>
 
 #include "base/text.h"
 #include "cli/common/console.h"
@@ -26,6 +27,19 @@ struct RankedOutput {
   std::string text;
 };
 
+/// Equal for sequences that the model cannot tell apart; one label serves for them all.
+std::size_t fingerprint(const crf::Sequence& sequence) {
+  std::string text;
+  for (std::size_t t = 0; t < sequence.size(); ++t, text += '\n') {
+    for (std::size_t i = 0; i < sequence.columns().count(t); ++i)
+      text.append(sequence.columns().at(t, i)) += '\t';
+    for (std::size_t i = 0; i < sequence.attributes().count(t); ++i) {
+      text += fmt::format("{}:{}\t", sequence.attributes().at(t, i), sequence.value(t, i));
+    }
+  }
+  return std::hash<std::string>()(text);
+}
+
 std::string describe_ranked(const RankArguments& arguments, const crf::SequenceBatch& batch,
                             const crf::RankedSequence& ranked, std::size_t earlier) {
   const crf::Sequence& sequence = batch.sequences()[ranked.position];
@@ -42,11 +56,12 @@ std::string describe_ranked(const RankArguments& arguments, const crf::SequenceB
     return fmt::format("{:.6f}\t{}\t{}\t{}\n", ranked.priority, sequence.line(), sequence.size(),
                        printable(text, 80));
   }
-  const io::Json json{{"sequence", earlier + ranked.position},
-                      {"line", sequence.line()},
-                      {"length", sequence.size()},
-                      {"priority", ranked.priority},
-                      {"text", text}};
+  io::Json json{{"sequence", earlier + ranked.position},
+                {"line", sequence.line()},
+                {"length", sequence.size()},
+                {"priority", ranked.priority},
+                {"text", text}};
+  if (const std::string_view id = batch.id(ranked.position); !id.empty()) json["id"] = id;
   return io::to_text(json, -1) + '\n';
 }
 
@@ -64,10 +79,15 @@ void rank_data(const RankArguments& arguments) {
     std::ranges::stable_sort(outputs, std::greater{}, &RankedOutput::priority);
     outputs.resize(std::min(outputs.size(), wanted));
   };
+  std::unordered_set<std::size_t> seen;
   std::size_t done = 0;
-  for (crf::SequenceBatch batch; reader.read(batch); done += batch.sequences().size()) {
+  for (crf::SequenceBatch batch; read_batch(reader, tagger.model(), batch);
+       done += batch.sequences().size()) {
     std::vector<crf::RankedSequence> ranking =
         crf::rank(tagger, batch.sequences(), flags.threads());
+    std::erase_if(ranking, [&](const crf::RankedSequence& ranked) {
+      return !seen.insert(fingerprint(batch.sequences()[ranked.position])).second;
+    });
     ranking.resize(std::min(ranking.size(), wanted));
     for (const crf::RankedSequence& ranked : ranking) {
       outputs.push_back({ranked.priority, describe_ranked(arguments, batch, ranked, done)});

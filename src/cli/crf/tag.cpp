@@ -22,6 +22,7 @@ struct TagArguments {
   TagDetails details;
   std::uint64_t seed = 0;
   bool json = false;
+  bool keep_going = false;
 };
 
 void check_tag_count(const Command& command, const std::string& name, int count,
@@ -46,11 +47,14 @@ void tag_data(const TagArguments& arguments) {
   const TaggerFlags& flags = arguments.flags;
   const crf::Tagger tagger = flags.open();
   const crf::Model& model = tagger.model();
-  crf::SequenceReader reader(arguments.data, flags.reading(model, /*labelled=*/false));
+  crf::ReadOptions reading = flags.reading(model, /*labelled=*/false);
+  reading.keep_going = arguments.keep_going;
+  crf::SequenceReader reader(arguments.data, reading);
   const auto append = arguments.json ? append_tagged_json : append_tagged_text;
-  const std::size_t at_once = sequences_at_once(arguments, model);
+  const std::size_t at_once = arguments.keep_going ? 1 : sequences_at_once(arguments, model);
   std::uint64_t done = 0;
-  for (crf::SequenceBatch batch; reader.read(batch); done += batch.sequences().size()) {
+  for (crf::SequenceBatch batch; read_batch(reader, model, batch);
+       done += batch.sequences().size()) {
     const std::span<const crf::Sequence> sequences = batch.sequences();
     for (std::size_t first = 0; first < sequences.size(); first += at_once) {
       std::vector<std::string> outputs(std::min(at_once, sequences.size() - first));
@@ -62,7 +66,13 @@ void tag_data(const TagArguments& arguments) {
                text);
         outputs[i] = text;
       };
-      tagger.predict(sequences.subspan(first, outputs.size()), write, flags.threads());
+      try {
+        batch.check(first);
+        tagger.predict(sequences.subspan(first, outputs.size()), write, flags.threads());
+      } catch (const InputError& error) {
+        if (!arguments.keep_going) throw;
+        outputs = {error_json(sequences[first], error.what())};
+      }
       for (const std::string& output : outputs) print(output);
     }
     // A program at the other end of a pipe may wait for these before it sends more.
@@ -93,6 +103,8 @@ void add_crf_tag(Command parent) {
   command.flag("--explain", &details.explain, "List what each feature adds to the labels' score");
   command.flag("--json", &arguments->json,
                "Print a line of JSON for each sequence, with its entities and probabilities");
+  command.flag("--keep-going", &arguments->keep_going,
+               "With --json, answer a malformed sequence with its \"error\", and go on");
   command.run([arguments, command] {
     const TagDetails& asked = arguments->details;
     check_tag_count(command, "--nbest", asked.nbest, limits::crf_nbest);
@@ -100,6 +112,8 @@ void add_crf_tag(Command parent) {
     if (asked.nbest > 0 && asked.samples > 0 && !arguments->json) {
       throw InvalidArgument("--nbest and --samples go together only with --json");
     }
+    if (arguments->keep_going && !arguments->json)
+      throw InvalidArgument("--keep-going needs --json");
     tag_data(*arguments);
   });
 }

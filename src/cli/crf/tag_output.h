@@ -31,6 +31,8 @@ struct TaggedSequence {
 
 /// The input's lines with their labels, and an empty line.
 void append_tagged_text(const TaggedSequence& tagged, const TagDetails& details, std::string& out);
+/// The line of JSON that answers a malformed sequence.
+[[nodiscard]] std::string error_json(const crf::Sequence& sequence, std::string_view message);
 /// One line of JSON.
 void append_tagged_json(const TaggedSequence& tagged, const TagDetails& details, std::string& out);
 

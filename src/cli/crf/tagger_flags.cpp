@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include "base/text.h"
+#include "cli/common/console.h"
 #include "suitei/crf/interop.h"
+#include "suitei/crf/review.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -27,6 +29,7 @@ std::pair<std::string, std::string> split_transition(const crf::Model& model,
 
 void TaggerFlags::declare(Command& command, std::initializer_list<std::string_view> except) {
   command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
+  command_ = command;
   command.reads({&model_});
   command.options(options_.list(), except);
   command.option("--forbid", &forbidden_,
@@ -52,10 +55,24 @@ crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) co
 crf::Tagger TaggerFlags::open() const {
   crf::Model model = crf::open_model(model_);
   crf::TaggerOptions options = options_;
+  const crf::TaggerOptions saved = crf::saved_options(model);
+  if (!command_->given("--decoder")) options.decoder = saved.decoder;
+  if (!command_->given("--scheme")) options.scheme = saved.scheme;
+  options.forbidden_transitions = saved.forbidden_transitions;
   for (const std::string& text : forbidden_) {
     options.forbidden_transitions.push_back(split_transition(model, text));
   }
   return crf::Tagger(std::move(model), options);
+}
+
+bool read_batch(crf::SequenceReader& reader, const crf::Model& model, crf::SequenceBatch& batch) {
+  const bool first = batch.sequences().empty();
+  if (!reader.read(batch)) return false;
+  if (first) {
+    for (const Warning& warning : crf::review(model, batch.sequences()))
+      print_warning(warning.message);
+  }
+  return true;
 }
 
 }  // namespace suitei::cli

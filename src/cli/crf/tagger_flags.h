@@ -25,10 +25,14 @@ class TaggerFlags {
   [[nodiscard]] crf::ReadOptions reading(const crf::Model& model, bool labelled) const;
 
  private:
+  std::optional<Command> command_;
   std::string model_;
   crf::TaggerOptions options_;
   std::vector<std::string> forbidden_;
   crf::ReadOptions reading_;
 };
+
+/// Reads the next batch, and warns if the first is unlike what `model` was trained on.
+bool read_batch(crf::SequenceReader& reader, const crf::Model& model, crf::SequenceBatch& batch);
 
 }  // namespace suitei::cli

@@ -47,7 +47,6 @@ io::Json training_json(const crf::Corpus& corpus, const crf::TrainResult& result
                 {"tokens", corpus.tokens()},
                 {"seconds", result.seconds},
                 {"serial_share", result.serial_share}};
-  add_warnings(result, json);
   if (const auto& sampler = result.sampler) {
     json["sampler"] = {{"steps", sampler->steps},
                        {"step_size", sampler->step_size},
@@ -92,6 +91,7 @@ void run_training(TrainRequest& request) {
   const crf::TrainResult result = crf::train(corpus, options);
   request.save(result);
   io::Json json = training_json(corpus, result);
+  request.add_warnings(result, json);
   if (dev) json["dev"] = std::move(dev_history);
   print(request.json ? io::to_text(json) + '\n' : training_text(corpus, result));
 }

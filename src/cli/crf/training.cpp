@@ -6,6 +6,7 @@
 #include "cli/common/console.h"
 #include "io/bytes/blob.h"
 #include "io/text/scanning.h"
+#include "suitei/crf/review.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -54,11 +55,14 @@ void CrfTraining::declare(Command& command) {
   command.writes(&output);
 }
 
-crf::Corpus CrfTraining::read_corpus() const {
+crf::Corpus CrfTraining::read_corpus() {
   if (output == "-")
     throw InvalidArgument("the model needs a file; the report takes standard output");
   show_progress("reading");
-  return read_files(*this, files, choose_template(*this));
+  crf::Corpus corpus = read_files(*this, files, choose_template(*this));
+  data_warnings = crf::review(corpus);
+  for (const Warning& warning : data_warnings) print_warning(warning.message);
+  return corpus;
 }
 
 std::optional<crf::Corpus> CrfTraining::read_dev(const crf::Corpus& corpus) const {
@@ -71,10 +75,15 @@ void CrfTraining::save(const crf::TrainResult& result) const {
   for (const std::string& warning : result.warnings) print_warning(warning);
 }
 
-void add_warnings(const crf::TrainResult& result, io::Json& json) {
-  json["warnings"] = result.warnings;
-  json["warning_codes"] = io::Json::array();
-  for (const WarningCode& code : result.warning_codes) json["warning_codes"].push_back(code.name);
+void CrfTraining::add_warnings(const crf::TrainResult& result, io::Json& json) const {
+  json["warnings"] = json["warning_codes"] = io::Json::array();
+  const auto add = [&](const Warning& warning) {
+    json["warnings"].push_back(warning.message);
+    json["warning_codes"].push_back(warning.code);
+  };
+  for (const Warning& warning : data_warnings) add(warning);
+  for (std::size_t i = 0; i < result.warnings.size(); ++i)
+    add(result.warning_codes.at(i)(result.warnings[i]));
 }
 
 }  // namespace suitei::cli

@@ -20,18 +20,19 @@ struct CrfTraining {
   crf::ReadOptions reading;
   crf::TrainOptions options;
   bool json = false;
+  std::vector<Warning> data_warnings;
 
   /// Declares the files and how to read them.
   void declare(Command& command);
 
-  [[nodiscard]] crf::Corpus read_corpus() const;
+  /// Warns at once of what looks wrong with it.
+  [[nodiscard]] crf::Corpus read_corpus();
   [[nodiscard]] std::optional<crf::Corpus> read_dev(const crf::Corpus& corpus) const;
 
   /// Saves the model and prints the warnings.
   void save(const crf::TrainResult& result) const;
+  /// Adds "warnings", for people, and their "warning_codes".
+  void add_warnings(const crf::TrainResult& result, io::Json& json) const;
 };
-
-/// Adds "warnings", for people, and their "warning_codes".
-void add_warnings(const crf::TrainResult& result, io::Json& json);
 
 }  // namespace suitei::cli

@@ -31,18 +31,16 @@ io::Json trial_json(const crf::Trial& trial) {
 io::Json tuning_json(const crf::TuneResult& result, crf::Metric metric, double seconds) {
   io::Json trials = io::Json::array();
   for (const crf::Trial& trial : result.trials) trials.push_back(trial_json(trial));
-  io::Json json{{"c1", result.best.c1},
-                {"c2", result.best.c2},
-                {"metric", to_string(metric)},
-                {"best", trial_json(result.best)},
-                {"trials", std::move(trials)},
-                {"objective", result.fit.objective},
-                {"iterations", result.fit.iterations},
-                {"features", result.fit.features},
-                {"stop_reason", to_string(result.fit.stop_reason)},
-                {"seconds", seconds}};
-  add_warnings(result.fit, json);
-  return json;
+  return {{"c1", result.best.c1},
+          {"c2", result.best.c2},
+          {"metric", to_string(metric)},
+          {"best", trial_json(result.best)},
+          {"trials", std::move(trials)},
+          {"objective", result.fit.objective},
+          {"iterations", result.fit.iterations},
+          {"features", result.fit.features},
+          {"stop_reason", to_string(result.fit.stop_reason)},
+          {"seconds", seconds}};
 }
 
 std::string tuning_text(const crf::TuneResult& result, crf::Metric metric, double seconds) {
@@ -82,8 +80,9 @@ void run_tuning(TuneRequest& request) {
   const crf::TuneResult result = crf::tune(corpus, tuning);
   const double seconds = stopwatch.seconds();
   request.save(result.fit);
-  print(request.json ? io::to_text(tuning_json(result, tuning.metric, seconds)) + '\n'
-                     : tuning_text(result, tuning.metric, seconds));
+  io::Json json = tuning_json(result, tuning.metric, seconds);
+  request.add_warnings(result.fit, json);
+  print(request.json ? io::to_text(json) + '\n' : tuning_text(result, tuning.metric, seconds));
 }
 
 }  // namespace

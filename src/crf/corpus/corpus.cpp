@@ -21,11 +21,20 @@ std::vector<std::uint32_t> intern_labels(StringTable& table, const TokenTexts& n
   return ids;
 }
 
+std::string place_of(const Sequence& sequence, std::size_t t) {
+  if (sequence.file().empty()) return {};
+  return sequence.line() == 0 ? fmt::format("{}, position {}: ", sequence.file(), t)
+                              : fmt::format("{}:{}: ", sequence.file(), sequence.line() + t);
+}
+
 void append_labels(CorpusData& data, const Sequence& sequence, std::size_t t) {
   const std::size_t token = data.gold.size();
   std::vector<std::uint32_t> labels = intern_labels(data.labels, sequence.labels(), t);
   const std::vector<std::uint32_t> allowed =
       intern_labels(data.labels, sequence.allowed_labels(), t);
+  if (data.label_origins.size() < data.labels.size()) {
+    data.label_origins.resize(data.labels.size(), place_of(sequence, t));
+  }
   if (labels.empty()) labels = allowed;
   data.gold.push_back(labels.size() == 1 ? labels[0] : CorpusData::unknown_label);
   if (labels.size() > 1) data.candidates.set(token, labels);

@@ -80,6 +80,9 @@ struct CorpusData : Vocabulary {
   /// Empty where every label is allowed. Includes the gold label or the candidates.
   LabelSets allowed;
 
+  /// By label, where it first stood, as a message starts: "train.txt:12: ". It may be short.
+  std::vector<std::string> label_origins;
+
   AlignedVector<std::uint32_t> occurrences;
   /// Empty while every value is 1.
   AlignedVector<double> values;

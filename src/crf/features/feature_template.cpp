@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "crf/features/attribute_list.h"
 #include "crf/features/rules.h"
+#include "io/text/scanning.h"
 #include "io/text/text_reader.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -19,6 +20,22 @@ void check_template_size(std::string_view text, std::string_view source) {
   throw InputError({source},
                    fmt::format("the template is larger than {} MiB", limits::template_bytes >> 20U),
                    "check that this is the template and not the data");
+}
+
+/// A macro whose percent sign is full-width or missing would make a rule that reads nothing.
+void refuse_broken_macros(std::string_view text, std::string_view source) {
+  for (Location line{source, 1}; !text.empty(); ++line.line) {
+    const std::string_view rule = line.excerpt = trim_start(take_line(text));
+    const auto has = [&](std::string_view part) {
+      return rule.find(part) != std::string_view::npos;
+    };
+    const bool lacks_sign = has("％") || (!has("%") && has(","));
+    if (!rule.starts_with('#') && lacks_sign &&
+        (has("x[") || has("ｘ") || (has("％") && (has("[") || has("［"))))) {
+      throw InputError(line, "a macro must start with an ASCII '%', not a full-width one",
+                       "write it as %x[offset,column], in half-width characters");
+    }
+  }
 }
 
 }  // namespace
@@ -39,6 +56,7 @@ FeatureTemplate::FeatureTemplate(Syntax syntax, std::string_view text, std::stri
 }
 
 FeatureTemplate FeatureTemplate::parse(std::string_view text, std::string_view source) {
+  refuse_broken_macros(text, source);
   FeatureTemplate result(needs_wapiti_syntax(text) ? Syntax::wapiti : Syntax::crfpp, text, source);
   if (result.rules().rules.empty() && !result.has_transitions()) {
     throw InputError({source}, "the template has no rules",

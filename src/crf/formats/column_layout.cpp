@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "crf/review/familiarity.h"
 #include "io/text/scanning.h"
 
 namespace suitei::crf {
@@ -28,7 +29,7 @@ LineSample sample_lines(const FileStart& start) {
   Fields fields;
   bool complete = start.final;
   std::string_view text = start.text;
-  for (std::uint64_t number = 1; !text.empty() && tokens.size() < enough; ++number) {
+  for (std::uint64_t number = start.first_line; !text.empty() && tokens.size() < enough; ++number) {
     const std::string_view line = take_line(text);
     if (is_empty_row(line)) {
       complete = complete || !tokens.empty();
@@ -86,12 +87,70 @@ bool names_columns(std::string_view line) {
                                  "xpos",  "ner",    "entity", "chunk", "ラベル", "品詞"};
   Fields fields;
   split_at_spaces(line, fields);
+  // The last part counts, as in ner_tags or gold-label.
   const auto is_among = [](std::string_view field, const auto& names) {
-    const std::string name =
-        ascii_lower(is_quoted(field) ? field.substr(1, field.size() - 2) : field);
+    if (is_quoted(field)) field = field.substr(1, field.size() - 2);
+    const std::string name = ascii_lower(field.substr(field.rfind('_') + 1));
     return std::ranges::find(names, name) != names.end();
   };
   return is_among(fields.front(), words) && is_among(fields.back(), labels);
+}
+
+/// Whether unlabelled lines such as "New York" are words, and not a word and something else: none
+/// ends in a label, and the model knows them as well as it does their first parts.
+bool are_whole_words(const LineSample& sample, const ReadOptions& options) {
+  if (options.labelled || options.allowed_column || !reads_words_alone(options)) return false;
+  std::size_t whole = 0;
+  std::size_t first = 0;
+  Fields fields;
+  for (const SampledLine& sampled :
+       std::span(sample).first(std::min<std::size_t>(sample.size(), 50))) {
+    split_at_spaces(sampled.line.excerpt, fields);
+    if (sampled.by_tabs > 1 || (fields.size() > 1 && (options.model->find_label(fields.back()) ||
+                                                      fields.back() == options.unknown_label))) {
+      return false;
+    }
+    whole += familiarity(*options.model, trim_label(sampled.line.excerpt));
+    first += familiarity(*options.model, fields.front());
+  }
+  return whole > first || (sample.size() == 1 && fields.size() == 2 && fields.back().size() > 1);
+}
+
+bool has_placeholders(const SampledLine& sampled) {
+  Fields fields;
+  split_at_spaces(sampled.line.excerpt, fields);
+  return fields.size() >= 3 && fields[1] == "-X-" && fields[2] == "_";
+}
+
+/// Formats with a whole sequence on each line.
+void refuse_sequence_lines(const LineSample& sample, const ReadOptions& options) {
+  const auto is_json = [](const SampledLine& sampled) {
+    const std::string_view line = trim_label(sampled.line.excerpt);
+    return line.starts_with("{\"") && line.ends_with('}');
+  };
+  if (std::ranges::all_of(sample, is_json)) {
+    throw InputError(sample.front().line, "this looks like JSON Lines, not columns",
+                     "name the file .jsonl, or add --format spans");
+  }
+  for (const char mark : {'|', '/'}) {
+    const auto is_tagged = [&](std::string_view field) {
+      return field.size() > 2 && contains(field.substr(1, field.size() - 2), mark);
+    };
+    const auto has_tagged_words = [&](const SampledLine& sampled) {
+      Fields fields;
+      split_at_spaces(sampled.line.excerpt, fields);
+      return sampled.by_tabs == 1 && std::ranges::all_of(fields, is_tagged);
+    };
+    const auto has_several = [](const SampledLine& sampled) { return sampled.by_spaces > 1; };
+    if (options.label_separator.empty() && std::ranges::any_of(sample, has_several) &&
+        std::ranges::all_of(sample, has_tagged_words)) {
+      throw InputError(
+          sample.front().line,
+          fmt::format("this looks like a sentence of word{}label pairs on each line, not columns",
+                      mark),
+          "put one token on each line, with its label last, and a blank line after each sentence");
+    }
+  }
 }
 
 void refuse_conllu(const LineSample& sample) {
@@ -127,7 +186,12 @@ void refuse_other_separators(const LineSample& sample) {
 
 }  // namespace
 
+bool reads_words_alone(const ReadOptions& options) {
+  return options.model && options.model->columns() == 1;
+}
+
 bool is_document_start(std::string_view line) {
+  take(line, byte_order_mark);
   line = trim_start(line);
   return take(line, "-DOCSTART-") && (line.empty() || is_space(line.front()));
 }
@@ -136,11 +200,19 @@ std::optional<ColumnLayout> judge_layout(const FileStart& start, const ReadOptio
   LineSample sample = sample_lines(start);
   ColumnLayout layout;
   if (sample.size() > 1 && names_columns(sample.front().line.excerpt)) {
-    layout.header_line = sample.front().line.line;
-    sample.erase(sample.begin());
+    layout.header = sample.front().line;
+    std::erase_if(sample, [&](const SampledLine& sampled) {
+      return sampled.line.excerpt.ends_with(layout.header.excerpt);
+    });
   }
   if (sample.empty()) return start.final ? std::optional(layout) : std::nullopt;
+  refuse_sequence_lines(sample, options);
   layout.width = judge_width(sample, options);
+  if (layout.width > 1 && are_whole_words(sample, options)) layout.width = 1;
+  const std::size_t columns_read =
+      options.model ? options.model->columns() : options.template_columns;
+  layout.placeholders =
+      columns_read <= 1 && layout.width >= 3 && std::ranges::all_of(sample, has_placeholders);
   if (!options.format) refuse_conllu(sample);
   if (!options.format && layout.width == 1) refuse_other_separators(sample);
   layout.lines = sample.size();

@@ -18,9 +18,11 @@ struct ColumnLayout {
   bool spaces_in_fields = false;
   /// Whether every field is in double quotes.
   bool quoted = false;
-  /// The line that names the columns, or 0.
-  std::uint64_t header_line = 0;
-  /// The first line of that width; its excerpt lives as long as the text that was judged.
+  /// Whether the word is followed by "-X-" and "_", as Label Studio writes CoNLL.
+  bool placeholders = false;
+  /// The line that names the columns, or line 0.
+  Location header;
+  /// The first line of that width. Excerpts live as long as the text that was judged.
   Location example;
   /// How many lines were judged.
   std::size_t lines = 0;
@@ -33,6 +35,8 @@ struct ColumnLayout {
 [[nodiscard]] constexpr bool is_quoted(std::string_view field) {
   return field.size() >= 2 && field.front() == '"' && field.back() == '"';
 }
+
+[[nodiscard]] bool reads_words_alone(const ReadOptions& options);
 
 /// CoNLL's mark between documents.
 [[nodiscard]] bool is_document_start(std::string_view line);

@@ -6,6 +6,7 @@
 #include "crf/features/rules.h"
 #include "crf/formats/column_layout.h"
 #include "crf/formats/format.h"
+#include "crf/review/familiarity.h"
 #include "io/text/scanning.h"
 #include "suitei/limits.h"
 
@@ -42,19 +43,24 @@ class ColumnParser final : public LineParser {
  public:
   ColumnParser(const ColumnLayout& layout, const ReadOptions& options)
       : layout_(layout), options_(options) {
-    const std::size_t width = layout.width - (options.allowed_column ? 1 : 0);
+    const std::size_t width =
+        layout.width - (options.allowed_column ? 1 : 0) - (layout.placeholders ? 2 : 0);
     any_width_ =
         options.model && options.model->feature_template().rules().columns_are_attributes();
     const bool fixed = options.model && !any_width_;
     has_label_ = options.labelled || (fixed && width > options.model->columns());
     if (layout.lines > 0) check_width(width);
     if (fixed) observations_ = options.model->columns();
-    layout_.example.excerpt = {};
+    header = trim_end(layout.header.excerpt);
+    header_line = layout.header.line;
+    space_is_token = layout.width == 1 && reads_words_alone(options) &&
+                     familiarity(*options.model, " ") > familiarity(*options.model, "\t");
+    layout_.example.excerpt = layout_.header.excerpt = {};
   }
 
   [[nodiscard]] bool is_token(const Location& line, bool first) const override {
     const std::string_view text = line.excerpt;
-    if (is_document_start(text) || line.line == layout_.header_line) return false;
+    if (is_document_start(text) || line.line == header_line) return false;
     if (!first || !text.starts_with('#') || contains(trim_end(text), '\t')) return true;
     // "#" is a word, unless the line cannot be a token or reads "# key = value".
     Fields fields;
@@ -72,11 +78,15 @@ class ColumnParser final : public LineParser {
       return layout_.tabs || layout_.quoted ? unquoted(field, layout_.quoted, scratch) : field;
     };
     sequence.add_token();
+    // Joined files keep their byte-order marks.
+    if (!fields.empty() && fields[0] != byte_order_mark) take(fields[0], byte_order_mark);
     if (options_.allowed_column && *options_.allowed_column < fields.size()) {
       const auto allowed = fields.begin() + static_cast<std::ptrdiff_t>(*options_.allowed_column);
       allow_labels(text_of(*allowed), sequence);
       fields.erase(allowed);
     }
+    if (layout_.placeholders && fields.size() >= 3)
+      fields.erase(fields.begin() + 1, fields.begin() + 3);
     if (has_label_ && !fields.empty()) {
       add_written_label(text_of(fields.back()), options_, line, sequence);
       fields.pop_back();
@@ -122,6 +132,7 @@ class ColumnParser final : public LineParser {
   void split(const Location& line, Fields& fields) const {
     const std::string_view text = line.excerpt;
     const std::size_t width = layout_.width;
+    if (text == " ") return fields.assign(1, text);
     const bool tabs_first = (layout_.tabs || width == 1) && !any_width_;
     (tabs_first ? split_at_tabs : split_at_spaces)(text, fields);
     if (fields.size() == width || any_width_) return;

@@ -14,6 +14,7 @@ struct FileStart {
   std::string_view text;
   /// Whether the parser has to decide now, as no more text will be offered.
   bool final = false;
+  std::uint64_t first_line = 1;
 };
 
 /// All that the library knows of one format. Each is defined in a file of its own, and listed in

@@ -33,6 +33,7 @@ void split_at_spaces(std::string_view line, Fields& fields) {
 
 void add_written_label(std::string_view text, const ReadOptions& options, const Location& line,
                        Sequence& sequence) {
+  if (const std::string_view trimmed = trim_label(text); !trimmed.empty()) text = trimmed;
   if (text.empty() && options.labelled) {
     throw InputError(
         line, "the label is empty",

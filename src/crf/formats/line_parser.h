@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 #include <vector>
 
@@ -20,6 +21,13 @@ class LineParser {
 
   /// Takes a line that is no token.
   virtual void add_other(const Location& /*line*/, Sequence& /*sequence*/) const {}
+
+  /// The line that names the columns, if any. Where it comes again, files were joined, and a
+  /// sequence ends.
+  std::string header;
+  std::uint64_t header_line = 0;
+  /// Whether a line of one space is a token, and not blank.
+  bool space_is_token = false;
 };
 
 using Fields = std::vector<std::string_view>;

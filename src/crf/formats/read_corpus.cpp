@@ -48,7 +48,9 @@ void read_file_into(Corpus& corpus, const std::filesystem::path& path, const Rea
 
 void read_into(Corpus& corpus, std::span<const std::filesystem::path> paths,
                const ReadOptions& options) {
-  for (const std::filesystem::path& path : paths) read_file_into(corpus, path, options);
+  ReadOptions reading = options;
+  reading.template_columns = corpus.feature_template().columns();
+  for (const std::filesystem::path& path : paths) read_file_into(corpus, path, reading);
 }
 
 }  // namespace suitei::crf

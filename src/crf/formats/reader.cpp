@@ -27,6 +27,27 @@ struct SequenceText {
   std::uint64_t first_line = 0;
 };
 
+bool ends_sequence(const LineParser& parser, std::string_view line) {
+  if (line == " " && parser.space_is_token) return false;
+  if (is_empty_row(line)) return true;
+  take(line, byte_order_mark);
+  return !parser.header.empty() && trim_end(line) == parser.header;
+}
+
+/// Stands in for a parser that could not be made, so that each sequence gets the reason.
+class RefusingParser final : public LineParser {
+ public:
+  [[nodiscard]] bool is_token(const Location& /*line*/, bool /*first*/) const override {
+    return true;
+  }
+  void add_token(const Location& /*line*/, Sequence& /*sequence*/) const override {
+    std::rethrow_exception(reason_);
+  }
+
+ private:
+  std::exception_ptr reason_ = std::current_exception();
+};
+
 /// Finds where sequences end in text that arrives in pieces. Lines that hold no token, even with
 /// blank lines after them, belong to the sequence that follows.
 class SequenceSplitter {
@@ -36,7 +57,7 @@ class SequenceSplitter {
             std::vector<SequenceText>& found) {
     for (std::string_view rest = text.substr(scanned_); !rest.empty(); ++line_) {
       const std::string_view line = take_line(rest);
-      if (!is_empty_row(line)) {
+      if (!ends_sequence(parser, line) || line_ == parser.header_line) {
         if (!open_) open_ = {scanned_, 0, line_};
         has_token_ = has_token_ || parser.is_token({file, line_, line}, true);
       } else {
@@ -77,7 +98,7 @@ void parse_sequence(const LineParser& parser, std::string_view file, std::string
   for (Location line{file, part.first_line}; !rest.empty(); ++line.line) {
     const std::size_t begin = part.end - rest.size();
     line.excerpt = take_line(rest);
-    if (is_empty_row(line.excerpt)) {
+    if (ends_sequence(parser, line.excerpt)) {
       sequence.clear();
     } else if (parser.is_token(line, sequence.empty())) {
       if (sequence.empty()) sequence.set_origin(file, line.line);
@@ -109,12 +130,15 @@ struct SequenceReader::State {
         file(std::make_shared<const std::string>(source.name())),
         format(chosen_format),
         options(complete_options(std::move(given), format, *file)),
-        threads(resolve_threads(options.threads)) {}
+        threads(resolve_threads(options.threads)) {
+    if (options.keep_going) source.leave_checks_to_caller();
+  }
 
   /// Reads into `text` until `parts` has a whole sequence or the file ends.
   void gather(std::string& text) {
     parts.clear();
     text = unfinished;
+    if (options.keep_going) parser.reset();
     while (parts.empty() && !ended) {
       if (parser) text.erase(0, splitter.release());
       ended = !source.read(block, batch_bytes);
@@ -125,12 +149,34 @@ struct SequenceReader::State {
             "end each sequence with a blank line");
       }
       text += block.text;
-      const FileStart start{*file, text, ended || text.size() > batch_bytes};
-      if (!parser) parser = traits_of(format).parser(start, options);
+      if (!parser)
+        make_parser({*file, text, ended || text.size() > batch_bytes, splitter.open_line()});
       if (parser) splitter.scan(text, *file, *parser, parts);
     }
     if (ended) splitter.close(parts);
     unfinished.assign(text, splitter.release());
+  }
+
+  void make_parser(const FileStart& start) try {
+    parser = traits_of(format).parser(start, options);
+  } catch (const InputError&) {
+    if (!options.keep_going) throw;
+    parser = std::make_unique<RefusingParser>();
+  }
+
+  /// Returns the sequence's fault, if the reader is to keep going.
+  std::exception_ptr parse(std::string_view text, const SequenceText& part, Sequence& sequence,
+                           std::vector<std::size_t>& marks) const try {
+    if (options.keep_going)
+      source.check(text.substr(part.begin, part.end - part.begin), part.first_line);
+    parse_sequence(*parser, *file, text, part, sequence, marks);
+    return nullptr;
+  } catch (const InputError&) {
+    if (!options.keep_going) throw;
+    sequence.clear();
+    sequence.set_origin(*file, part.first_line);
+    marks.assign({part.begin, part.begin});
+    return std::current_exception();
   }
 
   /// A column file parses as attributes too, and would get labels that mean nothing.
@@ -179,7 +225,7 @@ Format SequenceReader::format() const { return state_->format; }
 
 bool SequenceReader::read(SequenceBatch& batch) {
   State& state = *state_;
-  const bool first = !state.parser;
+  const bool first = !state.parser && !state.options.keep_going;
   batch.size_ = 0;
   batch.file_ = state.file;
   state.gather(batch.text_);
@@ -188,17 +234,32 @@ bool SequenceReader::read(SequenceBatch& batch) {
   // Dropping the spare ones keeps memory from creeping up to the longest sequence in every place.
   batch.sequences_.resize(count);
   batch.marks_.resize(count);
+  batch.faults_.resize(count);
   const std::size_t jobs = std::clamp<std::size_t>(batch.text_.size() / bytes_per_thread, 1, count);
   Team team(static_cast<int>(std::min<std::size_t>(state.threads, jobs)));
   team.for_each(jobs, [&](std::size_t job, int /*member*/) {
     for (std::size_t i = count * job / jobs; i < count * (job + 1) / jobs; ++i) {
-      parse_sequence(*state.parser, *state.file, batch.text_, state.parts[i], batch.sequences_[i],
-                     batch.marks_[i]);
+      batch.faults_[i] =
+          state.parse(batch.text_, state.parts[i], batch.sequences_[i], batch.marks_[i]);
     }
   });
   batch.size_ = count;
   if (first) state.check_guessed_format(batch.sequences());
   return true;
+}
+
+void SequenceBatch::check(std::size_t sequence) const {
+  if (faults_[sequence]) std::rethrow_exception(faults_[sequence]);
+}
+
+std::string_view SequenceBatch::id(std::size_t sequence) const {
+  for (std::string_view lines = lines_before(sequence, 0); !lines.empty();) {
+    std::string_view comment = take_line(lines);
+    if (!take(comment, "#") || !contains(comment, '=')) continue;
+    const std::string_view key = trim_label(take_until(comment, '='));
+    if (key == "id" || key == "sent_id") return trim_label(comment);
+  }
+  return {};
 }
 
 std::string_view SequenceBatch::line(std::size_t sequence, std::size_t token) const {

@@ -26,6 +26,8 @@ class WeightRuns {
       : file_(file), weights_(std::move(weights)), model_(std::move(model)) {}
 
   void add(std::string_view observation, std::uint64_t first) {
+    // CRF++ takes the CR of a template's CRLF for part of the rule. suitei's rules have none.
+    if (observation.ends_with('\r')) observation.remove_suffix(1);
     const std::uint64_t count = model_.owned_by(observation);
     claimed_ += count;
     file_.require(count > 0 && claimed_ <= weights_.size() && first <= weights_.size() - count,

@@ -17,6 +17,9 @@ io::ContainerWriter model_writer(const ModelData& data) {
   std::vector<std::string> facts;
   for (const auto& [key, value] : data.metadata) facts.insert(facts.end(), {key, value});
   writer.add_strings("facts", facts);
+  for (const auto& [key, value] : data.metadata) {
+    if (key.starts_with("tagger.")) writer.require_version(2);
+  }
   writer.add("attributes.bytes", data.attributes.bytes);
   writer.add("attributes.starts", data.attributes.starts);
   writer.add("attributes.slots", data.attributes.slots);

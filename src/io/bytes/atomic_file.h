@@ -25,6 +25,8 @@ class AtomicFile {
   std::filesystem::path target_;
   std::filesystem::path temporary_;
   int descriptor_ = -1;
+  /// Whether the file has no name until commit(), so that not even a kill leaves it behind.
+  bool nameless_ = false;
 };
 
 void write_file(const std::filesystem::path& path, std::string_view bytes);

@@ -1,9 +1,8 @@
 #include "io/bytes/blob.h"
 
-#include <sys/mman.h>
-
 #include <utility>
 
+#include "base/memory.h"
 #include "io/bytes/byte_source.h"
 #include "io/bytes/descriptor.h"
 
@@ -13,12 +12,17 @@ Blob Blob::open(const std::filesystem::path& path) {
   std::error_code not_regular;
   const std::size_t size = path == "-" ? 0 : std::filesystem::file_size(path, not_regular);
   if (!not_regular && size > 0) {
+    // Not mapped: `cp` over a mapped file would change a model under its user, or end the process.
     const InputDescriptor file(path);
-    void* memory = mmap(nullptr, size, PROT_READ, MAP_PRIVATE | MAP_POPULATE, file.get(), 0);
-    if (memory == MAP_FAILED) throw IoError("read", path.string(), errno);
+    const auto memory = std::make_shared<Buffer<char>>(size);
+    std::size_t filled = 0;
+    for (ssize_t count = 1; count > 0 && filled < size; filled += count) {
+      count = TEMP_FAILURE_RETRY(read(file.get(), memory->data() + filled, size - filled));
+      if (count < 0) throw IoError("read", path.string(), errno);
+    }
     Blob blob;
-    blob.owner_ = std::shared_ptr<void>(memory, [size](void* mapped) { munmap(mapped, size); });
-    blob.bytes_ = {static_cast<const char*>(memory), size};
+    blob.owner_ = memory;
+    blob.bytes_ = {memory->data(), filled};
     blob.name_ = path.string();
     if (!blob.bytes_.starts_with("\x1f\x8b")) return blob;
   }

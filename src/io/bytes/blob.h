@@ -10,7 +10,7 @@ namespace suitei::io {
 /// The whole of a file as immutable bytes, aligned to 8 at least. Copies share them.
 class Blob {
  public:
-  /// Maps a plain file; reads a pipe ("-") or a gzip file into memory.
+  /// Reads a file, gzipped or not, or a pipe ("-").
   [[nodiscard]] static Blob open(const std::filesystem::path& path);
   [[nodiscard]] static Blob hold(std::string bytes, std::string name);
 

@@ -78,6 +78,12 @@ class GzipSource final : public ByteSource {
     stream_.next_out = reinterpret_cast<Bytef*>(buffer.data());
     stream_.avail_out = capacity;
     while (stream_.avail_out == capacity && has_input()) {
+      // Tapes and some archivers pad the end with zeros.
+      if (!inside_member_ && *stream_.next_in == 0) {
+        ++stream_.next_in;
+        --stream_.avail_in;
+        continue;
+      }
       const int status = inflate(&stream_, Z_NO_FLUSH);
       if (status != Z_OK && status != Z_STREAM_END) {
         throw InputError({name_}, "the gzip data is damaged");

@@ -27,10 +27,26 @@ namespace suitei {
   return text;
 }
 
+/// Also without the no-break and ideographic spaces that spreadsheets and input methods leave.
+[[nodiscard]] constexpr std::string_view trim_label(std::string_view text) {
+  for (std::size_t size = 0; size != text.size();) {
+    size = text.size();
+    for (const std::string_view space : {" ", "\u00A0", "\u3000"}) {
+      if (text.starts_with(space)) text.remove_prefix(space.size());
+      if (text.ends_with(space)) text.remove_suffix(space.size());
+    }
+  }
+  return text;
+}
+
+inline constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
+
 [[nodiscard]] constexpr bool is_blank(std::string_view line) { return trim_start(line).empty(); }
 
 /// Also true of a row of empty quoted fields, as a spreadsheet may write a blank line.
 [[nodiscard]] constexpr bool is_empty_row(std::string_view line) {
+  // A page break, or the mark with which DOS ends a file.
+  if (line.starts_with('\f') || line.starts_with('\x1A')) line.remove_prefix(1);
   constexpr std::string_view empty_field = "\"\"\t";
   const bool quoted = line.starts_with(empty_field);
   while (line.starts_with(empty_field)) line.remove_prefix(empty_field.size());

@@ -6,14 +6,14 @@
 #include <utility>
 
 #include "base/text.h"
+#include "io/bytes/signature.h"
+#include "io/text/scanning.h"
 #include "io/text/transcoder.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
 namespace suitei::io {
 namespace {
-
-constexpr std::string_view byte_order_mark = "\xEF\xBB\xBF";
 
 std::uint64_t count_lines(std::string_view text) {
   std::uint64_t lines = 0;
@@ -56,7 +56,7 @@ bool TextReader::read(TextBlock& block, std::size_t bytes) {
   unfinished_line_.assign(text, whole_lines);
   text.resize(whole_lines);
   if (next_line_ == 1 && text.starts_with(byte_order_mark)) text.erase(0, byte_order_mark.size());
-  check_text(block);
+  if (checks_) check(text, block.first_line);
   next_line_ += count_lines(text);
   return !text.empty();
 }
@@ -89,25 +89,34 @@ bool TextReader::append_bytes(std::string& text, std::size_t bytes) {
 }
 
 void TextReader::unify_line_ends(std::string& text, std::size_t from) {
-  if (!after_carriage_return_ && text.find('\r', from) == std::string::npos) return;
+  if (carriage_returns_ == 0 && text.find('\r', from) == std::string::npos) return;
+  // Room for the line ends that are owed, so that writing never overtakes reading.
+  text.insert(from, carriage_returns_, '\0');
   std::size_t kept = from;
-  for (const char c : std::string_view(text).substr(from)) {
-    if (c != '\n' || !after_carriage_return_) text[kept++] = c == '\r' ? '\n' : c;
-    after_carriage_return_ = c == '\r';
+  for (const char c : std::string_view(text).substr(from + carriage_returns_)) {
+    if (c == '\r') {
+      if (carriage_returns_++ == 0) text[kept++] = '\n';
+    } else if (carriage_returns_ == 0) {
+      text[kept++] = c;
+    } else if (const std::size_t lines = std::exchange(carriage_returns_, 0); c != '\n') {
+      for (std::size_t line = 1; line < lines; ++line) text[kept++] = '\n';
+      text[kept++] = c;
+    }
   }
   text.resize(kept);
 }
 
-void TextReader::check_text(const TextBlock& block) const {
+void TextReader::check(std::string_view lines, std::uint64_t first_line) const {
   if (encoding_.empty()) return;
-  const std::string_view text = block.text;
   // NUL is valid UTF-8, but in a text file it means UTF-16 or binary data.
-  const std::size_t fault = std::min(valid_utf8_prefix(text), text.find('\0'));
-  if (fault == text.size()) return;
-  throw InputError({name_, block.first_line + count_lines(text.substr(0, fault))},
-                   fmt::format("the text is not valid {}", encoding_),
-                   "name the file's encoding with --encoding, such as CP932 (Japanese Windows), "
-                   "EUC-JP, UTF-16 or CP1252");
+  const std::size_t fault = std::min(valid_utf8_prefix(lines), lines.find('\0'));
+  if (fault == lines.size()) return;
+  if (first_line == 1) refuse_known_binary(std::string(lines) + unfinished_line_, name_);
+  throw InputError(
+      {name_, first_line + count_lines(lines.substr(0, fault))},
+      fmt::format("the text is not valid {}", encoding_),
+      "name the file's encoding with --encoding, such as CP932 (Japanese Windows), "
+      "EUC-JP, UTF-16 or CP1252; if it mixes several, --encoding bytes takes it as it is");
 }
 
 }  // namespace suitei::io

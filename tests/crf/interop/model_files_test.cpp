@@ -8,6 +8,7 @@
 #include "crf/interop/cqdb_writer.h"
 #include "crf/model/model_data.h"
 #include "suitei/crf/interop.h"
+#include "suitei/crf/tagger.h"
 #include "support/files.h"
 
 namespace suitei::crf {
@@ -122,6 +123,28 @@ TEST(Crfpp, TextAndBinaryGiveTheSameWeights) {
     EXPECT_EQ(open_model_bytes(bytes).columns(), 1);
   }
   EXPECT_EQ(source_format(open_model_bytes(crfpp_binary_sample())), ModelFormat::crfpp_binary);
+}
+
+TEST(Crfpp, ATemplateSavedWithCrlfLeavesNoTraceInTheObservations) {
+  // The trie holds "Ua\r": the bases are 1 (the root), 2 "U", 3 "Ua" and 4 "Ua\r".
+  std::vector<std::pair<std::int32_t, std::uint32_t>> units(110);
+  units[0] = {1, 0};
+  units[1 + 'U' + 1] = {2, 1};
+  units[2 + 'a' + 1] = {3, 2};
+  units[3 + '\r' + 1] = {4, 3};
+  units[4] = {-1, 4};
+  std::string file;
+  for (const int number : {100, 0}) append_u32(file, number);
+  append_binary(file, 1.0);
+  for (const int number : {2, 1, 8 * 110, 4}) append_u32(file, number);
+  file.append("X\0Y\0", 4);
+  append_u32(file, 10);
+  file.append("U%x[0,0]\r\0", 10);
+  for (const auto& unit : units) append_binary(file, unit);
+  for (const float weight : {0.F, 2.F}) append_binary(file, weight);
+  Sequence sequence;
+  sequence.add_token().add_column("a");
+  EXPECT_EQ(Tagger(open_model_bytes(file)).tag(sequence), Path{1});
 }
 
 TEST(Wapiti, ConstantBigramsFoldIntoTransitions) {

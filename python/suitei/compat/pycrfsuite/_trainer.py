@@ -172,7 +172,7 @@ class BaseTrainer:
             warnings.warn(message, SuiteiWarning, stacklevel=2)
         else:
             # Users of CRFsuite set max_iterations in order to stop there.
-            warn_of(result, stacklevel=2, limit_is_meant=True)
+            warn_of(result, limit_is_meant=True)
 
     def _before_train(self) -> None:
         pass

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <span>
+#include <vector>
+
+#include "suitei/crf/corpus.h"
+#include "suitei/crf/model.h"
+#include "suitei/crf/sequence.h"
+#include "suitei/crf/warnings.h"
+
+namespace suitei::crf {
+
+/// Signs that training data is not what was meant: labels spelt in two ways, a last column that
+/// holds no labels, or a blank line after every token.
+[[nodiscard]] std::vector<Warning> review(const Corpus& corpus);
+
+/// Signs that the sequences are unlike those that `model` was trained on. It reads only a few.
+[[nodiscard]] std::vector<Warning> review(const Model& model, std::span<const Sequence> sequences);
+
+}  // namespace suitei::crf

@@ -1,0 +1,91 @@
+#include "crf/review/familiarity.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "crf/features/attribute_list.h"
+#include "crf/model/model_data.h"
+#include "suitei/crf/review.h"
+
+namespace suitei::crf {
+namespace {
+
+struct Acquaintance {
+  std::size_t known = 0;
+  std::size_t all = 0;
+
+  void add(const Model& model, const Sequence& sequence, Range tokens) {
+    AttributeList names;
+    extract_attributes(model.feature_template(), sequence, tokens, names);
+    all += names.items.size();
+    for (const AttributeList::Item& item : names.items) {
+      known +=
+          model.data().attributes.find(names.name(item), item.hash) != StringIndex::absent ? 1 : 0;
+    }
+  }
+};
+
+bool is_ascii(std::string_view text) {
+  return std::ranges::none_of(text, [](char c) { return static_cast<unsigned char>(c) >= 0x80; });
+}
+
+bool is_utf8(std::string_view text) { return valid_utf8_prefix(text) == text.size(); }
+
+/// A few attributes prove nothing, as Wapiti's expressions cut characters in two.
+bool is_in_another_encoding(const StringIndex& attributes) {
+  std::size_t valid = 0;
+  std::size_t invalid = 0;
+  for (std::size_t i = 0; i < attributes.size() && valid < 8; i += 1 + attributes.size() / 64) {
+    if (!is_ascii(attributes[i])) ++(is_utf8(attributes[i]) ? valid : invalid);
+  }
+  return valid < 8 && invalid > 4 * valid;
+}
+
+bool has_utf8_beyond_ascii(std::span<const Sequence> sequences) {
+  for (const Sequence& sequence : sequences) {
+    for (std::size_t t = 0; t < sequence.size(); ++t) {
+      const TokenTexts& texts =
+          sequence.columns().empty() ? sequence.attributes() : sequence.columns();
+      if (texts.count(t) > 0 && texts.at(t, 0).size() > 3 && !is_ascii(texts.at(t, 0)))
+        return is_utf8(texts.at(t, 0));
+    }
+  }
+  return false;
+}
+
+}  // namespace
+
+std::size_t familiarity(const Model& model, std::string_view word) {
+  Sequence alone;
+  alone.add_token().add_column(word);
+  Acquaintance count;
+  count.add(model, alone, {0, 1});
+  return count.known;
+}
+
+std::vector<Warning> review(const Model& model, std::span<const Sequence> sequences) {
+  sequences = sequences.first(std::min<std::size_t>(sequences.size(), 100));
+  if (has_utf8_beyond_ascii(sequences) && is_in_another_encoding(model.data().attributes)) {
+    return {warning::other_encoding(
+        "the model's bytes are not UTF-8, so it knows none of the words that are not ASCII; give "
+        "it "
+        "data in the encoding that it was trained on, with --encoding bytes")};
+  }
+  Acquaintance count;
+  for (const Sequence& sequence : sequences) {
+    // The middle, since any model knows what marks a sequence's ends.
+    const std::size_t middle = sequence.size() / 2;
+    if (!sequence.empty())
+      count.add(model, sequence, {middle, std::min(middle + 2, sequence.size())});
+    if (50 * count.known > count.all) return {};
+  }
+  if (count.all < 10 || model.attribute_count() == 0) return {};
+  return {warning::unknown_attributes(fmt::format(
+      "the model knows only {} of {} attributes sampled from the input, so its labels are guesses; "
+      "give it the columns or features that it was trained on",
+      count.known, count.all))};
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,44 @@
+// A model's own decoding options, kept among its metadata.
+
+#include <sstream>
+
+#include "suitei/crf/tagger.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+
+TaggerOptions saved_options(const Model& model) {
+  const auto fact = [&](const char* key, const char* otherwise) {
+    const auto found = model.metadata().find(key);
+    return found == model.metadata().end() ? otherwise : found->second;
+  };
+  TaggerOptions options{parse_decoder(fact("tagger.decoder", "viterbi")),
+                        parse_scheme(fact("tagger.scheme", "none"))};
+  const std::vector<std::string>& labels = model.labels();
+  std::istringstream pairs(fact("tagger.forbidden", ""));
+  for (std::size_t from = 0, to = 0;
+       pairs >> from >> to && from < labels.size() && to < labels.size();) {
+    options.forbidden_transitions.emplace_back(labels[from], labels[to]);
+  }
+  return options;
+}
+
+Model with_saved_options(Model model, const TaggerOptions& options) {
+  const TaggerOptions saved = saved_options(model);
+  if (options.decoder != saved.decoder) {
+    model = model.with_metadata("tagger.decoder", std::string(to_string(options.decoder)));
+  }
+  if (options.scheme != saved.scheme) {
+    model = model.with_metadata("tagger.scheme", std::string(to_string(options.scheme)));
+  }
+  if (options.forbidden_transitions == saved.forbidden_transitions) return model;
+  std::string pairs;
+  for (const auto& [previous, label] : options.forbidden_transitions) {
+    const auto from = model.find_label(previous);
+    const auto to = model.find_label(label);
+    if (from && to) pairs += std::to_string(*from) + ' ' + std::to_string(*to) + ' ';
+  }
+  return model.with_metadata("tagger.forbidden", pairs);
+}
+
+}  // namespace suitei::crf
