@@ -76,6 +76,23 @@ TEST(TableFile, CategoriesHaveOneSpelling) {
               Contains("similar_categories"));
 }
 
+TEST(TableFile, StrayQuotesAreReportedWithBothLines) {
+  const auto table = [](std::string_view opening, std::string_view closing) {
+    std::string text = "y,note,x\n";
+    for (int row = 1; row <= 40; ++row) {
+      text +=
+          fmt::format("{},{},{}\n", row % 7, row == 5 ? opening : (row == 25 ? closing : "a"), row);
+    }
+    return text;
+  };
+  const std::vector<Warning> warnings = fit_text(table("\"a", "5\""), "y ~ x").warnings();
+  ASSERT_THAT(codes_of(warnings), ElementsAre("stray_quote"));
+  EXPECT_THAT(warnings[0].message, HasSubstr("t.csv:6: a quote opened here closes on line 26"));
+  EXPECT_THAT(error_from([&] { return fit_text(table("\"a", "\"b\""), "y ~ x"); }),
+              HasSubstr("t.csv:6: text follows a closing quote (a quote here runs on to line 26)"));
+  EXPECT_TRUE(fit_text(table("\"1 High St\nBath, UK\"", "b"), "y ~ x").warnings().empty());
+}
+
 TEST(TableFile, QuotedLineEndsMaySpanBlocks) {
   std::string text = "y,note,x\n";
   for (int row = 0; row < 40000; ++row)

@@ -23,13 +23,26 @@ class Table {
     std::vector<std::string> levels;
   };
 
-  /// An empty entry is missing.
+  /// An empty entry is missing. If all the others are dates, or true and false, that is what the
+  /// column holds; otherwise they are categories.
   using Text = std::vector<std::string>;
+
+  /// What a column's storage does not say.
+  enum class Meaning : std::uint8_t {
+    as_stored,
+    logical,  ///< Numbers that are 0 for false and 1 for true.
+    days,     ///< Numbers that count from 1970.
+    seconds,  ///< The same.
+    ordered,  ///< Categories whose levels stand in their order; the first is the reference.
+    text,     ///< Categories that only store strings compactly, and are read like Text.
+    numbers,  ///< Strings that spell numbers, such as identifiers too long for a double.
+  };
 
   struct Column {
     std::string name;
     std::variant<const double*, const float*, Categories, Text> values;
     std::ptrdiff_t stride = 1;
+    Meaning meaning = Meaning::as_stored;
   };
 
   explicit Table(std::size_t rows = 0) : rows_(rows) {}
@@ -40,6 +53,9 @@ class Table {
   Table& add(std::string name, const float* first, std::ptrdiff_t stride);
   Table& add(std::string name, Categories values);
   Table& add(std::string name, Text values);
+
+  /// Gives the last column a meaning: `table.add("when", times).as(Table::Meaning::seconds)`.
+  Table& as(Meaning meaning);
 
   /// Adds the columns of a dense matrix of double or float, one for each name.
   template <typename Number>

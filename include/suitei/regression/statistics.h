@@ -28,13 +28,16 @@ struct Formula {
 
   /// A column that divides the noise variance of each row.
   std::string precision_weights;
+
+  /// Design::features(), if they are not just the predictors.
+  std::vector<std::string> features;
 };
 
 /// A column name as a formula must spell it: in back quotes where that is needed.
 [[nodiscard]] std::string quote_name(std::string_view name);
 
-/// A formula and what the data decided about it: the columns that `.` stands for, which of them
-/// are text, and the range of each `rbf()` that gave none. Category levels are not part of it,
+/// A formula and what the data decided about it: the columns that `.` stands for, what each
+/// holds, and the range of each `rbf()` that gave none. Category levels are not part of it,
 /// because statistics find and align those themselves.
 ///
 /// Only partitioned data needs this class: make a design for each partition, merge them, and
@@ -51,6 +54,10 @@ class Design {
 
   /// The columns that prediction reads, in order of first use.
   [[nodiscard]] std::vector<std::string> predictors() const;
+
+  /// The names for the columns of a matrix: by default the predictors, in the order of the table
+  /// that was fitted, or of the formula for a file.
+  [[nodiscard]] std::vector<std::string> features() const;
 
   [[nodiscard]] std::string to_bytes() const;
   [[nodiscard]] static Design from_bytes(std::string_view bytes);

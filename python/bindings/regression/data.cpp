@@ -4,8 +4,6 @@
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/vector.h>
 
-#include <algorithm>
-
 #include "module.h"
 #include "pickling.h"
 #include "regression/bases/basis.h"
@@ -22,7 +20,6 @@ using regression::Design;
 using regression::Formula;
 using regression::Statistics;
 using regression::Table;
-using regression::detail::Syntax;
 
 /// A table, and the arrays that it views.
 struct HeldTable {
@@ -52,29 +49,34 @@ void add_categories(
   self.table.add(std::move(name), std::move(categories));
 }
 
-bool mentions_dot(const Syntax& node) {
-  return node.kind == Syntax::Kind::dot || std::ranges::any_of(node.operands, mentions_dot);
-}
-
 nb::tuple formula_columns(std::string_view text) {
   const auto syntax = regression::detail::parse_formula(text);
   std::vector<std::string> responses;
   std::vector<std::string> predictors;
   regression::detail::collect_names(syntax.responses, responses);
   regression::detail::collect_names(syntax.predictors, predictors);
-  return nb::make_tuple(responses, predictors, mentions_dot(syntax.predictors));
+  return nb::make_tuple(responses, predictors, regression::detail::has_dot(syntax.predictors));
 }
 
 void bind_rows(nb::module_& module) {
   using namespace nb::literals;
+  nb::enum_<Table::Meaning>(module, "Meaning")
+      .value("as_stored", Table::Meaning::as_stored)
+      .value("logical", Table::Meaning::logical)
+      .value("seconds", Table::Meaning::seconds)
+      .value("ordered", Table::Meaning::ordered)
+      .value("text", Table::Meaning::text)
+      .value("numbers", Table::Meaning::numbers);
+
   nb::class_<HeldTable>(module, "Table")
       .def(nb::init<std::size_t>())
       .def_prop_ro("rows", [](const HeldTable& self) { return self.table.rows(); })
       .def("add_numbers", add_numbers<double>, "names"_a, "matrix"_a.noconvert())
       .def("add_numbers", add_numbers<float>, "names"_a, "matrix"_a.noconvert())
-      .def("add_categories", add_categories);
+      .def("add_categories", add_categories)
+      .def("mark_last", [](HeldTable& self, Table::Meaning meaning) { self.table.as(meaning); });
 
-  nb::class_<CsvFile>(module, "CsvFile")
+  nb::class_<CsvFile>(module, "CsvFile", nb::dynamic_attr())
       .def(nb::init<>())
       .def_rw("path", &CsvFile::path)
       .def_rw("encoding", &CsvFile::encoding)
@@ -91,7 +93,8 @@ void bind_formula(nb::module_& module) {
       .def(nb::init<std::string>())
       .def_ro("text", &Formula::text)
       .def_rw("frequency_weights", &Formula::frequency_weights)
-      .def_rw("precision_weights", &Formula::precision_weights);
+      .def_rw("precision_weights", &Formula::precision_weights)
+      .def_rw("features", &Formula::features);
   module.def("quote_name", regression::quote_name);
   module.def("formula_columns", formula_columns);
 }
@@ -125,6 +128,7 @@ void bind_statistics(nb::module_& module) {
       .def_prop_ro("has_measured_range",
                    [](const Design& self) { return !self.basis()->facts.ranges.empty(); })
       .def_prop_ro("formula", [](const Design& self) { return self.formula(); })
+      .def_prop_ro("features", [](const Design& self) { return to_str_list(self.features()); })
       .def_prop_ro("predictors", [](const Design& self) { return to_str_list(self.predictors()); });
 
   nb::class_<Statistics> statistics(module, "Statistics");

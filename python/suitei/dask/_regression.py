@@ -13,9 +13,10 @@ from distributed import Client
 
 from suitei._core import regression as core
 from suitei.dask._partitions import located, reduce_tree
-from suitei.dask._tables import load, partition_rows
+from suitei.dask._tables import partition_rows
 from suitei.exceptions import InvalidArgument
 from suitei.regression import Regression
+from suitei.regression.files import as_file, is_parquet
 from suitei.regression.schema import Rows, Schema
 
 _R = TypeVar("_R", bound=Regression)
@@ -51,7 +52,7 @@ def fit_regression(
     """
     options = regression._options()
     rows = Rows(X, y, sample_weight, precision_weight)
-    schema, example, partitions = partition_rows(rows, regression._schema)
+    schema, _, partitions = partition_rows(rows, regression._schema)
     threads = regression._threads() if regression.threads else 1
 
     def reduce(design: core.Design | None) -> _Totals:
@@ -65,7 +66,7 @@ def fit_regression(
     totals = reduce(None)
     statistics = totals.statistics or reduce(totals.design).statistics
     assert statistics is not None
-    return regression._adopt(schema.settled(statistics.design, example), statistics, options)
+    return regression._adopt(schema.settled(statistics.design), statistics, options)
 
 
 @dataclass(frozen=True)
@@ -75,13 +76,14 @@ class _Job:
     threads: int
 
 
-def _summarise(job: _Job, place: str, X: Any, *others: Any) -> _Totals:
+def _summarise(job: _Job, place: str, *part: Any) -> _Totals:
     run = core.Run(job.threads)
     with located(place):
-        data = job.schema.to_data(Rows(load(X, job.schema), *others))
+        rows = Rows(*part)
+        data = job.schema.to_data(rows)
         if job.design is not None:
             return _Totals(place, job.design, core.Statistics(job.design).added(data, run))
-        design = core.Design(data, job.schema.to_formula(), run)
+        design = core.Design(data, job.schema.to_formula(rows), run)
         if design.has_measured_range:
             return _Totals(place, design, None)
         return _Totals(place, design, core.Statistics(design).added(data, run))
@@ -186,7 +188,7 @@ def _predict_frame(
     schema = regression._model.schema
     _, example, partitions = partition_rows(rows, lambda _: schema, observed=False)
     columns = {label: np.empty(0) for name in names for label in _labels(regression, name)}
-    meta = pd.DataFrame(columns, index=_index_of(example.X))
+    meta = pd.DataFrame(columns, index=getattr(example.X, "index", None))
     if level is not None:
         meta["flag"] = pd.Series(dtype="string")
     work = dask.delayed(_predict_table, pure=False)
@@ -196,6 +198,8 @@ def _predict_frame(
 
 
 def _index_of(X: Any) -> Any:
+    if (file := as_file(X)) is not None and is_parquet(file):
+        return pd.read_parquet(file.path, columns=[]).index
     return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 
@@ -203,7 +207,7 @@ def _predict_table(
     regression: Regression, place: str, names: Sequence[str], level: float | None, *part: Any
 ) -> Any:
     with located(place):
-        rows = Rows(load(part[0], regression._model.schema, observed=False), *part[1:])
+        rows = Rows(*part)
         if level is None:
             found, _ = regression._predict(rows, "sd" in names)
         else:

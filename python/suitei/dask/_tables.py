@@ -2,8 +2,6 @@
 
 import os
 from collections.abc import Callable
-from dataclasses import dataclass
-from pathlib import Path
 from typing import Any, NamedTuple
 
 import dask
@@ -20,12 +18,7 @@ class Partition(NamedTuple):
     place: str
     """Names it in an error."""
     rows: Rows
-    """Delayed values, or a file to `load`."""
-
-
-@dataclass(frozen=True)
-class _Parquet:
-    path: Path
+    """Delayed values, or a file."""
 
 
 def partition_rows(
@@ -42,28 +35,13 @@ def partition_rows(
     schema = schema_of(example)
     if isinstance(X, dd.DataFrame):
         # Selecting columns lets Dask leave the others unread.
-        X = X[_columns_to_read(schema, list(X.columns), rows, observed)]
+        X = X[schema.columns_to_read(list(X.columns), rows, observed)]
     pieces = [_pieces(values, X.npartitions) for values in (X, *others)]
     partitions = [
         Partition(f"partition {index}", Rows(*part))
         for index, part in enumerate(zip(*pieces, strict=True))
     ]
     return schema, example, partitions
-
-
-def load(X: Any, schema: Schema, observed: bool = True) -> Any:
-    """On a worker: reads a Parquet file, and leaves all else to the core."""
-    if not isinstance(X, _Parquet):
-        return X
-    import pyarrow
-    import pyarrow.parquet
-
-    try:
-        file = pyarrow.parquet.ParquetFile(X.path)
-        columns = _columns_to_read(schema, file.schema_arrow.names, Rows(X), observed)
-        return file.read(columns, use_threads=False, use_pandas_metadata=True).to_pandas()
-    except pyarrow.ArrowInvalid as error:
-        raise InputError(str(error)) from None
 
 
 def _partition_files(
@@ -75,22 +53,9 @@ def _partition_files(
             "files must hold the responses and weights themselves\n"
             "hint: name them, as in Regression('y ~ .') and sample_weight='n'"
         )
-    partitions = []
-    for file in files:
-        path = Path(file.path)
-        source = _Parquet(path) if path.suffix.lower() in (".parquet", ".parq", ".pq") else file
-        partitions.append(Partition(os.fspath(path), rows._replace(X=source)))
+    partitions = [Partition(os.fspath(file.path), rows._replace(X=file)) for file in files]
     example = rows._replace(X=files[0])
     return schema_of(example), example, partitions
-
-
-def _columns_to_read(schema: Schema, present: list[Any], rows: Rows, observed: bool) -> list[Any]:
-    needed = schema.columns_needed(observed and rows.y is None)
-    if needed is None or not schema.named or not needed <= set(present):
-        return present
-    needed |= {schema.frequency_weights, schema.precision_weights}
-    needed |= {weight for weight in rows[2:] if isinstance(weight, str)}
-    return [name for name in present if name in needed]
 
 
 def _aligned(X: Any, values: Any, name: str) -> Any:

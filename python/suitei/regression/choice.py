@@ -67,7 +67,7 @@ def compare(
     shared = covering(schemas)
     with settings._running() as run:
         renderings, ranked, used, dropped, messages = core.compare(
-            shared.to_data(rows), [schema.to_formula() for schema in schemas], options, run
+            shared.to_data(rows), [schema.to_formula(rows) for schema in schemas], options, run
         )
     warn_of(messages, stacklevel=2)
 
@@ -75,7 +75,7 @@ def compare(
     for formula, model, *figures in ranked:
         design = model.statistics.design
         estimator = Regression(formula, **params).set_params(fit_intercept=True)
-        schema = replace(shared, formula=design.formula.text).settled(design, rows)
+        schema = replace(shared, formula=design.formula.text).settled(design)
         estimator._model = Fit.of_model(schema, model)
         candidates.append(Candidate(formula, estimator, *figures))
     return Comparison(renderings, candidates, used, dropped)

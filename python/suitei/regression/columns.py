@@ -1,53 +1,26 @@
-"""From arrays, data frames and files to the core's columns, copying as little as possible."""
+"""From arrays and data frames to the core's columns, copying as little as possible."""
 
 import numbers
-import os
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
 from decimal import Decimal
 from typing import Any, NamedTuple
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
-from suitei._core import regression as core
-from suitei.exceptions import InputError, InputTypeError, InvalidArgument
+from suitei._core.regression import Meaning
+from suitei.exceptions import InputError, InputTypeError
+
+# Whole numbers past this are spelled out, so that identifiers stay distinct.
+_EXACT = 2**53
 
 
-@dataclass(frozen=True)
-class CsvFile:
-    """A delimited file with a header, possibly gzip, and how to read it. A path alone also does."""
-
-    path: str | os.PathLike[str]
-    encoding: str = "UTF-8"
-    separator: str | None = None
-    """By default the header decides."""
-    decimal: str | None = None
-    """Either "." or ","; by default the first rows decide."""
-    missing: Sequence[str] = ()
-    """Spellings of a missing value besides the usual ones."""
-
-    def _to_core(self) -> core.CsvFile:
-        file = core.CsvFile()
-        missing = [self.missing] if isinstance(self.missing, str) else self.missing
-        for name, value in (vars(self) | {"missing": missing}).items():
-            try:
-                setattr(file, name, value)
-            except TypeError:
-                raise InvalidArgument(f"a file's {name} cannot be {value!r}") from None
-        return file
-
-
-class Categories(NamedTuple):
-    codes: NDArray[np.int32]
-    """Indices into `levels`; negative is missing."""
-    levels: list[str]
-
-
-def as_file(data: object) -> CsvFile | None:
-    if isinstance(data, str | os.PathLike):
-        return CsvFile(data)
-    return data if isinstance(data, CsvFile) else None
+class Column(NamedTuple):
+    values: NDArray[Any]
+    """Numbers, or indices into `levels`, where negative is missing."""
+    meaning: Meaning = Meaning.as_stored
+    levels: list[str] | None = None
 
 
 def frame_keys(data: Any) -> list[Any] | None:
@@ -60,7 +33,7 @@ def frame_keys(data: Any) -> list[Any] | None:
         return list(data)
     if hasattr(type(data), "column_names"):
         return list(data.column_names)
-    if _library(data) == "polars" and hasattr(type(data), "collect"):
+    if nw.dependencies.is_polars_lazyframe(data):
         raise InputTypeError("a lazy frame has no rows yet\nhint: call its collect()")
     return list(data.columns) if hasattr(type(data), "columns") else None
 
@@ -73,7 +46,7 @@ def to_numbers(values: Any, what: str) -> NDArray[Any]:
     """An array of float32 or float64, which views `values` if those are such already."""
     if hasattr(type(values), "toarray"):
         raise InputTypeError(f"{what} is sparse\nhint: pass toarray(), or partial_fit its blocks")
-    if _library(values) == "dask":
+    if hasattr(type(values), "__dask_graph__"):
         raise InputTypeError(f"{what} is a Dask collection\nhint: use suitei.dask")
     try:
         array = np.asarray(values)
@@ -93,28 +66,45 @@ def to_numbers(values: Any, what: str) -> NDArray[Any]:
     return array if aligned else array.copy()
 
 
-def to_column(values: Any, what: str) -> NDArray[Any] | Categories:
-    """Text and categorical types give categories, and times give seconds since 1970."""
+def as_rows(X: Any, predictors: Collection[str]) -> Any:
+    """Makes a table of one row: a mapping of scalars, or a series indexed by the predictors."""
+    if nw.dependencies.is_pandas_like_series(X) and X.index.dtype.kind == "O":
+        X = X.to_dict() if predictors and all(name in X.index for name in predictors) else X
+    if isinstance(X, Mapping) and frame_keys(X) and all(map(_is_scalar, X.values())):
+        return {name: [value] for name, value in X.items()}
+    return X
+
+
+def to_column(values: Any, what: str) -> Column:
+    """The values with their type. The core decides what that means in a model."""
     if getattr(values, "ndim", 1) != 1:
         raise InputError(
             f"{what} must be one column, but has the shape {values.shape}\n"
             "hint: give each column a name of its own"
         )
-    if _library(values) == "pandas":
-        return _pandas_column(values, what)
-    if _library(values) == "polars":
-        return _polars_column(values, what)
-    is_array = hasattr(values, "__array__")
-    array = np.asanyarray(values) if is_array else np.array(values, dtype=object)
-    if array.dtype.kind in "OUST":
-        return _object_column(array.tolist(), what)
-    return to_numbers(array, what)
+    if (pd := nw.dependencies.get_pandas()) and isinstance(values, pd.Categorical | pd.Index):
+        values = pd.Series(values)
+    if (pa := nw.dependencies.get_pyarrow()) and isinstance(values, pa.Array):
+        values = pa.chunked_array([values])
+    try:
+        if nw.dependencies.is_into_series(values):
+            return _series_column(nw.from_native(values, series_only=True), what)
+        is_array = hasattr(values, "__array__")
+        array = np.asanyarray(values) if is_array else np.array(values, dtype=object)
+        if array.dtype.kind in "OUST" or (array.dtype.kind in "iu" and _is_long(array)):
+            return _encoded(*_factorize(array.tolist()))
+    except (TypeError, ValueError) as error:
+        raise InputTypeError(f"{what} must hold numbers or text: {error}") from None
+    meanings = {"b": Meaning.logical, "M": Meaning.seconds}
+    return Column(to_numbers(array, what), meanings.get(array.dtype.kind, Meaning.as_stored))
 
 
-def _library(value: object) -> str:
-    """The package that defines the value's class, or a base of it."""
-    packages = (kind.__module__.partition(".")[0] for kind in type(value).__mro__)
-    return next((name for name in packages if name in ("pandas", "polars", "dask")), "")
+def _is_scalar(value: Any) -> bool:
+    return isinstance(value, str | bytes) or not hasattr(value, "__len__")
+
+
+def _is_long(integers: NDArray[Any]) -> bool:
+    return integers.size > 0 and max(abs(float(integers.min())), float(integers.max())) >= _EXACT
 
 
 def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
@@ -122,53 +112,65 @@ def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(spans / np.timedelta64(1, "s"))
 
 
-def _pandas_column(series: Any, what: str) -> NDArray[Any] | Categories:
-    kind = series.dtype.kind
-    if kind == "M":
-        return _seconds(series.to_numpy(dtype="datetime64[us]"))
-    if kind in "biuf" and not isinstance(series.dtype, np.dtype):
-        return to_numbers(series.to_numpy(dtype=np.float64, na_value=np.nan), what)
-    if kind in "biufmc":
-        return to_numbers(series.to_numpy(), what)
-    try:
-        codes, values = series.factorize()
-    except TypeError as error:
-        raise InputTypeError(f"{what} must hold numbers or text: {error}") from None
-    return _from_codes(codes, list(values), declared=series.dtype.name == "category")
+def _series_column(series: nw.Series[Any], what: str) -> Column:
+    kind = series.dtype
+    if kind == nw.Boolean:
+        return Column(series.cast(nw.Float64).to_numpy(), Meaning.logical)
+    if kind in (nw.Datetime, nw.Date):
+        microseconds = series.cast(nw.Datetime) if kind == nw.Date else series
+        counts = microseconds.dt.timestamp("us").cast(nw.Float64).to_numpy()
+        return Column(counts / 1e6, Meaning.seconds)
+    if kind.is_float() or kind.is_integer() or kind == nw.Duration:
+        array = series.to_numpy()
+        if not (kind.is_integer() and _is_long(array[array == array])):
+            return Column(to_numbers(array, what))
+    native = series.to_native()
+    if nw.is_ordered_categorical(series) and kind == nw.Enum:
+        levels = list(kind.categories)  # type: ignore[attr-defined]
+    elif nw.is_ordered_categorical(series):
+        levels = series.cat.get_categories().to_list()
+    else:
+        levels = None
+    if hasattr(native, "factorize"):
+        codes, found = native.factorize()
+        values = list(found)
+    elif kind in (nw.String, nw.Categorical, nw.Enum) and series.count() > 0:
+        text = series.cast(nw.String)
+        values = text.drop_nulls().unique().to_list()
+        indices = text.replace_strict(values, range(len(values)), return_dtype=nw.Int32)
+        codes = indices.fill_null(-1).to_numpy()
+    else:
+        codes, values = _factorize(series.to_list())
+    if levels is None:
+        return _encoded(codes, values, declared=kind == nw.Categorical)
+    places = {level: place for place, level in enumerate(levels)}
+    codes = np.array([*map(places.get, values), -1], np.int32).take(codes)
+    return Column(codes, Meaning.ordered, list(map(_level_name, levels)))
 
 
-def _polars_column(series: Any, what: str) -> NDArray[Any] | Categories:
-    import polars as pl
-
-    if series.dtype in (pl.String, pl.Categorical, pl.Enum):
-        text = series.cast(pl.String)
-        levels = text.drop_nulls().unique()
-        codes = text.cast(pl.Enum(levels)).to_physical().cast(pl.Int32).fill_null(-1)
-        return Categories(codes.to_numpy(), levels.to_list())
-    if series.dtype in (pl.Boolean, pl.Decimal, pl.Null):
-        series = series.cast(pl.Float64)
-    return to_column(series.to_numpy(), what)
-
-
-def _object_column(values: list[Any], what: str) -> NDArray[Any] | Categories:
+def _factorize(values: list[Any]) -> tuple[NDArray[Any], list[Any]]:
     index: dict[Any, int] = {}
-    try:
-        codes = [-1 if v is None or v != v else index.setdefault(v, len(index)) for v in values]
-    except (TypeError, ValueError) as error:
-        raise InputTypeError(f"{what} must hold numbers or text: {error}") from None
-    return _from_codes(np.array(codes, dtype=np.int32), list(index), declared=False)
+    codes = [-1 if _is_missing(value) else index.setdefault(value, len(index)) for value in values]
+    return np.array(codes, dtype=np.int32), list(index)
 
 
-def _from_codes(
-    codes: NDArray[Any], values: list[Any], declared: bool
-) -> NDArray[Any] | Categories:
+def _is_missing(value: Any) -> bool:
+    same = value == value  # For pandas' NA, this is NA.
+    return value is None or not (isinstance(same, bool | np.bool_) and same)
+
+
+def _encoded(codes: NDArray[Any], values: list[Any], declared: bool = False) -> Column:
+    meaning = Meaning.as_stored if declared else Meaning.text
     if not declared and all(isinstance(v, numbers.Real | Decimal | np.bool_) for v in values):
-        return np.array([*values, np.nan], dtype=np.float64).take(codes)
-    return Categories(codes.astype(np.int32), list(map(_level_name, values)))
+        meaning = Meaning.numbers
+        if not any(isinstance(v, numbers.Integral) and abs(int(v)) >= _EXACT for v in values):
+            logical = bool(values) and all(isinstance(v, bool | np.bool_) for v in values)
+            array = np.array([*values, np.nan], dtype=np.float64).take(codes)
+            return Column(array, Meaning.logical if logical else Meaning.as_stored)
+    return Column(codes.astype(np.int32), meaning, list(map(_level_name, values)))
 
 
 def _level_name(value: Any) -> str:
     if isinstance(value, bytes):
         return value.decode(errors="surrogateescape")
-    # One missing value turns integers into floats, which must name the same levels.
-    return str(int(value) if isinstance(value, float) and value.is_integer() else value)
+    return str(getattr(value, "start_time", value))  # A period of pandas.

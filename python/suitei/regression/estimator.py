@@ -3,8 +3,8 @@
 import copy
 import json
 import os
+import threading
 from collections.abc import Mapping
-from dataclasses import replace
 from typing import Any, TypeVar
 
 import numpy as np
@@ -13,9 +13,13 @@ from numpy.typing import ArrayLike
 from suitei._core import regression as core
 from suitei.exceptions import InputError, InvalidArgument
 from suitei.regression.fitted import Fit, FittedRegression, warn_of
+from suitei.regression.routing import Routing
 from suitei.regression.schema import Rows, Schema
 
 _R = TypeVar("_R", bound="Regression")
+
+# Held only to replace an estimator's model, never during work.
+_REPLACING = threading.Lock()
 
 # The parameters that override a key of `prior`.
 _PRIOR_KEYS = {
@@ -26,11 +30,12 @@ _PRIOR_KEYS = {
 }
 
 
-class Regression(FittedRegression):
+class Regression(Routing, FittedRegression):
     """Linear regression. By default it is fully Bayesian and needs no tuning or scaling.
 
-    `X` is an array, a pandas or polars frame, a dict of columns, or the path of a CSV file. Arrays
-    of float32 or float64 are never copied. Text columns are categories. A row with a missing value
+    `X` is an array, a pandas or polars frame, a dict of columns, or the path of a CSV, Parquet
+    or Excel file. Arrays of float32 or float64 are never copied.
+    Text columns are categories. A row with a missing value
     is dropped and counted in fitting, and keeps its place in prediction.
 
     Args:
@@ -107,15 +112,23 @@ class Regression(FittedRegression):
     ) -> _R:
         """Adds rows, which may bring new categories. The result is the fit to all rows so far.
 
-        The model is solved when it is next used, so a batch may be as small as one row.
+        The model is solved when it is next used, so a batch may be as small as one row. Several
+        threads may add rows at once.
         """
         options = self._options()
         rows = Rows(X, y, sample_weight, precision_weight)
-        if self.__sklearn_is_fitted__():
-            self._model = Fit(*self._extend(rows), options)
-        else:
-            self._model = Fit(*self._summarise(rows), options)
-        return self
+        if not self.__sklearn_is_fitted__():
+            first = Fit(*self._summarise(rows), options)
+            if vars(self).setdefault("_model", first) is first:
+                return self
+        batch = self._summarise_more(rows)
+        while True:
+            before = self._model
+            after = before.merged(batch, options)
+            with _REPLACING:
+                if self._model is before:
+                    self._model = after
+                    return self
 
     def merge(self: _R, other: "Regression") -> _R:
         """A new estimator, fitted to the rows of both. Their formulas and priors must agree."""
@@ -125,10 +138,8 @@ class Regression(FittedRegression):
         for name in ("estimate", "prior"):
             if getattr(ours.options, name) != getattr(theirs.options, name):
                 raise InvalidArgument(f"cannot merge: the models differ in their {name}")
-        statistics = ours.statistics.merged(theirs.statistics)
-        schema = replace(ours.schema, frequency_weights=statistics.design.formula.frequency_weights)
         merged = type(self)(**copy.deepcopy(self.get_params()))
-        merged._model = Fit(schema, statistics, ours.options)
+        merged._model = ours.merged(theirs.statistics, ours.options)
         return merged
 
     @classmethod
@@ -184,17 +195,17 @@ class Regression(FittedRegression):
     def _summarise(self, rows: Rows) -> tuple[Schema, core.Statistics]:
         schema = self._schema(rows)
         with self._running() as run:
-            statistics = core.Statistics(schema.to_data(rows), schema.to_formula(), run)
-        return schema.settled(statistics.design, rows), statistics
+            statistics = core.Statistics(schema.to_data(rows), schema.to_formula(rows), run)
+        return schema.settled(statistics.design), statistics
 
-    def _extend(self, rows: Rows) -> tuple[Schema, core.Statistics]:
-        schema, statistics = self._model.schema, self._model.statistics
-        with self._running() as run:
-            if rows.sample_weight is None or schema.frequency_weights:
-                return schema, statistics.added(schema.to_data(rows), run)
+    def _summarise_more(self, rows: Rows) -> core.Statistics:
+        fit = self._model
+        schema, design = fit.schema, fit.statistics.design
+        if rows.sample_weight is not None and not schema.frequency_weights:
             schema = schema.weighted(rows.sample_weight)
-            empty = core.Statistics(statistics.design.weighted(schema.frequency_weights))
-            return schema, statistics.merged(empty.added(schema.to_data(rows), run))
+            design = design.weighted(schema.frequency_weights)
+        with self._running() as run:
+            return core.Statistics(design).added(schema.to_data(rows), run)
 
     def _adopt(
         self: _R, schema: Schema, statistics: core.Statistics, options: core.FitOptions

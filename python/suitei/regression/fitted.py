@@ -6,7 +6,7 @@ import operator
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal, overload
 
 import numpy as np
@@ -16,7 +16,8 @@ from suitei._core import regression as core
 from suitei._display import ProgressLine, Svg
 from suitei._estimator import Estimator
 from suitei.exceptions import InputError, InvalidArgument, SuiteiWarning
-from suitei.regression.columns import CsvFile, as_file, to_numbers
+from suitei.regression.columns import to_numbers
+from suitei.regression.files import CsvFile, as_file
 from suitei.regression.results import Draws, Floats, Prediction, Summary
 from suitei.regression.schema import Rows, Schema, covering
 
@@ -42,6 +43,11 @@ class Fit:
         fit = cls(schema, model.statistics, model.options)
         fit.model = model
         return fit
+
+    def merged(self, more: core.Statistics, options: core.FitOptions) -> "Fit":
+        statistics = self.statistics.merged(more)
+        weights = statistics.design.formula.frequency_weights
+        return Fit(replace(self.schema, frequency_weights=weights), statistics, options)
 
     @functools.cached_property
     def model(self) -> core.Model:

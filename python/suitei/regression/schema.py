@@ -10,14 +10,8 @@ from numpy.typing import NDArray
 
 from suitei._core import regression as core
 from suitei.exceptions import InputError, InvalidArgument
-from suitei.regression.columns import (
-    Categories,
-    as_file,
-    frame_keys,
-    frame_rows,
-    to_column,
-    to_numbers,
-)
+from suitei.regression.columns import Column, as_rows, frame_keys, frame_rows, to_column, to_numbers
+from suitei.regression.files import as_file, is_parquet, read_parquet
 
 
 class Rows(NamedTuple):
@@ -44,6 +38,8 @@ class Schema:
     """Whether a single response has no axis of its own."""
     predictors: tuple[str, ...] | None = None
     """The columns that the terms read, once `.` has been expanded."""
+    logical: bool = True
+    """False reads booleans as numbers, so that without a formula each column has one weight."""
 
     @classmethod
     def infer(cls, formula: str | None, fit_intercept: bool, rows: Rows) -> "Schema":
@@ -62,42 +58,29 @@ class Schema:
             features,
             named,
             flat=rows.y is None or (frame_keys(rows.y) is None and _shape(rows.y, "y")[1:] == ()),
+            logical=formula is not None,
         )
 
     @classmethod
     def of_design(cls, design: core.Design) -> "Schema":
-        """For a model file, which knows only the columns that it reads."""
-        names = design.predictors
-        # Such names come from an array, whose order the formula need not follow.
-        numbered = all(re.fullmatch(r"x\d+", name) for name in names)
-        features = sorted(names, key=lambda name: int(name[1:])) if numbered else names
-        formula = design.formula
-        return cls(
-            formula.text,
-            formula.frequency_weights,
-            formula.precision_weights,
-            tuple(features),
-            named=tuple(features) != _numbered("x", len(features)),
-            predictors=tuple(names),
-        )
+        formula, features = design.formula, tuple(design.features)
+        named = features != _numbered("x", len(features))
+        weights = formula.frequency_weights, formula.precision_weights
+        return cls(formula.text, *weights, features, named).settled(design)
 
-    def settled(self, design: core.Design, rows: Rows) -> "Schema":
-        """After a fit. A table that held the responses too is not the shape of later arrays."""
-        predictors = tuple(design.predictors)
-        features = self.features
-        if rows.y is None:
-            used = set(predictors)
-            features = tuple(name for name in features if name in used)
-            features = features if len(features) == len(predictors) else predictors
-        return replace(self, features=features, predictors=predictors)
+    def settled(self, design: core.Design) -> "Schema":
+        """After a fit."""
+        return replace(self, features=tuple(design.features), predictors=tuple(design.predictors))
 
     def weighted(self, sample_weight: Any) -> "Schema":
         """For the first batch that has frequency weights."""
         name = _weight_name(sample_weight, "sample_weight", self.features)
         return replace(self, frequency_weights=name)
 
-    def to_formula(self) -> core.Formula:
+    def to_formula(self, rows: Rows) -> core.Formula:
         formula = core.Formula(self.formula)
+        # A table that holds the responses too is not the shape of later arrays.
+        formula.features = [] if rows.y is None else list(self.features)
         formula.frequency_weights = self.frequency_weights
         formula.precision_weights = self.precision_weights
         return formula
@@ -111,7 +94,11 @@ class Schema:
                     "a file must hold the responses and weights itself\n"
                     "hint: name them, as in Regression('y ~ .').fit(path, sample_weight='n')"
                 )
-            return file._to_core()
+            if not is_parquet(file):
+                return file._to_core()
+            table = read_parquet(file, lambda names: self.columns_to_read(names, rows, observed))
+            rows = rows._replace(X=table)
+        rows = rows._replace(X=as_rows(rows.X, self.predictors or ()))
 
         responses, _, _ = core.formula_columns(self.formula)
         given = {} if rows.y is None else _split(rows.y, responses)
@@ -128,7 +115,7 @@ class Schema:
             what = "y" if name in responses else name
             _add(table, name, to_column(values, what), what)
         if observed and self.frequency_weights not in {"", *given, *present}:
-            _add(table, self.frequency_weights, np.broadcast_to(1.0, table.rows), "sample_weight")
+            _add(table, self.frequency_weights, Column(np.broadcast_to(1.0, table.rows)), "weight")
         return table
 
     def columns_needed(self, observed: bool) -> set[str] | None:
@@ -137,6 +124,14 @@ class Schema:
         if has_dot and self.predictors is None:
             return None
         return {*(self.predictors or predictors), *(responses if observed else ())}
+
+    def columns_to_read(self, present: list[Any], rows: Rows, observed: bool) -> list[Any]:
+        needed = self.columns_needed(observed and rows.y is None)
+        if needed is None or not self.named or not needed <= set(present):
+            return present
+        needed |= {self.frequency_weights, self.precision_weights}
+        needed |= {weight for weight in rows[2:] if isinstance(weight, str)}
+        return [name for name in present if name in needed]
 
     def _check_weights(self, rows: Rows) -> None:
         for kind, name, values in (
@@ -172,7 +167,9 @@ class Schema:
         for key, name in zip(keys, names, strict=True):
             if (name in needed or name in optional) and name not in given:
                 what = f"column {key!r}"
-                _add(table, name, to_column(X[key], what), what)
+                column = to_column(X[key], what)
+                plain = column.meaning == core.Meaning.logical and not self.logical
+                _add(table, name, Column(column.values) if plain else column, what)
         return table, names
 
     def _check_width(self, width: int) -> None:
@@ -286,11 +283,11 @@ def _take(X: Any, name: str) -> Any:
     return X[name]
 
 
-def _add(table: core.Table, name: str, column: NDArray[Any] | Categories, what: str) -> None:
-    shape = (column.codes if isinstance(column, Categories) else column).shape
-    if shape != (table.rows,):
-        raise InputError(f"{what} has the shape {shape}, but X has {table.rows} rows")
-    if isinstance(column, Categories):
-        table.add_categories(name, *column)
+def _add(table: core.Table, name: str, column: Column, what: str) -> None:
+    if column.values.shape != (table.rows,):
+        raise InputError(f"{what} has the shape {column.values.shape}, but X has {table.rows} rows")
+    if column.levels is None:
+        table.add_numbers([name], column.values[:, np.newaxis])
     else:
-        table.add_numbers([name], column[:, np.newaxis])
+        table.add_categories(name, column.values, column.levels)
+    table.mark_last(column.meaning)

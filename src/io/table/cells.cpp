@@ -5,11 +5,11 @@
 
 #include <algorithm>
 #include <charconv>
-#include <chrono>
 #include <cstdlib>
 #include <memory>
 
 #include "base/text.h"
+#include "io/table/times.h"
 
 namespace suitei::io {
 namespace {
@@ -27,18 +27,6 @@ std::string map_unicode(std::string_view text, unsigned options) {
   const std::unique_ptr<utf8proc_uint8_t, decltype(&std::free)> owner(mapped, &std::free);
   if (size < 0) return std::string(text);
   return {reinterpret_cast<const char*>(mapped), static_cast<std::size_t>(size)};
-}
-
-// Full-width digits, no-break spaces and the typographic minus become their ASCII forms.
-std::string fold_number(std::string_view cell) {
-  if (is_ascii_cell(cell)) return std::string(cell);
-  // Compatibility mapping would turn 10 squared into 102.
-  static const RE2 other_digits(R"(\p{No})");
-  std::string text(cell);
-  if (RE2::PartialMatch(text, other_digits)) return text;
-  text = fold(cell);
-  if (text.starts_with("−")) text.replace(0, 3, "-");
-  return text;
 }
 
 std::optional<double> parse_plain_number(std::string_view text) {
@@ -63,27 +51,6 @@ std::optional<double> parse_marked_number(std::string text, const CellFormat& fo
   }
   std::ranges::replace(text, ',', '.');
   return parse_plain_number(text);
-}
-
-std::optional<double> parse_date(const std::string& text) {
-  static const RE2 pattern(
-      R"((\d{4})(?:[-/]|年)(\d\d?)(?:[-/]|月)(\d\d?)日?)"
-      R"((?:[Tt ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))? ?(?:[Zz]|([-+]\d\d):?(\d\d))?)?)");
-  int year = 0;
-  unsigned month = 0;
-  unsigned day = 0;
-  std::array<std::string, 5> clock;
-  if (!RE2::FullMatch(text, pattern, &year, &month, &day, clock.data(), &clock[1], &clock[2],
-                      &clock[3], &clock[4])) {
-    return std::nullopt;
-  }
-  const auto part = [&](std::size_t index) { return parse_plain_number(clock[index]).value_or(0); };
-  const auto date = std::chrono::year(year) / std::chrono::month(month) / std::chrono::day(day);
-  if (!date.ok() || part(0) > 24 || part(1) > 59 || part(2) >= 61) return std::nullopt;
-  const double zone = part(3) * 60 + (clock[3].starts_with('-') ? -part(4) : part(4));
-  const double seconds = (part(0) * 60 + part(1) - zone) * 60 + part(2);
-  return static_cast<double>(std::chrono::sys_days(date).time_since_epoch().count()) +
-         seconds / 86400;
 }
 
 bool looks_like_date(const std::string& text) {
@@ -115,6 +82,17 @@ std::string fold(std::string_view text) {
                              : map_unicode(text, UTF8PROC_COMPAT | UTF8PROC_CASEFOLD);
 }
 
+std::string fold_number(std::string_view cell) {
+  if (is_ascii_cell(cell)) return std::string(cell);
+  // Compatibility mapping would turn 10 squared into 102.
+  static const RE2 other_digits(R"(\p{No})");
+  std::string text(cell);
+  if (RE2::PartialMatch(text, other_digits)) return text;
+  text = fold(cell);
+  if (text.starts_with("−")) text.replace(0, 3, "-");
+  return text;
+}
+
 std::optional<std::size_t> find_name(std::span<const std::string> names, std::string_view name) {
   const auto exact = std::ranges::find(names, name);
   if (exact != names.end()) return exact - names.begin();
@@ -140,26 +118,27 @@ bool is_missing(std::string_view cell, const CellFormat& format, bool among_numb
          (among_numbers && cell.size() <= 4 && among(numeric, ascii_lower(cell)));
 }
 
-std::optional<double> parse_cell(std::string_view cell, const CellFormat& format) {
+std::optional<double> parse_number(std::string_view cell, const CellFormat& format) {
   if (format.decimal == '.') {
     if (const auto value = parse_plain_number(cell)) return value;
   }
-  const std::string text = fold_number(cell);
-  if (const auto value = parse_marked_number(text, format)) return value;
-  return parse_date(text);
+  return parse_marked_number(fold_number(cell), format);
 }
 
 bool looks_numeric(std::string_view cell) {
   static const RE2 pattern(
       R"([-+(]?\p{Sc}? ?[-+]?[.,]?\d[\d.,' ]*([eE][-+]?\d+)? ?[-%)\p{Sc}円]?)");
   const std::string text = fold_number(cell);
-  return RE2::FullMatch(text, pattern) || looks_like_date(text) || parse_date(text).has_value();
+  return RE2::FullMatch(text, pattern) || looks_like_date(text) || parse_time(text).has_value();
 }
 
 std::string hint_for_cell(std::string_view cell) {
   static const RE2 marked(R"([-+]?[\d.,]*[.,][\d.,]*)");
   const std::string text = fold_number(cell);
-  if (looks_like_date(text)) return "write valid dates with the year first, as 2024-01-31";
+  if (looks_like_date(text)) {
+    return "write valid dates with the year first, as 2024-01-31, or give their format in the "
+           "formula: as.Date(column, \"%d/%m/%Y\")";
+  }
   if (RE2::FullMatch(text, marked)) {
     return "the decimal mark is unclear: give it with --decimal point or --decimal comma";
   }

@@ -28,6 +28,9 @@ struct CellFormat {
 /// Without distinctions of letter case or width.
 [[nodiscard]] std::string fold(std::string_view text);
 
+/// Full-width digits, no-break spaces and the typographic minus in their ASCII forms.
+[[nodiscard]] std::string fold_number(std::string_view cell);
+
 /// The position of `name`, or else of the only name that differs from it in case or width.
 [[nodiscard]] std::optional<std::size_t> find_name(std::span<const std::string> names,
                                                    std::string_view name);
@@ -35,13 +38,13 @@ struct CellFormat {
 /// Words such as "None" or "-" are missing among numbers, but are categories among text.
 [[nodiscard]] bool is_missing(std::string_view cell, const CellFormat& format, bool among_numbers);
 
-/// A number, possibly with grouped thousands, or a date with the year first, as days since 1970.
-[[nodiscard]] std::optional<double> parse_cell(std::string_view cell, const CellFormat& format);
+/// Possibly with grouped thousands.
+[[nodiscard]] std::optional<double> parse_number(std::string_view cell, const CellFormat& format);
 
-/// Whether a person would call the cell a number or a date, even if parse_cell() refuses it.
+/// Whether a person would call the cell a number or a date, even if parse_number() refuses it.
 [[nodiscard]] bool looks_numeric(std::string_view cell);
 
-/// What to do about a cell that parse_cell() refuses.
+/// What to do about a cell that parse_number() refuses.
 [[nodiscard]] std::string hint_for_cell(std::string_view cell);
 
 /// The decimal mark that this cell must have, if it is a number and could have no other.

@@ -11,7 +11,7 @@ void FieldCursor::read_record(std::vector<std::string_view>& fields) {
   fields.clear();
   fault_ = Fault::none;
   for (bool more = true; more;) {
-    const std::string_view field = read_field();
+    const std::string_view field = trims_ ? trim_cell(read_field()) : read_field();
     // One field past the limit is enough for the caller to refuse the record.
     if (fields.size() <= limits::table_columns) fields.push_back(field);
     const char* const boundary = at_;
@@ -22,11 +22,12 @@ void FieldCursor::read_record(std::vector<std::string_view>& fields) {
 }
 
 std::string_view FieldCursor::read_field() {
+  const char* start = at_;
   skip_blanks();
-  if (*at_ == '"') return trim_cell(read_quoted());
-  const char* const start = at_;
+  if (*at_ == '"') return read_quoted();
+  if (separator_ == ' ') start = at_;
   while (!at_boundary()) ++at_;
-  return trim_cell({start, at_});
+  return {start, at_};
 }
 
 std::string_view FieldCursor::read_quoted() {

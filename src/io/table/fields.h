@@ -25,6 +25,9 @@ class FieldCursor {
   /// The trimmed and unquoted fields of the next record.
   void read_record(std::vector<std::string_view>& fields);
 
+  /// From now on, fields keep the spaces at their ends.
+  void keep_spaces() { trims_ = false; }
+
   /// Of the last record.
   [[nodiscard]] Fault fault() const { return fault_; }
 
@@ -39,6 +42,7 @@ class FieldCursor {
   char separator_;
   std::deque<std::string>* storage_;
   Fault fault_ = Fault::none;
+  bool trims_ = true;
 };
 
 }  // namespace suitei::io

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <charconv>
-#include <limits>
 
 #include "base/text.h"
 #include "io/table/fields.h"
@@ -27,12 +26,14 @@ class TableReader::Parser {
     rows.lines.clear();
     rows.records.clear();
     rows.storage.clear();
+    rows.joined_rows.clear();
     // Every row has a byte for each column.
     const std::size_t most_rows =
         std::min<std::size_t>(std::ranges::count(text_, '\n'), text_.size() / slots_.size()) + 1;
     for (std::size_t request = 0; request < requests.size(); ++request) {
       Slot& slot = slots_[requests[request].index];
-      if (requests[request].as_text) {
+      slot.type = requests[request].type;
+      if (slot.type == ColumnType::text) {
         rows.text[request].resize(most_rows);
         slot.text = rows.text[request].data();
       } else {
@@ -46,7 +47,7 @@ class TableReader::Parser {
     const CellFormat& format = reader_.format_;
     const bool has_fast_path = reader_.separator_ != ' ' && reader_.separator_ != format.decimal &&
                                std::ranges::none_of(format.missing, [&](const auto& word) {
-                                 return parse_cell(word, format).has_value();
+                                 return parse_number(word, format).has_value();
                                });
     last_content_ = text_.data() + (text_.find_last_not_of('\n') + 1);
     while (!cursor_.done()) {
@@ -66,6 +67,7 @@ class TableReader::Parser {
   struct Slot {
     double* numbers = nullptr;
     std::string_view* text = nullptr;
+    ColumnType type = ColumnType::unknown;
   };
 
   void keep(std::string_view record) {
@@ -112,8 +114,11 @@ class TableReader::Parser {
     if (cursor_.fault() == FieldCursor::Fault::open_quote) {
       throw InputError(where, "a quoted field is never closed", "add the closing quote");
     }
+    const std::uint64_t last_line = line_ + std::ranges::count(record, '\n') - 1;
+    const std::string span =
+        last_line == line_ ? "" : fmt::format(" (a quote here runs on to line {})", last_line);
     if (cursor_.fault() == FieldCursor::Fault::text_after_quote) {
-      throw InputError(where, "text follows a closing quote",
+      throw InputError(where, "text follows a closing quote" + span,
                        "double any quote that stands inside a quoted field");
     }
     while (fields_.size() > slots_.size() && fields_.back().empty()) fields_.pop_back();
@@ -124,7 +129,7 @@ class TableReader::Parser {
     if (fields_.size() != slots_.size()) {
       throw InputError(
           where,
-          fmt::format("found {} fields, but the header has {}", fields_.size(), slots_.size()),
+          fmt::format("found {} fields, but the header has {}{}", fields_.size(), slots_.size(), span),
           fields_.size() > slots_.size()
               ? "quote fields that contain the separator, or name the right one with --separator"
               : "remove the line if it is not a row of the table, or add the missing fields");
@@ -135,14 +140,39 @@ class TableReader::Parser {
       if (slot.text != nullptr) slot.text[row] = text_of(fields_[column]);
       if (slot.numbers != nullptr) slot.numbers[row] = number_of(column);
     }
+    if (last_line > line_ && holds_rows(record)) rows_.joined_rows.emplace_back(line_, last_line);
     keep(record);
+  }
+
+  // Whether most of a record's further lines would be rows, were its quotes plain text.
+  [[nodiscard]] bool holds_rows(std::string_view record) const {
+    std::string rest(record.substr(record.find('\n') + 1));
+    std::erase(rest, '"');
+    std::deque<std::string> storage;
+    std::vector<std::string_view> cells;
+    std::ptrdiff_t balance = 0;
+    for (FieldCursor cursor(rest, reader_.separator_, storage); !cursor.done();) {
+      cursor.read_record(cells);
+      bool is_row = cells.size() == slots_.size();
+      for (std::size_t column = 0; is_row && column < cells.size(); ++column) {
+        const Slot& slot = slots_[column];
+        is_row = slot.numbers == nullptr || read_cell(cells[column], slot.type, reader_.format_);
+      }
+      balance += is_row ? 1 : -1;
+    }
+    return balance > 0;
   }
 
   [[nodiscard]] std::string_view text_of(std::string_view cell) const {
     if (is_missing(cell, reader_.format_, false)) return {};
     if (reader_.format_.decimal == ',' && cell.find(',') != std::string_view::npos) {
-      if (const auto number = parse_cell(cell, reader_.format_)) {
-        return rows_.storage.emplace_back(fmt::format("{}", *number));
+      if (const auto number = parse_number(cell, reader_.format_)) {
+        std::string& text = rows_.storage.emplace_back(cell);
+        std::ranges::replace(text, ',', '.');
+        if (text.find_first_not_of("-.0123456789") != std::string::npos || cell.find('.') != std::string_view::npos) {
+          text = fmt::format("{}", *number);
+        }
+        return text;
       }
     }
     return cell;
@@ -150,11 +180,10 @@ class TableReader::Parser {
 
   [[nodiscard]] double number_of(std::size_t column) const {
     const std::string_view cell = fields_[column];
-    if (is_missing(cell, reader_.format_, true)) return std::numeric_limits<double>::quiet_NaN();
-    if (const auto number = parse_cell(cell, reader_.format_)) return *number;
+    if (const auto number = read_cell(cell, slots_[column].type, reader_.format_)) return *number;
     throw InputError({reader_.name(), line_},
-                     fmt::format("column '{}' holds numbers, but has '{}' here",
-                                 printable(reader_.names_[column]), printable(cell)),
+                     fmt::format("column '{}' holds {}, but has '{}' here",
+                                 printable(reader_.names_[column]), content_of(slots_[column].type), printable(cell)),
                      hint_for_cell(cell));
   }
 

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -16,6 +15,7 @@ namespace {
 
 constexpr std::size_t table_sample_bytes = std::size_t{1} << 18U;
 constexpr std::size_t table_sample_rows = 1000;
+constexpr std::size_t most_bytes_ahead = std::size_t{64} << 20U;
 constexpr std::size_t header_search_rows = 100;
 
 struct HeaderRow {
@@ -95,18 +95,20 @@ TableReader::TableReader(TextReader text, const TableOptions& options)
     throw InvalidArgument("the separator cannot be a quote, a line end, a digit or a minus sign");
   }
   format_.missing = options.missing;
+  TextBlock& first = ahead_.front();
   for (TextBlock block;
-       first_block_.text.size() < table_sample_bytes && text_.read(block, table_sample_bytes);) {
-    first_block_.text += block.text;
+       first.text.size() < table_sample_bytes && text_.read(block, table_sample_bytes);) {
+    first.text += block.text;
   }
   read_header(options);
-  complete_records(first_block_);
-  take_sample();
+  complete_records(first);
+  sample_.resize(names_.size());
+  take_sample(first, table_sample_rows);
   choose_decimal(options);
 }
 
 void TableReader::read_header(const TableOptions& options) {
-  std::string& text = first_block_.text;
+  std::string& text = ahead_.front().text;
   std::optional<HeaderRow> header = find_header(text, options);
   if (!header) {
     throw InputError({name()}, "there is no header row", "the first row should name the columns");
@@ -124,20 +126,30 @@ void TableReader::read_header(const TableOptions& options) {
   separator_ = header->separator;
   names_ = std::move(header->names);
   while (names_.back().empty()) names_.pop_back();
-  first_block_.first_line += std::ranges::count(text.substr(0, header->end), '\n');
+  ahead_.front().first_line += std::ranges::count(text.substr(0, header->end), '\n');
   text.erase(0, header->end);
 }
 
-void TableReader::take_sample() {
-  sample_.resize(names_.size());
+void TableReader::take_sample(const TextBlock& block, std::size_t most_rows) {
   std::deque<std::string> storage;
   std::vector<std::string_view> fields;
-  FieldCursor cursor(first_block_.text, separator_, storage);
-  for (std::size_t row = 0; row < table_sample_rows && !cursor.done(); ++row) {
+  FieldCursor cursor(block.text, separator_, storage);
+  for (std::size_t row = 0; row < most_rows && !cursor.done(); ++row) {
     cursor.read_record(fields);
     for (std::size_t column = 0; column < std::min(fields.size(), names_.size()); ++column) {
-      if (!fields[column].empty()) sample_[column].emplace_back(fields[column]);
+      if (sample_[column].size() < table_sample_rows && !is_missing(fields[column], format_, true)) {
+        sample_[column].emplace_back(fields[column]);
+      }
     }
+  }
+}
+
+void TableReader::find_values(std::size_t column) {
+  if (sample_[column].empty() && ahead_.size() == 1) take_sample(ahead_.front(), SIZE_MAX);
+  for (TextBlock block;
+       sample_[column].empty() && bytes_ahead_ < most_bytes_ahead && read_on(block);) {
+    bytes_ahead_ += block.text.size();
+    take_sample(ahead_.emplace_back(std::exchange(block, {})), SIZE_MAX);
   }
 }
 
@@ -154,7 +166,7 @@ void TableReader::choose_decimal(const TableOptions& options) {
     for (const std::string& cell : cells) {
       if (const std::optional<char> mark = decimal_mark_of(cell)) {
         ++(*mark == '.' ? points : commas);
-      } else if (cell.find_first_of(".,") != std::string::npos && parse_cell(cell, {'.', true})) {
+      } else if (cell.find_first_of(".,") != std::string::npos && parse_number(cell, {'.', true})) {
         doubtful = cell;
       }
     }
@@ -170,27 +182,16 @@ void TableReader::choose_decimal(const TableOptions& options) {
   }
 }
 
-ColumnType TableReader::type_of(std::size_t column) const {
-  std::size_t numbers = 0;
-  std::size_t words = 0;
-  std::set<std::string_view> distinct_numbers;
-  std::set<std::string_view> distinct_words;
-  for (const std::string& cell : sample_[column]) {
-    if (is_missing(cell, format_, true)) continue;
-    const bool numeric = parse_cell(cell, format_) || looks_numeric(cell);
-    ++(numeric ? numbers : words);
-    (numeric ? distinct_numbers : distinct_words).insert(cell);
+bool TableReader::read(TextBlock& block) {
+  while (!ahead_.empty()) {
+    block = std::move(ahead_.front());
+    ahead_.pop_front();
+    if (!block.text.empty()) return true;
   }
-  if (numbers + words == 0) return ColumnType::unknown;
-  return numbers >= words || distinct_numbers.size() > distinct_words.size() ? ColumnType::number
-                                                                             : ColumnType::text;
+  return read_on(block);
 }
 
-bool TableReader::read(TextBlock& block) {
-  if (!first_block_.text.empty()) {
-    block = std::exchange(first_block_, {});
-    return true;
-  }
+bool TableReader::read_on(TextBlock& block) {
   // A block and its parsed columns stay in the second-level cache, unless the rows are wide.
   if (!text_.read(block, std::clamp<std::size_t>(names_.size() << 13U, 1U << 18U, 1U << 23U))) {
     return false;
@@ -199,18 +200,22 @@ bool TableReader::read(TextBlock& block) {
   return true;
 }
 
+// Reads on while the meaning of the last lines depends on what follows them.
 void TableReader::complete_records(TextBlock& block) {
-  for (TextBlock more; block.text.size() <= limits::line_bytes && may_continue(block.text) &&
-                       text_.read(more, block.text.size() + table_sample_bytes);) {
-    block.text += more.text;
+  std::string& text = block.text;
+  const auto ends_in_empty_row = [&] {
+    return keep_empty_rows_ && names_.size() == 1 && (text == "\n" || text.ends_with("\n\n"));
+  };
+  bool is_open = ends_in_quote(text);
+  for (TextBlock more; text.size() <= limits::line_bytes && (is_open || ends_in_empty_row()) &&
+                       text_.read(more, table_sample_bytes);) {
+    // A quote in front restores the state, so no text is scanned twice.
+    is_open = ends_in_quote(is_open ? '"' + more.text : more.text);
+    text += more.text;
   }
 }
 
-// Whether the meaning of the last lines depends on what follows them.
-bool TableReader::may_continue(std::string_view text) const {
-  if (keep_empty_rows_ && names_.size() == 1 && (text == "\n" || text.ends_with("\n\n"))) {
-    return true;
-  }
+bool TableReader::ends_in_quote(std::string_view text) const {
   if (text.find('"') == std::string_view::npos) return false;
   std::deque<std::string> storage;
   std::vector<std::string_view> fields;

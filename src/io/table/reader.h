@@ -9,7 +9,7 @@
 #include <string_view>
 #include <vector>
 
-#include "io/table/cells.h"
+#include "io/table/column_type.h"
 #include "io/text/text_reader.h"
 
 namespace suitei::io {
@@ -24,11 +24,9 @@ struct TableOptions {
   bool keep_empty_rows = false;
 };
 
-enum class ColumnType : std::uint8_t { unknown, number, text };
-
 struct ColumnRequest {
   std::size_t index = 0;
-  bool as_text = false;
+  ColumnType type = ColumnType::number;
 };
 
 /// The requested columns of some rows. Its views point into the TextBlock it was parsed from.
@@ -40,6 +38,8 @@ struct TableBlock {
   /// Each row as it stands in the file, with its line end.
   std::vector<std::string_view> records;
   std::deque<std::string> storage;
+  /// The first and last line of each record that is probably several rows, joined by stray quotes.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> joined_rows;
 };
 
 /// Reads a delimited file in blocks. read() is cheap and serial; parse() may run on many threads.
@@ -55,9 +55,16 @@ class TableReader {
   /// What was assumed about the file that its owner may not expect.
   [[nodiscard]] const std::vector<std::string>& notes() const { return notes_; }
 
-  /// Judged from the first rows. Numbers with a few stray words are numbers, so that parse()
-  /// reports the words.
-  [[nodiscard]] ColumnType type_of(std::size_t column) const;
+  /// Judged from the first rows.
+  [[nodiscard]] ColumnSketch sketch(std::size_t column) const {
+    return sketch_cells(sample_[column], format_);
+  }
+  /// Cheaper: by the first value alone.
+  [[nodiscard]] ColumnType first_type(std::size_t column) const {
+    return sketch_cells(std::span(sample_[column]).first(sample_[column].empty() ? 0 : 1), format_).type;
+  }
+  /// If the first rows have no value in the column, reads ahead to some that do. Call it before read().
+  void find_values(std::size_t column);
 
   /// The next block of whole records. Returns false at the end.
   bool read(TextBlock& block);
@@ -69,10 +76,11 @@ class TableReader {
   class Parser;
 
   void read_header(const TableOptions& options);
-  void take_sample();
+  void take_sample(const TextBlock& block, std::size_t most_rows);
+  bool read_on(TextBlock& block);
   void choose_decimal(const TableOptions& options);
   void complete_records(TextBlock& block);
-  [[nodiscard]] bool may_continue(std::string_view text) const;
+  [[nodiscard]] bool ends_in_quote(std::string_view text) const;
 
   TextReader text_;
   std::vector<std::string> names_;
@@ -80,8 +88,10 @@ class TableReader {
   CellFormat format_;
   bool keep_empty_rows_;
   std::vector<std::string> notes_;
-  TextBlock first_block_;
-  /// The cells of the first rows, by column.
+  /// Read, but not yet handed out.
+  std::deque<TextBlock> ahead_{1};
+  std::size_t bytes_ahead_ = 0;
+  /// The first cells of each column that are not missing.
   std::vector<std::vector<std::string>> sample_;
 };
 

@@ -1,8 +1,11 @@
 #include "regression/bases/basis.h"
 
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
+#include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "regression/bases/binder.h"
@@ -12,10 +15,45 @@ namespace suitei::regression::detail {
 namespace {
 
 // cbind(a, b) and a + b both name two responses.
-std::vector<Syntax> split_responses(const Syntax& left) {
-  const bool is_sum = left.kind == Syntax::Kind::chain &&
-                      std::ranges::count(left.operators, "+") == std::ssize(left.operators);
-  return is_sum || left.is_call("cbind") ? left.operands : std::vector{left};
+std::vector<Syntax> split_responses(const Syntax& left, const DataFacts& facts) {
+  if (left.is_call("cbind")) return left.operands;
+  if (left.kind != Syntax::Kind::chain ||
+      std::ranges::count(left.operators, "+") != std::ssize(left.operators)) {
+    return {left};
+  }
+  for (const Syntax& operand : left.operands) {
+    std::vector<std::string> names;
+    collect_names(operand, names);
+    if (!names.empty() || facts.is_from_first_release) continue;
+    refuse_formula(fmt::format("+ on the left separates responses, and {} is not one",
+                               printable(spell(operand))),
+                   fmt::format("for the sum, write I({})", printable(spell(left))));
+  }
+  return left.operands;
+}
+
+// R's rule: a factor leaves out its reference level if the rest of the term is already spanned.
+// Without an intercept, the first factor stands in for it.
+void choose_contrasts(Basis& basis, Binder& binder) {
+  const std::vector<Term> terms = basis.terms;
+  bool constant_is_spanned = basis.intercept;
+  for (std::size_t index = 0; index < terms.size(); ++index) {
+    Term& contrasted = basis.contrasted.emplace_back();
+    for (std::size_t& variable : basis.terms[index]) {
+      const bool is_logical = basis.variables[variable].is_logical;
+      if (!is_logical && !basis.variables[variable].is_category) continue;
+      Term rest = terms[index];
+      std::erase(rest, variable);
+      const auto spans = [&](const Term& earlier) { return std::ranges::includes(earlier, rest); };
+      if (std::exchange(constant_is_spanned, true) &&
+          (rest.empty() || std::ranges::any_of(std::span(terms).first(index), spans))) {
+        if (!is_logical) contrasted.push_back(variable);
+      } else if (is_logical) {
+        basis.variables.push_back(binder.both_truth_values(basis.variables[variable]));
+        variable = basis.variables.size() - 1;
+      }
+    }
+  }
 }
 
 std::vector<std::string> describe_columns(const Basis& basis) {
@@ -28,8 +66,11 @@ std::vector<std::string> describe_columns(const Basis& basis) {
       const Variable& variable = basis.variables[index];
       part += (part.empty() ? "" : ":") + variable.label;
       if (variable.is_category) part += " (categories)";
+      if (variable.is_logical && variable.expansion) part += " (false and true)";
+      if (!variable.order.empty()) part += fmt::format(" in the order {}", fmt::join(variable.order, ", "));
     }
   }
+  if (basis.offset) parts.push_back("the offset " + basis.offset->label);
   parts.emplace_back("no more terms");
   return parts;
 }
@@ -45,8 +86,14 @@ Basis::Basis(Formula source, DataFacts data_facts)
 
   Binder binder(*this);
   for (const Syntax& variable : list.variables) variables.push_back(binder.predictor(variable));
+  choose_contrasts(*this, binder);
+  if (!list.offsets.empty()) {
+    offset = binder.value({.kind = Syntax::Kind::chain,
+                           .operands = list.offsets,
+                           .operators = std::vector<std::string>(list.offsets.size() - 1, "+")});
+  }
   predictor_inputs = inputs.size();
-  for (const Syntax& response : split_responses(syntax.responses)) {
+  for (const Syntax& response : split_responses(syntax.responses, facts)) {
     responses.push_back(binder.value(response));
     const std::string& label = responses.back().label;
     if (std::ranges::find(variables, label, &Variable::label) != variables.end()) {
@@ -73,6 +120,42 @@ void Basis::check_same_terms(const Basis& other) const {
                           "use the same formula and weights, on the same kinds of column");
   }
   if (terms != other.terms) throw InvalidArgument("cannot merge: the terms are in another order");
+  for (const Input& input : inputs) {
+    const double our_unit = io::seconds_in_unit(input.type);
+    const double their_unit = io::seconds_in_unit(other.facts.column(input.name).type);
+    if (input.numeric && our_unit * their_unit > 0 && our_unit != their_unit) {
+      throw InvalidArgument(fmt::format("cannot merge: one side counts '{}' in days, the other in "
+                                        "seconds", printable(input.name)),
+                            "add the rows to one of the models instead, which converts them");
+    }
+  }
+  if (facts.ranges != other.facts.ranges || facts.moments != other.facts.moments) {
+    throw InvalidArgument(
+        fmt::format("cannot merge: {} was measured on different ranges", printable(measured.empty() ? "a term" : measured.begin()->first)),
+        "give the figures in the formula, as in rbf(x, 10, 0, 100) or scale(x, 50, 10)");
+  }
+}
+
+std::vector<std::string> Basis::predictors() const {
+  std::vector<std::string> names;
+  std::set<std::string_view> seen;
+  for (const Input& input : std::span(inputs).first(predictor_inputs)) {
+    if (seen.insert(input.name).second) names.push_back(input.name);
+  }
+  return names;
+}
+
+// Names such as x0 and x1 came from a matrix, whose order the formula need not follow.
+std::vector<std::string> Basis::predictors_in_default_order() const {
+  std::vector<std::string> names = predictors();
+  const auto is_numbered = [](const std::string& name) {
+    return name.size() > 1 && name[0] == 'x' &&
+           name.find_first_not_of("0123456789", 1) == std::string::npos;
+  };
+  if (std::ranges::all_of(names, is_numbered)) {
+    std::ranges::sort(names, {}, [](const auto& name) { return std::pair(name.size(), name); });
+  }
+  return names;
 }
 
 std::vector<std::string> named_columns(const Formula& formula) {

@@ -2,45 +2,32 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <limits>
 #include <map>
 #include <optional>
 #include <string>
 #include <vector>
 
-#include "io/table/reader.h"
 #include "regression/bases/block.h"
+#include "regression/bases/facts.h"
 #include "regression/formula/expression.h"
 #include "regression/formula/terms.h"
 #include "suitei/regression/statistics.h"
 
 namespace suitei::regression::detail {
 
-struct Interval {
-  double from = std::numeric_limits<double>::infinity();
-  double to = -std::numeric_limits<double>::infinity();
-
-  void cover(const Interval& other) {
-    from = std::min(from, other.from);
-    to = std::max(to, other.to);
-  }
-  [[nodiscard]] bool empty() const { return from > to; }
-  bool operator==(const Interval&) const = default;
-};
-
-/// What the data decided about a formula. With the formula, it determines the Basis.
-struct DataFacts {
-  std::vector<std::string> dot_columns;
-  std::map<std::string, io::ColumnType> types;
-  /// Measured ranges, by the variable's label.
-  std::map<std::string, Interval> ranges;
-};
-
 /// A column that is read.
 struct Input {
   std::string name;
-  /// False if it only ever names categories.
-  bool numeric = true;
+  /// False if it is only ever read as text.
+  bool numeric = false;
+  /// What the model takes it to be, to which other rows are converted.
+  io::ColumnType type = io::ColumnType::unknown;
+
+  /// Either makes a number of the text: whether it is this word, or days by this format.
+  std::optional<std::string> equals{};
+  std::string date_format{};
+
+  [[nodiscard]] bool is_derived() const { return equals || !date_format.empty(); }
 };
 
 /// How one number makes several columns.
@@ -69,11 +56,23 @@ struct Variable {
   Expression argument{};
   std::optional<Expansion> expansion{};
 
+  /// A truth value has one column, or an expansion into two where R would give it both.
+  bool is_logical = false;
+  /// Of a single column, if that is not the label.
+  std::string name{};
+
   bool is_category = false;
-  /// For a category: the input, whether factor() asked for it, and the level to compare with.
-  std::size_t input = 0;
+  /// For a category: the input that holds it, unless the argument is its value.
+  std::optional<std::size_t> input{};
+  /// Whether the formula asked for it, and the level to compare with.
   bool declared = false;
   std::optional<std::string> reference{};
+  /// The order of the levels, if they have one. `classify` gives the index of the argument's
+  /// level there, or -1 for none.
+  std::vector<std::string> order{};
+  std::function<std::ptrdiff_t(double)> classify{};
+
+  [[nodiscard]] bool is_computed() const { return is_category && !input; }
 };
 
 /// A formula, checked and bound to columns.
@@ -83,6 +82,14 @@ struct Basis {
 
   /// Throws InvalidArgument unless both make the same columns from the same inputs.
   void check_same_terms(const Basis& other) const;
+
+  /// The columns that prediction reads, in order of first use.
+  [[nodiscard]] std::vector<std::string> predictors() const;
+  /// The columns of a matrix, which has no names, if the data gave them no order.
+  [[nodiscard]] std::vector<std::string> predictors_in_default_order() const;
+  [[nodiscard]] std::vector<std::string> features() const {
+    return facts.features.empty() ? predictors_in_default_order() : facts.features;
+  }
 
   Formula formula;
   DataFacts facts;
@@ -96,7 +103,13 @@ struct Basis {
   bool intercept = true;
   std::vector<Variable> variables;
   std::vector<Term> terms;
+  /// For each term, the categories that need no column for their reference level.
+  std::vector<Term> contrasted;
   std::vector<Variable> responses;
+  /// Part of the mean, with a weight of 1. Statistics are kept of the responses less this.
+  std::optional<Variable> offset;
+  /// Doubts about how the formula uses a column.
+  std::vector<Warning> warnings;
   /// The argument of each of `facts.ranges`.
   std::map<std::string, Expression> measured;
 };

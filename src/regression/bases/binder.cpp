@@ -7,12 +7,15 @@
 
 #include "base/text.h"
 #include "suitei/limits.h"
+#include "suitei/regression/warning.h"
 
 // Each basis: its name in a formula, and the function, in a file of its own, that binds it.
 #define SUITEI_BASES(BASIS)       \
   BASIS("factor", bind_factor)    \
   BASIS("as.factor", bind_factor) \
   BASIS("C", bind_factor)         \
+  BASIS("cut", bind_cut) \
+  BASIS("ifelse", bind_ifelse) \
   BASIS("fourier", bind_fourier)  \
   BASIS("poly", bind_poly)        \
   BASIS("rbf", bind_rbf)
@@ -51,14 +54,25 @@ std::pair<std::string, unsigned> as_power(const Syntax& syntax) {
   return {spell(syntax), 1};
 }
 
+bool calls_scale(const Syntax& node) {
+  return node.is_call("scale") || std::ranges::any_of(node.operands, calls_scale);
+}
+
 }  // namespace
 
 Variable Binder::predictor(const Syntax& syntax) {
-  if (syntax.kind == Syntax::Kind::name && is_text(syntax.text)) return category(syntax);
+  if (type_of(syntax) == io::ColumnType::text) return category(syntax);
   const auto found = known_bases().find(syntax.text);
-  if (syntax.kind != Syntax::Kind::call || found == known_bases().end()) return value(syntax);
-  Variable variable = found->second(syntax, *this);
-  variable.label = spell(syntax);
+  const bool is_basis = syntax.kind == Syntax::Kind::call && found != known_bases().end();
+  Variable variable = is_basis ? found->second(syntax, *this) : value(syntax);
+  variable.label = plain_label(syntax);
+  if (variable.classify) variable.stem = variable.label;
+  variable.is_logical = is_logical(syntax) && !basis_.facts.is_from_first_release;
+  // A truth value that the data spells out is named like a category.
+  if (const auto& words = basis_.facts.column(variable.stem).levels;
+      variable.is_logical && words.size() == 2) {
+    variable.name = fmt::format("{}[{}]", variable.stem, words[1]);
+  }
   return variable;
 }
 
@@ -66,7 +80,7 @@ Variable Binder::value(const Syntax& syntax) {
   Variable variable;
   variable.label = variable.stem = plain_label(syntax);
   std::tie(variable.base, variable.power) = as_power(syntax);
-  variable.argument = Expression(syntax, [&](const auto& name) { return input(name, true); });
+  variable.argument = Expression(resolve(syntax), [&](const auto& name) { return input(name, true); });
   return variable;
 }
 
@@ -77,33 +91,98 @@ Variable Binder::expand(const Syntax& argument, Expansion expansion) {
   return variable;
 }
 
-Variable Binder::category(const Syntax& column) {
-  return {.label = column.text,
-          .stem = column.text,
+Variable Binder::category(const Syntax& argument) {
+  if (argument.kind != Syntax::Kind::name) {
+    Variable variable = value(argument);
+    variable.power = 0;
+    variable.is_category = variable.declared = true;
+    if (is_logical(argument)) {
+      variable.order = {"FALSE", "TRUE"};
+      variable.classify = [](double truth) { return truth != 0 ? 1 : 0; };
+    }
+    return variable;
+  }
+  const io::ColumnSketch& column = basis_.facts.column(argument.text);
+  return {.label = argument.text,
+          .stem = argument.text,
           .is_category = true,
-          .input = input(column.text, false)};
+          .input = input(argument.text, false),
+          .order = column.type == io::ColumnType::text ? column.levels : std::vector<std::string>()};
+}
+
+Variable Binder::classify(const Syntax& argument, std::vector<std::string> levels,
+                          std::function<std::ptrdiff_t(double)> index_of) {
+  Variable variable = category({.kind = Syntax::Kind::group, .operands = {argument}});
+  variable.order = std::move(levels);
+  variable.classify = std::move(index_of);
+  return variable;
+}
+
+Variable Binder::both_truth_values(Variable logical) const {
+  std::vector<std::string> words = basis_.facts.column(logical.stem).levels;
+  if (words.size() != 2) words = {"FALSE", "TRUE"};
+  const auto name = [words, stem = logical.stem](std::size_t index) {
+    return fmt::format("{}[{}]", stem, words[index]);
+  };
+  const auto write = [](ConstWideRun x, std::size_t rows, Block& block, std::size_t first) {
+    std::transform(x.high, x.high + rows, block.plain(first), [](double truth) { return 1 - truth; });
+    std::copy_n(x.high, rows, block.plain(first + 1));
+  };
+  logical.power = 0;
+  logical.expansion = {2, name, write};
+  return logical;
 }
 
 Interval Binder::measure(const Syntax& call, const Syntax& argument) {
+  if (calls_scale(argument)) {
+    refuse_formula(fmt::format("{} cannot measure what scale() has yet to measure", printable(spell(call))),
+                   "leave out the inner scale()");
+  }
   basis_.measured[spell(call)] = value(argument).argument;
   return basis_.facts.ranges[spell(call)];
 }
 
 std::size_t Binder::input(const std::string& name, bool numeric) {
-  if (numeric && is_text(name)) {
+  const io::ColumnSketch& column = basis_.facts.column(name);
+  if (numeric && column.type == io::ColumnType::text) {
     refuse_formula(fmt::format("column '{}' holds text, where numbers are needed", printable(name)),
-                   "text can only be a predictor, alone or in an interaction; declare a word "
-                   "that means 'no value' with --missing");
+                   "text can be a predictor, or be compared as in I(shop == \"Osaka\"); declare a "
+                   "word that means 'no value' with --missing");
   }
   const auto [entry, is_new] = indices_.emplace(name, basis_.inputs.size());
-  if (is_new) basis_.inputs.push_back({name, numeric});
-  if (numeric) basis_.inputs[entry->second].numeric = true;
+  if (is_new) basis_.inputs.push_back({name, false, column.type});
+  Input& input = basis_.inputs[entry->second];
+  if (!numeric || input.numeric || input.is_derived()) return entry->second;
+  input.numeric = true;
+  if (column.has_compact_dates) {
+    warn(warning::dates_as_numbers(fmt::format(
+        "column '{}' is read as numbers, but they look like dates; for days, write "
+        "as.Date({}, \"%Y%m%d\")", printable(name), printable(quote_name(name)))));
+  }
   return entry->second;
 }
 
-bool Binder::is_text(const std::string& name) const {
-  const auto type = basis_.facts.types.find(name);
-  return type != basis_.facts.types.end() && type->second == io::ColumnType::text;
+Syntax Binder::derive(const Syntax& source, Input input) {
+  // No column's name holds a line end at its start.
+  const std::string name = '\n' + spell(source);
+  input.type = basis_.facts.column(input.name).type;
+  if (indices_.emplace(name, basis_.inputs.size()).second) basis_.inputs.push_back(std::move(input));
+  return {.kind = Syntax::Kind::name, .text = name};
+}
+
+io::ColumnType Binder::type_of(const Syntax& syntax) const {
+  if (syntax.is_call("as.Date") || syntax.is_call("days")) return io::ColumnType::days;
+  return syntax.kind == Syntax::Kind::name ? basis_.facts.column(syntax.text).type
+                                           : io::ColumnType::unknown;
+}
+
+double Binder::unit_of(const Syntax& syntax) const { return io::seconds_in_unit(type_of(syntax)); }
+
+bool Binder::is_logical(const Syntax& syntax) const {
+  if (syntax.kind == Syntax::Kind::chain) return syntax.operators[0].find_first_of("<>=&|") != std::string::npos;
+  if (syntax.is_call("I") || syntax.kind == Syntax::Kind::group) return is_logical(syntax.operands[0]);
+  if (syntax.is_call("ifelse")) return is_logical(syntax.operands[1]) && is_logical(syntax.operands[2]);
+  return syntax.is_call("!") || syntax.is_truth_value() || type_of(syntax) == io::ColumnType::logical;
 }
 
 std::vector<const Syntax*> match_arguments(const Syntax& call,

@@ -17,15 +17,33 @@ class Binder {
   Variable value(const Syntax& syntax);
   /// Several columns, made from the value of `argument`.
   Variable expand(const Syntax& argument, Expansion expansion);
-  Variable category(const Syntax& column);
+  /// A category for each distinct value of a column or an expression.
+  Variable category(const Syntax& argument);
+  /// Categories in the order of `levels`. `index_of` gives -1 for a value that belongs to none.
+  Variable classify(const Syntax& argument, std::vector<std::string> levels,
+                    std::function<std::ptrdiff_t(double)> index_of);
+  /// A column for false and one for true.
+  [[nodiscard]] Variable both_truth_values(Variable logical) const;
 
   /// The range of `argument`, for which `call` needs a first pass. It is empty until then.
   Interval measure(const Syntax& call, const Syntax& argument);
 
   std::size_t input(const std::string& name, bool numeric);
+  /// The seconds that one unit of `syntax` stands for; zero if it is not a time.
+  [[nodiscard]] double unit_of(const Syntax& syntax) const;
+  void warn(Warning warning) { basis_.warnings.push_back(std::move(warning)); }
 
  private:
-  [[nodiscard]] bool is_text(const std::string& name) const;
+  [[nodiscard]] io::ColumnType type_of(const Syntax& syntax) const;
+  [[nodiscard]] bool is_logical(const Syntax& syntax) const;
+  /// A name that stands for a number made from a column's text.
+  Syntax derive(const Syntax& source, Input input);
+
+  Syntax resolve(const Syntax& node);
+  Syntax resolve_scale(const Syntax& call);
+  Syntax resolve_date(const Syntax& call);
+  /// `side` is the operand that is a string.
+  Syntax resolve_text(Syntax node, std::size_t side);
 
   Basis& basis_;
   std::map<std::string, std::size_t> indices_;

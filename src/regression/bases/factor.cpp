@@ -9,11 +9,10 @@ namespace suitei::regression::detail {
 Variable bind_factor(const Syntax& call, Binder& binder) {
   const auto arguments =
       match_arguments(call, {"x", "ref"}, 1, "factor(column) or factor(column, ref = \"level\")");
-  if (arguments[0]->kind != Syntax::Kind::name) refuse_formula("factor() takes a column's name");
   Variable variable = binder.category(*arguments[0]);
   variable.declared = true;
   if (const Syntax* level = arguments[1]) {
-    variable.reference = level->kind == Syntax::Kind::string
+    variable.reference = level->kind == Syntax::Kind::string || level->is_truth_value()
                              ? level->text
                              : fmt::format("{}", constant_value(*level, "an unquoted level"));
   }

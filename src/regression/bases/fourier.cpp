@@ -6,8 +6,10 @@
 #include <cmath>
 #include <numbers>
 
+#include "base/text.h"
 #include "regression/bases/binder.h"
 #include "suitei/limits.h"
+#include "suitei/regression/warning.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -31,6 +33,11 @@ Variable bind_fourier(const Syntax& call, Binder& binder) {
   const std::size_t order =
       count_argument(*arguments[1], "an order", 0, limits::regression_terms / 2);
   const double period = positive_argument(*arguments[2], "a period");
+  if (binder.unit_of(*arguments[0]) == 1 && period < 400) {
+    binder.warn(warning::time_unit(fmt::format(
+        "{} has a period of {} seconds; for days, write days({})", printable(spell(call)), period,
+        printable(spell(*arguments[0])))));
+  }
 
   const auto name = [label = spell(call)](std::size_t index) {
     return fmt::format("{}[{}{}]", label, index % 2 == 0 ? "sin" : "cos", index / 2 + 1);

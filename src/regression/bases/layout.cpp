@@ -3,71 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
-#include <cmath>
-#include <limits>
 #include <set>
 #include <utility>
 
 #include "base/text.h"
 
 namespace suitei::regression::detail {
-namespace {
-
-// Numbers by value, then text by code point.
-void sort_levels(std::vector<std::string>& levels) {
-  std::set<std::pair<double, std::string>> sorted;
-  for (std::string& level : levels) {
-    const double key = level_number(level).value_or(std::numeric_limits<double>::infinity());
-    sorted.emplace(key, std::move(level));
-  }
-  levels.clear();
-  for (const auto& entry : sorted) levels.push_back(entry.second);
-}
-
-std::string factor_name(const Variable& variable, std::size_t index,
-                        const std::vector<std::string>& levels) {
-  if (variable.is_category) return fmt::format("{}[{}]", variable.stem, levels[index]);
-  return variable.expansion ? variable.expansion->name(index) : variable.label;
-}
-
-void multiply_by_factor(Monomial& monomial, const Variable& variable, std::size_t index,
-                        const std::vector<std::string>& levels) {
-  if (variable.power > 0) {
-    monomial[variable.base] += variable.power * static_cast<unsigned>(index + 1);
-  } else {
-    ++monomial[factor_name(variable, index, levels)];
-  }
-}
-
-// A category needs no column for its reference level if the rest of the term is already spanned.
-bool rest_is_spanned(const Basis& basis, std::size_t term, std::size_t variable) {
-  Term rest = basis.terms[term];
-  std::erase(rest, variable);
-  return rest.empty() ||
-         std::ranges::any_of(std::span(basis.terms).first(term), [&](const Term& earlier) {
-           return std::ranges::includes(earlier, rest);
-         });
-}
-
-}  // namespace
-
-std::optional<double> level_number(std::string_view level) {
-  double value = 0;
-  const char* const end = level.data() + level.size();
-  const auto [stop, error] = std::from_chars(level.data(), end, value);
-  if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
-  return value;
-}
-
-std::string level_name(std::string_view text) {
-  text = io::trim_cell(text);
-  // Longer codes, and ones like 12E3, would lose their identity as numbers.
-  if (text.size() <= 15 && text.find_first_of("eE") == std::string_view::npos) {
-    if (const auto number = level_number(text)) return fmt::format("{}", *number + 0.0);
-  }
-  return io::compose(text);
-}
 
 Layout::Layout(std::shared_ptr<const Basis> basis, Levels levels)
     : basis_(std::move(basis)), levels_(std::move(levels)), term_starts_{0} {
@@ -76,9 +17,15 @@ Layout::Layout(std::shared_ptr<const Basis> basis, Levels levels)
   std::string hint;
   std::size_t most_levels = 100;
   for (std::size_t variable = 0; variable < levels_.size(); ++variable) {
-    sort_levels(levels_[variable]);
+    sort_levels(levels_[variable], basis_->variables[variable].order);
     auto& indices = level_indices_[variable];
     for (const std::string& level : levels_[variable]) indices.emplace(level, indices.size());
+    auto& values = value_indices_.emplace_back(std::in_place);
+    for (std::size_t index = 0; values && index < indices.size(); ++index) {
+      const std::string value = level_value(levels_[variable][index]);
+      if (value == levels_[variable][index]) continue;
+      if (indices.contains(value) || !values->emplace(value, index).second) values.reset();
+    }
     if (indices.size() > most_levels) {
       most_levels = indices.size();
       hint = fmt::format(
@@ -103,6 +50,32 @@ std::optional<std::size_t> Layout::find_level(std::size_t variable,
   return found->second;
 }
 
+std::optional<std::size_t> Layout::match_level(std::size_t variable, const std::string& level) const {
+  const auto exact = find_level(variable, level);
+  const auto& values = value_indices_[variable];
+  if (exact || !values) return exact;
+  const std::string value = level_value(level);
+  const auto found = values->find(value);
+  if (found != values->end()) return found->second;
+  // Release 0.1.0 rounded long whole numbers in memory to doubles.
+  if (const auto number = level_number(level); number && basis_->facts.is_from_first_release) {
+    return find_level(variable, fmt::format("{}", *number));
+  }
+  return find_level(variable, value);
+}
+
+std::string Layout::shown_level(std::size_t variable, std::size_t index) const {
+  const std::string& level = levels_[variable][index];
+  return value_indices_[variable] ? plain_level(level) : level;
+}
+
+std::string Layout::factor_name(std::size_t variable, std::size_t index) const {
+  const Variable& definition = basis_->variables[variable];
+  if (definition.is_category) return fmt::format("{}[{}]", definition.stem, shown_level(variable, index));
+  if (definition.expansion) return definition.expansion->name(index);
+  return definition.name.empty() ? definition.label : definition.name;
+}
+
 std::size_t Layout::width_of(std::size_t variable) const {
   const Variable& definition = basis_->variables[variable];
   if (definition.is_category) return levels_[variable].size();
@@ -125,7 +98,7 @@ std::string Layout::column_name(std::size_t column) const {
   std::string name;
   for_each_factor(term, column, [&](std::size_t variable, std::size_t index) {
     if (!name.empty()) name += ':';
-    name += factor_name(basis_->variables[variable], index, levels_[variable]);
+    name += factor_name(variable, index);
   });
   return name;
 }
@@ -163,7 +136,7 @@ std::vector<std::optional<std::size_t>> Layout::columns_in(const Layout& other) 
 std::size_t Layout::reference_level(std::size_t variable) const {
   const Variable& definition = basis_->variables[variable];
   if (!definition.reference) return 0;
-  const auto found = find_level(variable, level_name(*definition.reference));
+  const auto found = match_level(variable, level_name(*definition.reference));
   if (!found) {
     refuse_formula(fmt::format("column '{}' has no category '{}' in the complete rows",
                                printable(definition.stem), printable(*definition.reference)));
@@ -174,22 +147,22 @@ std::size_t Layout::reference_level(std::size_t variable) const {
 Selection Layout::select() const {
   Selection selection;
   if (basis_->intercept) selection = {{}, {"(Intercept)"}, {Monomial{}}};
-  // Without an intercept, the first category stands in for it.
-  bool constant_is_spanned = basis_->intercept;
   for (std::size_t term = 0; term < basis_->terms.size(); ++term) {
     std::set<std::pair<std::size_t, std::size_t>> references;
-    for (const std::size_t variable : basis_->terms[term]) {
-      if (levels_[variable].empty()) continue;
-      if (std::exchange(constant_is_spanned, true) && rest_is_spanned(*basis_, term, variable)) {
-        references.emplace(variable, reference_level(variable));
-      }
-    }
+    for (const std::size_t variable : basis_->contrasted[term]) {
+ references.emplace(variable, reference_level(variable));
+}
     for (std::size_t column = term_starts_[term]; column < term_starts_[term + 1]; ++column) {
       bool kept = true;
       Monomial monomial;
       for_each_factor(term, column, [&](std::size_t variable, std::size_t index) {
         kept = kept && !references.contains({variable, index});
-        multiply_by_factor(monomial, basis_->variables[variable], index, levels_[variable]);
+        const Variable& factor = basis_->variables[variable];
+        if (factor.power > 0) {
+          monomial[factor.base] += factor.power * static_cast<unsigned>(index + 1);
+        } else {
+          ++monomial[factor_name(variable, index)];
+        }
       });
       if (!kept) continue;
       selection.columns.push_back(column);

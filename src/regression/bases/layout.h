@@ -10,15 +10,12 @@
 #include <vector>
 
 #include "regression/bases/basis.h"
+#include "regression/bases/levels.h"
 
 namespace suitei::regression::detail {
 
 /// For each variable, the names of its categories.
 using Levels = std::vector<std::vector<std::string>>;
-
-/// One spelling for each category: trimmed, composed, and "1" for "1.0".
-[[nodiscard]] std::string level_name(std::string_view text);
-[[nodiscard]] std::optional<double> level_number(std::string_view level);
 
 /// A column as a product of powers of simpler ones.
 using Monomial = std::map<std::string, unsigned>;
@@ -46,6 +43,10 @@ class Layout {
   [[nodiscard]] const Levels& levels() const { return levels_; }
   [[nodiscard]] std::optional<std::size_t> find_level(std::size_t variable,
                                                       const std::string& level) const;
+  /// Also takes another spelling of the same value, unless the levels tell spellings apart.
+  [[nodiscard]] std::optional<std::size_t> match_level(std::size_t variable, const std::string& level) const;
+  /// As it stands in a column's name: numbers are plain, unless that would confuse two levels.
+  [[nodiscard]] std::string shown_level(std::size_t variable, std::size_t index) const;
 
   [[nodiscard]] std::size_t width_of(std::size_t variable) const;
   /// Within a term the first variable changes fastest.
@@ -67,11 +68,14 @@ class Layout {
   /// Calls visit(variable, index) for each factor of a column of `term`.
   template <class Visit>
   void for_each_factor(std::size_t term, std::size_t column, Visit visit) const;
+  [[nodiscard]] std::string factor_name(std::size_t variable, std::size_t index) const;
   [[nodiscard]] std::size_t reference_level(std::size_t variable) const;
 
   std::shared_ptr<const Basis> basis_;
   Levels levels_;
   std::vector<std::unordered_map<std::string, std::size_t>> level_indices_;
+  /// By level_value(), where that is not the level itself. Null if two levels have one value.
+  std::vector<std::optional<std::unordered_map<std::string, std::size_t>>> value_indices_;
   std::vector<std::size_t> term_starts_;
 };
 

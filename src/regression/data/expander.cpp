@@ -8,6 +8,8 @@
 #include <limits>
 #include <numeric>
 
+#include "base/text.h"
+#include "io/table/times.h"
 #include "linalg/kernels.h"
 
 namespace suitei::regression::detail {
@@ -36,22 +38,84 @@ Expander::Expander(const Basis& basis, std::vector<std::optional<std::size_t>> p
       chunk_levels_(basis.variables.size()),
       codes_(basis.variables.size()),
       matched_(basis.variables.size()),
+      derived_(basis.inputs.size()),
       argument_(1, capacity) {}
 
 void Expander::begin(const Chunk& chunk) {
   chunk_ = &chunk;
+  unclassified_.clear();
+  for (std::size_t input = 0; input < positions_.size(); ++input) {
+    if (positions_[input] && basis_->inputs[input].is_derived()) derive(input);
+  }
   for (std::size_t index = 0; index < basis_->variables.size(); ++index) {
     const Variable& variable = basis_->variables[index];
-    if (variable.is_category) {
-      encode(index, chunk.columns[positions_[variable.input].value_or(0)]);
-    }
+    if (variable.input) encode(column_of(*variable.input), chunk_levels_[index], codes_[index]);
+    if (variable.is_computed()) compute_categories(index);
   }
 }
 
-void Expander::encode(std::size_t variable, const ColumnView& column) {
-  std::vector<std::string>& levels = chunk_levels_[variable];
+ColumnView Expander::column_of(std::size_t input) const {
+  if (!positions_[input]) return {};
+  if (basis_->inputs[input].is_derived()) return {.doubles = derived_[input].data()};
+  return chunk_->columns[*positions_[input]];
+}
+
+void Expander::derive(std::size_t input) {
+  const Input& definition = basis_->inputs[input];
+  std::vector<std::string> words;
+  std::vector<std::int32_t> codes;
+  encode(chunk_->columns[positions_[input].value_or(0)], words, codes);
+  std::vector<double> values = {std::numeric_limits<double>::quiet_NaN()};
+  for (const std::string& word : words) {
+    if (const auto& wanted = definition.equals) {
+      const bool by_value = definition.type != io::ColumnType::text;
+      values.push_back(word == *wanted || (by_value && level_value(word) == level_value(*wanted)) ? 1 : 0);
+      continue;
+    }
+    // A column of times has been spelled in the standard way, whatever the format says.
+    std::optional<double> seconds = io::parse_time(word, definition.date_format);
+    if (!seconds) seconds = io::parse_time(word);
+    if (!seconds) {
+      chunk_->refuse(std::ranges::find(codes, std::ssize(values) - 1) - codes.begin(),
+                     fmt::format("'{}' in column '{}' is not a date of the form {}", printable(word),
+                                 printable(definition.name), printable(definition.date_format)),
+                     "the format is that of strptime: %Y, %m, %d, %H, %M and so on");
+    }
+    values.push_back(*seconds / io::seconds_per_day);
+  }
+  derived_[input].resize(codes.size());
+  std::ranges::transform(codes, derived_[input].begin(), [&](auto code) { return values[code + 1]; });
+}
+
+void Expander::compute_categories(std::size_t variable) {
+  const Variable& definition = basis_->variables[variable];
+  std::vector<double> values;
+  for (std::size_t first = 0; first < chunk_->rows; first += inputs_.columns()) {
+    load(first, std::min(inputs_.columns(), chunk_->rows - first));
+    write_value(definition, argument_, 0);
+    std::copy_n(argument_.values().high[0], count(), std::back_inserter(values));
+  }
+  std::vector<std::string_view> names(definition.classify ? values.size() : 0);
+  for (std::size_t row = 0; row < names.size(); ++row) {
+    const std::ptrdiff_t index = std::isnan(values[row]) ? -1 : definition.classify(values[row]);
+    if (index >= 0) names[row] = definition.order[index];
+  }
+  encode(definition.classify ? ColumnView{.text = names.data()} : ColumnView{values.data()},
+         chunk_levels_[variable], codes_[variable]);
+  for (std::size_t row = 0; row < values.size(); ++row) {
+    if (codes_[variable][row] >= 0) continue;
+    unclassified_.resize(values.size());
+    unclassified_[row] = true;
+  }
+}
+
+void Expander::encode(const ColumnView& column, std::vector<std::string>& levels,
+                      std::vector<std::int32_t>& codes) const {
   levels.clear();
-  codes_[variable].assign(chunk_->rows, -1);
+  codes.assign(chunk_->rows, -1);
+  const auto name_of = [&](std::string_view word) {
+    return basis_->facts.is_from_first_release ? plain_level(level_name(word)) : level_name(word);
+  };
   const auto code_of = [&](auto& known, auto key, auto name) {
     const auto [entry, is_new] = known.try_emplace(key, static_cast<std::int32_t>(levels.size()));
     if (is_new) levels.push_back(name());
@@ -63,9 +127,9 @@ void Expander::encode(std::size_t variable, const ColumnView& column) {
     if (column.text != nullptr) {
       const std::string_view word = column.text[row];
       if (!word.empty())
-        codes_[variable][row] = code_of(words, word, [&] { return level_name(word); });
+        codes[row] = code_of(words, word, [&] { return name_of(word); });
     } else if (const double number = column.number(row) + 0.0; !std::isnan(number)) {
-      codes_[variable][row] = code_of(numbers, number, [&] {
+      codes[row] = code_of(numbers, number, [&] {
         const bool is_short = column.floats != nullptr && number != std::floor(number);
         return is_short ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
       });
@@ -77,7 +141,7 @@ void Expander::match(const Layout& layout) {
   for (std::size_t variable = 0; variable < matched_.size(); ++variable) {
     matched_[variable].clear();
     for (const std::string& level : chunk_levels_[variable]) {
-      const auto found = layout.find_level(variable, level);
+      const auto found = layout.match_level(variable, level);
       matched_[variable].push_back(found ? static_cast<std::int32_t>(*found) : -1);
     }
   }
@@ -88,8 +152,7 @@ bool Expander::load(std::size_t first, std::size_t count) {
   std::iota(rows_.begin(), rows_.end(), first);
   double squares = 0;
   for (std::size_t input = 0; input < positions_.size(); ++input) {
-    const std::optional<std::size_t> position = positions_[input];
-    const ColumnView column = position ? chunk_->columns[*position] : ColumnView{};
+    const ColumnView column = column_of(input);
     double* values = inputs_[input];
     if (column.doubles != nullptr) {
       gather(column.doubles, column.stride, first, count, values);
@@ -103,7 +166,7 @@ bool Expander::load(std::size_t first, std::size_t count) {
     }
     squares += dot(values, values, count);
   }
-  return std::isfinite(squares);
+  return std::isfinite(squares) && unclassified_.empty();
 }
 
 void Expander::keep(std::span<const std::size_t> rows) {
@@ -120,7 +183,7 @@ bool Expander::is_missing(std::size_t row, std::size_t inputs) const {
   for (std::size_t input = 0; input < inputs; ++input) {
     if (std::isnan(inputs_[input][row])) return true;
   }
-  return false;
+  return !unclassified_.empty() && unclassified_[rows_[row]];
 }
 
 void Expander::write_value(const Variable& variable, Block& block, std::size_t column) const {
@@ -171,10 +234,16 @@ void Expander::expand(const Layout& layout, Block& block) {
   }
 }
 
-void Expander::expand_responses(const Layout& layout, Block& block) const {
+void Expander::expand_responses(const Layout& layout, Block& block) {
   for (std::size_t index = 0; index < basis_->responses.size(); ++index) {
     write_value(basis_->responses[index], block, layout.response_start() + index);
+    if (basis_->offset) add_scaled(block.wide(layout.response_start() + index), -1, offset(), count());
   }
+}
+
+ConstWideRun Expander::offset() {
+  write_value(basis_->offset.value(), argument_, 0);
+  return argument_.values()[0];
 }
 
 std::vector<std::optional<std::size_t>> leading_positions(const Basis& basis, std::size_t count) {

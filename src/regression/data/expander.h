@@ -52,10 +52,18 @@ class Expander {
   }
 
   void expand(const Layout& layout, Block& block);
-  void expand_responses(const Layout& layout, Block& block) const;
+  /// Less the offset.
+  void expand_responses(const Layout& layout, Block& block);
+  /// Needs a basis that has one. Valid until the next call that expands.
+  [[nodiscard]] ConstWideRun offset();
 
  private:
-  void encode(std::size_t variable, const ColumnView& column);
+  /// Each row's index among `levels`, or -1 if it is missing.
+  void encode(const ColumnView& column, std::vector<std::string>& levels,
+              std::vector<std::int32_t>& codes) const;
+  void derive(std::size_t input);
+  void compute_categories(std::size_t variable);
+  [[nodiscard]] ColumnView column_of(std::size_t input) const;
   void write_value(const Variable& variable, Block& block, std::size_t column) const;
   void write(const Layout& layout, std::size_t variable, Block& block, std::size_t first);
 
@@ -68,6 +76,10 @@ class Expander {
   /// For each variable: each row's index among the chunk's levels, and theirs in the layout.
   std::vector<std::vector<std::int32_t>> codes_;
   std::vector<std::vector<std::int32_t>> matched_;
+  /// The chunk's values of each derived input.
+  std::vector<std::vector<double>> derived_;
+  /// The chunk's rows that a computed category has no level for; empty if there are none.
+  std::vector<bool> unclassified_;
   Block argument_;
   Block factor_{0, 0};
 };

@@ -54,6 +54,8 @@ struct Scan {
   std::function<void(std::size_t slot, const Chunk&)> visit;
   /// If set, runs on the calling thread after each visit, in the order of the rows.
   std::function<void(std::size_t slot)> collect{};
+
+  [[nodiscard]] int threads(const RunOptions& run) const;
 };
 
 /// Enough slots to keep the threads busy, if each needs `bytes_each` of its own.
@@ -69,8 +71,9 @@ class Source {
   virtual ~Source() = default;
 
   [[nodiscard]] virtual const std::vector<std::string>& names() const = 0;
-  [[nodiscard]] virtual io::ColumnType type_of(std::size_t column) const = 0;
-  [[nodiscard]] virtual std::vector<Warning> warnings() const { return {}; }
+  [[nodiscard]] virtual io::ColumnSketch sketch(std::size_t column) = 0;
+  /// Complete after a scan.
+  [[nodiscard]] const std::vector<Warning>& warnings() const { return warnings_; }
   /// Null for a table.
   [[nodiscard]] virtual const io::TableReader* reader() const { return nullptr; }
 
@@ -83,11 +86,22 @@ class Source {
  protected:
   /// The column of each input.
   [[nodiscard]] std::vector<std::size_t> locate(std::span<const Input> inputs) const;
+  /// Once for each message.
+  void warn(Warning warning);
+  /// The type in which to read a column that holds `found`, or text.
+  [[nodiscard]] io::ColumnType reading_of(const Input& input, io::ColumnType found);
+
+ private:
+  std::vector<Warning> warnings_;
 };
 
 /// False for a pipe.
 [[nodiscard]] bool is_repeatable(const Data& data);
 
 [[nodiscard]] std::vector<std::string> names_of(std::span<const Input> inputs);
+
+/// For Source::open().
+[[nodiscard]] std::unique_ptr<Source> open_table(const Table& table);
+[[nodiscard]] std::unique_ptr<Source> open_file(const CsvFile& file, io::TableOptions options);
 
 }  // namespace suitei::regression::detail

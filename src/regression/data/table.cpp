@@ -49,4 +49,10 @@ Table& Table::add(std::string name, Text values) {
   return *this;
 }
 
+Table& Table::as(Meaning meaning) {
+  if (columns_.empty()) throw InvalidArgument("the table has no column to give a meaning");
+  columns_.back().meaning = meaning;
+  return *this;
+}
+
 }  // namespace suitei::regression

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <limits>
 #include <map>
+#include <span>
 
 #include "base/text.h"
 
@@ -28,6 +29,12 @@ Operand relate(Operand a, Operand b) {
   return Relation()(a.high, b.high) ? 1 : 0;
 }
 
+template <class Connective>
+Operand connect(Operand a, Operand b) {
+  if (std::isunordered(a.high, b.high)) return std::numeric_limits<double>::quiet_NaN();
+  return Connective()(a.high != 0, b.high != 0) ? 1 : 0;
+}
+
 auto binary_operation(const std::string& token) {
   static const std::map<std::string, Operand (*)(Operand, Operand)> operations = {
       {"+", [](Operand a, Operand b) { return a + b; }},
@@ -35,6 +42,8 @@ auto binary_operation(const std::string& token) {
       {"*", [](Operand a, Operand b) { return a * b; }},
       {"/", [](Operand a, Operand b) { return a / b; }},
       {"^", raise},
+      {"&", connect<std::logical_and<>>},
+      {"|", connect<std::logical_or<>>},
       {"<", relate<std::less<>>},
       {">", relate<std::greater<>>},
       {"<=", relate<std::less_equal<>>},
@@ -52,6 +61,9 @@ auto binary_operation(const std::string& token) {
 auto unary_operation(const Syntax& call) {
   static const std::map<std::string, Operand (*)(Operand)> operations = {
       {"I", [](Operand x) { return x; }},
+      {"!", [](Operand x) { return relate<std::equal_to<>>(x, 0); }},
+      {"floor", [](Operand x) { return Operand(std::floor(x.high)); }},
+      {"as.numeric", [](Operand x) { return x; }},
       {"abs", [](Operand x) { return x.high < 0 ? -x : x; }},
       {"sqrt", square_root},
       {"exp", [](Operand x) { return Operand(std::exp(x.high)); }},
@@ -67,8 +79,8 @@ auto unary_operation(const Syntax& call) {
   if (found == operations.end()) {
     refuse_formula(
         fmt::format("there is no function {}() to use here", printable(call.text)),
-        "the functions are I, abs, sqrt, exp, log, log2, log10, log1p, sin, cos, tan and "
-        "tanh; factor, poly, rbf and fourier make whole terms");
+        "the functions are I, abs, floor, sqrt, exp, log, log2, log10, log1p, sin, cos, tan, tanh, "
+        "ifelse, scale, days, as.Date and as.numeric; a basis such as poly() or factor() makes a whole term");
   }
   if (call.operands.size() != 1) refuse_formula(fmt::format("{}() takes one argument", call.text));
   return found->second;
@@ -90,6 +102,14 @@ void Expression::compile(const Syntax& node,
   }
   if (node.kind == Kind::number) steps_.push_back({.constant = node.number});
   if (node.kind == Kind::name) steps_.push_back({.input = input_of(node.text)});
+  if (node.is_call("ifelse")) {
+    if (node.operands.size() != 3 || !std::ranges::all_of(node.operands, &std::string::empty, &Syntax::keyword)) {
+      refuse_formula("ifelse() takes a test and two results", "write ifelse(x > 0, x, 0)");
+    }
+    for (const Syntax& operand : node.operands) compile(operand, input_of);
+    steps_.push_back({.chooses = true});
+    return;
+  }
   const Unary function = node.kind == Kind::call ? unary_operation(node) : nullptr;
   for (std::size_t index = 0; index < node.operands.size(); ++index) {
     compile(node.operands[index], input_of);
@@ -112,6 +132,13 @@ void Expression::evaluate(const Matrix& inputs, std::size_t count, WideRun resul
       WideVector& left = stack[stack.size() - 2];
       std::ranges::transform(left, stack.back(), left.begin(), step.binary);
       stack.pop_back();
+    } else if (step.chooses) {
+      const auto operands = std::span(stack).last<3>();
+      for (std::size_t row = 0; row < count; ++row) {
+        Operand& test = operands[0][row];
+        if (!std::isnan(test.high)) test = operands[test.high != 0 ? 1 : 2][row];
+      }
+      stack.resize(stack.size() - 2);
     } else if (step.input) {
       stack.emplace_back(inputs[*step.input], inputs[*step.input] + count);
     } else {

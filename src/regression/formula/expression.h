@@ -29,10 +29,12 @@ class Expression {
   using Unary = DoubleDouble (*)(DoubleDouble);
   using Binary = DoubleDouble (*)(DoubleDouble, DoubleDouble);
 
-  /// One of: apply a function to the top of the stack, push an input, or push a constant.
+  /// One of: apply a function to the top of the stack, choose by ifelse(), push an input, or push a
+  /// constant.
   struct Step {
     Unary unary = nullptr;
     Binary binary = nullptr;
+    bool chooses = false;
     std::optional<std::size_t> input{};
     double constant = 0;
   };

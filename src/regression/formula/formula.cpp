@@ -43,7 +43,7 @@ std::size_t bare_name_length(std::string_view text) {
   return length;
 }
 
-// Recursive descent with R's precedence: comparisons, + -, * /, the colon, a sign, and ^.
+// Recursive descent with R's precedence: |, &, !, comparisons, + -, * /, the colon, a sign, and ^.
 class FormulaParser {
  public:
   explicit FormulaParser(std::string_view text) : text_(text) {
@@ -72,7 +72,8 @@ class FormulaParser {
   }
 
  private:
-  static constexpr int sign_level = 4;
+  static constexpr int not_level = 2;
+  static constexpr int sign_level = 7;
 
   [[noreturn]] void fail(std::string_view expected) const {
     const std::string_view rest = text_.substr(at_);
@@ -101,17 +102,11 @@ class FormulaParser {
   }
 
   std::optional<std::string_view> accept_operator(int level) {
-    static constexpr std::array<std::pair<int, std::string_view>, 11> operators = {{{0, "=="},
-                                                                                    {0, "!="},
-                                                                                    {0, "<="},
-                                                                                    {0, ">="},
-                                                                                    {0, "<"},
-                                                                                    {0, ">"},
-                                                                                    {1, "+"},
-                                                                                    {1, "-"},
-                                                                                    {2, "*"},
-                                                                                    {2, "/"},
-                                                                                    {3, ":"}}};
+    // clang-format off
+    static constexpr std::array<std::pair<int, std::string_view>, 13> operators = {{
+        {0, "|"}, {1, "&"}, {3, "=="}, {3, "!="}, {3, "<="}, {3, ">="}, {3, "<"}, {3, ">"},
+        {4, "+"}, {4, "-"}, {5, "*"}, {5, "/"}, {6, ":"}}};
+    // clang-format on
     for (const auto& [precedence, token] : operators) {
       if (precedence == level && accept(token)) return token;
     }
@@ -134,6 +129,7 @@ class FormulaParser {
   }
 
   Syntax chain(int level) {
+    if (level == not_level) return denial();
     if (level == sign_level) return signed_power();
     Syntax node = start(SyntaxKind::chain);
     node.operands.push_back(chain(level + 1));
@@ -145,10 +141,25 @@ class FormulaParser {
   }
 
   // Every cycle of the grammar passes through here.
-  Syntax signed_power() {
+  void descend() {
     if (++depth_ > limits::formula_depth) {
       refuse_formula(fmt::format("it is nested more than {} deep", limits::formula_depth));
     }
+  }
+
+  // A call of the function "!".
+  Syntax denial() {
+    Syntax node = start(SyntaxKind::call);
+    if (!accept("!")) return chain(not_level + 1);
+    descend();
+    node.text = "!";
+    node.operands.push_back(denial());
+    --depth_;
+    return finish(std::move(node));
+  }
+
+  Syntax signed_power() {
+    descend();
     Syntax node = start(SyntaxKind::chain);
     if (accept("-")) {
       node.kind = SyntaxKind::negation;
@@ -202,6 +213,9 @@ class FormulaParser {
     } else if (node.text == "pi") {
       node.kind = SyntaxKind::number;
       node.number = std::numbers::pi;
+    } else if (node.text == "TRUE" || node.text == "FALSE") {
+      node.kind = SyntaxKind::number;
+      node.number = node.text == "TRUE" ? 1 : 0;
     }
   }
 
@@ -266,6 +280,8 @@ void collect_new_names(const Syntax& node, std::vector<std::string>& names,
   if (node.kind == SyntaxKind::name && node.keyword != "raw" && seen.insert(node.text).second) {
     names.push_back(node.text);
   }
+  // A list holds constants, such as Inf.
+  if (node.is_call("c")) return;
   for (const Syntax& operand : node.operands) collect_new_names(operand, names, seen);
 }
 
@@ -306,6 +322,7 @@ std::string spell(const Syntax& node) {
     case SyntaxKind::chain:
       return spell_operands(node);
     default:
+      if (node.is_call("!")) return "!" + spell_operands(node);
       return node.text + "(" + spell_operands(node) + ")";
   }
 }
@@ -313,6 +330,10 @@ std::string spell(const Syntax& node) {
 void collect_names(const Syntax& node, std::vector<std::string>& names) {
   std::set<std::string> seen(names.begin(), names.end());
   collect_new_names(node, names, seen);
+}
+
+bool has_dot(const Syntax& node) {
+  return node.kind == SyntaxKind::dot || std::ranges::any_of(node.operands, has_dot);
 }
 
 std::vector<std::string> expand_ranges(const std::string& text) {
@@ -348,7 +369,7 @@ std::vector<std::string> expand_ranges(const std::string& text) {
 
 std::string quote_name(std::string_view name) {
   const bool bare =
-      !name.empty() && detail::bare_name_length(name) == name.size() && name != "." && name != "pi";
+      !name.empty() && detail::bare_name_length(name) == name.size() && name != "." && name != "pi" && name != "TRUE" && name != "FALSE";
   return bare ? std::string(name) : detail::enquote(name, '`');
 }
 

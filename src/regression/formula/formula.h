@@ -14,15 +14,15 @@ struct Syntax {
 
   Kind kind = Kind::number;
   /// A name, a string or the function called.
-  std::string text;
+  std::string text{};
   double number = 0;
   /// A call's arguments, or the operands. A chain keeps all those of one precedence side by side,
   /// so that a sum of a thousand columns is not a thousand levels deep.
-  std::vector<Syntax> operands;
+  std::vector<Syntax> operands{};
   /// For a chain, the operator before each operand but the first.
-  std::vector<std::string> operators;
+  std::vector<std::string> operators{};
   /// The keyword of `keyword = value` in a call.
-  std::string keyword;
+  std::string keyword{};
   /// The bytes of the source that the node covers.
   std::size_t begin = 0;
   std::size_t end = 0;
@@ -30,7 +30,12 @@ struct Syntax {
   [[nodiscard]] bool is_call(std::string_view function) const {
     return kind == Kind::call && text == function;
   }
+  [[nodiscard]] bool is_truth_value() const {
+    return kind == Kind::number && (text == "TRUE" || text == "FALSE");
+  }
 };
+
+[[nodiscard]] inline Syntax number_syntax(double value) { return {.number = value}; }
 
 struct FormulaSyntax {
   Syntax responses;
@@ -46,6 +51,8 @@ struct FormulaSyntax {
 
 /// Appends the columns that `node` names, if they are not there yet.
 void collect_names(const Syntax& node, std::vector<std::string>& names);
+
+[[nodiscard]] bool has_dot(const Syntax& node);
 
 /// The formulas that `poly(x, 1:9)` and the like stand for; only `text` if it has no range.
 [[nodiscard]] std::vector<std::string> expand_ranges(const std::string& text);

@@ -54,12 +54,19 @@ class TermAlgebra {
       case Syntax::Kind::chain:
         return evaluate_chain(node);
       default:
-        insert(result, {variable(node)});
+        if (!node.is_call("offset")) {
+          insert(result, {variable(node)});
+        } else if (node.operands.size() != 1) {
+          refuse_formula("offset() takes one argument");
+        } else {
+          offsets.emplace(spell(node), node.operands[0]);
+        }
     }
     return result;
   }
 
   std::vector<Syntax> variables;
+  std::map<std::string, Syntax> offsets;
 
  private:
   [[noreturn]] static void refuse_arithmetic(const Syntax& node) {
@@ -122,6 +129,8 @@ class TermAlgebra {
     for (std::size_t index = 1; index < node.operands.size(); ++index) {
       const std::string& token = node.operators[index - 1];
       const TermSet right = evaluate(node.operands[index]);
+      // As in R, the last word on the intercept holds, whatever operator it stands under.
+      const std::optional<bool> intercept = right.intercept ? right.intercept : result.intercept;
       const bool multiplies = !result.terms.empty() && !right.terms.empty();
       if (token == "+") {
         add(result, right);
@@ -140,6 +149,7 @@ class TermAlgebra {
       } else {
         refuse_arithmetic(node);
       }
+      if (token != "-") result.intercept = intercept;
     }
     return result;
   }
@@ -175,6 +185,7 @@ TermList list_terms(const Syntax& predictors, std::span<const std::string> dot_c
   for (Term& term : list.terms) {
     for (std::size_t& variable : term) variable = renumbered[variable];
   }
+  for (auto& [label, offset] : algebra.offsets) list.offsets.push_back(std::move(offset));
   return list;
 }
 

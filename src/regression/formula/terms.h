@@ -18,6 +18,8 @@ struct TermList {
   /// Main effects first, then interactions of two, and so on.
   std::vector<Term> terms;
   bool intercept = true;
+  /// The argument of each offset().
+  std::vector<Syntax> offsets{};
 };
 
 /// Multiplies out the right-hand side of a formula by R's rules.

@@ -10,6 +10,7 @@
 
 #include "base/text.h"
 #include "suitei/error.h"
+#include "suitei/regression/warning.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -79,27 +80,27 @@ void check_levels(const Variable& variable, const std::vector<std::string>& leve
   bool reported = false;
   for (const std::string& level : levels) {
     numbers += level_number(level) ? 1 : 0;
-    std::string key = io::fold(level);
+    std::string key = io::fold(level_value(level));
     if (key.ends_with('.')) key.pop_back();
     const auto [entry, is_new] = spellings.emplace(std::move(key), level);
     if (is_new || std::exchange(reported, true)) continue;
-    warnings.push_back(
-        {"similar_categories",
-         fmt::format("column '{}' has both '{}' and '{}'; they count as two categories", column,
-                     printable(entry->second), printable(level))});
+    warnings.push_back(warning::similar_categories(
+        fmt::format("column '{}' has both '{}' and '{}'; they count as two categories", column,
+                    printable(entry->second), printable(level))));
   }
   if (levels.size() == 1) {
     warnings.push_back(
-        {"constant_terms", fmt::format("column '{}' has only one category", column)});
+        warning::constant_terms(fmt::format("column '{}' has only one category", column)));
   } else if (!variable.declared && 2 * numbers > levels.size()) {
-    warnings.push_back({"numbers_as_categories",
-                        fmt::format("column '{}' is text, so its numbers count as categories; "
-                                    "write factor() if that is meant",
-                                    column)});
+    warnings.push_back(warning::numbers_as_categories(
+        fmt::format("column '{}' is text, so its numbers count as categories; "
+                    "write factor() if that is meant",
+                    column)));
   } else if (!variable.declared && levels.size() > 20 && 2 * levels.size() > rows) {
-    warnings.push_back({"many_categories", fmt::format("column '{}' has {} categories in {} rows; "
-                                                       "does it only identify them?",
-                                                       column, levels.size(), rows)});
+    warnings.push_back(
+        warning::many_categories(fmt::format("column '{}' has {} categories in {} rows; "
+                                             "does it only identify them?",
+                                             column, levels.size(), rows)));
   }
 }
 
@@ -117,13 +118,13 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
       left_to_prior.push_back(name);
     }
   }
-  const auto report = [&](const auto& names, const char* code, std::string_view text) {
+  const auto report = [&](const auto& names, WarningCode code, std::string_view text) {
     if (!names.empty())
-      summary.warnings.push_back({code, fmt::format("{}: {}", text, list_names(names))});
+      summary.warnings.push_back(code(fmt::format("{}: {}", text, list_names(names))));
   };
-  report(constant, "constant_terms", "dropped as constant");
-  report(dependent, "dependent_terms", "dropped as dependent on earlier terms");
-  report(left_to_prior, "dependent_terms",
+  report(constant, warning::constant_terms, "dropped as constant");
+  report(dependent, warning::dependent_terms, "dropped as dependent on earlier terms");
+  report(left_to_prior, warning::dependent_terms,
          "dependent on earlier terms, so only the prior tells them apart");
   const Layout& layout = fitted.layout();
   for (std::size_t variable = 0; variable < layout.levels().size(); ++variable) {
@@ -132,24 +133,36 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
   }
 }
 
+// Shares that sum to 1 are often given where counts are meant.
+std::string doubt_about_weights(const Totals& totals) {
+  const double observations = totals.observations.high;
+  if (observations > static_cast<double>(totals.rows) / 4 &&
+      (observations > 1.001 || totals.rows < 2))
+    return {};
+  return fmt::format(
+      "frequency weights count observations, and these make only {:.6g} of {} rows; if they are "
+      "relative, scale them to a mean of 1, or give them as precision weights",
+      observations, totals.rows);
+}
+
 void report_fit(Fitted& fitted, const LeastSquares& fit) {
   Summary& summary = fitted.summary;
   if (summary.dropped_rows > 0) {
-    summary.warnings.push_back(
-        {"dropped_rows", fmt::format("dropped {} of {} rows for missing values",
-                                     summary.dropped_rows, summary.rows + summary.dropped_rows)});
+    summary.warnings.push_back(warning::dropped_rows(
+        fmt::format("dropped {} of {} rows for missing values", summary.dropped_rows,
+                    summary.rows + summary.dropped_rows)));
   }
   for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
     if (fit.is_exact(response)) {
       summary.warnings.push_back(
-          {"exact_fit", fmt::format("the terms fit {} exactly, so the data shows no noise",
-                                    printable(fitted.responses[response]))});
+          warning::exact_fit(fmt::format("the terms fit {} exactly, so the data shows no noise",
+                                         printable(fitted.responses[response]))));
     }
   }
   if (fitted.options.estimate == Estimate::ml && summary.residual_df <= 0) {
-    summary.warnings.push_back({"saturated",
-                                "there are no more observations than terms, so the fit "
-                                "passes through every row and the noise cannot be estimated"});
+    summary.warnings.push_back(
+        warning::saturated("there are no more observations than terms, so the fit "
+                           "passes through every row and the noise cannot be estimated"));
   }
   summary.warnings.insert(summary.warnings.end(), fitted.estimates.warnings.begin(),
                           fitted.estimates.warnings.end());
@@ -178,7 +191,13 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options)
   const Problem problem(totals, selection);
   const LeastSquares fit(problem);
   centres = problem.centres;
-  estimates = estimate(fit, selection, options);
+  const std::string weights_doubt = doubt_about_weights(totals);
+  try {
+    estimates = estimate(fit, selection, options);
+  } catch (const InputError& error) {
+    if (weights_doubt.empty()) throw;
+    throw InputError(weights_doubt + '\n' + error.what());
+  }
 
   summary.formula = layout().basis().formula.text;
   summary.estimate = options.estimate;
@@ -190,6 +209,9 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options)
   summary.rank = fit.factor.rank();
   summary.residual_df = problem.observations - static_cast<double>(summary.rank);
   summary.warnings = totals.warnings;
+  const std::vector<Warning>& doubts = layout().basis().warnings;
+  summary.warnings.insert(summary.warnings.end(), doubts.begin(), doubts.end());
+  if (!weights_doubt.empty()) summary.warnings.push_back(warning::small_weights(weights_doubt));
   for (std::size_t response = 0; response < responses.size(); ++response) {
     summary.responses.push_back(describe_response(*this, fit, response));
   }

@@ -10,6 +10,7 @@
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
+#include "suitei/regression/warning.h"
 
 namespace suitei::regression {
 namespace {
@@ -147,6 +148,10 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
 
   Comparison comparison;
   for (detail::Totals& totals : detail::accumulate(bases, *source, run)) {
+    if (!comparison.candidates.empty() && totals.rows != comparison.rows) {
+      refuse_pair(all[0].text, totals.layout.basis().formula.text, "they keep different rows",
+                  "let the breaks of cut() cover every row");
+    }
     comparison.rows = totals.rows;
     comparison.dropped_rows = totals.dropped_rows;
     const Model model(Statistics(std::make_shared<const detail::Totals>(std::move(totals))),
@@ -160,8 +165,8 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
   if (detail::is_repeatable(data)) {
     measure_held_out_errors(bases, *source, run, comparison.candidates);
   } else {
-    comparison.warnings.push_back(
-        {"single_pass", "leave-one-out error needs a second pass, which a pipe does not allow"});
+    comparison.warnings.push_back(warning::single_pass(
+        "leave-one-out error needs a second pass, which a pipe does not allow"));
   }
   rank_candidates(comparison);
   return comparison;

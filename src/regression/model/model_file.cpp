@@ -8,6 +8,7 @@
 #include <deque>
 
 #include "io/container/container.h"
+#include "regression/bases/basis_file.h"
 #include "regression/infer/fitted.h"
 #include "suitei/error.h"
 
@@ -25,31 +26,13 @@ constexpr std::string_view design_kind = "regression-design";
 class RegressionWriter : public io::ContainerWriter {
  public:
   RegressionWriter(std::string_view kind, const Basis& basis) : ContainerWriter(kind) {
-    set("formula", basis.formula.text);
-    add_strings("weight_columns",
-                std::vector{basis.formula.frequency_weights, basis.formula.precision_weights});
-    add_strings("dot_columns", basis.facts.dot_columns);
-    std::vector<std::string> text;
-    std::vector<std::string> numbers;
-    for (const auto& [name, type] : basis.facts.types) {
-      if (type != io::ColumnType::unknown)
-        (type == io::ColumnType::text ? text : numbers).push_back(name);
-    }
-    add_strings("text_columns", text);
-    add_strings("number_columns", numbers);
-    std::vector<std::string> labels;
-    std::vector<double>& ranges = arrays_.emplace_back();
-    for (const auto& [label, range] : basis.facts.ranges) {
-      labels.push_back(label);
-      ranges.insert(ranges.end(), {range.from, range.to});
-    }
-    add_strings("range_labels", labels);
-    add("ranges", ranges);
+    detail::write_basis(*this, basis, arrays_.emplace_back());
   }
 
   RegressionWriter(std::string_view kind, const Totals& totals)
       : RegressionWriter(kind, totals.layout.basis()) {
     const detail::Levels& levels = totals.layout.levels();
+    if (!detail::are_plain(levels)) require_version(2);
     for (std::size_t variable = 0; variable < levels.size(); ++variable) {
       if (!levels[variable].empty())
         add_strings(fmt::format("levels.{}", variable), levels[variable]);
@@ -85,28 +68,7 @@ class RegressionWriter : public io::ContainerWriter {
 
 std::shared_ptr<const Basis> read_basis(const io::Container& file, std::string_view kind) {
   file.require_kind(kind);
-  Formula formula(file.text("formula"));
-  const std::vector<std::string> weights = file.strings("weight_columns");
-  file.require(weights.size() == 2, "weight_columns");
-  formula.frequency_weights = weights[0];
-  formula.precision_weights = weights[1];
-
-  detail::DataFacts facts;
-  facts.dot_columns = file.strings("dot_columns");
-  for (const auto& names : {facts.dot_columns, detail::named_columns(formula)}) {
-    for (const std::string& name : names) facts.types[name] = io::ColumnType::unknown;
-  }
-  for (const std::string& name : file.strings("text_columns"))
-    facts.types[name] = io::ColumnType::text;
-  for (const std::string& name : file.strings("number_columns"))
-    facts.types[name] = io::ColumnType::number;
-  const std::vector<std::string> labels = file.strings("range_labels");
-  const auto ranges = file.array<double>("ranges");
-  file.require(ranges.size() == 2 * labels.size(), "ranges");
-  for (std::size_t index = 0; index < labels.size(); ++index) {
-    facts.ranges[labels[index]] = {ranges[2 * index], ranges[2 * index + 1]};
-  }
-  return std::make_shared<const Basis>(std::move(formula), std::move(facts));
+  return detail::read_basis(file);
 }
 
 detail::WideVector read_wide(const io::Container& file, const std::string& name,

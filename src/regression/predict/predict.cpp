@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <array>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
 #include "io/table/csv_writer.h"
 #include "io/table/fields.h"
 #include "regression/predict/predictor.h"
+#include "suitei/regression/warning.h"
 
 namespace suitei::regression {
 namespace {
@@ -40,7 +42,6 @@ class PredictionPass {
                    basis.inputs.begin() + static_cast<std::ptrdiff_t>(basis.predictor_inputs));
     positions_ = detail::leading_positions(basis, inputs_.size());
     source_ = detail::Source::open(data, detail::names_of(inputs_), true);
-    warnings_ = source_->warnings();
     const auto precision = basis.precision_input;
     if (!precision || positions_[*precision] || !(options.sd || options.intervals)) return;
     const std::string& name = basis.inputs[*precision].name;
@@ -48,11 +49,9 @@ class PredictionPass {
       positions_[*precision] = inputs_.size();
       inputs_.push_back(basis.inputs[*precision]);
     } else {
-      warnings_.push_back(
-          {"assumed_weight",
-           fmt::format(
-               "there is no column '{}', so each new row is taken to have precision weight 1",
-               printable(name))});
+      warnings_.push_back(warning::assumed_weight(fmt::format(
+          "there is no column '{}', so each new row is taken to have precision weight 1",
+          printable(name))));
     }
   }
 
@@ -76,6 +75,7 @@ class PredictionPass {
       collect(results[slot].second);
     };
     source_->scan({inputs_, slots, visit, gather}, run);
+    warnings_.insert(warnings_.begin(), source_->warnings().begin(), source_->warnings().end());
     for (std::size_t flag = 1; flag < counts.size(); ++flag) {
       if (counts[flag] == 0) continue;
       warnings_.push_back(
@@ -95,20 +95,31 @@ class PredictionPass {
   std::vector<Warning> warnings_;
 };
 
+// The input's columns keep their names, so an added one that is taken gets a prefix.
 std::string csv_header(const std::vector<std::string>& columns,
-                       const std::vector<std::string>& responses) {
-  std::string text;
+                       const std::vector<std::string>& responses,
+                       std::vector<std::string>& renamed) {
   std::vector<std::string> names = columns;
+  std::set<std::string> taken(names.begin(), names.end());
+  const auto add = [&](const std::string& usual) {
+    std::string name = usual;
+    while (!taken.insert(name).second) name.insert(0, "predicted_");
+    if (name != usual) renamed.push_back(name);
+    names.push_back(name);
+  };
   for (const std::string& response : responses) {
     for (const auto& [field, member] : csv_fields) {
-      names.push_back((responses.size() > 1 ? response + "_" : "") + std::string(field));
+      add((responses.size() > 1 ? response + "_" : "") + std::string(field));
     }
   }
+  add("flag");
+  std::string text;
   for (const std::string& name : names) {
     io::append_csv_text(text, name);
     text += ',';
   }
-  return text + "flag\n";
+  text.back() = '\n';
+  return text;
 }
 
 // The output always has commas and decimal points, whatever the input had.
@@ -117,7 +128,8 @@ void append_input_cells(std::string& text, const io::TableReader& reader,
   for (const std::string_view cell : cells.first(reader.names().size())) {
     const bool has_comma =
         reader.format().decimal == ',' && cell.find_first_of(",.") != std::string_view::npos;
-    if (const auto number = has_comma ? io::parse_cell(cell, reader.format()) : std::nullopt) {
+    if (const auto number =
+            has_comma ? io::parse_number(io::trim_cell(cell), reader.format()) : std::nullopt) {
       io::append_csv_number(text, *number);
     } else {
       io::append_csv_text(text, cell);
@@ -132,7 +144,9 @@ std::string csv_rows(const io::TableReader& reader, const detail::Chunk& chunk,
   std::deque<std::string> storage;
   std::vector<std::string_view> cells;
   for (std::size_t row = 0; row < chunk.rows; ++row) {
-    io::FieldCursor(chunk.records[row], reader.separator(), storage).read_record(cells);
+    io::FieldCursor cursor(chunk.records[row], reader.separator(), storage);
+    cursor.keep_spaces();
+    cursor.read_record(cells);
     append_input_cells(text, reader, cells);
     for (const Prediction& response : predictions.responses) {
       for (const auto& [field, member] : csv_fields) {
@@ -203,7 +217,8 @@ std::vector<Warning> Model::predict_csv(const CsvFile& file,
   PredictionPass pass(*fitted_, file, {.level = level});
   const io::TableReader& reader = *pass.source().reader();
   // The header waits for the first rows, so that an early error leaves no output.
-  std::string header = csv_header(reader.names(), responses());
+  std::vector<std::string> renamed;
+  std::string header = csv_header(reader.names(), responses(), renamed);
   auto warnings = pass.run(
       run,
       [&](const detail::Chunk& chunk, Predictions& part) { return csv_rows(reader, chunk, part); },
@@ -212,6 +227,11 @@ std::vector<Warning> Model::predict_csv(const CsvFile& file,
         write(text);
       });
   if (!header.empty()) write(header);
+  if (!renamed.empty()) {
+    warnings.push_back(
+        warning::renamed_columns("the input has columns of the usual names, so the output has " +
+                                 detail::list_names(renamed)));
+  }
   return warnings;
 }
 

@@ -48,6 +48,7 @@ void Predictor::flag_rows(bool is_complete) {
   std::vector<double> probe(count);
   for (std::size_t term = 0; term < terms_.rows(); ++term)
     add_scaled(probe.data(), 0, terms_.high[term], count);
+  if (basis_.offset) add_scaled(probe.data(), 0, expander_.offset().high, count);
   flags_.assign(count, RowFlag::none);
   for (std::size_t variable = 0; variable < basis_.variables.size(); ++variable) {
     if (!basis_.variables[variable].is_category) continue;
@@ -114,7 +115,8 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
                               const Projection::Coverage& coverage, Prediction& result) {
   const Estimate estimate = fitted_.options.estimate;
   const bool has_spread = estimate != Estimate::map && (options.sd || options.intervals);
-  const WideMatrix centres = means(response);
+  WideMatrix centres = means(response);
+  if (basis_.offset) add_scaled(centres[0], 1, expander_.offset(), expander_.count());
   std::optional<Projection> projection;
   if (has_spread || !fitted_.summary.dropped_terms.empty()) projection.emplace(project(response));
   for (std::size_t row = 0; row < expander_.count(); ++row) {

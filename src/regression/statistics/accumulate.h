@@ -5,16 +5,10 @@
 #include <vector>
 
 #include "regression/data/expander.h"
-#include "regression/data/source.h"
+#include "regression/data/plan.h"
 #include "regression/statistics/totals.h"
 
 namespace suitei::regression::detail {
-
-using SharedBasis = std::shared_ptr<const Basis>;
-
-/// Binds a formula to the columns of `source`, which `data` opened.
-[[nodiscard]] SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
-                                     const RunOptions& run);
 
 /// The inputs of several bases, each once, so that one pass serves them all on the same rows.
 class SharedInputs {

@@ -1,7 +1,6 @@
 #include "suitei/regression/statistics.h"
 
 #include "regression/statistics/accumulate.h"
-#include "suitei/error.h"
 
 namespace suitei::regression {
 namespace {
@@ -18,26 +17,12 @@ Design::Design(const Data& data, const Formula& formula, const RunOptions& run) 
   basis_ = detail::plan_basis(data, *source, formula, run);
 }
 
-void Design::merge(const Design& other) {
-  detail::DataFacts ours = basis_->facts;
-  detail::DataFacts theirs = other.basis_->facts;
-  // A column without values on one side is whatever the other side found.
-  for (auto& [name, type] : ours.types) {
-    io::ColumnType& other_type = theirs.types[name];
-    if (type == io::ColumnType::unknown) type = other_type;
-    if (other_type == io::ColumnType::unknown) other_type = type;
-  }
-  for (auto& [label, range] : ours.ranges) range.cover(theirs.ranges[label]);
-  auto merged = std::make_shared<const detail::Basis>(basis_->formula, std::move(ours));
-  merged->check_same_terms(detail::Basis(other.basis_->formula, std::move(theirs)));
-  basis_ = std::move(merged);
-}
+void Design::merge(const Design& other) { basis_ = detail::merge_plans(*basis_, *other.basis_); }
 
 const Formula& Design::formula() const { return basis_->formula; }
 
-std::vector<std::string> Design::predictors() const {
-  return detail::names_of(std::span(basis_->inputs).first(basis_->predictor_inputs));
-}
+std::vector<std::string> Design::predictors() const { return basis_->predictors(); }
+std::vector<std::string> Design::features() const { return basis_->features(); }
 
 Statistics::Statistics(const Design& design)
     : totals_(std::make_shared<const detail::Totals>(detail::Layout(design.basis()))) {}
@@ -60,10 +45,6 @@ void Statistics::merge(const Statistics& other) {
   const detail::Basis& ours = totals_->layout.basis();
   const detail::Basis& theirs = other.totals_->layout.basis();
   ours.check_same_terms(theirs);
-  if (ours.facts.ranges != theirs.facts.ranges) {
-    throw InvalidArgument("cannot merge: rbf() took its centres from different ranges",
-                          "give the range in the formula, as in rbf(x, 10, 0, 100)");
-  }
   // The result keeps the design that has frequency weights, if only one has.
   const bool keep_ours = ours.frequency_input || !theirs.frequency_input;
   detail::Totals sum = keep_ours ? *totals_ : *other.totals_;

@@ -1,0 +1,19 @@
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "io/container/container.h"
+#include "regression/bases/layout.h"
+
+/// The formula and its facts, in a model file.
+namespace suitei::regression::detail {
+
+/// `numbers` must outlive the writer.
+void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<double>& numbers);
+[[nodiscard]] std::shared_ptr<const Basis> read_basis(const io::Container& file);
+
+/// Whether release 0.1.0 would find these categories in new rows.
+[[nodiscard]] bool are_plain(const Levels& levels);
+
+}  // namespace suitei::regression::detail

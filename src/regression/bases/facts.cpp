@@ -1,0 +1,35 @@
+#include "regression/bases/facts.h"
+
+#include <set>
+
+namespace suitei::regression::detail {
+
+void Moments::merge(const Moments& other) {
+  if (other.count == 0) return;
+  const double gap = other.mean - mean;
+  const double share = other.count / (count + other.count);
+  squares += other.squares + gap * gap * share * count;
+  mean += gap * share;
+  count += other.count;
+}
+
+void DataFacts::merge(const DataFacts& other) {
+  for (auto& [name, ours] : columns) {
+    const io::ColumnSketch& theirs = other.column(name);
+    if (ours.type == io::ColumnType::unknown) ours = theirs;
+    if (ours.type != io::ColumnType::text || theirs.type != ours.type) continue;
+    const std::set known(ours.levels.begin(), ours.levels.end());
+    std::ranges::copy_if(theirs.levels, std::back_inserter(ours.levels),
+                         [&](const std::string& level) { return !known.contains(level); });
+  }
+  for (const auto& [label, range] : other.ranges) ranges[label].cover(range);
+  for (const auto& [label, sums] : other.moments) moments[label].merge(sums);
+}
+
+const io::ColumnSketch& DataFacts::column(const std::string& name) const {
+  static const io::ColumnSketch unknown;
+  const auto found = columns.find(name);
+  return found == columns.end() ? unknown : found->second;
+}
+
+}  // namespace suitei::regression::detail

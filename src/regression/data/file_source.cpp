@@ -1,0 +1,138 @@
+// The rows of a delimited file.
+
+#include <fmt/core.h>
+
+#include <exception>
+#include <unordered_map>
+#include <utility>
+
+#include "base/team.h"
+#include "regression/data/source.h"
+#include "suitei/error.h"
+#include "suitei/regression/warning.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+class FileSource final : public Source {
+ public:
+  FileSource(CsvFile file, io::TableOptions options)
+      : file_(std::move(file)), options_(std::move(options)), reader_(reopen()) {
+ for (const std::string& note : reader_->notes()) warn(warning::table_format(note));
+}
+
+  [[nodiscard]] const std::vector<std::string>& names() const override { return reader_->names(); }
+  [[nodiscard]] io::ColumnSketch sketch(std::size_t column) override {
+    if (std::exchange(scanned_, false)) reader_ = reopen();
+    reader_->find_values(column);
+    return reader_->sketch(column);
+  }
+  [[nodiscard]] const io::TableReader* reader() const override { return reader_.get(); }
+
+  // While the workers parse one batch of blocks, one of them reads the next.
+  void scan(const Scan& scan, const RunOptions& run) override {
+    if (std::exchange(scanned_, true)) reader_ = reopen();
+    plan_requests(scan.inputs);
+    Batch current(scan.slots);
+    Batch next(scan.slots);
+    std::vector<io::TableBlock> parsed(scan.slots);
+    std::uint64_t rows = 0;
+    fill(current);
+    Team team(current.count < 2 ? 1 : scan.threads(run));
+    for (; current.count > 0 || current.failure; std::swap(current, next)) {
+      team.for_each(current.count + 1, [&](std::size_t item, int /*member*/) {
+        if (item > 0) {
+          scan.visit(item - 1, parse(current.blocks[item - 1], parsed[item - 1]));
+        } else if (!current.failure) {
+          fill(next);
+        }
+      });
+      for (std::size_t slot = 0; slot < current.count; ++slot) {
+        rows += parsed[slot].lines.size();
+        report_joined_rows(parsed[slot]);
+        if (scan.collect) scan.collect(slot);
+      }
+      if (current.failure) std::rethrow_exception(current.failure);
+      if (run.on_progress) run.on_progress(rows);
+    }
+  }
+
+ private:
+  struct Batch {
+    explicit Batch(std::size_t slots) : blocks(slots) {}
+    std::vector<io::TextBlock> blocks;
+    std::size_t count = 0;
+    // Held back so that a fault on an earlier line is reported first.
+    std::exception_ptr failure;
+  };
+
+  [[nodiscard]] std::unique_ptr<io::TableReader> reopen() const {
+    return std::make_unique<io::TableReader>(io::TextReader(file_.path, file_.encoding), options_);
+  }
+
+  void report_joined_rows(const io::TableBlock& rows) {
+    constexpr std::size_t most_warnings = 5;
+    for (const auto& [first, last] : rows.joined_rows) {
+      if (warnings().size() >= most_warnings) return;
+      warn(warning::stray_quote(fmt::format(
+          "{}:{}: a quote opened here closes on line {}, so {} lines that look like rows were read "
+          "as one; remove the quotes if they are stray",
+          reader_->name(), first, last, last - first + 1)));
+    }
+  }
+
+  // Two spellings of a name may lead to one column.
+  void plan_requests(std::span<const Input> inputs) {
+    requests_.clear();
+    request_of_.clear();
+    std::unordered_map<std::size_t, std::size_t> by_column;
+    for (const std::size_t column : locate(inputs)) {
+      const auto [entry, is_new] = by_column.emplace(column, requests_.size());
+      if (is_new) requests_.push_back({column, io::ColumnType::text});
+      if (const Input& input = inputs[request_of_.size()]; input.numeric) {
+ requests_[entry->second].type = reading_of(input, reader_->first_type(column));
+}
+      request_of_.push_back(entry->second);
+    }
+  }
+
+  void fill(Batch& batch) {
+    try {
+      for (batch.count = 0;
+           batch.count < batch.blocks.size() && reader_->read(batch.blocks[batch.count]);) {
+        ++batch.count;
+      }
+    } catch (const Error&) {
+      batch.failure = std::current_exception();
+    }
+  }
+
+  Chunk parse(const io::TextBlock& block, io::TableBlock& rows) const {
+    reader_->parse(block, requests_, rows);
+    Chunk chunk{rows.lines.size(), {}, reader_->name(), rows.lines, rows.records};
+    for (const std::size_t request : request_of_) {
+      ColumnView& view = chunk.columns.emplace_back();
+      if (requests_[request].type == io::ColumnType::text) {
+        view.text = rows.text[request].data();
+      } else {
+        view.doubles = rows.numbers[request].data();
+      }
+    }
+    return chunk;
+  }
+
+  CsvFile file_;
+  io::TableOptions options_;
+  std::unique_ptr<io::TableReader> reader_;
+  bool scanned_ = false;
+  std::vector<io::ColumnRequest> requests_;
+  std::vector<std::size_t> request_of_;
+};
+
+}  // namespace
+
+std::unique_ptr<Source> open_file(const CsvFile& file, io::TableOptions options) {
+  return std::make_unique<FileSource>(file, std::move(options));
+}
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,18 @@
+#pragma once
+
+#include <memory>
+
+#include "regression/data/source.h"
+
+namespace suitei::regression::detail {
+
+using SharedBasis = std::shared_ptr<const Basis>;
+
+/// Binds a formula to the columns of `source`, which `data` opened.
+[[nodiscard]] SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
+                                     const RunOptions& run);
+
+/// A basis for the rows of both. Throws InvalidArgument if their columns disagree.
+[[nodiscard]] SharedBasis merge_plans(const Basis& ours, const Basis& theirs);
+
+}  // namespace suitei::regression::detail
