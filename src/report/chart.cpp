@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <chrono>
 #include <cmath>
 #include <set>
 
 #include "base/text.h"
+#include "io/table/times.h"
 #include "report/escape.h"
 
 namespace suitei::report {
@@ -52,6 +55,41 @@ std::vector<Tick> choose_ticks(const Extent& extent, double most) {
   return ticks;
 }
 
+// At whole years, months, days, hours, minutes or seconds.
+std::vector<Tick> choose_time_ticks(const Extent& extent, double unit, double most) {
+  constexpr double day = io::seconds_per_day;
+  constexpr double month = 30.44 * day;
+  const double from = extent.from * unit;
+  const double least_step = (extent.to * unit - from) / most;
+  if (!(least_step > 0.5 && std::abs(from) + least_step < 2e10)) return choose_ticks(extent, most);
+  std::vector<Tick> ticks;
+  const auto add = [&](double seconds, const char* format) {
+    if (seconds >= from && seconds <= extent.to * unit)
+      ticks.push_back({seconds / unit, io::format_time(seconds, format)});
+  };
+  if (least_step <= 14 * day) {
+    static constexpr std::array<double, 15> steps = {
+        1, 5, 15, 60, 300, 900, 1800, 3600, 10800, 21600, 43200, day, 2 * day, 7 * day, 14 * day};
+    const double step = *std::ranges::lower_bound(steps, least_step);
+    for (int index = 0; index <= most; ++index) {
+      const double seconds = (std::ceil(from / step) + index) * step;
+      add(seconds, std::fmod(seconds, day) == 0 ? "%F" : (step < 60 ? "%T" : "%R"));
+    }
+    return ticks;
+  }
+  static constexpr std::array<int, 13> steps = {1,   2,   3,   6,    12,   24,   60,
+                                                120, 240, 600, 1200, 2400, 12000};
+  const int step = *std::ranges::lower_bound(steps, least_step / month, {},
+                                             [](int months) { return 1.0 * months; });
+  const int first = (1970 * 12 + static_cast<int>(from / month) - 2) / step * step;
+  for (int index = 0; index <= most + 4; ++index) {
+    const int months = first + index * step;
+    const std::chrono::sys_days date = std::chrono::year(months / 12) / (months % 12 + 1) / 1;
+    add(static_cast<double>(date.time_since_epoch().count()) * day, step < 12 ? "%Y-%m" : "%Y");
+  }
+  return ticks;
+}
+
 // Draws marks in a frame whose top left corner is the origin.
 class Plane {
  public:
@@ -74,8 +112,15 @@ class Plane {
                   ? R"(stroke-width="3.5" stroke-linecap="round" stroke-opacity="0.5")"
                   : R"(stroke-width="6" stroke-linecap="round")";
     }
-    return fmt::format("<path fill=\"none\" stroke=\"{}\" {} d=\"{}\"/>\n", mark.colour, style,
-                       path);
+    std::string svg =
+        fmt::format("<path fill=\"none\" stroke=\"{}\" {} d=\"{}\"/>\n", mark.colour, style, path);
+    for (std::size_t at = 0; at < mark.names.size(); ++at) {
+      if (!std::isfinite(mark.x[at] + mark.y[at])) continue;
+      const bool on_left = across(mark.x[at]) > width_ / 2;
+      svg += chart_text(across(mark.x[at]) + (on_left ? -6 : 6), down(mark.y[at]) + 4,
+                        on_left ? R"(text-anchor="end")" : "", mark.names[at]);
+    }
+    return svg;
   }
 
  private:
@@ -118,7 +163,9 @@ std::string draw_panel(const Panel& panel, double width) {
       chart_text(0, -26, R"(font-size="14" font-weight="bold")", panel.title, width * 0.8) +
       chart_text(0, -9, R"(fill="#555")", panel.note, width);
   std::string grid;
-  for (const Tick& tick : choose_ticks(panel.x, width / 55)) {
+  for (const Tick& tick : panel.x_seconds > 0
+                              ? choose_time_ticks(panel.x, panel.x_seconds, width / 70)
+                              : choose_ticks(panel.x, width / 55)) {
     grid += fmt::format("M{:.1f} 0V{}", plane.across(tick.value), frame_height);
     svg += chart_text(plane.across(tick.value), frame_height + 16,
                       R"(text-anchor="middle" font-size="11")", tick.label);
@@ -184,6 +231,14 @@ Extent Extent::padded(double share) const {
   const double margin =
       is_flat ? std::max(std::abs(to) / 10, to == 0 ? 1.0 : 0.0) : share * (to - from);
   return {from - margin, to + margin};
+}
+
+std::vector<double> Extent::steps(std::size_t count) const {
+  std::vector<double> values(count);
+  for (std::size_t at = 0; at < count; ++at) {
+    values[at] = std::lerp(from, to, static_cast<double>(at) / static_cast<double>(count - 1));
+  }
+  return values;
 }
 
 std::string draw_chart(std::string_view title, std::span<const Panel> panels, std::size_t columns) {

@@ -20,6 +20,9 @@ struct Extent {
 
   /// Wider on each side by a share of its length, and never empty.
   [[nodiscard]] Extent padded(double share) const;
+
+  /// At even steps from one end to the other.
+  [[nodiscard]] std::vector<double> steps(std::size_t count) const;
 };
 
 struct Mark {
@@ -34,6 +37,8 @@ struct Mark {
   std::vector<double> y;
   /// The other edge of a band.
   std::vector<double> y_upper{};
+  /// Written beside the points.
+  std::vector<std::string> names{};
 };
 
 struct Panel {
@@ -44,6 +49,8 @@ struct Panel {
   Extent x;
   Extent y;
   std::vector<Mark> marks{};
+  /// If x is a time since 1970, the seconds in its unit.
+  double x_seconds = 0;
 };
 
 /// The panels row by row, with one legend below.

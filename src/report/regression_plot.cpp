@@ -3,11 +3,14 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
 #include "base/text.h"
+#include "io/table/times.h"
 #include "regression/data/row_sample.h"
-#include "regression/infer/fitted.h"
+#include "regression/diagnose/residuals.h"
 #include "report/chart.h"
+#include "report/regression_sections.h"
 #include "suitei/error.h"
 #include "suitei/regression/plot.h"
 
@@ -18,12 +21,13 @@ using report::Extent;
 using report::Mark;
 using report::Panel;
 
-constexpr std::string_view data_colour = "#222222";
-constexpr std::string_view curve_colour = "#0b62a8";
 constexpr std::string_view mean_band_colour = "#9cc4e6";
 constexpr std::string_view observation_band_colour = "#d9e9f6";
 constexpr std::string_view noise_band_colour = "#d5e8d0";
-constexpr std::string_view reference_colour = "#d55e00";
+// Okabe and Ito's, which the colour-blind tell apart; without the last two digits, opaque.
+constexpr std::array<std::string_view, 7> group_colours = {
+    "#0072b22e", "#d55e002e", "#009e732e", "#cc79a72e", "#e69f002e", "#56b4e92e", "#4444442e"};
+constexpr std::size_t most_groups = 60;
 
 std::string_view estimate_title(const Model& model) {
   static constexpr std::array<std::string_view, 3> titles = {"Maximum likelihood", "MAP", "Bayes"};
@@ -43,6 +47,10 @@ std::vector<detail::Input> plotted_inputs(const std::vector<Model>& models) {
       const auto known = std::ranges::find(inputs, input.name, &detail::Input::name);
       if (known == inputs.end()) {
         inputs.push_back(input);
+      } else if (io::seconds_in_unit(input.type) != io::seconds_in_unit(known->type) &&
+                 input.numeric) {
+        throw InputError(fmt::format("models drawn together must count '{}' in the same unit",
+                                     printable(input.name)));
       } else if (input.numeric) {
         known->numeric = true;
       }
@@ -51,14 +59,61 @@ std::vector<detail::Input> plotted_inputs(const std::vector<Model>& models) {
   return inputs;
 }
 
-// Whether every model is a curve in the same column, which is then the first input.
-bool are_curves(const std::vector<Model>& models) {
-  return std::ranges::all_of(models, [&](const Model& model) {
-    const detail::Basis& basis = basis_of(model);
-    return basis.predictor_inputs == 1 &&
-           basis.inputs[0].name == basis_of(models[0]).inputs[0].name &&
-           std::ranges::none_of(basis.variables, &detail::Variable::is_category);
-  });
+// Of the plotted inputs: the one along which the models are curves, and those that make groups.
+struct Roles {
+  std::optional<std::size_t> axis;
+  std::vector<std::size_t> groups;
+};
+
+Roles roles_of(const std::vector<Model>& models, const std::vector<detail::Input>& inputs) {
+  Roles roles;
+  for (std::size_t index = 0; index < inputs.size(); ++index) {
+    const detail::Input& input = inputs[index];
+    if (std::ranges::none_of(models, [&](const Model& model) {
+          return std::ranges::count(basis_of(model).predictors(), input.name) > 0;
+        })) {
+      continue;
+    }
+    if (input.date_format.empty() && (!input.numeric || input.type == io::ColumnType::logical)) {
+      roles.groups.push_back(index);
+    } else if (std::exchange(roles.axis, index)) {
+      return {};
+    }
+  }
+  return roles;
+}
+
+// Rows stand out by a large residual, or as the ends of the predictions or of the axis.
+constexpr std::array<double, 5> outlier_shares = {0.5, 0.005, 0.005, 0.005, 0.005};
+
+std::vector<std::vector<double>> outlier_scores(const std::vector<Model>& models,
+                                                const std::vector<detail::Input>& inputs,
+                                                std::optional<std::size_t> axis,
+                                                const detail::Chunk& chunk) {
+  std::vector scores(outlier_shares.size(), std::vector<double>(chunk.rows));
+  const auto score_ends = [&](std::size_t first, std::size_t row, double value) {
+    scores[first][row] = 1000 + std::asinh(value);
+    scores[first + 1][row] = 1000 - std::asinh(value);
+  };
+  for (const Model& model : models) {
+    std::vector<std::optional<std::size_t>> positions;
+    for (const detail::Input& input : basis_of(model).inputs) {
+      positions.emplace_back(std::ranges::find(inputs, input.name, &detail::Input::name) -
+                             inputs.begin());
+    }
+    const auto score = [&](const detail::Residuals& part) {
+      const double noise = model.fitted().summary.responses[part.response].noise_sd;
+      for (std::size_t at = 0; at < part.rows.size(); ++at) {
+        const std::size_t row = part.slice.rows().chunk_row(part.rows[at]);
+        scores[0][row] = std::max(scores[0][row], std::abs(part.values[at]) / noise - 4);
+        score_ends(1, row, part.fitted[at]);
+        if (axis && chunk.columns[*axis].is_numeric())
+          score_ends(3, row, chunk.columns[*axis].number(row));
+      }
+    };
+    detail::for_each_residuals(model.fitted(), chunk, score, positions);
+  }
+  return scores;
 }
 
 std::vector<double> evaluate_truth(const std::string& text, const std::string& predictor,
@@ -83,17 +138,25 @@ class Plotter {
           const RunOptions& run)
       : models_(models),
         options_(options),
-        sample_(data, plotted_inputs(models), options.max_points, run),
+        inputs_(plotted_inputs(models)),
+        roles_(roles_of(models, inputs_)),
+        sample_(
+            data, inputs_, options.max_points, outlier_shares,
+            [&](const detail::Chunk& chunk) {
+              return outlier_scores(models, inputs_, roles_.axis, chunk);
+            },
+            run),
         observed_(models[0].observed(sample_.table())) {}
 
   std::string draw() {
-    const bool curves = are_curves(models_);
+    find_groups();
+    const bool curves = roles_.axis && groups_.size() <= most_groups && !groups_.empty();
     if (!curves && !options_.truth.empty()) {
       throw InvalidArgument("a true curve can be drawn only for one numeric predictor");
     }
     for (std::size_t response = 0; response < observed_.size(); ++response) {
       if (curves) {
-        add_curves(response);
+        add_curves(response, roles_.axis.value_or(0));
       } else {
         for (const Model& model : models_) add_diagnostics(model, response);
       }
@@ -140,18 +203,96 @@ class Plotter {
     return {band};
   }
 
-  void add_curves(std::size_t response) {
-    const std::string& predictor = basis_of(models_[0]).inputs[0].name;
-    Extent across;
-    across.cover(sample_.numbers(0));
-    across = across.padded(0.04);
-    std::vector<double> x(sample_.table().rows() > 200 ? 900 : 300);
-    for (std::size_t at = 0; at < x.size(); ++at) {
-      x[at] = std::lerp(across.from, across.to,
-                        static_cast<double>(at) / static_cast<double>(x.size() - 1));
+  // The rows of each combination of categories, by its name.
+  void find_groups() {
+    for (std::size_t row = 0; row < sample_.table().rows(); ++row) {
+      std::string name;
+      bool complete = true;
+      for (const std::size_t input : roles_.groups) {
+        const bool is_text = !sample_.text(input).empty();
+        const double number = is_text ? 0 : sample_.numbers(input)[row];
+        std::string value =
+            is_text ? detail::level_name(sample_.text(input)[row]) : fmt::format("{}", number);
+        complete = complete && !value.empty() && !std::isnan(number);
+        if (!is_text && inputs_[input].type == io::ColumnType::logical)
+          value = number != 0 ? "true" : "false";
+        name += fmt::format("{}{} {}", name.empty() ? "" : ", ", inputs_[input].name, value);
+      }
+      if (complete) groups_[name].push_back(row);
     }
+  }
+
+  // A date in a format of its own is placed by its days.
+  [[nodiscard]] std::vector<double> places_on(std::size_t axis) const {
+    const std::string& format = inputs_[axis].date_format;
+    if (format.empty()) return sample_.numbers(axis);
+    std::vector<double> days;
+    for (std::size_t row = 0; row < sample_.table().rows(); ++row) {
+      const std::string word = sample_.text(axis).empty()
+                                   ? fmt::format("{}", sample_.numbers(axis)[row])
+                                   : detail::level_name(sample_.text(axis)[row]);
+      const double usual = io::parse_time(word).value_or(not_available);
+      days.push_back(io::parse_time(word, format).value_or(usual) / io::seconds_per_day);
+    }
+    return days;
+  }
+
+  // Along `x`, in the group of one row.
+  [[nodiscard]] Prediction curve_of(const Model& model, std::size_t response, std::size_t axis,
+                                    const std::vector<double>& x, std::size_t row) const {
     Table grid(x.size());
-    grid.add(predictor, x);
+    if (inputs_[axis].date_format.empty()) {
+      grid.add(inputs_[axis].name, x);
+    } else {
+      Table::Text dates;
+      for (const double day : x) dates.push_back(io::format_time(day * io::seconds_per_day));
+      grid.add(inputs_[axis].name, std::move(dates));
+    }
+    for (const std::size_t input : roles_.groups) {
+      if (sample_.text(input).empty()) {
+        grid.add(inputs_[input].name, &sample_.numbers(input)[row], 0);
+      } else {
+        grid.add(inputs_[input].name, Table::Text(x.size(), sample_.text(input)[row]));
+      }
+    }
+    return model.predict(grid, {.level = options_.level}).responses[response];
+  }
+
+  // Each group's line spans its own rows. Only a few groups have bands and a legend.
+  [[nodiscard]] std::vector<Mark> group_marks(const Model& model, std::size_t response,
+                                              std::size_t axis,
+                                              const std::vector<double>& places) const {
+    const bool few = groups_.size() <= group_colours.size();
+    std::vector<Mark> marks;
+    for (std::size_t index = 0; const auto& [name, rows] : groups_) {
+      const std::string_view pale = group_colours.at(index++ % group_colours.size());
+      Mark points{Mark::Shape::points, pale.substr(0, 7), "", {}, {}};
+      for (const std::size_t row : rows) {
+        points.x.push_back(places[row]);
+        points.y.push_back(observed_[response][row]);
+      }
+      Extent span;
+      span.cover(points.x);
+      const std::vector<double> x = span.padded(0.02).steps(few ? 300 : 60);
+      const Prediction curve = curve_of(model, response, axis, x, rows[0]);
+      if (few)
+        marks.push_back({Mark::Shape::band, pale, "", x, curve.mean_lower, curve.mean_upper});
+      marks.push_back(points);
+      marks.push_back({Mark::Shape::line, points.colour, few ? name : "", x, curve.mean});
+    }
+    std::ranges::stable_sort(marks, {}, [](const Mark& mark) {
+      return mark.shape == Mark::Shape::band ? -1 : static_cast<int>(mark.shape);
+    });
+    return marks;
+  }
+
+  void add_curves(std::size_t response, std::size_t axis) {
+    const std::string& predictor = inputs_[axis].name;
+    const std::vector<double> places = places_on(axis);
+    Extent across;
+    across.cover(places);
+    across = across.padded(0.04);
+    const std::vector<double> x = across.steps(sample_.table().rows() > 200 ? 900 : 300);
 
     Extent down;
     down.cover(observed_[response]);
@@ -159,21 +300,27 @@ class Plotter {
     const Extent reach = down.padded(0.35);
     const std::size_t first = panels_.size();
     for (const Model& model : models_) {
-      const Prediction curve = model.predict(grid, {.level = options_.level}).responses[response];
       Panel& panel = panels_.emplace_back(titled_panel(model, response));
       panel.x_label = predictor;
       panel.x = across;
-      panel.marks = bands(model, x, curve);
-      panel.marks.push_back({Mark::Shape::line, curve_colour, "fit", x, curve.mean});
+      panel.x_seconds = inputs_[axis].date_format.empty() ? io::seconds_in_unit(inputs_[axis].type)
+                                                          : io::seconds_per_day;
+      if (roles_.groups.empty()) {
+        const Prediction curve = curve_of(model, response, axis, x, 0);
+        panel.marks = bands(model, x, curve);
+        panel.marks.push_back({Mark::Shape::line, curve_colour, "fit", x, curve.mean});
+        // A crowd of points goes under the curve, which it would hide.
+        panel.marks.insert(panel.marks.end() - (x.size() > 300 ? 1 : 0),
+                           data_points(places, observed_[response]));
+      } else {
+        panel.marks = group_marks(model, response, axis, places);
+        if (sample_.table().rows() < sample_.total_rows())
+          panel.marks.push_back(data_points({}, {}));
+      }
       if (!options_.truth.empty()) {
         panel.marks.push_back({Mark::Shape::dashed_line, reference_colour, options_.truth, x,
                                evaluate_truth(options_.truth, predictor, x)});
       }
-      // A crowd of points goes under the curve, which it would hide.
-      const auto place = x.size() > 300
-                             ? std::ranges::find(panel.marks, Mark::Shape::line, &Mark::shape)
-                             : panel.marks.end();
-      panel.marks.insert(place, data_points(sample_.numbers(0), observed_[response]));
       for (const Mark& mark : panel.marks) {
         down.cover(mark.y);
         down.cover(mark.y_upper);
@@ -217,7 +364,10 @@ class Plotter {
 
   const std::vector<Model>& models_;
   const PlotOptions& options_;
+  std::vector<detail::Input> inputs_;
+  Roles roles_;
   detail::RowSample sample_;
+  std::map<std::string, std::vector<std::size_t>> groups_;
   std::vector<std::vector<double>> observed_;
   std::vector<Panel> panels_;
 };

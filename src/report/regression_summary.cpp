@@ -3,71 +3,12 @@
 #include <algorithm>
 #include <cmath>
 
-#include "base/text.h"
-#include "io/text/json.h"
-#include "report/escape.h"
-#include "report/text_table.h"
+#include "report/regression_sections.h"
 #include "suitei/regression/compare.h"
 #include "suitei/regression/summary.h"
 
 namespace suitei::regression {
 namespace {
-
-// A table with a header row, and sentences above and below it.
-struct SummarySection {
-  std::vector<std::string> above;
-  std::vector<std::vector<std::string>> cells;
-  std::vector<std::string> below;
-};
-
-std::string figure(double value, int digits = 6) {
-  return std::isnan(value) ? "NA" : fmt::format("{:.{}g}", value + 0.0, digits);
-}
-
-std::string sections_as_text(std::vector<SummarySection> sections) {
-  std::string text;
-  for (SummarySection& section : sections) {
-    if (!text.empty()) text += '\n';
-    for (const std::string& line : section.above) text += printable(line, 1000) + '\n';
-    text += '\n' + report::format_table(std::move(section.cells));
-    if (!section.below.empty()) text += '\n';
-    for (const std::string& line : section.below) text += printable(line, 1000) + '\n';
-  }
-  return text;
-}
-
-std::string sections_as_html(const std::vector<SummarySection>& sections,
-                             const std::vector<Warning>& warnings) {
-  std::string html = "<div>\n";
-  const auto add_paragraph = [&](const std::vector<std::string>& lines) {
-    for (std::size_t at = 0; at < lines.size(); ++at) {
-      html += (at == 0 ? "<p>" : "<br>") + report::escape_markup(lines[at]);
-    }
-    if (!lines.empty()) html += "</p>\n";
-  };
-  for (const SummarySection& section : sections) {
-    add_paragraph(section.above);
-    html += "<table>\n";
-    for (const auto& row : section.cells) {
-      html += "<tr>";
-      for (std::size_t at = 0; at < row.size(); ++at) {
-        html += fmt::format(R"(<{0} style="text-align:{1}">{2}</{0}>)",
-                            &row == section.cells.data() ? "th" : "td", at == 0 ? "left" : "right",
-                            report::escape_markup(row[at]));
-      }
-      html += "</tr>\n";
-    }
-    html += "</table>\n";
-    add_paragraph(section.below);
-  }
-  for (const Warning& warning : warnings) add_paragraph({"Warning: " + warning.message});
-  return html + "</div>\n";
-}
-
-std::string describe_rows(std::uint64_t rows, std::uint64_t dropped) {
-  const std::string text = fmt::format("{} {}", rows, rows == 1 ? "row" : "rows");
-  return dropped == 0 ? text : fmt::format("{} ({} more dropped as incomplete)", text, dropped);
-}
 
 std::vector<std::vector<std::string>> coefficient_cells(const Summary& summary,
                                                         const ResponseSummary& fit) {
@@ -108,8 +49,10 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
     lines.push_back(fmt::format("F {} on {} and {} degrees of freedom, p {}",
                                 figure(fit.f_statistic),
                                 summary.rank - (summary.has_intercept ? 1 : 0),
-                                figure(summary.residual_df, 12), figure(fit.f_p_value, 3)));
+                                figure(summary.test_df, 12), figure(fit.f_p_value, 3)));
   }
+  if (std::isfinite(fit.aic))
+    lines.push_back(fmt::format("AIC {:.3f}; BIC {:.3f}", fit.aic, fit.bic));
   if (!std::isnan(fit.log_evidence))
     lines.push_back(fmt::format("Log evidence {:.3f}", fit.log_evidence));
   if (!fit.pruned_terms.empty()) {
@@ -127,30 +70,36 @@ std::vector<SummarySection> sections_of(const Summary& summary) {
       above = {summary.formula, fmt::format("{} estimate from {}", to_string(summary.estimate),
                                             describe_rows(summary.rows, summary.dropped_rows))};
     }
+    if (sections.empty() && !summary.errors.empty() && summary.errors != "classical") {
+      above.push_back("Standard errors: " + summary.errors);
+    }
     if (summary.responses.size() > 1) above.push_back("Response " + fit.response);
     sections.push_back({above, coefficient_cells(summary, fit), closing_lines(summary, fit)});
+    // The test of a single column is its t test.
+    if (std::ranges::none_of(fit.term_tests, [](const TermTest& test) { return test.df > 1; }))
+      continue;
+    auto& cells = sections.emplace_back().cells = {{"term", "df", "F", "p"}};
+    for (const TermTest& test : fit.term_tests) {
+      cells.push_back(
+          {test.term, std::to_string(test.df), figure(test.f_statistic), figure(test.p_value, 3)});
+    }
   }
   return sections;
 }
 
 std::vector<SummarySection> sections_of(const Comparison& comparison) {
-  SummarySection section{{"Compared on " + describe_rows(comparison.rows, comparison.dropped_rows)},
-                         {{"formula", "terms", "log evidence", "probability", "LOO RMSE"}},
-                         {}};
+  SummarySection section{
+      {"Compared on " + describe_rows(comparison.rows, comparison.dropped_rows)},
+      {{"formula", "terms", "log evidence", "probability", "LOO RMSE", "AIC", "BIC"}},
+      {}};
   for (const Candidate& candidate : comparison.candidates) {
     section.cells.push_back({candidate.formula, std::to_string(candidate.model.terms().size()),
                              fmt::format("{:.3f}", candidate.log_evidence),
                              fmt::format("{:.4f}", candidate.probability),
-                             figure(candidate.loo_rmse)});
+                             figure(candidate.loo_rmse), figure(candidate.aic),
+                             figure(candidate.bic)});
   }
   return {section};
-}
-
-io::Json warnings_as_json(const std::vector<Warning>& warnings) {
-  io::Json list = io::Json::array();
-  for (const Warning& warning : warnings)
-    list.push_back({{"code", warning.code}, {"message", warning.message}});
-  return list;
 }
 
 void add_response_keys(io::Json& json, const ResponseSummary& fit) {
@@ -175,6 +124,9 @@ void add_response_keys(io::Json& json, const ResponseSummary& fit) {
   json["noise_rate"] = fit.noise_rate;
   json["prior_scale"] = fit.prior_scale;
   json["pruned_terms"] = fit.pruned_terms;
+  json["aic"] = fit.aic;
+  json["bic"] = fit.bic;
+  json["term_tests"] = tests_as_json(fit.term_tests, "term");
 }
 
 }  // namespace
@@ -193,6 +145,8 @@ std::string Summary::to_json() const {
   json["observations"] = observations;
   json["rank"] = rank;
   json["residual_df"] = residual_df;
+  json["errors"] = errors.empty() ? io::Json() : io::Json(errors);
+  json["test_df"] = test_df;
   json["level"] = level;
   json["terms"] = terms;
   json["dropped_terms"] = dropped_terms;
@@ -218,6 +172,8 @@ std::string Comparison::to_json() const {
     entry["log_evidence"] = candidate.log_evidence;
     entry["probability"] = candidate.probability;
     entry["loo_rmse"] = candidate.loo_rmse;
+    entry["aic"] = candidate.aic;
+    entry["bic"] = candidate.bic;
   }
   json["warnings"] = warnings_as_json(warnings);
   return io::to_text(json) + '\n';

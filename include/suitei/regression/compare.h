@@ -20,8 +20,12 @@ struct Candidate {
   double probability = not_available;
 
   /// The root mean squared error of predicting each row from all the others. It takes a second
-  /// pass, so it is not available from a pipe.
+  /// pass, so it is not available from a pipe; nor is it if rounding would decide it.
   double loo_rmse = not_available;
+
+  /// Of the same formula by maximum likelihood, summed over the responses.
+  double aic = not_available;
+  double bic = not_available;
 };
 
 struct Comparison {

@@ -11,6 +11,7 @@
 
 #include "suitei/estimate.h"
 #include "suitei/regression/data.h"
+#include "suitei/regression/errors.h"
 #include "suitei/regression/prior.h"
 #include "suitei/regression/statistics.h"
 #include "suitei/regression/summary.h"
@@ -19,11 +20,13 @@ namespace suitei::regression {
 
 namespace detail {
 struct Fitted;
-}
+struct Review;
+}  // namespace detail
 
 struct FitOptions {
   Estimate estimate = Estimate::bayes;
   Prior prior{};
+  ErrorOptions errors{};
 };
 
 struct PredictOptions {
@@ -109,6 +112,11 @@ class Model {
   [[nodiscard]] Draws draw(std::size_t count, std::uint64_t seed = 0,
                            std::size_t response = 0) const;
 
+  /// This model after a second look at the rows that it was fitted on, which gives it `errors`,
+  /// and a warning if the noise is uneven. fit() does this itself.
+  [[nodiscard]] Model reviewed(const Data& data, const ErrorOptions& errors = {},
+                               const RunOptions& run = {}) const;
+
   /// The fit on this model's rows and the new ones together.
   [[nodiscard]] Model update(const Data& data, const RunOptions& run = {}) const;
 
@@ -126,9 +134,12 @@ class Model {
 
   /// For the library's own use.
   [[nodiscard]] const detail::Fitted& fitted() const { return *fitted_; }
+  [[nodiscard]] const detail::Review* review() const { return review_.get(); }
+  [[nodiscard]] Model with(std::shared_ptr<const detail::Review> review) const;
 
  private:
   std::shared_ptr<const detail::Fitted> fitted_;
+  std::shared_ptr<const detail::Review> review_;
 };
 
 /// Reads the rows once and fits them. Rows with a missing value are dropped and counted.

@@ -14,6 +14,14 @@ namespace suitei::regression {
 /// Stands for a figure that does not exist or does not apply. JSON has null in its place.
 inline constexpr double not_available = std::numeric_limits<double>::quiet_NaN();
 
+/// An F test that several coefficients, or contrasts, are all zero.
+struct TermTest {
+  std::string term{};
+  std::size_t df = 0;
+  double f_statistic = not_available;
+  double p_value = not_available;
+};
+
 /// The fit of one response. Each vector has an entry for each term.
 struct ResponseSummary {
   std::string response;
@@ -21,7 +29,8 @@ struct ResponseSummary {
   /// Not available for a dropped term, which counts as zero in predictions.
   std::vector<double> coefficients;
 
-  /// Classical for ml, posterior standard deviations for bayes, not available for map.
+  /// For ml as Summary::errors says, posterior standard deviations for bayes, not available for
+  /// map.
   std::vector<double> standard_errors;
   std::vector<double> lower;
   std::vector<double> upper;
@@ -59,6 +68,13 @@ struct ResponseSummary {
 
   /// The terms that ARD set to zero.
   std::vector<std::string> pruned_terms;
+
+  /// For ml, as in R: the noise counts as a parameter.
+  double aic = not_available;
+  double bic = not_available;
+
+  /// For ml, one for each term of the formula, given all others that do not contain it.
+  std::vector<TermTest> term_tests{};
 };
 
 struct Summary {
@@ -85,6 +101,10 @@ struct Summary {
 
   std::vector<ResponseSummary> responses;
   std::vector<Warning> warnings;
+
+  /// For ml: the kind of standard errors, in words, and the degrees of freedom of their tests.
+  std::string errors{};
+  double test_df = not_available;
 
   /// A coefficient table. The warnings are not in it.
   [[nodiscard]] std::string to_text() const;

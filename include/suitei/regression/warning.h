@@ -12,6 +12,7 @@ inline constexpr WarningCode dropped_rows{"dropped_rows"};
 inline constexpr WarningCode small_weights{"small_weights"};
 inline constexpr WarningCode assumed_weight{"assumed_weight"};
 inline constexpr WarningCode renamed_columns{"renamed_columns"};
+inline constexpr WarningCode other_rows{"other_rows"};
 inline constexpr WarningCode single_pass{"single_pass"};
 
 // Of a column.

@@ -4,8 +4,11 @@
 #include <nanobind/stl/vector.h>
 
 #include "io/bytes/atomic_file.h"
+#include "options.h"
 #include "pickling.h"
 #include "regression/bind.h"
+#include "regression/infer/sandwich.h"
+#include "suitei/regression/check.h"
 #include "suitei/regression/compare.h"
 #include "suitei/regression/plot.h"
 
@@ -26,6 +29,13 @@ template <class Report>
 nb::tuple renderings(const Report& report) {
   return nb::make_tuple(to_str(report.to_text()), to_str(report.to_html()),
                         to_str(report.to_json()));
+}
+
+nb::list term_tests(const std::vector<regression::TermTest>& tests) {
+  nb::list list;
+  for (const auto& test : tests)
+    list.append(nb::make_tuple(to_str(test.term), test.df, test.f_statistic, test.p_value));
+  return list;
 }
 
 nb::dict response_fields(const regression::ResponseSummary& fit) {
@@ -49,6 +59,9 @@ nb::dict response_fields(const regression::ResponseSummary& fit) {
   fields["noise_shape"] = fit.noise_shape;
   fields["noise_rate"] = fit.noise_rate;
   fields["prior_scale"] = fit.prior_scale;
+  fields["aic"] = fit.aic;
+  fields["bic"] = fit.bic;
+  fields["term_tests"] = term_tests(fit.term_tests);
   fields["pruned_terms"] = to_str_list(fit.pruned_terms);
   return fields;
 }
@@ -67,6 +80,8 @@ nb::tuple summarise(const RegressionModel& model, double level) {
   fields["observations"] = summary.observations;
   fields["rank"] = summary.rank;
   fields["residual_df"] = summary.residual_df;
+  fields["errors"] = to_str(summary.errors);
+  fields["test_df"] = summary.test_df;
   fields["warnings"] = messages_of(summary.warnings);
   nb::list responses;
   for (const auto& response : summary.responses) responses.append(response_fields(response));
@@ -129,7 +144,8 @@ nb::tuple compare_formulas(nb::handle rows, const std::vector<regression::Formul
   nb::list candidates;
   for (const regression::Candidate& one : comparison.candidates) {
     candidates.append(nb::make_tuple(to_str(one.formula), RegressionModel(one.model),
-                                     one.log_evidence, one.probability, one.loo_rmse));
+                                     one.log_evidence, one.probability, one.loo_rmse, one.aic,
+                                     one.bic));
   }
   return nb::make_tuple(renderings(comparison), candidates, comparison.rows,
                         comparison.dropped_rows, messages_of(comparison.warnings));
@@ -145,7 +161,48 @@ nb::str plot_models(const std::vector<RegressionModel>& models, nb::handle rows,
   }));
 }
 
+nb::tuple test_hypotheses(const RegressionModel& model, const std::vector<std::string>& hypotheses,
+                          double level) {
+  const auto tests = without_gil([&] { return test_contrasts(model, hypotheses, level); });
+  nb::list contrasts;
+  for (const regression::Contrast& one : tests.contrasts) {
+    contrasts.append(nb::make_tuple(to_str(one.response), to_str(one.hypothesis), one.estimate,
+                                    one.standard_error, one.lower, one.upper, one.t_value,
+                                    one.p_value));
+  }
+  return nb::make_tuple(renderings(tests), contrasts, term_tests(tests.joint));
+}
+
+regression::Check check_rows(const RegressionModel& model, nb::handle rows, const Run& run) {
+  const regression::Data data = to_data(rows);
+  return without_gil([&] { return check(model, data, run.options()); });
+}
+
+void bind_check(nb::module_& module) {
+  using regression::Check;
+  nb::class_<Check>(module, "Check")
+      .def("to_text", [](const Check& self) { return to_str(self.to_text()); })
+      .def("to_html", [](const Check& self) { return to_str(self.to_html()); })
+      .def("to_json", [](const Check& self) { return to_str(self.to_json()); })
+      .def("save", [](const Check& self,
+                      const std::filesystem::path& path) { io::write_file(path, self.to_page()); })
+      .def_prop_ro("warnings", [](const Check& self) { return messages_of(self.warnings); })
+      .def("rows", [](const Check& self) { return to_array(self.rows); })
+      .def("figures", [](const Check& self, std::size_t response) {
+        const regression::ResponseCheck& one = self.responses.at(response);
+        return nb::make_tuple(to_array(one.fitted), to_array(one.residuals),
+                              to_array(one.standardised), to_array(one.leverages),
+                              to_array(one.cooks_distances));
+      });
+}
+
 void bind_fit_options(nb::module_& module) {
+  using regression::ErrorOptions;
+  bind_options<ErrorOptions>(module, "ErrorOptions")
+      .def_prop_ro("is_classical", &ErrorOptions::is_classical)
+      .def_prop_ro("columns", [](const ErrorOptions& self) {
+        return to_str_list(regression::detail::checked_errors(self).cluster);
+      });
   nb::class_<FitOptions>(module, "FitOptions")
       .def("__init__",
            [](FitOptions* self, std::string_view estimate, std::string_view prior) {
@@ -166,6 +223,7 @@ void bind_fit_options(nb::module_& module) {
 void bind_regression_model(nb::module_& module) {
   using Self = const RegressionModel&;
   bind_fit_options(module);
+  bind_check(module);
 
   nb::class_<RegressionModel> model(module, "Model");
   define_pickling(model)
@@ -189,6 +247,14 @@ void bind_regression_model(nb::module_& module) {
              return to_array(without_gil([&] { return self.covariance(response); }),
                              {terms, terms});
            })
+      .def_prop_ro("errors", [](Self self) { return self.options().errors; })
+      .def("reviewed",
+           [](Self self, nb::handle rows, const regression::ErrorOptions& errors, const Run& run) {
+             const regression::Data data = to_data(rows);
+             return without_gil([&] { return self.reviewed(data, errors, run.options()); });
+           })
+      .def("test", test_hypotheses)
+      .def("check", check_rows)
       .def("summary", summarise)
       .def("predict", predict_rows)
       .def("observed", observed_responses)

@@ -16,6 +16,7 @@ from suitei.dask._partitions import located, reduce_tree
 from suitei.dask._tables import partition_rows
 from suitei.exceptions import InvalidArgument
 from suitei.regression import Regression
+from suitei.regression.estimator import solve
 from suitei.regression.files import as_file, is_parquet
 from suitei.regression.schema import Rows, Schema
 
@@ -50,7 +51,7 @@ def fit_regression(
         y, sample_weight, precision_weight: Collections with the rows of `X`. A weight may instead
             be the name of a column, and a formula may name the response.
     """
-    options = regression._options()
+    options = regression._one_pass_options()
     rows = Rows(X, y, sample_weight, precision_weight)
     schema, _, partitions = partition_rows(rows, regression._schema)
     threads = regression._threads() if regression.threads else 1
@@ -66,7 +67,7 @@ def fit_regression(
     totals = reduce(None)
     statistics = totals.statistics or reduce(totals.design).statistics
     assert statistics is not None
-    return regression._adopt(schema.settled(statistics.design), statistics, options)
+    return regression._adopt(schema.settled(statistics.design), solve(statistics, options))
 
 
 @dataclass(frozen=True)

@@ -3,16 +3,28 @@
 from suitei.regression.choice import Candidate, Comparison, compare, plot
 from suitei.regression.estimator import Regression
 from suitei.regression.files import CsvFile
-from suitei.regression.results import Draws, Prediction, Summary
+from suitei.regression.results import (
+    Check,
+    Contrast,
+    Contrasts,
+    Draws,
+    Prediction,
+    Summary,
+    TermTest,
+)
 
 __all__ = [
     "Candidate",
+    "Check",
     "Comparison",
+    "Contrast",
+    "Contrasts",
     "CsvFile",
     "Draws",
     "Prediction",
     "Regression",
     "Summary",
+    "TermTest",
     "compare",
     "plot",
 ]

@@ -34,6 +34,9 @@ class Comparison(Report):
     candidates: list[Candidate]
     rows: int
     dropped_rows: int
+    aic: list[float]
+    """Of each candidate's formula by maximum likelihood."""
+    bic: list[float]
 
     @property
     def best(self) -> Regression:
@@ -56,7 +59,7 @@ def compare(
     are those of `Regression.fit`, and `params`, such as a prior, those of `Regression`.
     """
     settings = Regression(**params)
-    options = settings._options()
+    options = settings._one_pass_options()
     if options.estimate != "bayes":
         raise InvalidArgument('only estimate="bayes" has an evidence to compare')
     rows = Rows(X, y, sample_weight, precision_weight)
@@ -71,14 +74,14 @@ def compare(
         )
     warn_of(messages, stacklevel=2)
 
-    candidates = []
-    for formula, model, *figures in ranked:
+    candidates, aic, bic = [], [one[-2] for one in ranked], [one[-1] for one in ranked]
+    for formula, model, *figures, _, _ in ranked:
         design = model.statistics.design
         estimator = Regression(formula, **params).set_params(fit_intercept=True)
         schema = replace(shared, formula=design.formula.text).settled(design)
         estimator._model = Fit.of_model(schema, model)
         candidates.append(Candidate(formula, estimator, *figures))
-    return Comparison(renderings, candidates, used, dropped)
+    return Comparison(renderings, candidates, used, dropped, aic, bic)
 
 
 def plot(

@@ -4,13 +4,14 @@ import copy
 import json
 import os
 import threading
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from suitei._core import regression as core
+from suitei._estimator import with_options
 from suitei.exceptions import InputError, InvalidArgument
 from suitei.regression.fitted import Fit, FittedRegression, warn_of
 from suitei.regression.routing import Routing
@@ -30,6 +31,7 @@ _PRIOR_KEYS = {
 }
 
 
+@with_options(core.ErrorOptions)
 class Regression(Routing, FittedRegression):
     """Linear regression. By default it is fully Bayesian and needs no tuning or scaling.
 
@@ -55,6 +57,9 @@ class Regression(Routing, FittedRegression):
         threads: By default every core.
         verbose: True prints progress, False nothing, and None shows that of a long pass in a
             terminal or notebook.
+
+    Attributes:
+        coef_, intercept_, terms_, covariance_: Of the fitted model.
     """
 
     def __init__(
@@ -70,7 +75,9 @@ class Regression(Routing, FittedRegression):
         prior: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         threads: int | None = None,
         verbose: bool | None = None,
+        **errors: Any,
     ) -> None:
+        self._store_options(errors)
         self.formula = formula
         self.estimate = estimate
         self.fit_intercept = fit_intercept
@@ -90,7 +97,7 @@ class Regression(Routing, FittedRegression):
         *,
         precision_weight: ArrayLike | str | None = None,
     ) -> _R:
-        """Fits in one pass over the rows. If that fails, the earlier model stays.
+        """Fits in one pass over the rows, or two for robust errors. A failure keeps the old model.
 
         Args:
             y: A response, or a column for each. With a formula it supplies the columns that the
@@ -98,9 +105,12 @@ class Regression(Routing, FittedRegression):
             sample_weight: How many rows each row stands for: an array, or the name of a column.
             precision_weight: The same for what divides each row's noise variance.
         """
-        options = self._options()
+        options, errors = self._options(), self._errors()
         rows = Rows(X, y, sample_weight, precision_weight)
-        return self._adopt(*self._summarise(rows), options)
+        schema, statistics, data = self._summarise(rows, errors.columns)
+        with self._running() as run:
+            model = solve(statistics, options).reviewed(data, errors, run)
+        return self._adopt(schema, model)
 
     def partial_fit(
         self: _R,
@@ -115,10 +125,10 @@ class Regression(Routing, FittedRegression):
         The model is solved when it is next used, so a batch may be as small as one row. Several
         threads may add rows at once.
         """
-        options = self._options()
+        options = self._one_pass_options()
         rows = Rows(X, y, sample_weight, precision_weight)
         if not self.__sklearn_is_fitted__():
-            first = Fit(*self._summarise(rows), options)
+            first = Fit(*self._summarise(rows)[:2], options)
             if vars(self).setdefault("_model", first) is first:
                 return self
         batch = self._summarise_more(rows)
@@ -134,6 +144,8 @@ class Regression(Routing, FittedRegression):
         """A new estimator, fitted to the rows of both. Their formulas and priors must agree."""
         self._check_fitted()
         other._check_fitted()
+        self._one_pass_options()
+        other._one_pass_options()
         ours, theirs = self._model, other._model
         for name in ("estimate", "prior"):
             if getattr(ours.options, name) != getattr(theirs.options, name):
@@ -169,6 +181,8 @@ class Regression(Routing, FittedRegression):
         if len(prior.get("weight_precision", ())) == 1:
             (prior["weight_precision"],) = prior["weight_precision"]
         params = {name: prior.pop(key) for name, key in _PRIOR_KEYS.items() if key in prior}
+        if not model.errors.is_classical:
+            params |= {name: value for name, _, value, _ in model.errors.describe()}
         loaded = cls(schema.formula, estimate=model.options.estimate, prior=prior or None, **params)
         loaded._model = Fit.of_model(schema, model)
         return loaded
@@ -192,11 +206,24 @@ class Regression(Routing, FittedRegression):
     def _schema(self, rows: Rows) -> Schema:
         return Schema.infer(self.formula, self.fit_intercept, rows)
 
-    def _summarise(self, rows: Rows) -> tuple[Schema, core.Statistics]:
+    def _errors(self) -> core.ErrorOptions:
+        return core.ErrorOptions(**self._values_of(core.ErrorOptions))
+
+    def _one_pass_options(self) -> core.FitOptions:
+        if not self._errors().is_classical:
+            raise InvalidArgument(
+                "robust standard errors need a second pass over all the rows\nhint: use fit()"
+            )
+        return self._options()
+
+    def _summarise(
+        self, rows: Rows, also: Sequence[str] = ()
+    ) -> tuple[Schema, core.Statistics, core.Table | core.CsvFile]:
         schema = self._schema(rows)
+        data = schema.to_data(rows, also=also)
         with self._running() as run:
-            statistics = core.Statistics(schema.to_data(rows), schema.to_formula(rows), run)
-        return schema.settled(statistics.design), statistics
+            statistics = core.Statistics(data, schema.to_formula(rows), run)
+        return schema.settled(statistics.design), statistics, data
 
     def _summarise_more(self, rows: Rows) -> core.Statistics:
         fit = self._model
@@ -207,16 +234,17 @@ class Regression(Routing, FittedRegression):
         with self._running() as run:
             return core.Statistics(design).added(schema.to_data(rows), run)
 
-    def _adopt(
-        self: _R, schema: Schema, statistics: core.Statistics, options: core.FitOptions
-    ) -> _R:
-        if statistics.rows == statistics.dropped_rows == 0:
-            raise InputError("there are no rows to fit, or every weight is zero")
-        try:
-            model = core.Model(statistics, options)
-        except InputError as error:
-            # scikit-learn's contract asks for these words.
-            raise InputError(f"n_samples = 1: {error}") if statistics.rows == 1 else error from None
+    def _adopt(self: _R, schema: Schema, model: core.Model) -> _R:
         self._model = Fit.of_model(schema, model)
         warn_of(model.warnings, stacklevel=3)
         return self
+
+
+def solve(statistics: core.Statistics, options: core.FitOptions) -> core.Model:
+    if statistics.rows == statistics.dropped_rows == 0:
+        raise InputError("there are no rows to fit, or every weight is zero")
+    try:
+        return core.Model(statistics, options)
+    except InputError as error:
+        # scikit-learn's contract asks for these words.
+        raise InputError(f"n_samples = 1: {error}") if statistics.rows == 1 else error from None

@@ -18,7 +18,16 @@ from suitei._estimator import Estimator
 from suitei.exceptions import InputError, InvalidArgument, SuiteiWarning
 from suitei.regression.columns import to_numbers
 from suitei.regression.files import CsvFile, as_file
-from suitei.regression.results import Draws, Floats, Prediction, Summary
+from suitei.regression.results import (
+    Check,
+    Contrast,
+    Contrasts,
+    Draws,
+    Floats,
+    Prediction,
+    Summary,
+    TermTest,
+)
 from suitei.regression.schema import Rows, Schema, covering
 
 _INTERCEPT = "(Intercept)"
@@ -141,11 +150,31 @@ class FittedRegression(Estimator):
     def summary(self, level: float = 0.95) -> Summary:
         """The coefficient table, with intervals that cover `level`, and the figures of the fit."""
         renderings, fields, responses = self._solved().summary(level)
-        pruned = [response.pop("pruned_terms") for response in responses]
-        fields["pruned_terms"] = pruned[0] if self._model.flat else pruned
+        pruned = [one.pop("pruned_terms") for one in responses]
+        tests = [[TermTest(*test) for test in one.pop("term_tests")] for one in responses]
+        for name, lists in (("pruned_terms", pruned), ("term_tests", tests)):
+            fields[name] = lists[0] if self._model.flat else lists
         for name in responses[0]:
             fields[name] = self._model.stack([response[name] for response in responses])
         return Summary(renderings, **fields)
+
+    def test(self, *hypotheses: str, level: float = 0.95) -> Contrasts:
+        """Tests linear equations in `terms_`, such as "shop[Osaka] - shop[Sapporo] = 0"."""
+        renderings, each, joint = self._solved().test(hypotheses, level)
+        return Contrasts(renderings, [Contrast(*c) for c in each], [TermTest(*t) for t in joint])
+
+    def check(
+        self, X: Any, y: Any = None, sample_weight: Any = None, *, precision_weight: Any = None
+    ) -> Check:
+        """Residuals, leverages and Cook's distances. The arguments are those of `fit`."""
+        model = self._solved()
+        data = self._model.schema.to_data(Rows(X, y, sample_weight, precision_weight))
+        with self._running() as run:
+            found = model.check(data, run)
+        warn_of(found.warnings, stacklevel=2)
+        figures = zip(*map(found.figures, range(len(model.responses))), strict=True)
+        rows = found.rows().astype(np.int64) - 1
+        return Check(found, rows, *(self._model.stack(values, axis=1) for values in figures))
 
     def draw(self, count: int = 1000, *, seed: int = 0) -> Draws:
         """Independent draws from the posterior of a Bayes model."""
@@ -201,7 +230,7 @@ class FittedRegression(Estimator):
 
     @property
     def covariance_(self) -> Floats:
-        """Of the coefficients of `terms_`: the posterior's, or the classical one for "ml"."""
+        """Of the coefficients of `terms_`: the posterior's, or the estimate's for "ml"."""
         model = self._solved()
         matrices = [model.covariance(response) for response in range(len(model.responses))]
         return np.asarray(self._model.stack(matrices))

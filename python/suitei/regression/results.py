@@ -1,13 +1,18 @@
 """What a fitted regression reports."""
 
 import json
+import os
 from dataclasses import dataclass, fields
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias
 
+import narwhals.stable.v2 as nw
 import numpy as np
 from numpy.typing import NDArray
 
+from suitei._core import regression as core
+
 Floats: TypeAlias = NDArray[np.float64]
+Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -25,6 +30,15 @@ class Report:
     def to_dict(self) -> dict[str, Any]:
         """What the command line writes with `--json`."""
         return dict(json.loads(self._renderings[2]))
+
+
+class TermTest(NamedTuple):
+    """An F test that several coefficients, or contrasts, are all zero."""
+
+    term: str
+    df: int
+    f_statistic: float
+    p_value: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -47,6 +61,9 @@ class Summary(Report):
     """The sum of the frequency weights, or `rows`."""
     rank: int
     residual_df: float
+    errors: str
+    """For "ml": the kind of standard errors, whose tests have `test_df` degrees of freedom."""
+    test_df: float
     warnings: list[str]
 
     coefficients: Floats
@@ -70,6 +87,77 @@ class Summary(Report):
     noise_rate: float | Floats
     prior_scale: float | Floats
     pruned_terms: list[str] | list[list[str]]
+    aic: float | Floats
+    bic: float | Floats
+    term_tests: list[TermTest] | list[list[TermTest]]
+
+    def to_frame(self, backend: Backend = "pandas") -> Any:
+        """The coefficient table, with a row for each term and, if there are several, response."""
+        columns: dict[str, Any] = {"term": self.terms * len(self.responses)}
+        if len(self.responses) > 1:
+            columns = {"response": [r for r in self.responses for _ in self.terms]} | columns
+        figures = {"estimate": self.coefficients, "standard_error": self.standard_errors}
+        figures |= {"lower": self.lower, "upper": self.upper}
+        if self.estimate == "ml":
+            figures |= {"t_value": self.t_values, "p_value": self.p_values}
+        return _frame(columns | {name: v.ravel() for name, v in figures.items()}, backend)
+
+
+class Contrast(NamedTuple):
+    """The left side of a hypothesis less the right. The last two are for "ml"."""
+
+    response: str
+    hypothesis: str
+    estimate: float
+    standard_error: float
+    lower: float
+    upper: float
+    t_value: float
+    p_value: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Contrasts(Report):
+    """Hypotheses about the coefficients, singly and jointly."""
+
+    contrasts: list[Contrast]
+    joint: list[TermTest]
+    """For "ml", one for each response."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Check:
+    """An entry for each row that the fit would use and, with several responses, a column for each.
+
+    It prints the rows that stand out, and shows residual, QQ and leverage plots in a notebook.
+    """
+
+    _found: core.Check
+    rows: NDArray[np.int64]
+    """Their positions, from 0. The tables and plots count from 1."""
+    fitted: Floats
+    residuals: Floats
+    standardised: Floats
+    leverages: Floats
+    cooks_distances: Floats
+
+    def __repr__(self) -> str:
+        return self._found.to_text().rstrip("\n")
+
+    def _repr_html_(self) -> str:
+        return self._found.to_html()
+
+    def to_dict(self) -> dict[str, Any]:
+        """What the command line writes with `--json`."""
+        return dict(json.loads(self._found.to_json()))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the report as an HTML page."""
+        self._found.save(path)
+
+
+def _frame(columns: dict[str, Any], backend: Backend) -> Any:
+    return nw.from_dict(columns, backend=backend).to_native()
 
 
 @dataclass(frozen=True, eq=False)

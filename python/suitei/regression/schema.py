@@ -85,7 +85,9 @@ class Schema:
         formula.precision_weights = self.precision_weights
         return formula
 
-    def to_data(self, rows: Rows, *, observed: bool = True) -> core.Table | core.CsvFile:
+    def to_data(
+        self, rows: Rows, *, observed: bool = True, also: Sequence[str] = ()
+    ) -> core.Table | core.CsvFile:
         """Views the rows. Unless `observed`, they need no responses or frequency weights."""
         self._check_weights(rows)
         if (file := as_file(rows.X)) is not None:
@@ -96,7 +98,9 @@ class Schema:
                 )
             if not is_parquet(file):
                 return file._to_core()
-            table = read_parquet(file, lambda names: self.columns_to_read(names, rows, observed))
+            table = read_parquet(
+                file, lambda names: names if also else self.columns_to_read(names, rows, observed)
+            )
             rows = rows._replace(X=table)
         rows = rows._replace(X=as_rows(rows.X, self.predictors or ()))
 
@@ -110,6 +114,7 @@ class Schema:
                 given[name] = _take(rows.X, values) if isinstance(values, str) else values
 
         needed = self.columns_needed(observed)
+        needed = needed and needed.union(also)
         table, present = self._predictor_table(rows.X, needed, weights, given)
         for name, values in given.items():
             what = "y" if name in responses else name

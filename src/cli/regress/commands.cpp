@@ -9,6 +9,8 @@ void add_regress(Command program) {
   add_regress_fit(parent);
   add_regress_predict(parent);
   add_regress_compare(parent);
+  add_regress_test(parent);
+  add_regress_check(parent);
   add_regress_update(parent);
   add_regress_merge(parent);
   add_regress_draw(parent);

@@ -11,6 +11,8 @@ void add_regress(Command program);
 void add_regress_fit(Command parent);
 void add_regress_predict(Command parent);
 void add_regress_compare(Command parent);
+void add_regress_test(Command parent);
+void add_regress_check(Command parent);
 void add_regress_update(Command parent);
 void add_regress_merge(Command parent);
 void add_regress_draw(Command parent);

@@ -15,6 +15,7 @@ void add_regress_fit(Command parent) {
     std::string formula;
     Estimate estimate = Estimate::bayes;
     PriorArguments prior;
+    regression::ErrorOptions errors;
     ResultArguments result;
     std::string plot;
   };
@@ -29,12 +30,13 @@ void add_regress_fit(Command parent) {
                  {{"ml", Estimate::ml}, {"map", Estimate::map}, {"bayes", Estimate::bayes}},
                  "Maximum likelihood, maximum a posteriori, or the whole posterior");
   arguments->prior.declare(command);
+  command.options(arguments->errors.list());
   arguments->result.declare(command);
   command.option("--plot", &arguments->plot, "Draw the fit into this SVG file");
   command.writes(&arguments->plot);
 
   command.run([arguments] {
-    const auto& [table, formula, estimate, prior, result, plot] = *arguments;
+    const auto& [table, formula, estimate, prior, errors, result, plot] = *arguments;
     const regression::Data data = table.file();
     result.check();
     if (!plot.empty()) {
@@ -45,8 +47,8 @@ void add_regress_fit(Command parent) {
             "read from a file, or save the model and use `suitei regress plot`");
       }
     }
-    const auto model =
-        regression::fit(data, prior.formula(formula), {estimate, prior.prior()}, table.run());
+    const auto model = regression::fit(data, prior.formula(formula),
+                                       {estimate, prior.prior(), errors}, table.run());
     result.deliver(model);
     if (!plot.empty())
       io::write_file(plot, regression::plot(model, data, {.level = result.level}, table.run()));

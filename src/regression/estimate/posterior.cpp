@@ -125,6 +125,10 @@ Projection::Spread Projection::spread(std::size_t index, double noise, const Cov
   return result;
 }
 
+double Projection::leverage(std::size_t index) const {
+  return dot(posterior_.shares.data(), leverages_[index], posterior_.shares.size());
+}
+
 // Within a part the error is r / (1 - h), with h the leverage. Without the observation, the part's
 // share is divided by the density with which it would have predicted it.
 double Projection::held_out_error(std::size_t index, double residual, double precision) {

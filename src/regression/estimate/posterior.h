@@ -100,6 +100,9 @@ class Projection {
   /// Adds `noise` times the noise variance: 0 for the function itself, 1 for a new observation.
   [[nodiscard]] Spread spread(std::size_t index, double noise, const Coverage* coverage);
 
+  /// The function's variance over the noise's, averaged over the parts.
+  [[nodiscard]] double leverage(std::size_t index) const;
+
   /// The error that an observation would have had if the fit had not seen it.
   [[nodiscard]] double held_out_error(std::size_t index, double residual, double precision);
 

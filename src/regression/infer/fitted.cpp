@@ -35,6 +35,9 @@ void add_classical_figures(const LeastSquares& fit, std::size_t response, Respon
   const double squares = fit.squares[response];
   report.log_likelihood =
       (problem.log_precisions - count * (std::log(2 * std::numbers::pi * squares / count) + 1)) / 2;
+  const auto parameters = static_cast<double>(fit.factor.rank() + 1);
+  report.aic = 2 * parameters - 2 * report.log_likelihood;
+  report.bic = std::log(count) * parameters - 2 * report.log_likelihood;
   const double df = count - static_cast<double>(fit.factor.rank());
   const double slopes = static_cast<double>(fit.factor.rank()) - (problem.intercept ? 1 : 0);
   if (df <= 0) return;

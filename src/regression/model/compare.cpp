@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "regression/predict/predictor.h"
+#include "regression/diagnose/residuals.h"
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -68,35 +68,32 @@ void check_same_flat_terms(const Candidate& first, const Candidate& second) {
 struct HeldOutSums {
   double squares = 0;
   double weight = 0;
+  /// The least 1 - h, which divides a residual.
+  double least_freedom = 1;
 };
 
 void add_held_out_errors(const detail::Fitted& fitted, const detail::SharedInputs& inputs,
                          std::size_t index, const detail::Chunk& chunk, HeldOutSums& sums) {
-  detail::Predictor predictor(fitted, inputs.positions(index), chunk.rows);
-  predictor.for_each_slice(chunk, [&] {
-    for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
-      const detail::WideMatrix means = predictor.means(response);
-      const detail::ConstWideRun observed = predictor.observed(response);
-      detail::Projection projection = predictor.project(response);
-      for (std::size_t row = 0; row < predictor.rows().count(); ++row) {
-        if (!predictor.is_usable(row) ||
-            inputs.lacks_other_input(index, chunk, predictor.rows().chunk_row(row))) {
-          continue;
-        }
-        // Of a row that stands for several observations, one is left out.
-        const double frequency = predictor.frequency(row);
-        const double precision = predictor.precision(row);
-        const double error = projection.held_out_error(row, (observed[row] - means[0][row]).high,
-                                                       precision * std::min(frequency, 1.0));
-        sums.squares += frequency * precision * error * error;
-        sums.weight += frequency * precision;
-      }
+  const auto add = [&](const detail::Residuals& part) {
+    detail::Projection projection = part.slice.project(part.response);
+    for (std::size_t at = 0; at < part.rows.size(); ++at) {
+      const std::size_t row = part.rows[at];
+      if (inputs.lacks_other_input(index, chunk, part.slice.rows().chunk_row(row))) continue;
+      // Of a row that stands for several observations, one is left out.
+      const double weight = part.slice.frequency(row) * part.slice.precision(row);
+      const double left_out = std::min(weight, part.slice.precision(row));
+      sums.squares +=
+          weight * std::pow(projection.held_out_error(row, part.values[at], left_out), 2);
+      sums.weight += weight;
+      sums.least_freedom = std::min(sums.least_freedom, 1 - left_out * projection.leverage(row));
     }
-  });
+  };
+  detail::for_each_residuals(fitted, chunk, add, inputs.positions(index));
 }
 
 void measure_held_out_errors(std::span<const detail::SharedBasis> bases, detail::Source& source,
-                             const RunOptions& run, std::vector<Candidate>& candidates) {
+                             const RunOptions& run, Comparison& comparison) {
+  std::vector<Candidate>& candidates = comparison.candidates;
   const detail::SharedInputs inputs(bases);
   std::vector sums(detail::choose_slots(run), std::vector<HeldOutSums>(bases.size()));
   const auto visit = [&](std::size_t slot, const detail::Chunk& chunk) {
@@ -111,8 +108,26 @@ void measure_held_out_errors(std::span<const detail::SharedBasis> bases, detail:
     for (const auto& slot : sums) {
       total.squares += slot[index].squares;
       total.weight += slot[index].weight;
+      total.least_freedom = std::min(total.least_freedom, slot[index].least_freedom);
     }
     candidates[index].loo_rmse = std::sqrt(total.squares / total.weight);
+    if (total.least_freedom > 1e-9 && std::isfinite(candidates[index].loo_rmse)) continue;
+    candidates[index].loo_rmse = not_available;
+    comparison.warnings.push_back(
+        warning::unreliable_loo(fmt::format("'{}' passes through some row whatever its value, so "
+                                            "rounding would decide its leave-one-out error",
+                                            printable(candidates[index].formula))));
+  }
+}
+
+void add_criteria(Candidate& candidate) {
+  const Model by_ml(candidate.model.statistics(), {Estimate::ml});
+  const Summary& summary = by_ml.fitted().summary;
+  if (!(summary.residual_df > 0)) return;
+  candidate.aic = candidate.bic = 0;
+  for (const ResponseSummary& response : summary.responses) {
+    candidate.aic += response.aic;
+    candidate.bic += response.bic;
   }
 }
 
@@ -160,10 +175,11 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
     double log_evidence = 0;
     for (const ResponseSummary& response : summary.responses) log_evidence += response.log_evidence;
     comparison.candidates.push_back({summary.formula, model, log_evidence});
+    add_criteria(comparison.candidates.back());
     check_same_flat_terms(comparison.candidates[0], comparison.candidates.back());
   }
   if (detail::is_repeatable(data)) {
-    measure_held_out_errors(bases, *source, run, comparison.candidates);
+    measure_held_out_errors(bases, *source, run, comparison);
   } else {
     comparison.warnings.push_back(warning::single_pass(
         "leave-one-out error needs a second pass, which a pipe does not allow"));

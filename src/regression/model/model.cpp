@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "linalg/kernels.h"
-#include "regression/infer/fitted.h"
+#include "regression/diagnose/second_pass.h"
 #include "suitei/error.h"
 
 namespace suitei::regression {
@@ -67,22 +67,48 @@ void add_term_figures(const detail::Fitted& fitted, std::size_t response, double
   }
 }
 
+FitOptions needing_one_pass(FitOptions options) {
+  if (!options.errors.is_classical()) {
+    throw InvalidArgument(
+        "robust standard errors need a second pass over all the rows, so they "
+        "cannot be updated or merged",
+        "fit again on all the rows");
+  }
+  return options;
+}
+
 }  // namespace
 
 Model::Model(Statistics statistics, FitOptions options)
-    : fitted_(std::make_shared<const detail::Fitted>(std::move(statistics), std::move(options))) {}
+    : fitted_(std::make_shared<const detail::Fitted>(std::move(statistics),
+                                                     needing_one_pass(std::move(options)))) {}
 
 Model fit(const Data& data, const Formula& formula, const FitOptions& options,
           const RunOptions& run) {
   detail::check_prior(options.prior);
-  return Model(Statistics(data, formula, run), options);
+  detail::check_errors_apply(options, data);
+  FitOptions first_pass = options;
+  first_pass.errors = {};
+  return Model(Statistics(data, formula, run), first_pass).reviewed(data, options.errors, run);
 }
 
-const std::vector<Warning>& Model::warnings() const { return fitted_->summary.warnings; }
+Model Model::reviewed(const Data& data, const ErrorOptions& errors, const RunOptions& run) const {
+  return with(detail::review_rows(*fitted_, data, errors, run));
+}
+
+Model Model::with(std::shared_ptr<const detail::Review> review) const {
+  Model model = *this;
+  model.review_ = std::move(review);
+  return model;
+}
+
+const std::vector<Warning>& Model::warnings() const {
+  return review_ ? review_->warnings : fitted_->summary.warnings;
+}
 const std::vector<std::string>& Model::terms() const { return fitted_->summary.terms; }
 const std::vector<std::string>& Model::responses() const { return fitted_->responses; }
 const Statistics& Model::statistics() const { return fitted_->statistics; }
-const FitOptions& Model::options() const { return fitted_->options; }
+const FitOptions& Model::options() const { return review_ ? review_->options : fitted_->options; }
 
 Summary Model::summary(double level) const {
   detail::check_level(level);
@@ -91,6 +117,7 @@ Summary Model::summary(double level) const {
   for (std::size_t response = 0; response < result.responses.size(); ++response) {
     add_term_figures(*fitted_, response, level, result.responses[response]);
   }
+  detail::add_tests(*fitted_, review(), result);
   return result;
 }
 
@@ -102,6 +129,8 @@ std::vector<double> Model::coefficients(std::size_t response) const {
 // The mean of the parts' covariances, plus the covariance of their means.
 std::vector<double> Model::covariance(std::size_t response) const {
   const detail::Posterior& posterior = posterior_of(*fitted_, response);
+  if (!options().errors.is_classical())
+    return detail::robust_covariance(*fitted_, *review_, response);
   const std::size_t size = terms().size();
   Matrix within = coefficient_coordinates(*fitted_, posterior);
   Matrix between = detail::multiply(posterior.offsets, within);
@@ -163,6 +192,7 @@ Draws Model::draw(std::size_t count, std::uint64_t seed, std::size_t response) c
 }
 
 Model Model::update(const Data& data, const RunOptions& run) const {
+  needing_one_pass(options());
   Statistics all = statistics();
   all.add(data, run);
   return Model(std::move(all), options());
@@ -172,6 +202,7 @@ Model Model::merge(const Model& other) const {
   if (options().estimate != other.options().estimate || options().prior != other.options().prior) {
     throw InvalidArgument("cannot merge: the models have different estimates or priors");
   }
+  needing_one_pass(other.options());
   Statistics all = statistics();
   all.merge(other.statistics());
   return Model(std::move(all), options());

@@ -9,7 +9,7 @@
 
 #include "io/container/container.h"
 #include "regression/bases/basis_file.h"
-#include "regression/infer/fitted.h"
+#include "regression/infer/review.h"
 #include "suitei/error.h"
 
 namespace suitei::regression {
@@ -53,6 +53,8 @@ class RegressionWriter : public io::ContainerWriter {
       : RegressionWriter(model_kind, model.statistics().totals()) {
     set("estimate", to_string(model.options().estimate));
     add_strings("prior", std::vector{model.options().prior.to_json()});
+    if (const auto* review = model.review())
+      detail::write_review(*this, *review, arrays_.emplace_back());
   }
 
  private:
@@ -124,8 +126,9 @@ Model read_model(const io::Container& file) {
   const std::vector<std::string> prior = file.strings("prior");
   file.require(prior.size() == 1, "prior");
   try {
-    return Model(std::move(statistics),
-                 {parse_estimate(file.text("estimate")), Prior::from_json(prior[0])});
+    const Model model(std::move(statistics),
+                      {parse_estimate(file.text("estimate")), Prior::from_json(prior[0])});
+    return model.with(detail::read_review(file, model.fitted()));
   } catch (const InvalidArgument& error) {
     throw InputError({file.blob().name()}, error.what());
   }

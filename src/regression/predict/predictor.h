@@ -34,6 +34,13 @@ class Predictor {
   [[nodiscard]] bool is_usable(std::size_t row) const;
   [[nodiscard]] ConstWideRun observed(std::size_t response);
 
+  /// Needs a model that has one. Both observed() and means() leave it out.
+  [[nodiscard]] ConstWideRun offset() { return expander_.offset(); }
+
+  /// Axes of the posterior by rows.
+  [[nodiscard]] Matrix coordinates(std::size_t response) const {
+    return fitted_.estimates.posteriors[response].frame->locate(terms_).values;
+  }
   [[nodiscard]] WideMatrix means(std::size_t response) const;
   [[nodiscard]] Projection project(std::size_t response) const;
 

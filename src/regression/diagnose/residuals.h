@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstddef>
+#include <functional>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "regression/predict/predictor.h"
+
+namespace suitei::regression::detail {
+
+/// One response on the rows of a slice that a fit would use.
+struct Residuals {
+  Predictor& slice;
+  std::size_t response;
+  /// Places in the slice.
+  std::vector<std::size_t> rows;
+  /// One for each of those. The fitted values hold the offset.
+  std::vector<double> fitted;
+  std::vector<double> values;
+};
+
+/// `chunk` starts with all the model's inputs, unless `positions` says where they are.
+void for_each_residuals(const Fitted& fitted, const Chunk& chunk,
+                        const std::function<void(const Residuals&)>& visit,
+                        std::vector<std::optional<std::size_t>> positions = {});
+
+/// A warning if the spread of the residuals plainly depends on the fitted value. Each pair is a
+/// fitted value and its residual, times the root of its precision.
+[[nodiscard]] std::optional<Warning> doubt_about_spread(
+    std::vector<std::pair<double, double>> pairs, const std::string& response);
+
+}  // namespace suitei::regression::detail
