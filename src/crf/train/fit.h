@@ -1,20 +1,11 @@
 #pragma once
 
-#include <memory>
-#include <optional>
-#include <vector>
-
-#include "base/stopwatch.h"
-#include "base/team.h"
-#include "crf/model/model_data.h"
-#include "crf/train/objective/census.h"
-#include "crf/train/objective/feature_space.h"
-#include "crf/train/objective/monitor.h"
 #include "crf/train/objective/shard.h"
+#include "crf/train/objective/task.h"
 
 namespace suitei::crf {
 
-/// One training run, from a census to a model, wherever the sequences themselves lie.
+/// The options and features that are chosen from a census, wherever the sequences themselves lie.
 class Fit {
  public:
   /// `vocabulary` must outlive the fit. Throws as train() does.
@@ -28,19 +19,14 @@ class Fit {
   [[nodiscard]] const TrainOptions& options() const { return options_; }
   /// Those of the checkpoint or the warm start, or zeros.
   [[nodiscard]] std::vector<double> starting_weights() const;
-
-  /// L-BFGS, and then the sampler for Bayes. The likelihood is dropped before the model is made,
-  /// to keep the peak of memory down.
-  [[nodiscard]] TrainResult run_batch(std::unique_ptr<Likelihood> likelihood, Team& team) const;
-
-  /// The trainers that update after each sequence.
-  [[nodiscard]] TrainResult run_online(const CorpusData& corpus) const;
+  /// Reports iteration 0.
+  [[nodiscard]] Task start() const {
+    return {
+        space_, options_, {vocabulary(), space_.rows(), options_, stopwatch_}, starting_weights()};
+  }
+  [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
 
  private:
-  [[nodiscard]] TrainResult finish(ModelData model, StopReason reason, double objective,
-                                   int iterations) const;
-  void add_warnings(TrainResult& result) const;
-
   Stopwatch stopwatch_;
   TrainOptions options_;
   const Vocabulary& given_;
@@ -48,7 +34,7 @@ class Fit {
   FeatureSpace space_;
 };
 
-/// `threads`, or fewer if the corpus is too small to keep them busy.
-[[nodiscard]] int useful_threads(int threads, const CorpusData& corpus);
+/// Builds the model, and adds the warnings.
+[[nodiscard]] TrainResult build_result(const Fit& fit, const Monitor& monitor, Solution found);
 
 }  // namespace suitei::crf

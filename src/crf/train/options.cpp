@@ -43,18 +43,13 @@ void check_combination(const TrainOptions& options) {
 
 TrainOptions resolve_options(TrainOptions options) {
   check(options.list());
+  if (options.algorithm != Algorithm::lbfgs) check(options.online.list());
   if (options.estimate == Estimate::ml) options.c2 = 0;
   check_combination(options);
   if (options.c1 == 0 && options.c2 == 0) options.estimate = Estimate::ml;
   options.threads = resolve_threads(options.threads);
   if (!options.checkpoint.empty()) io::check_writable(options.checkpoint);
   return options;
-}
-
-Names names_of(Algorithm /*kind*/) {
-  static constexpr std::string_view names[]{"lbfgs", "sgd", "perceptron", "passive-aggressive",
-                                            "arow"};
-  return names;
 }
 
 }  // namespace suitei::crf

@@ -8,9 +8,4 @@ namespace suitei::crf {
 /// c2 then 0, and a thread count. Throws InvalidArgument, or IoError for an unwritable checkpoint.
 [[nodiscard]] TrainOptions resolve_options(TrainOptions options);
 
-/// Whether the algorithm minimises the penalised negative log-likelihood.
-[[nodiscard]] inline bool maximises_likelihood(const TrainOptions& options) {
-  return options.algorithm == Algorithm::lbfgs || options.algorithm == Algorithm::sgd;
-}
-
 }  // namespace suitei::crf

@@ -1,11 +1,10 @@
-#include "crf/train/online/online.h"
-
 #include <algorithm>
 #include <cmath>
 #include <numeric>
 
 #include "base/random.h"
 #include "crf/train/fit.h"
+#include "crf/train/trainers.h"
 #include "support/enumeration.h"
 #include "support/files.h"
 
@@ -206,10 +205,11 @@ void expect_naive_weights(TrainOptions options) {
     NaiveTrainer naive(corpus.data(), rows, options);
     const Vector expected =
         options.algorithm == Algorithm::sgd ? naive.sgd(weights) : naive.by_mistakes(weights);
-    const OnlineResult result =
-        train_online(corpus.data(), rows, options, weights, [](auto, auto) { return true; });
-    EXPECT_THAT(weights, Pointwise(DoubleNear(1e-9), expected));
-    EXPECT_GT(result.epochs, 0);
+    Task task = fit.start();
+    task.start = weights;
+    const Solution found = trainer_of(options.algorithm).solve(task, corpus.data());
+    EXPECT_THAT(found.weights, Pointwise(DoubleNear(1e-9), expected));
+    EXPECT_GT(found.iterations, 0);
   }
 }
 

@@ -183,11 +183,22 @@ TEST(Posterior, TakesValuesAndPriorsOfAnyScale) {
       for (int i = 0; i < 20; ++i) {
         corpus.add(Sequence().add_token().add_attribute("v", value).add_label(i < 15 ? "A" : "B"));
       }
-      const Tagger tagger(train(corpus, bayes_options(c2, 40, 1000)).model);
-      const double expected = value * value > 1e3 * c2 ? 0.75 : 0.5;
-      const double tolerance = value * value == c2 ? 0.3 : 0.1;
+      // The likelihood sees only d = value * (w_A - w_B), whose prior variance is value^2 / c2.
+      const double variance = value * value / c2;
+      const double reach = 8 * std::min(std::sqrt(variance), 1.0);
+      std::array<double, 3> moments{};
+      for (int i = -400; i <= 400; ++i) {
+        const double d = reach * i / 400;
+        const double p = 1 / (1 + std::exp(-d));
+        const double mass = std::pow(p, 15) * std::pow(1 - p, 5) * std::exp(-d * d / variance / 2);
+        for (int k = 0; k < 3; ++k) moments.at(k) += mass * std::pow(p - 0.5, k);
+      }
+      const double mean = moments[1] / moments[0];
+      const double sd = std::sqrt(moments[2] / moments[0] - mean * mean);
+      constexpr int draws = 400;
+      const Tagger tagger(train(corpus, bayes_options(c2, draws, 10 * draws)).model);
       EXPECT_NEAR(tagger.predict(Sequence().add_token().add_attribute("v", value)).marginal(0, 0),
-                  expected, tolerance);
+                  0.5 + mean, 4 * sd / std::sqrt(draws) + 1e-12);
     }
   }
 }

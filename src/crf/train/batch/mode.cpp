@@ -27,7 +27,7 @@ class ModeSearch {
     tolerance_ = options.tolerance > 0 ? options.tolerance : (is_small_ ? 1e-10 : 2e-5);
   }
 
-  Mode run(std::span<double> x) {
+  Solution run(std::span<double> x) {
     stop_reason_ = monitor_.stop_reason();
     if (space_.variables == 0) stop_reason_ = StopReason::converged;
     if (!stop_reason_ && !is_small_) descend<float>(x);
@@ -160,35 +160,13 @@ class ModeSearch {
   std::optional<StopReason> stop_reason_;
   Stopwatch stopwatch_;
   double parallel_before_ = 0;
-  Mode mode_;
+  Solution mode_;
 };
 
 }  // namespace
 
-optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1, double c2) {
-  optimize::Coordinates coordinates(space.variables);
-  space.for_each_feature(
-      space.all_rows(), [&](std::size_t row, std::size_t k, std::size_t variable) {
-        if (space.leader[row] != row) return;
-        const double twins = space.twins[row];
-        const double unit = space.unit(row);
-        // Dividing by the whole curvature would stall the directions in which frequent attributes
-        // cancel each other and only the prior acts, so take a root of it.
-        const auto curvature = static_cast<float>(1 + twins * space.features.counts[k]);
-        const float damping = curvature == 1 ? 1 : std::pow(std::min(curvature, 1e30F), -0.15F);
-        coordinates[variable] = {c1 / unit, c2 / twins / unit / unit, std::sqrt(twins) * damping};
-      });
-  return coordinates;
-}
-
-double penalty(std::span<const double> weights, double c1, double c2) {
-  double sum = 0;
-  for (const double weight : weights) sum += (c1 + c2 * std::abs(weight)) * std::abs(weight);
-  return sum;
-}
-
-Mode find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
-               Team& team, Monitor& monitor, std::span<double> x) {
+Solution find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
+                   Team& team, Monitor& monitor, std::span<double> x) {
   return ModeSearch(space, likelihood, options, team, monitor).run(x);
 }
 

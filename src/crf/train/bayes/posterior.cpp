@@ -7,7 +7,6 @@
 #include <limits>
 
 #include "base/random.h"
-#include "crf/train/batch/mode.h"
 #include "crf/train/objective/weights_model.h"
 #include "optimize/langevin_pass.h"
 
@@ -150,7 +149,8 @@ std::optional<optimize::Sample> sample_posterior(const FeatureSpace& space, Like
 }
 
 ModelData posterior_model(const Vocabulary& vocabulary, const FeatureSpace& space,
-                          const TrainOptions& options, Team& team, optimize::Sample& sample) {
+                          const TrainOptions& options, optimize::Sample& sample) {
+  Team team(options.threads);
   std::vector<double> means = space.to_weights<double>(sample.mean);
   // A model leaves out weights of 0, and these have draws all the same.
   std::ranges::replace(means, 0.0, std::numeric_limits<double>::min());

@@ -23,8 +23,7 @@ namespace suitei::crf {
 
 /// The posterior mean and the draws, by feature. Uses up `sample.draws`.
 [[nodiscard]] ModelData posterior_model(const Vocabulary& vocabulary, const FeatureSpace& space,
-                                        const TrainOptions& options, Team& team,
-                                        optimize::Sample& sample);
+                                        const TrainOptions& options, optimize::Sample& sample);
 
 /// Sets the diagnostics, and adds a warning if they are poor.
 void report_mixing(const optimize::Sample& sample, TrainResult& result);

@@ -1,5 +1,6 @@
 #include <utility>
 
+#include "crf/train/batch/lbfgs.h"
 #include "crf/train/distributed/messages.h"
 #include "crf/train/fit.h"
 #include "suitei/crf/distributed.h"
@@ -90,7 +91,9 @@ std::size_t Coordinator::variables() const { return state_->fit.space().variable
 TrainResult Coordinator::train(const ClusterSum<float>& sum_float,
                                const ClusterSum<double>& sum_double) const {
   Team team(state_->fit.options().threads);
-  return state_->fit.run_batch(std::make_unique<ClusterLikelihood>(sum_float, sum_double), team);
+  ClusterLikelihood likelihood(sum_float, sum_double);
+  Task task = state_->fit.start();
+  return build_result(state_->fit, task.monitor, solve_in_batch(task, likelihood, team));
 }
 
 }  // namespace suitei::crf::distributed

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "crf/train/objective/feature_selection.h"
+#include "optimize/lbfgs.h"
 
 namespace suitei::crf {
 
@@ -63,5 +64,12 @@ struct FeatureSpace {
 
 [[nodiscard]] FeatureSpace make_feature_space(const Vocabulary& vocabulary, const Census& census,
                                               const TrainOptions& options);
+
+/// Each variable's share of the penalty, and its scale for the optimiser.
+[[nodiscard]] optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1,
+                                                     double c2);
+
+/// c1 sum |w| + c2 sum w^2.
+[[nodiscard]] double penalty(std::span<const double> weights, double c1, double c2);
 
 }  // namespace suitei::crf

@@ -147,4 +147,11 @@ double Shard::evaluate(std::span<const double> x, std::span<double> gradient) {
 
 bool Shard::was_out_of_range() const { return std::ranges::any_of(parts_, &Part::out_of_range); }
 
+int useful_threads(int threads, const CorpusData& corpus) {
+  constexpr std::size_t work_per_thread = 100'000;
+  const std::size_t labels = corpus.labels.size();
+  const std::size_t work = corpus.gold.size() * labels * labels + 8 * corpus.occurrences.size();
+  return static_cast<int>(std::min<std::size_t>(threads, 1 + work / work_per_thread));
+}
+
 }  // namespace suitei::crf

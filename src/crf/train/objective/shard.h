@@ -49,4 +49,7 @@ class Shard final : public Likelihood {
   std::vector<double> weights_;
 };
 
+/// `threads`, or fewer if the corpus is too small to keep them busy.
+[[nodiscard]] int useful_threads(int threads, const CorpusData& corpus);
+
 }  // namespace suitei::crf

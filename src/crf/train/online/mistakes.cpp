@@ -4,7 +4,7 @@
 #include <cmath>
 #include <utility>
 
-#include "crf/train/online/trainers.h"
+#include "crf/train/online/epochs.h"
 
 namespace suitei::crf {
 namespace {
@@ -175,16 +175,16 @@ class MistakeLearner {
 
 }  // namespace
 
-OnlineResult train_by_mistakes(const CorpusData& corpus, const FeatureRows& rows,
-                               const TrainOptions& options, std::span<double> weights,
-                               const EpochObserver& on_epoch) {
+Solution solve_by_mistakes(Task& task, const CorpusData& corpus) {
+  auto& [space, options, monitor, start] = task;
+  Solution result{std::move(start)};
   const int epochs = options.max_iterations > 0 ? options.max_iterations : 100;
   SequenceOrder order(corpus.sequences(), options.seed);
-  MistakeLearner learner(options, weights);
-  PathErrorFinder finder(corpus, rows, options.algorithm);
+  MistakeLearner learner(options, result.weights);
+  PathErrorFinder finder(corpus, space.rows(), options.algorithm);
   finder.set_weights(learner.weights());
-  OnlineResult result{StopReason::max_iterations, 0, 0};
-  while (result.epochs < epochs && result.stop_reason == StopReason::max_iterations) {
+  while (result.iterations < epochs && result.stop_reason != StopReason::converged &&
+         !monitor.stop_reason()) {
     result.objective = 0;
     for (const std::size_t sequence : order.shuffle()) {
       if (const PathError& error = finder.find(sequence); error.wrong_tokens > 0) {
@@ -193,18 +193,15 @@ OnlineResult train_by_mistakes(const CorpusData& corpus, const FeatureRows& rows
       }
       learner.count_sequence();
     }
-    learner.write_result(weights);
-    Progress progress;
-    progress.iteration = ++result.epochs;
-    progress.objective = result.objective;
-    progress.evaluations = 1;
+    learner.write_result(result.weights);
+    end_epoch(monitor, result, result.objective);
     const double mean_loss = result.objective / static_cast<double>(corpus.sequences());
     // An epoch without a mistake ends AROW, but still moves the others' average.
     const bool is_done = options.algorithm == Algorithm::arow ? mean_loss <= options.online.epsilon
                                                               : mean_loss < options.online.epsilon;
     if (is_done) result.stop_reason = StopReason::converged;
-    if (!on_epoch(progress, weights)) result.stop_reason = StopReason::cancelled;
   }
+  if (!monitor.best_weights().empty()) result.weights = monitor.best_weights();
   return result;
 }
 

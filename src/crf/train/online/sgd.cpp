@@ -4,7 +4,8 @@
 #include <limits>
 #include <utility>
 
-#include "crf/train/online/trainers.h"
+#include "crf/train/objective/shard.h"
+#include "crf/train/online/epochs.h"
 
 namespace suitei::crf {
 namespace {
@@ -125,44 +126,48 @@ double calibrate(Descent& descent, std::span<const double> start,
   return best_rate;
 }
 
-}  // namespace
-
-OnlineResult train_sgd(const CorpusData& corpus, const FeatureRows& rows,
-                       const TrainOptions& options, std::span<double> weights,
-                       const EpochObserver& on_epoch) {
+void descend(Task& task, const CorpusData& corpus, Solution& result) {
+  const TrainOptions& options = task.options;
+  const std::span<double> weights = result.weights;
   const int epochs = options.max_iterations > 0 ? options.max_iterations : 1000;
   const CrfsuiteStopping stop = options.crfsuite_stopping.value_or(CrfsuiteStopping{.delta = 1e-6});
   SequenceOrder order(corpus.sequences(), options.seed);
-  Descent descent(corpus, rows, options.c2);
+  Descent descent(corpus, task.space.rows(), options.c2);
   const std::span<const std::size_t> all = order.shuffle();
   const auto sample =
       all.first(std::min<std::size_t>(all.size(), options.online.calibration_samples));
   descent.start(weights, calibrate(descent, weights, sample, options.online));
   const double first_loss = descent.measure(all);
 
-  OnlineResult result{StopReason::max_iterations, diverged, 0};
   std::vector<double> losses;
-  while (result.epochs < epochs && result.stop_reason == StopReason::max_iterations) {
+  while (result.iterations < epochs && result.stop_reason == StopReason::max_iterations &&
+         !task.monitor.stop_reason()) {
     const double loss = losses.emplace_back(descent.pass(order.shuffle()));
     if (!std::isfinite(loss)) throw_diverged(options.algorithm);
     if (loss < result.objective) {
       result.objective = loss;
       std::ranges::copy(descent.weights(), weights.begin());
     }
-    Progress progress;
-    progress.iteration = ++result.epochs;
-    progress.objective = loss;
-    progress.evaluations = 1;
-    progress.step = descent.rate();
-    if (!on_epoch(progress, weights)) {
-      result.stop_reason = StopReason::cancelled;
-    } else if (stop.period > 0 && result.epochs > stop.period &&
-               losses[losses.size() - 1 - stop.period] - loss < stop.delta * loss) {
+    end_epoch(task.monitor, result, loss, descent.rate());
+    if (stop.period > 0 && result.iterations > stop.period &&
+        losses[losses.size() - 1 - stop.period] - loss < stop.delta * loss) {
       // A warm start at the optimum ends a little above it; badly scaled values end far above.
       const bool has_failed = result.objective > 1.5 * first_loss;
       result.stop_reason = has_failed ? StopReason::no_progress : StopReason::converged;
     }
   }
+}
+
+}  // namespace
+
+Solution solve_by_sgd(Task& task, const CorpusData& corpus) {
+  Solution result{.weights = std::move(task.start), .objective = diverged};
+  if (!task.monitor.stop_reason()) descend(task, corpus, result);
+  if (!task.monitor.best_weights().empty()) result.weights = task.monitor.best_weights();
+  Team team(useful_threads(task.options.threads, corpus));
+  const std::vector<double> x = task.space.to_variables(result.weights);
+  result.objective = Shard(corpus, task.space, team).evaluate(x, std::span<double>()) +
+                     penalty(result.weights, 0, task.options.c2);
   return result;
 }
 

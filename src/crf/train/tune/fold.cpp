@@ -58,7 +58,7 @@ Fold::Outcome Fold::fit(Penalties penalties) {
   const FeatureSpace& space = fit_.space();
   Monitor monitor(fit_.vocabulary(), space.rows(), options, stopwatch_);
   std::vector<double> x = starting_point(penalties);
-  const Mode mode = find_mode(space, shard_, options, team_, monitor, x);
+  const auto mode = find_mode(space, shard_, options, team_, monitor, x);
   solutions_.push_back({penalties, {x.begin(), x.end()}});
   const std::vector<double> weights = space.to_weights<double>(x);
   return {
