@@ -12,5 +12,6 @@ NB_MODULE(_core, module) {
   module.def("simd_target", [] { return to_str(suitei::simd_target()); });
   bind_crf(module.def_submodule("crf"));
   bind_distributed(module.def_submodule("distributed"));
+  bind_lattice(module.def_submodule("lattice"));
   bind_regression(module.def_submodule("regression"));
 }

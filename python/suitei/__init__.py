@@ -1,6 +1,6 @@
 """Linear regression and linear-chain CRFs by maximum likelihood, MAP or full Bayes."""
 
-from suitei import compat, metrics, regression
+from suitei import compat, lattice, metrics, regression
 from suitei._core import simd_target
 from suitei._core import version as __version__
 from suitei.crf import CRF, read_columns, read_conllu, read_crfsuite
@@ -25,6 +25,7 @@ __all__ = [
     "SuiteiWarning",
     "__version__",
     "compat",
+    "lattice",
     "metrics",
     "read_columns",
     "read_conllu",
