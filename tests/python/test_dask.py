@@ -1,5 +1,6 @@
 """Real worker processes on the loopback interface, against fits on one machine."""
 
+import asyncio
 import functools
 import itertools
 import os
@@ -214,8 +215,54 @@ def test_training_outlives_a_worker(client, corpus, shards, kind):
     assert_same_crf(crf, fit_locally(corpus))
 
 
+def keys_on_workers(client):
+    return {key for keys in client.has_what().values() for key in keys}
+
+
+def wait_for_release(client, others):
+    deadline = time.monotonic() + 30
+    while held := keys_on_workers(client) - others:
+        assert time.monotonic() < deadline, f"the workers still hold {held}"
+        time.sleep(0.05)
+
+
+def test_an_interrupt_during_a_transfer_leaves_nothing(client, shards, monkeypatch):
+    others, scatter, arrived = keys_on_workers(client), client.scatter, []
+
+    async def slow_scatter(*arguments, **options):
+        arrived.append(await scatter(*arguments, **options))
+        await asyncio.sleep(1.5)
+        return arrived[-1]
+
+    def nthreads(original=client.nthreads):
+        if arrived:
+            raise KeyboardInterrupt
+        return original()
+
+    monkeypatch.setattr(client, "scatter", slow_scatter)
+    monkeypatch.setattr(client, "nthreads", nthreads)
+    with pytest.raises(KeyboardInterrupt):
+        suitei.dask.fit_crf(client, CRF(), shards)
+    wait_for_release(client, others)
+
+
+def test_copies_are_passed_on_while_the_memory_manager_drops_them(client, corpus, monkeypatch):
+    monkeypatch.setattr(suitei.dask._shards, "FAN_IN", 1)
+    manager = client.cluster.scheduler.extensions["amm"]
+    monkeypatch.setattr(manager, "interval", 0.005)
+    client.amm.stop()
+    client.amm.start()
+    try:
+        crf = suitei.dask.fit_crf(client, CRF(), db.from_sequence(corpus, npartitions=6))
+    finally:
+        client.amm.stop()
+        monkeypatch.undo()
+        client.amm.start()
+    assert_same_crf(crf, fit_locally(corpus))
+
+
 def test_a_checkpoint_resumes_on_a_cluster_or_one_machine(client, corpus, shards, tmp_path):
-    whole = fit_locally(corpus)
+    whole, others = fit_locally(corpus), keys_on_workers(client)
     params = {"checkpoint": tmp_path / "checkpoint.suitei", "checkpoint_seconds": 0}
 
     def interrupt(progress):
@@ -224,10 +271,7 @@ def test_a_checkpoint_resumes_on_a_cluster_or_one_machine(client, corpus, shards
 
     with pytest.raises(KeyboardInterrupt):
         suitei.dask.fit_crf(client, CRF(**params), shards, callback=interrupt)
-    deadline = time.monotonic() + 30
-    while any(client.has_what().values()):
-        assert time.monotonic() < deadline, "the workers still hold the corpus"
-        time.sleep(0.05)
+    wait_for_release(client, others)
 
     saved = params["checkpoint"].read_bytes()
     on_cluster = suitei.dask.fit_crf(client, CRF(**params), shards)

@@ -65,6 +65,7 @@ class Shards:
         self._branches = [half for half in (self._shards[:middle], self._shards[middle:]) if half]
         self._make_plan: Callable[[], Message] | None = None
         self._next_review = 0.0
+        self._held: list[Future] = []
 
     def __enter__(self) -> "Shards":
         return self
@@ -94,7 +95,10 @@ class Shards:
 
         async def evaluate(branch: list[_Shard]) -> Any:
             sent = await self._send(variables, branch)
-            parts = [self._on(s, _evaluate, s.loaded, sent, with_gradient) for s in branch]
+            parts = [
+                self._on(shard, _evaluate, shard.loaded, copy, with_gradient)
+                for shard, copy in zip(branch, sent, strict=True)
+            ]
             return await self._fetch(self._reduce(branch, parts, _add))
 
         return self._persist(lambda: self._watch(map(evaluate, self._branches)))
@@ -159,7 +163,10 @@ class Shards:
     async def _hand_out(self, plan: Message, shards: list[_Shard]) -> None:
         sent = await self._send(plan, shards)
         await self._fetch(
-            [self._on(s, _start, s.loaded, sent, self._threads_on(s)) for s in shards]
+            [
+                self._on(s, _start, s.loaded, copy, self._threads_on(s))
+                for s, copy in zip(shards, sent, strict=True)
+            ]
         )
 
     def _threads_on(self, shard: _Shard) -> int:
@@ -172,7 +179,9 @@ class Shards:
         return dict(workers)
 
     def _on(self, shard: _Shard, function: Callable[..., Any], *arguments: Any) -> Future:
-        return self._client.submit(function, *arguments, workers=[shard.worker], pure=False)
+        future = self._client.submit(function, *arguments, workers=[shard.worker], pure=False)
+        self._held.append(future)
+        return future
 
     def _reduce(
         self, branch: list[_Shard], parts: list[Future], function: Callable[..., Any]
@@ -183,21 +192,34 @@ class Shards:
 
         return reduce_tree(list(zip(branch, parts, strict=True)), join)[1]
 
-    async def _send(self, array: NDArray[Any], shards: list[_Shard]) -> Future:
-        """One copy leaves the driver. A few workers fetch it from the first; many pass it on."""
-        workers = list(dict.fromkeys(shard.worker for shard in shards))
-        broadcast = len(workers) > FAN_IN
-        try:
-            return await self._client.scatter(
+    async def _send(self, array: NDArray[Any], shards: list[_Shard]) -> list[Future]:
+        """A copy for each shard to read. One leaves the driver, and tasks pass it down a tree.
+
+        A broadcast would not do, since Dask's memory manager drops replicas while they are made.
+        """
+        sending = asyncio.ensure_future(
+            self._client.scatter(
                 array,
-                workers=workers if broadcast else workers[:1],
-                broadcast=broadcast,
+                workers=[shards[0].worker],
                 direct=self._direct,
                 hash=False,
                 asynchronous=True,
             )
+        )
+        try:
+            # Stopped halfway, it would leave the array on a worker with no future to release it.
+            copies = [await asyncio.shield(sending)]
+        except asyncio.CancelledError:
+            sending.add_done_callback(_release_when_sent)
+            raise
         except (OSError, asyncio.TimeoutError) as error:
             raise _WorkerLost from error
+        self._held.append(copies[0])
+        for index in range(1, len(shards)):
+            source = copies[(index - 1) // FAN_IN]
+            has_children = index * FAN_IN + 1 < len(shards)
+            copies.append(self._on(shards[index], _pass_on, source) if has_children else source)
+        return copies
 
     async def _fetch(self, futures: Future | list[Future]) -> Any:
         return await self._client.gather(futures, direct=self._direct, asynchronous=True)
@@ -205,7 +227,7 @@ class Shards:
     def _watch(self, operations: Iterable[Coroutine[Any, Any, Any]]) -> list[Any]:
         """Runs them side by side on the client's loop, as long as no shard's worker is gone."""
         running = asyncio.run_coroutine_threadsafe(
-            _together(operations), self._client.loop.asyncio_loop
+            self._together(operations), self._client.loop.asyncio_loop
         )
         try:
             while not concurrent.futures.wait([running], _WATCH_SECONDS).done:
@@ -219,14 +241,27 @@ class Shards:
         finally:
             running.cancel()
 
+    async def _together(self, operations: Iterable[Coroutine[Any, Any, Any]]) -> list[Any]:
+        """Releases the step's futures, which an exception would keep until it is collected."""
+        held: list[Future] = []
+        self._held = held
+        tasks = list(map(asyncio.create_task, operations))
+        try:
+            return await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            for future in held:
+                future.release()
 
-async def _together(operations: Iterable[Coroutine[Any, Any, Any]]) -> list[Any]:
-    tasks = list(map(asyncio.create_task, operations))
-    try:
-        return await asyncio.gather(*tasks)
-    finally:
-        for task in tasks:
-            task.cancel()
+
+def _release_when_sent(sending: "asyncio.Future[Future]") -> None:
+    if not sending.cancelled() and sending.exception() is None:
+        sending.result().release()
+
+
+def _pass_on(array: NDArray[Any]) -> NDArray[Any]:
+    return array
 
 
 def _summarise(loaded: Loaded) -> Message:
