@@ -17,12 +17,12 @@ Fit::Fit(const Vocabulary& vocabulary, Census census, const TrainOptions& option
   if (options_.warm_start)
     include_model(extended_.emplace(vocabulary), census, *options_.warm_start);
   space_ = make_feature_space(this->vocabulary(), census, options_);
+  checkpoint_ = {this->vocabulary(), census, options_};
 }
 
 std::vector<double> Fit::starting_weights() const {
-  if (!options_.checkpoint.empty() && std::filesystem::exists(options_.checkpoint)) {
-    return weights_from(Model::load(options_.checkpoint), vocabulary(), space_.rows());
-  }
+  if (const auto saved = checkpoint_.load())
+    return weights_from(*saved, vocabulary(), space_.rows());
   if (options_.warm_start) return weights_from(*options_.warm_start, vocabulary(), space_.rows());
   return std::vector<double>(space_.features.cells.size());
 }

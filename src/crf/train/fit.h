@@ -21,8 +21,10 @@ class Fit {
   [[nodiscard]] std::vector<double> starting_weights() const;
   /// Reports iteration 0.
   [[nodiscard]] Task start() const {
-    return {
-        space_, options_, {vocabulary(), space_.rows(), options_, stopwatch_}, starting_weights()};
+    return {space_,
+            options_,
+            {vocabulary(), space_.rows(), options_, stopwatch_, checkpoint_},
+            starting_weights()};
   }
   [[nodiscard]] double seconds() const { return stopwatch_.seconds(); }
 
@@ -32,6 +34,7 @@ class Fit {
   const Vocabulary& given_;
   std::optional<Vocabulary> extended_;
   FeatureSpace space_;
+  Checkpoint checkpoint_;
 };
 
 /// Builds the model, and adds the warnings.

@@ -199,6 +199,33 @@ TEST(Train, ResumesFromACheckpoint) {
   EXPECT_NEAR(train(corpus, options).objective, whole.objective, 1e-6);
 }
 
+TEST(Train, RefusesACheckpointOfAnotherRunAndLeavesIt) {
+  const test::ScratchDirectory scratch;
+  std::vector<Sequence> sequences = test::random_sequences({.sequences = 40, .valued = true});
+  TrainOptions options;
+  options.checkpoint = scratch.path() / "checkpoint";
+  options.checkpoint_seconds = 0;
+  const TrainResult first = train(ready_made_corpus(sequences), options);
+  const auto refusal = [&](const TrainOptions& other) {
+    return test::error_from<InputError>([&] { return train(ready_made_corpus(sequences), other); });
+  };
+  TrainOptions stronger = options;
+  stronger.c2 = 3;
+  EXPECT_THAT(refusal(stronger), testing::HasSubstr("c2 1, not 3"));
+
+  std::ranges::reverse(sequences);
+  options.max_iterations = 500;
+  EXPECT_LT(train(ready_made_corpus(sequences), options).iterations, first.iterations / 2);
+  sequences[3].set_weight(1.001 * sequences[3].weight());
+  EXPECT_THAT(refusal(options), testing::HasSubstr("other data of the same size"));
+  sequences.pop_back();
+  EXPECT_THAT(refusal(options), testing::HasSubstr("tokens"));
+
+  first.model.save(options.checkpoint);
+  EXPECT_THAT(refusal(options), testing::HasSubstr("not the checkpoint of this run"));
+  EXPECT_EQ(Model::load(options.checkpoint).metadata(), first.model.metadata());
+}
+
 TEST(Train, StopsEarlyAndKeepsTheBestModelForTheDevSet) {
   const Corpus dev = random_corpus({.sequences = 50, .seed = 2});
   std::vector<double> losses;

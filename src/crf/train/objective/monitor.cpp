@@ -5,19 +5,22 @@
 namespace suitei::crf {
 
 Monitor::Monitor(const Vocabulary& vocabulary, const FeatureRows& rows, const TrainOptions& options,
-                 const Stopwatch& stopwatch)
-    : vocabulary_(vocabulary), rows_(rows), options_(options), stopwatch_(stopwatch) {
+                 const Stopwatch& stopwatch, Checkpoint checkpoint)
+    : vocabulary_(vocabulary),
+      rows_(rows),
+      options_(options),
+      stopwatch_(stopwatch),
+      checkpoint_(std::move(checkpoint)) {
   observe({}, nullptr);
 }
 
 bool Monitor::observe(Progress progress, const std::function<std::vector<double>()>& weights) {
-  const bool checkpoint_due =
-      !options_.checkpoint.empty() && since_checkpoint_.seconds() >= options_.checkpoint_seconds;
+  const bool checkpoint_due = checkpoint_.is_due(since_checkpoint_.seconds());
   if (weights && (checkpoint_due || options_.dev != nullptr)) {
     std::vector<double> current = weights();
     const Model model = view_as_model(vocabulary_, rows_, current);
     if (checkpoint_due) {
-      model.save(options_.checkpoint);
+      checkpoint_.save(model);
       since_checkpoint_ = {};
     }
     if (options_.dev != nullptr) progress.dev = evaluate(model, *options_.dev, options_.threads);

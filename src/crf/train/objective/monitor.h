@@ -7,7 +7,7 @@
 #include "base/stopwatch.h"
 #include "crf/corpus/corpus_data.h"
 #include "crf/model/feature_rows.h"
-#include "suitei/crf/train.h"
+#include "crf/train/objective/checkpoint.h"
 
 namespace suitei::crf {
 
@@ -16,7 +16,7 @@ class Monitor {
  public:
   /// Reports iteration 0. All the arguments must outlive the monitor.
   Monitor(const Vocabulary& vocabulary, const FeatureRows& rows, const TrainOptions& options,
-          const Stopwatch& stopwatch);
+          const Stopwatch& stopwatch, Checkpoint checkpoint = {});
 
   /// Whether anyone reads the norms and counts in Progress, which take a pass to compute.
   [[nodiscard]] bool wants_norms() const { return static_cast<bool>(options_.on_progress); }
@@ -38,6 +38,7 @@ class Monitor {
   FeatureRows rows_;
   const TrainOptions& options_;
   const Stopwatch& stopwatch_;
+  Checkpoint checkpoint_;
   Stopwatch since_checkpoint_;
   std::optional<StopReason> stop_reason_;
   std::vector<double> best_weights_;
