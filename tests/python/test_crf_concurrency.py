@@ -64,6 +64,29 @@ def test_a_forked_child_trains_and_predicts_on_threads(run_python, examples):
     assert run_python(code) == "0\n"
 
 
+def test_a_child_forked_while_other_threads_predict_can_predict(run_python):
+    code = """
+        import os, signal, sys, threading
+        sys.modules["sklearn"] = None
+        import suitei
+        crf = suitei.CRF(threads=1).fit([["a", "b"]], [["A", "B"]])
+        def predict():
+            while True:
+                crf.analyze(["a"])
+        for _ in range(3):
+            threading.Thread(target=predict, daemon=True).start()
+        for _ in range(200):
+            if os.fork() == 0:
+                signal.alarm(20)
+                os._exit(crf.predict([["a", "b"]]) != [["A", "B"]])
+            if status := os.wait()[1]:
+                break
+        print(status, flush=True)
+        os._exit(0)
+    """
+    assert run_python(code) == "0\n"
+
+
 @pytest.mark.parametrize(
     "fit",
     [

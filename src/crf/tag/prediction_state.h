@@ -1,7 +1,8 @@
 #pragma once
 
+#include <array>
+#include <atomic>
 #include <memory>
-#include <mutex>
 #include <optional>
 #include <string>
 #include <vector>
@@ -11,6 +12,7 @@
 #include "crf/tag/attribute_cache.h"
 #include "crf/tag/entity_scheme.h"
 #include "suitei/crf/tagger.h"
+#include "suitei/limits.h"
 
 namespace suitei::crf {
 
@@ -18,7 +20,7 @@ struct TaggerData {
   TaggerData(Model fitted, const TaggerOptions& options);
   TaggerData(const TaggerData&) = delete;
   TaggerData& operator=(const TaggerData&) = delete;
-  ~TaggerData() = default;
+  ~TaggerData();
 
   Model model;
   Decoder decoder;
@@ -37,8 +39,8 @@ struct TaggerData {
   void return_cache(std::unique_ptr<AttributeCache> cache) const;
 
  private:
-  mutable std::mutex mutex_;
-  mutable std::vector<std::unique_ptr<AttributeCache>> idle_caches_;
+  /// Owned, or null. There is no lock, which a forked child could inherit while it is held.
+  mutable std::array<std::atomic<AttributeCache*>, limits::threads> idle_caches_ = {};
 };
 
 /// One sequence as a tagger sees it, and what has been worked out about it. Reuse it, to keep its

@@ -61,17 +61,23 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
   if (decoder == Decoder::marginal && !bans.empty()) bans_only.emplace(data.rows, false, &bans);
 }
 
+TaggerData::~TaggerData() {
+  for (const std::atomic<AttributeCache*>& place : idle_caches_) delete place.load();
+}
+
 std::unique_ptr<AttributeCache> TaggerData::borrow_cache() const {
-  const std::lock_guard lock(mutex_);
-  if (idle_caches_.empty()) return std::make_unique<AttributeCache>(model.data());
-  std::unique_ptr<AttributeCache> cache = std::move(idle_caches_.back());
-  idle_caches_.pop_back();
-  return cache;
+  for (std::atomic<AttributeCache*>& place : idle_caches_) {
+    if (place.load() == nullptr) continue;
+    if (std::unique_ptr<AttributeCache> cache{place.exchange(nullptr)}) return cache;
+  }
+  return std::make_unique<AttributeCache>(model.data());
 }
 
 void TaggerData::return_cache(std::unique_ptr<AttributeCache> cache) const {
-  const std::lock_guard lock(mutex_);
-  idle_caches_.push_back(std::move(cache));
+  for (std::atomic<AttributeCache*>& place : idle_caches_) {
+    if (place.load() == nullptr) cache.reset(place.exchange(cache.release()));
+    if (!cache) return;
+  }
 }
 
 Tagger::Tagger(Model model, const TaggerOptions& options)
