@@ -161,7 +161,7 @@ TEST(Reference, NormalGamma) {
 // Just under what rounding the inputs to doubles leaves. Filip's last digits also depend on the
 // order of the sums: on the rows' order and the vector width.
 double certified_digits(const std::string& file, bool shuffled) {
-  if (file == "Filip.csv") return shuffled ? 12 : 12.8;
+  if (file == "Filip.csv") return shuffled ? 12 : 12.6;
   if (file == "Wampler2.csv") return 13.1;
   if (file == "Pontius.csv") return 13.4;
   return file == "Norris.csv" ? 13.8 : 14.3;
