@@ -79,7 +79,7 @@ std::vector<SummarySection> sections_of(const Check& check) {
         fmt::format(
             "Standardised residuals beyond 3: {}, where Normal noise would give {:.1f}",
             std::ranges::count_if(figures.standardised, [](double z) { return std::abs(z) > 3; }),
-            rows * stats::two_sided_p_value(3, HUGE_VAL)),
+            rows * std::erfc(3 / std::sqrt(2.0))),
         "Mean leverage " +
             figure(std::accumulate(figures.leverages.begin(), figures.leverages.end(), 0.0) / rows,
                    3)};

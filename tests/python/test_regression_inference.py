@@ -154,6 +154,7 @@ def test_the_report_names_the_outlying_row(cli, tmp_path):
     cli("regress", "fit", "t.csv", "`<y>` ~ x + offset(z)", "-o", "m")
     result = cli("regress", "check", "m", "t.csv", "--report", "r.html", "-o", "r.csv")
     assert re.search(r"Cook's distance\n123 ", result.stdout)
+    assert "beyond 3: 1, where Normal noise would give 0.4" in result.stdout
     page, rows = (tmp_path / "r.html").read_text(), pd.read_csv(tmp_path / "r.csv")
     assert page.count(">123</text>") == 4 and "<y>" not in page
     assert_allclose(rows.fitted + rows.residual, table["<y>"][rows.row - 1])
@@ -177,6 +178,17 @@ def test_a_leave_one_out_error_that_rounding_decides_is_withheld():
     errors = {one.formula: one.loo_rmse for one in ranked.candidates}
     assert np.isfinite(errors["y ~ x"]) and np.isnan(errors["y ~ poly(x, 2)"])
     assert "unreliable_loo" in str(ranked.to_dict()["warnings"])
+
+
+def test_a_leave_one_out_error_is_right_or_withheld_at_high_degrees():
+    random = np.random.default_rng(0)
+    x = np.r_[random.uniform(0, 3, 10), random.uniform(7, 10, 10)]
+    table = {"x": x, "y": np.sin(x) + 0.1 * random.normal(size=20)}
+    # From the Gaussian process form of the same prior, in 150-digit arithmetic.
+    for degree, exact in {18: 0.2109103, 20: 0.1516344, 22: 0.6052274, 23: 29.84911}.items():
+        ranked = compare(f"y ~ poly(x, {degree})", table, weight_precision=0.1, noise_sd=0.1)
+        found = ranked.candidates[0].loo_rmse
+        assert found == pytest.approx(exact, rel=0.1) or (degree > 20 and np.isnan(found))
 
 
 def test_coefficients_as_a_frame():

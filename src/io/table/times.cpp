@@ -25,7 +25,7 @@ std::optional<double> parse_time(const std::string& text) {
   static const RE2 pattern(R"((?i)(\d{4})(?:[-/]|年)(\d\d?)(?:[-/]|月)(\d\d?)日?)"
                            R"((?:[t ](\d\d?):(\d\d)(?::(\d\d(?:\.\d+)?))?)"
                            R"( ?(?:z|utc|gmt)?(?:([-+])(\d\d?)(?::?(\d\d))?)?)?)");
-  if (text.size() < 8 || text[0] < '0' || text[0] > '9') return std::nullopt;
+  if (text.size() < 8 || text.find_first_not_of("0123456789") != 4) return std::nullopt;
   std::array<re2::StringPiece, 10> parts;
   if (!pattern.Match(text, 0, text.size(), RE2::ANCHOR_BOTH, parts.data(), parts.size())) {
     return std::nullopt;

@@ -39,7 +39,7 @@ void for_each_residuals(const Fitted& fitted, const Chunk& chunk,
 std::optional<Warning> doubt_about_spread(std::vector<std::pair<double, double>> pairs,
                                           const std::string& response) {
   constexpr double least_ratio = 1.6;
-  constexpr double least_errors = 4.5;
+  constexpr double least_errors = 4;
   std::erase_if(pairs, [](const auto& pair) { return !std::isfinite(pair.first + pair.second); });
   if (pairs.size() < 40) return std::nullopt;
   std::ranges::sort(pairs);
@@ -64,9 +64,8 @@ std::optional<Warning> doubt_about_spread(std::vector<std::pair<double, double>>
   }
   return warning::uneven_spread(fmt::format(
       "the residuals of {} average {:.3g} in size in one range of the fitted values and {:.3g} in "
-      "a "
-      "{} one, so prediction intervals are too narrow there; consider a log response, precision "
-      "weights or, for the coefficients, robust errors",
+      "a {} one, so prediction intervals are too narrow there; consider a missing term, a log "
+      "response, precision weights or, for the coefficients, robust errors",
       printable(response), least->mean, most->mean, most > least ? "higher" : "lower"));
 }
 

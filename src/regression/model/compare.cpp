@@ -70,12 +70,26 @@ struct HeldOutSums {
   double weight = 0;
   /// The least 1 - h, which divides a residual.
   double least_freedom = 1;
+  /// Of the first response: its residuals, and itself.
+  double residual_squares = 0;
+  double response_squares = 0;
 };
+
+// The statistics and the rows each give a residual sum of squares, and rounding parts them.
+double rounding_of(const Summary& summary, const HeldOutSums& sums) {
+  const ResponseSummary& fit = summary.responses[0];
+  const bool has_sd = summary.residual_df > 0;
+  const double squares = has_sd ? fit.residual_sd * fit.residual_sd * summary.residual_df
+                                : (1 - fit.r_squared_uncentred) * sums.response_squares;
+  const double slack = (has_sd ? 0 : 1e-14) * sums.response_squares;
+  return squares > slack ? (std::abs(sums.residual_squares - squares) - slack) / squares : 0;
+}
 
 void add_held_out_errors(const detail::Fitted& fitted, const detail::SharedInputs& inputs,
                          std::size_t index, const detail::Chunk& chunk, HeldOutSums& sums) {
   const auto add = [&](const detail::Residuals& part) {
     detail::Projection projection = part.slice.project(part.response);
+    const double* observed = part.slice.observed(part.response).high;
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
       if (inputs.lacks_other_input(index, chunk, part.slice.rows().chunk_row(row))) continue;
@@ -86,6 +100,9 @@ void add_held_out_errors(const detail::Fitted& fitted, const detail::SharedInput
           weight * std::pow(projection.held_out_error(row, part.values[at], left_out), 2);
       sums.weight += weight;
       sums.least_freedom = std::min(sums.least_freedom, 1 - left_out * projection.leverage(row));
+      if (part.response > 0) continue;
+      sums.residual_squares += weight * part.values[at] * part.values[at];
+      sums.response_squares += weight * observed[row] * observed[row];
     }
   };
   detail::for_each_residuals(fitted, chunk, add, inputs.positions(index));
@@ -108,14 +125,19 @@ void measure_held_out_errors(std::span<const detail::SharedBasis> bases, detail:
     for (const auto& slot : sums) {
       total.squares += slot[index].squares;
       total.weight += slot[index].weight;
+      total.residual_squares += slot[index].residual_squares;
+      total.response_squares += slot[index].response_squares;
       total.least_freedom = std::min(total.least_freedom, slot[index].least_freedom);
     }
     candidates[index].loo_rmse = std::sqrt(total.squares / total.weight);
-    if (total.least_freedom > 1e-9 && std::isfinite(candidates[index].loo_rmse)) continue;
+    const double rounding = rounding_of(candidates[index].model.fitted().summary, total);
+    if (total.least_freedom > std::max(1e-9, 10 * rounding) &&
+        std::isfinite(candidates[index].loo_rmse))
+      continue;
     candidates[index].loo_rmse = not_available;
     comparison.warnings.push_back(
-        warning::unreliable_loo(fmt::format("'{}' passes through some row whatever its value, so "
-                                            "rounding would decide its leave-one-out error",
+        warning::unreliable_loo(fmt::format("rounding would decide the leave-one-out error of "
+                                            "'{}', which all but passes through some row",
                                             printable(candidates[index].formula))));
   }
 }
