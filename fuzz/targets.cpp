@@ -15,6 +15,7 @@ namespace suitei::fuzz {
 
 std::vector<Target> all_targets() {
   std::vector<Target> targets = crf_targets();
+  for (const Target& target : text_targets()) targets.push_back(target);
   for (const Target& target : regression_targets()) targets.push_back(target);
   return targets;
 }

@@ -40,7 +40,9 @@ def main(module_file: str, directory: str) -> None:
     stubs |= {
         name: stub_of(part) for name, part in vars(core).items() if isinstance(part, ModuleType)
     }
-    stubs["crf"] += keywords("CRFParameters", core.crf.TrainOptions, core.crf.TaggerOptions)
+    stubs["crf"] += keywords(
+        "CRFParameters", core.crf.TrainOptions, core.crf.TaggerOptions, core.crf.TextOptions
+    )
     Path(directory).mkdir(parents=True, exist_ok=True)
     for name, text in stubs.items():
         Path(directory, f"{name}.pyi").write_text(text, "utf-8")

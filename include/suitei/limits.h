@@ -28,6 +28,13 @@ inline constexpr std::uint64_t crf_draws = 10'000;
 inline constexpr std::uint64_t crf_columns = 1'000;
 /// The text of one sequence in a file.
 inline constexpr std::uint64_t sequence_bytes = std::uint64_t{1} << 30;
+/// A JSON record, or a text of brat.
+inline constexpr std::uint64_t document_bytes = std::uint64_t{64} << 20;
+inline constexpr std::uint64_t json_depth = 100;
+/// A name in a lexicon, and the types of all the names.
+inline constexpr std::uint64_t name_bytes = 1'000;
+inline constexpr std::uint64_t name_types = 1'000;
+inline constexpr std::uint64_t vector_dimensions = 4'096;
 
 inline constexpr std::uint64_t template_bytes = std::uint64_t{1} << 20;
 inline constexpr std::uint64_t template_rules = 10'000;

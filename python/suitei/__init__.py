@@ -3,7 +3,7 @@
 from suitei import compat, lattice, metrics, regression
 from suitei._core import simd_target
 from suitei._core import version as __version__
-from suitei.crf import CRF, read_columns, read_conllu, read_crfsuite
+from suitei.crf import CRF, Tagger, read_columns, read_conllu, read_crfsuite
 from suitei.exceptions import (
     ConvergenceWarning,
     Error,
@@ -23,6 +23,7 @@ __all__ = [
     "NotFittedError",
     "Regression",
     "SuiteiWarning",
+    "Tagger",
     "__version__",
     "compat",
     "lattice",

@@ -67,12 +67,16 @@ class Evaluation:
     """By entity type; empty unless the labels mark entities."""
     confusions: dict[tuple[str, str], int] = field(repr=False)
     """Tokens by gold and predicted label."""
+    entities_by_novelty: dict[str, Score] = field(default_factory=dict, repr=False)
+    """For entities "seen" and "unseen" in training; empty if the model does not know."""
+    entity_errors: dict[tuple[str, str | None], int] = field(default_factory=dict, repr=False)
+    """By kind ("missed", "spurious", "boundary" or "type") and by "seen", "unseen" or None."""
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> "Evaluation":
         scores: dict[str, Any] = {
             key: {name: Score(*counts) for name, counts in fields[key].items()}
-            for key in ("labels", "entities")
+            for key in ("labels", "entities", "entities_by_novelty")
         }
         return cls(**(fields | scores))
 

@@ -42,6 +42,7 @@ Strongest find_strongest(const crf::Model& model, const InspectArguments& argume
     throw InvalidArgument(fmt::format("the model has no label '{}'", printable(*arguments.label)));
   }
   const crf::FeatureRows& rows = model.data().rows;
+  const crf::LabelStates& states = model.data().states;
   Strongest found;
   for (std::size_t row = 0; row <= rows.attributes(); ++row) {
     const bool is_plain = row == rows.attributes();
@@ -49,8 +50,8 @@ Strongest find_strongest(const crf::Model& model, const InspectArguments& argume
     if (name.find(arguments.match) == std::string_view::npos) continue;
     for (auto [k, end] = rows.row(row); k < end; ++k) {
       const std::uint32_t cell = rows.cells[k];
-      if (label == any || rows.label_of(cell) == label ||
-          (rows.is_edge(cell) && rows.previous_label_of(cell) == label)) {
+      if (label == any || states.label_of(rows.label_of(cell)) == label ||
+          (rows.is_edge(cell) && states.label_of(rows.previous_label_of(cell)) == label)) {
         (is_plain ? found.transitions : found.features).push_back(k);
       }
     }
@@ -113,14 +114,18 @@ std::string crf_as_json(const crf::Model& model, const Strongest& strongest, dou
 std::string weights_table(const crf::Model& model, const std::vector<std::size_t>& features,
                           double level) {
   if (features.empty()) return "";
+  const auto name_of = [&](std::size_t label, bool ends_entity) {
+    return model.labels()[label] + (ends_entity ? " (last)" : "");
+  };
   const bool is_plain = !model.feature(features.front()).attribute;
   std::vector<std::vector<std::string>> rows{{is_plain ? "after" : "attribute", "label", "weight"}};
   if (model.draw_count() > 0) rows[0].push_back(fmt::format("{:g}% interval", 100 * level));
   for (const std::size_t k : features) {
     const crf::Feature feature = model.feature(k);
     const std::string previous =
-        feature.previous_label ? model.labels()[*feature.previous_label] : "";
-    std::string label = model.labels()[feature.label];
+        feature.previous_label ? name_of(*feature.previous_label, feature.previous_ends_entity)
+                               : "";
+    std::string label = name_of(feature.label, feature.ends_entity);
     if (!is_plain && feature.previous_label) label += " after " + previous;
     rows.push_back({std::string(feature.attribute.value_or(previous)), label,
                     fmt::format("{:+.4f}", feature.weight)});

@@ -43,7 +43,8 @@ TEST(Fuzz, DamageIsRefusedWithAnErrorAndBreaksNoClaim) {
       EXPECT_NO_THROW(refused += attempt([&] { target.run(input); }) ? 0 : 1)
           << target.name << ": " << printable(input);
     }
-    EXPECT_GT(refused, 0) << target.name;
+    // Any bytes are a text.
+    EXPECT_EQ(refused > 0, target.name != "raw_text") << target.name;
   }
 }
 

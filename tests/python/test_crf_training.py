@@ -19,8 +19,8 @@ from suitei import CRF, ConvergenceWarning, InvalidArgument, metrics
 pytestmark = pytest.mark.filterwarnings("error::suitei.SuiteiWarning")
 
 
-def test_the_objective_is_the_stated_one(entities):
-    crf = CRF(c1=0.05, c2=0.2).fit(*entities)
+def test_the_objective_is_the_stated_one(entities, examples):
+    crf = CRF(examples / "window.template", c1=0.05, c2=0.2).fit(*entities)
     loss = -sum(crf.analyze(x).log_probability(y) for x, y in zip(*entities, strict=True))
     penalty = 0.05 * np.abs(crf.weights_).sum() + 0.2 * np.square(crf.weights_).sum()
     assert crf.objective_ == pytest.approx(loss + penalty)
@@ -60,10 +60,10 @@ def test_partial_labels_are_summed_over():
     assert crf.objective_ == pytest.approx(-np.log(first * second) + (crf.weights_**2).sum())
 
 
-def test_warm_start(entities, tmp_path):
+def test_warm_start(entities, examples, tmp_path):
     X, y = entities
-    cold = CRF().fit(X, y)
-    CRF().fit(X[:-3], y[:-3]).save(tmp_path / "old")
+    cold = CRF(examples / "window.template").fit(X, y)
+    CRF(examples / "window.template").fit(X[:-3], y[:-3]).save(tmp_path / "old")
     warm = CRF.load(tmp_path / "old", warm_start=True).fit(X, y)
     assert warm.objective_ == pytest.approx(cold.objective_, rel=1e-4)
     assert warm.n_iter_ < cold.n_iter_

@@ -159,7 +159,9 @@ def fit_locally(examples, **params):
 
 def assert_same_crf(found, expected):
     assert found.classes_ == expected.classes_
-    assert [f[:3] for f in found.features_] == [f[:3] for f in expected.features_]
+    assert sorted(str(f[:3]) for f in found.features_) == sorted(
+        str(f[:3]) for f in expected.features_
+    )
     assert found.objective_ == pytest.approx(expected.objective_, rel=1e-5)
 
 

@@ -19,6 +19,13 @@
 /// Summaries and plans are for one run of one version; they are not a storage format.
 namespace suitei::crf::distributed {
 
+// The built-in features use the labels that each word has anywhere in the data. So before step 1,
+// count those in each corpus, add the counts up, and share the sum with each. Without this, the
+// model is only a little less accurate than that of train().
+[[nodiscard]] std::string count_labels(const Corpus& corpus);
+[[nodiscard]] std::string add_counts(std::span<const std::string> counts);
+void share_counts(Corpus& corpus, std::string counts);
+
 /// The labels, attributes and counts of one or more corpora. Its size follows the number of
 /// features, not of tokens.
 class Summary {

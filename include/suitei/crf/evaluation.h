@@ -1,6 +1,8 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
+#include <filesystem>
 #include <memory>
 #include <optional>
 #include <span>
@@ -53,8 +55,43 @@ struct Mistake {
   std::vector<std::string> after = {};
 };
 
+enum class ErrorKind {
+  missed,    ///< No predicted entity touches a gold one.
+  spurious,  ///< A predicted entity touches no gold one that was not found.
+  boundary,  ///< They overlap, but their bounds differ.
+  type,      ///< Only their types differ.
+};
+
+[[nodiscard]] inline Names names_of(ErrorKind /*kind*/) {
+  static constexpr std::string_view names[]{"missed", "spurious", "boundary", "type"};
+  return names;
+}
+
+/// A wrong entity in its text.
+struct EntityError {
+  std::string file;
+  std::uint64_t line = 0;
+  /// The position of its sequence in the input, from 0.
+  std::size_t sequence = 0;
+  std::string context;
+  /// Parts of `context`. A missed entity has no prediction, and a spurious one no gold.
+  std::optional<Span> gold;
+  std::optional<Span> predicted;
+};
+
+/// The entity errors of one kind.
+struct ErrorGroup {
+  ErrorKind kind = ErrorKind::missed;
+  /// Whether training had an entity with the same text; none if the model does not know.
+  std::optional<bool> seen;
+  std::size_t count = 0;
+  /// The first 20.
+  std::vector<EntityError> examples = {};
+};
+
 /// How well a model labels a set of sequences. A gold label that the model lacks is an error.
-/// Tokens without exactly one gold label are not scored, nor are entities that touch them.
+/// Tokens without exactly one gold label are not scored, nor are entities that touch them. For
+/// annotated text, entities are compared with its own spans, by character range.
 struct Evaluation {
   std::size_t tokens = 0;
   std::size_t correct_tokens = 0;
@@ -80,6 +117,12 @@ struct Evaluation {
   std::vector<ConfidenceGroup> coverage;
   /// The 50 most confident, surest first.
   std::vector<Mistake> mistakes;
+
+  /// The groups that occur, in order of kind.
+  std::vector<ErrorGroup> entity_errors = {};
+  /// Scores named "seen" and "unseen", by whether training had an entity with the same text; empty
+  /// unless the model knows, as one with the built-in features does.
+  std::vector<Score> entities_by_novelty = {};
 
   [[nodiscard]] double token_accuracy() const;
   [[nodiscard]] double sequence_accuracy() const;
@@ -120,6 +163,12 @@ class Evaluator {
   std::unique_ptr<State> state_;
 };
 
+struct ReadOptions;
+
+/// Reads and scores a labelled file. Throws InputError if it has no labelled token.
+[[nodiscard]] Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path,
+                                       ReadOptions options);
+
 /// The corpus must have been made with the model's template.
 [[nodiscard]] Evaluation evaluate(const Model& model, const Corpus& corpus, int threads = 0);
 
@@ -129,7 +178,7 @@ class Evaluator {
                                   std::span<const std::vector<std::string>> predicted);
 
 /// One self-contained HTML page: scores by label, confusion matrix, reliability diagram, accuracy
-/// against the share of tokens kept, and the most confident mistakes.
+/// against the share of tokens kept, entity errors in their text, and the most confident mistakes.
 [[nodiscard]] std::string html_report(const Evaluation& evaluation,
                                       std::string_view title = "Evaluation");
 

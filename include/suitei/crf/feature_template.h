@@ -5,6 +5,7 @@
 #include <memory>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "suitei/option.h"
 
@@ -13,6 +14,26 @@ namespace suitei::crf {
 using suitei::to_string;
 
 class TemplateRules;
+struct Resources;
+
+/// Files that tell the built-in features more about words. All that they hold goes into the model.
+struct TextOptions {
+  std::vector<std::string> lexicon = {};
+  std::string clusters = {};
+  std::string vectors = {};
+  int max_vectors = 100'000;
+
+  [[nodiscard]] Options list() {
+    return {
+        {"lexicon", &lexicon,
+         "A list of names, one on each line, each perhaps with a tab and a type; may be repeated"},
+        {"clusters", &clusters, "Brown clusters: a path, a word and a count on each line"},
+        {"vectors", &vectors, "Word vectors, as word2vec or GloVe text"},
+        {"max_vectors", &max_vectors, "How many distinct vectors to keep, from the top of the file",
+         above(0)},
+    };
+  }
+};
 
 /// The rules that turn a token's columns into attributes. A model keeps the template it was
 /// trained with. A token's ready-made attributes are used as well, whatever the template.
@@ -39,7 +60,11 @@ class FeatureTemplate {
   [[nodiscard]] static FeatureTemplate load(const std::filesystem::path& path,
                                             std::string_view encoding = {});
 
-  /// With text(), rebuilds the template.
+  /// The built-in features with these files read in. Throws InputError naming the file and line,
+  /// and InvalidArgument for another template.
+  [[nodiscard]] FeatureTemplate with(TextOptions options, std::string_view encoding = {}) const;
+
+  /// With text(), rebuilds the rules.
   [[nodiscard]] Syntax syntax() const;
   [[nodiscard]] const std::string& text() const;
 
@@ -51,9 +76,12 @@ class FeatureTemplate {
 
   /// For the library's own use.
   [[nodiscard]] const TemplateRules& rules() const { return *rules_; }
+  [[nodiscard]] const Resources& resources() const { return *resources_; }
+  [[nodiscard]] FeatureTemplate with_resources(Resources resources) const;
 
  private:
   std::shared_ptr<const TemplateRules> rules_;
+  std::shared_ptr<const Resources> resources_;
 };
 
 [[nodiscard]] inline Names names_of(FeatureTemplate::Syntax /*kind*/) {

@@ -26,6 +26,10 @@ struct Feature {
   std::size_t label = 0;
   /// For a Bayes model, the posterior mean.
   double weight = 0;
+  /// The built-in features keep two weights for a label such as B-LOC. This says that the weight is
+  /// for the last token of an entity, and not for one that I-LOC follows.
+  bool ends_entity = false;
+  bool previous_ends_entity = false;
 };
 
 /// A fitted CRF. Immutable, cheap to copy and safe to share between threads.
@@ -36,12 +40,15 @@ class Model {
   [[nodiscard]] static Model load(const std::filesystem::path& path);
   [[nodiscard]] static Model from_bytes(std::string bytes);
 
-  /// Replaces `path` in one step, so a failure leaves an earlier file whole.
+  /// Replaces `path` in one step, so a failure leaves an earlier file whole. Weights of 0 are left
+  /// out, unless the model has draws.
   void save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string to_bytes() const;
 
   [[nodiscard]] const std::vector<std::string>& labels() const;
   [[nodiscard]] std::optional<std::size_t> find_label(std::string_view name) const;
+  /// Whether the labels follow IOB1, IOB2 or BIOES.
+  [[nodiscard]] bool marks_entities() const;
   [[nodiscard]] const FeatureTemplate& feature_template() const;
   [[nodiscard]] Estimate estimate() const;
 
@@ -68,6 +75,10 @@ class Model {
   /// A model with the same features, these weights and no draws. Throws InvalidArgument unless
   /// there is one finite weight for each feature.
   [[nodiscard]] Model with_weights(std::vector<double> weights) const;
+  /// A model whose file takes at most `bytes`: this one if it fits, and otherwise one without
+  /// draws, with its weights rounded to a byte and as few of the smallest dropped as will do.
+  /// Throws InvalidArgument if even a model without features would be larger.
+  [[nodiscard]] Model within_size(std::size_t bytes) const;
   /// The same model with one more fact.
   [[nodiscard]] Model with_metadata(const std::string& key, std::string value) const;
 

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <exception>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -14,6 +15,7 @@
 #include "suitei/crf/model.h"
 #include "suitei/crf/sequence.h"
 #include "suitei/limits.h"
+#include "suitei/warning.h"
 
 namespace suitei::crf {
 
@@ -22,14 +24,17 @@ enum class Format {
   columns,   ///< A token on each line, its label last; a blank line ends a sequence.
   conllu,    ///< CoNLL-U. A token's one column is its FORM.
   crfsuite,  ///< A label and ready-made attributes on each line.
+  text,      ///< Raw text, a document on each line.
+  spans,     ///< JSON or JSON Lines with text and character offsets.
+  brat,      ///< Pairs of NAME.txt and NAME.ann: a folder of them, or one .ann file.
 };
 
 /// The CoNLL-U field that holds the labels.
-enum class LabelField { upos, xpos };
+enum class LabelField { upos, xpos, feats };
 
 [[nodiscard]] Names names_of(Format kind);
 [[nodiscard]] inline Names names_of(LabelField /*kind*/) {
-  static constexpr std::string_view names[]{"upos", "xpos"};
+  static constexpr std::string_view names[]{"upos", "xpos", "feats"};
   return names;
 }
 [[nodiscard]] inline Format parse_format(std::string_view name) {
@@ -65,12 +70,18 @@ struct ReadOptions {
   /// How many columns the training template reads. Past these, columns that an annotation tool
   /// fills with placeholders are left out.
   std::size_t template_columns = 0;
+  std::vector<std::string> label_names = {};
+  /// Without a `model`, the template whose tokeniser splits raw text.
+  std::optional<FeatureTemplate> features = {};
+  /// Told what was mended or left out, once a file has been read to its end.
+  std::function<void(const Warning&)> on_warning = {};
 
   [[nodiscard]] Options list() {
     return {
         {"format", &format,
-         "Format of the data (default: by file name, or else columns; crfsuite for a model without "
-         "a template)"},
+         "Format of the data (default: by file name, or else columns; text for a model trained on "
+         "text, "
+         "and crfsuite for one without a template)"},
         {"encoding", &encoding,
          "Encoding of text input, such as CP932, EUC-JP or UTF-16; 'bytes' decodes nothing "
          "(default: UTF-8)"},
@@ -82,12 +93,17 @@ struct ReadOptions {
         {"allowed_column", &allowed_column,
          "Column, from 0, that lists each token's allowed labels as A|B, or * or _ for any",
          between(0, limits::crf_columns)},
+        {"label_names", &label_names,
+         "What JSON's labels 0, 1, 2... stand for, such as O,B-PER,I-PER"},
     };
   }
 };
 
 /// The format in which a file of this name will be read.
 [[nodiscard]] Format format_of(const std::filesystem::path& path, const ReadOptions& options);
+
+/// Whether the format holds raw text, and so can be read as documents.
+[[nodiscard]] bool holds_text(Format format);
 
 /// What to train on these files with, if the user names no template: the built-in features, or none
 /// if all the files hold ready-made attributes.
@@ -104,7 +120,10 @@ class SequenceBatch {
  public:
   [[nodiscard]] std::span<const Sequence> sequences() const { return {sequences_.data(), size_}; }
 
-  /// A token's line, without the line end.
+  /// The number of a token's line in its file.
+  [[nodiscard]] std::uint64_t line_number(std::size_t sequence, std::size_t token) const;
+
+  /// A token's line, without the line end; in raw text, the token itself.
   [[nodiscard]] std::string_view line(std::size_t sequence, std::size_t token) const;
 
   /// The lines before a token that are no token, with their line ends: comments, CoNLL-U ranges and
@@ -127,9 +146,14 @@ class SequenceBatch {
   /// For each sequence, offsets in `text_`: its start, each token's start and end, and its end.
   std::vector<std::vector<std::size_t>> marks_;
   std::vector<std::exception_ptr> faults_;
+  /// In place of the text and the marks, if the format holds raw text.
+  std::vector<Document> documents_;
 };
 
-/// Streams the sequences of a file, which may be gzip, or of standard input for "-".
+class DocumentStream;
+
+/// Streams the sequences of a file, which may be gzip, or of standard input for "-". Raw text is
+/// cut into tokens, and its spans become BIO labels.
 class SequenceReader {
  public:
   explicit SequenceReader(const std::filesystem::path& path, ReadOptions options = {});
@@ -149,9 +173,27 @@ class SequenceReader {
 
  private:
   struct State;
-  explicit SequenceReader(std::unique_ptr<State> state);
+  SequenceReader(const std::filesystem::path& path, std::optional<std::string> text,
+                 ReadOptions options);
 
   std::unique_ptr<State> state_;
+  /// In place of the state, if the format holds raw text.
+  std::unique_ptr<DocumentStream> documents_;
+};
+
+/// Streams the documents of a file in a format that holds text; by default, `text`.
+class DocumentReader {
+ public:
+  explicit DocumentReader(const std::filesystem::path& path, ReadOptions options = {});
+  DocumentReader(DocumentReader&& other) noexcept;
+  DocumentReader& operator=(DocumentReader&& other) noexcept;
+  ~DocumentReader();
+
+  /// As SequenceReader::read().
+  bool read(std::vector<Document>& documents);
+
+ private:
+  std::unique_ptr<DocumentStream> stream_;
 };
 
 /// Adds every sequence of the files to `corpus`. Throws InputError for a file that has none.

@@ -2,9 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
+
+#include "suitei/crf/document.h"
 
 namespace suitei::crf {
 
@@ -64,6 +67,16 @@ class Sequence {
   /// Where the sequence starts, for messages. `file` must outlive any use of the sequence.
   void set_origin(std::string_view file, std::uint64_t line);
 
+  /// The raw text that the tokens are cut from, for a sequence that has no token yet.
+  void set_text(std::string_view text);
+  /// A token that is these bytes of the text. Throws InvalidArgument unless they lie in it, after
+  /// those of the token before.
+  Sequence& add_token(Extent bytes);
+  /// As add_label(), for any token after the last that has one.
+  void add_label_at(std::size_t token, std::string_view label) { labels_.add(token + 1, label); }
+  /// The entities to score against, in place of those that the labels mark.
+  void set_spans(std::vector<Span> spans) { spans_ = std::move(spans); }
+
   /// Empties the sequence and keeps its memory.
   void clear();
 
@@ -80,6 +93,21 @@ class Sequence {
   [[nodiscard]] std::string_view file() const { return file_; }
   [[nodiscard]] std::uint64_t line() const { return line_; }
 
+  /// Whether every token is a part of text().
+  [[nodiscard]] bool has_text() const { return extents_.size() == size_; }
+  [[nodiscard]] std::string_view text() const { return text_; }
+  [[nodiscard]] Extent extent(std::size_t token) const { return extents_[token]; }
+  [[nodiscard]] const std::optional<std::vector<Span>>& spans() const { return spans_; }
+
+  /// A token as it was written: its part of text(), or else its first column, or else nothing.
+  [[nodiscard]] std::string_view word(std::size_t token) const {
+    if (has_text()) return extents_[token].of(text_);
+    return columns_.count(token) > 0 ? columns_.at(token, 0) : std::string_view();
+  }
+  /// The tokens from `begin` up to `end` as they were written: a slice of text(), or else their
+  /// first columns, with spaces where the script has them.
+  [[nodiscard]] std::string words(std::size_t begin, std::size_t end) const;
+
  private:
   std::size_t size_ = 0;
   TokenTexts columns_;
@@ -90,6 +118,9 @@ class Sequence {
   double weight_ = 1;
   std::string_view file_;
   std::uint64_t line_ = 0;
+  std::string text_;
+  std::vector<Extent> extents_;
+  std::optional<std::vector<Span>> spans_;
 };
 
 }  // namespace suitei::crf

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -48,11 +49,16 @@ struct TaggerOptions {
   std::vector<std::pair<std::string, std::string>> forbidden_transitions = {};
   /// Holds each token to its own label or candidates, if the model has any of them.
   bool keep_labels = false;
+  std::optional<double> recall_bias = {};
 
   [[nodiscard]] Options list() {
     return {
         {"decoder", &decoder, "Choose the likeliest path, or the likeliest label for each token"},
         {"scheme", &scheme, "Allow only well-formed entities", unset_or_up_to()},
+        {"recall_bias", &recall_bias,
+         "Added to the score of each entity when labels are chosen: above 0 finds more, below 0 "
+         "only the surer (default: as tuned, or 0)",
+         between(-50, 50)},
     };
   }
 };
@@ -73,6 +79,24 @@ struct Entity {
   std::size_t end = 0;
   /// That an entity of this type has exactly these bounds.
   double probability = 0;
+};
+
+/// Raw text, cut into tokens and labelled.
+struct TaggedText {
+  /// Where each token lies in the text as it was given: in bytes, and in code points.
+  std::vector<Extent> tokens;
+  std::vector<Extent> offsets;
+  Path labels;
+  /// The marginal probability of each label.
+  std::vector<double> confidence;
+  std::vector<Entity> entities;
+
+  [[nodiscard]] Extent bytes_of(const Entity& entity) const {
+    return {tokens[entity.begin].begin, tokens[entity.end - 1].end};
+  }
+  [[nodiscard]] Extent offsets_of(const Entity& entity) const {
+    return {offsets[entity.begin].begin, offsets[entity.end - 1].end};
+  }
 };
 
 /// One feature's part in a path's score: `value` times its weight.
@@ -174,6 +198,17 @@ class Tagger {
   /// no fixed order. The prediction is valid during that call only.
   void predict(std::span<const Sequence> sequences,
                const std::function<void(std::size_t, Prediction&)>& visit, int threads = 0) const;
+
+  /// Cuts raw text into tokens as the model was trained to, and labels them. Text of any length is
+  /// taken in pieces of a few thousand bytes, parted between sentences where it can be.
+  [[nodiscard]] TaggedText tag_text(std::string_view text) const;
+  [[nodiscard]] std::vector<TaggedText> tag_text(std::span<const Document> documents,
+                                                 int threads = 0) const;
+  /// Calls `visit(position, piece, prediction)` for the pieces of each document, in order and on
+  /// one thread. There is at least one, and their texts lie end to end.
+  void predict_pieces(std::span<const Document> documents,
+                      const std::function<void(std::size_t, const Sequence&, Prediction&)>& visit,
+                      int threads = 0) const;
 
   /// For the library's own use.
   [[nodiscard]] const std::shared_ptr<const TaggerData>& data() const { return data_; }

@@ -126,7 +126,7 @@ struct TrainOptions {
   Estimate estimate = Estimate::map;
   Algorithm algorithm = Algorithm::lbfgs;
   double c1 = 0;
-  double c2 = 1;
+  double c2 = automatic;
 
   FeatureSet features = FeatureSet::observed;
   std::optional<FeatureSet> transitions;
@@ -167,7 +167,9 @@ struct TrainOptions {
         {"algorithm", &algorithm, "The trainer"},
         {"c1", &c1, "Adds c1 * sum |w| to the objective, which sets many weights to 0",
          at_least(0)},
-        {"c2", &c2, "Adds c2 * sum w^2 to the objective: a Gaussian prior of variance 1 / (2 * c2)",
+        {"c2", &c2,
+         "Adds c2 * sum w^2 to the objective: a Gaussian prior of variance 1 / (2 * c2) (default: "
+         "1, or by the data for the built-in features)",
          at_least(0)},
         {"features", &features, "Pair attributes with the labels they are seen with, or with all"},
         {"transitions", &transitions,

@@ -57,6 +57,9 @@ struct TuneResult {
   Trial best;
   /// In the order they were tried.
   std::vector<Trial> trials;
+  /// For Metric::entity_f1, the TaggerOptions::recall_bias that did best with the best trial's
+  /// penalties. The model keeps it.
+  double recall_bias = 0;
 };
 
 /// Chooses c1 and c2 on held-out data, starting each trial from the weights of an earlier one, and

@@ -14,6 +14,17 @@ inline constexpr WarningCode no_features{"no_features"};
 inline constexpr WarningCode negative_features{"negative_features"};
 inline constexpr WarningCode unseen_features_cut{"unseen_features_cut"};
 inline constexpr WarningCode other_template{"other_template"};
+inline constexpr WarningCode lexicon_from_training{"lexicon_from_training"};
+
+// About annotated text.
+inline constexpr WarningCode span_spaces{"span_spaces"};
+inline constexpr WarningCode span_cuts_token{"span_cuts_token"};
+inline constexpr WarningCode span_overlaps{"span_overlaps"};
+inline constexpr WarningCode span_misquoted{"span_misquoted"};
+inline constexpr WarningCode span_fragments{"span_fragments"};
+inline constexpr WarningCode skipped_records{"skipped_records"};
+inline constexpr WarningCode several_annotations{"several_annotations"};
+inline constexpr WarningCode numeric_tags{"numeric_tags"};
 
 inline constexpr WarningCode similar_labels{"similar_labels"};
 inline constexpr WarningCode one_label{"one_label"};

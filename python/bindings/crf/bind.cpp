@@ -10,6 +10,7 @@ void bind_crf(nb::module_ module) {
   bind_crf_evaluation(module);
   bind_crf_tagger(module);
   bind_crf_training(module);
+  bind_crf_text(module);
 }
 
 }  // namespace suitei::python

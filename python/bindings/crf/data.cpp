@@ -6,8 +6,10 @@
 
 #include "crf/bind.h"
 #include "crf/corpus/corpus_data.h"
+#include "crf/features/resources.h"
 #include "crf/formats/format.h"
 #include "crf/stream.h"
+#include "io/container/container.h"
 #include "options.h"
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/reader.h"
@@ -137,20 +139,41 @@ nb::list examples(const crf::Corpus& corpus) {
   return pairs;
 }
 
+nb::bytes template_bytes(const FeatureTemplate& features) {
+  io::ContainerWriter writer("template");
+  crf::save_template(features, writer);
+  const std::string bytes = writer.to_bytes();
+  return nb::bytes(bytes.data(), bytes.size());
+}
+
 void bind_template(nb::module_& module) {
+  bind_options<crf::TextOptions>(module, "TextOptions");
   nb::class_<FeatureTemplate>(module, "Template")
       .def("__init__",
            [](FeatureTemplate* self, std::string_view syntax, nb::handle text) {
              new (self) FeatureTemplate(crf::parse_template_syntax(syntax), to_bytes(text));
            })
+      .def("__init__",
+           [](FeatureTemplate* self, const nb::bytes& data) {
+             new (self) FeatureTemplate(crf::load_template(
+                 io::Container(io::Blob::hold({data.c_str(), data.size()}, "template"))));
+           })
+      .def(
+          "with_files",
+          [](const FeatureTemplate& self, const crf::TextOptions& options) {
+            return self.with(options);
+          },
+          ReleasesGil())
+      .def_prop_ro(
+          "reads_text",
+          [](const FeatureTemplate& self) { return self.resources().tokenizer != nullptr; })
       .def_static("parse", [](nb::handle text) { return FeatureTemplate::parse(to_bytes(text)); })
       .def_static("load",
                   [](const std::filesystem::path& path) { return FeatureTemplate::load(path); })
       .def_prop_ro("syntax", [](const FeatureTemplate& self) { return to_string(self.syntax()); })
       .def_prop_ro("text", [](const FeatureTemplate& self) { return to_str(self.text()); })
       .def("__reduce__", [](const FeatureTemplate& self) {
-        return nb::make_tuple(nb::type<FeatureTemplate>(),
-                              nb::make_tuple(to_string(self.syntax()), to_str(self.text())));
+        return nb::make_tuple(nb::type<FeatureTemplate>(), nb::make_tuple(template_bytes(self)));
       });
 }
 

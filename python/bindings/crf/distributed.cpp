@@ -66,14 +66,21 @@ class KeptShard {
     return *corpus_;
   }
 
-  std::string summary() {
+  std::string counts() {
     const std::scoped_lock lock(mutex_);
+    return cluster::count_labels(corpus());
+  }
+
+  std::string summary(const Message& counts) {
+    const std::scoped_lock lock(mutex_);
+    cluster::share_counts(corpus(), read_message(counts));
     return cluster::Summary(corpus()).to_bytes();
   }
 
-  void start(const Message& plan, int threads) {
+  void start(const Message& plan, const Message& counts, int threads) {
     const std::scoped_lock lock(mutex_);
     if (worker_) return;
+    cluster::share_counts(corpus(), read_message(counts));
     crf::Corpus given = std::move(corpus());
     corpus_.reset();
     worker_.emplace(std::move(given), read_message(plan), threads);
@@ -141,7 +148,11 @@ void bind_shard(nb::module_& module) {
           ReleasesGil())
       .def_prop_ro("tokens", [](KeptShard& self) { return self.corpus().tokens(); })
       .def_prop_ro("columns", [](KeptShard& self) { return self.corpus().data().columns; })
-      .def("summary", [](KeptShard& self) { return write_message([&] { return self.summary(); }); })
+      .def("counts", [](KeptShard& self) { return write_message([&] { return self.counts(); }); })
+      .def("summary",
+           [](KeptShard& self, const Message& counts) {
+             return write_message([&] { return self.summary(counts); });
+           })
       .def("start", &KeptShard::start, ReleasesGil())
       .def("evaluate", &KeptShard::evaluate<float>, "variables"_a.noconvert(), "with_gradient"_a)
       .def("evaluate", &KeptShard::evaluate<double>, "variables"_a.noconvert(), "with_gradient"_a);
@@ -155,6 +166,11 @@ void bind_shard(nb::module_& module) {
 void bind_coordinator(nb::module_& module) {
   using namespace nb::literals;
   using cluster::Coordinator;
+  module.def("add_counts", [](const std::vector<Message>& messages) {
+    std::vector<std::string> counts(messages.size());
+    std::ranges::transform(messages, counts.begin(), read_message);
+    return write_message([&] { return cluster::add_counts(counts); });
+  });
   module.def("merge_summaries", [](const std::vector<Message>& summaries) {
     return write_message([&] { return merge_summaries(summaries).to_bytes(); });
   });

@@ -52,6 +52,14 @@ nb::dict to_dict(const crf::Evaluation& evaluation) {
   fields["labels"] = scores_by_name(evaluation.labels);
   fields["entities"] = scores_by_name(evaluation.entities);
   fields["confusions"] = confusions;
+  fields["entities_by_novelty"] = scores_by_name(evaluation.entities_by_novelty);
+  nb::dict errors;
+  for (const crf::ErrorGroup& group : evaluation.entity_errors) {
+    const nb::object novelty =
+        group.seen ? nb::object(nb::str(*group.seen ? "seen" : "unseen")) : nb::none();
+    errors[nb::make_tuple(to_str(to_string(group.kind)), novelty)] = group.count;
+  }
+  fields["entity_errors"] = errors;
   return fields;
 }
 

@@ -46,7 +46,9 @@ nb::list feature_tuples(const Model& model, nb::handle indices) {
     }
     const nb::object previous =
         feature.previous_label ? nb::object(labels[*feature.previous_label]) : nb::none();
-    tuples.append(nb::make_tuple(name, previous, labels[feature.label], feature.weight));
+    const bool is_last = attribute && feature.ends_entity;
+    tuples.append(nb::make_tuple(is_last ? name + nb::str(" (last)") : name, previous,
+                                 labels[feature.label], feature.weight));
   }
   return tuples;
 }
@@ -99,6 +101,8 @@ void bind_crf_model(nb::module_& module) {
            [](const Model& self, std::string_view key, std::string_view value) {
              return self.with_metadata(std::string(key), std::string(value));
            })
+      .def_prop_ro("marks_entities", &Model::marks_entities)
+      .def("within_size", &Model::within_size, ReleasesGil())
       .def("attributes", attribute_names)
       .def("features", feature_tuples)
       .def("draws", weight_draws)

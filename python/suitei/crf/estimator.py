@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 
 from suitei._core import crf as core
 from suitei._estimator import described, with_options
+from suitei.crf.audit import Audit
 from suitei.crf.fitted import FittedCRF, Sequences
 from suitei.crf.training import (
     Monitor,
@@ -25,7 +26,7 @@ _C = TypeVar("_C", bound="CRF")
 _TUNE_DEFAULTS = {name: row[1] for name, row in described(core.TuneOptions).items()}
 
 
-@with_options(core.TrainOptions, core.TaggerOptions)
+@with_options(core.TrainOptions, core.TaggerOptions, core.TextOptions)
 class CRF(FittedCRF):
     """A linear-chain conditional random field.
 
@@ -139,6 +140,18 @@ class CRF(FittedCRF):
         self.c1, self.c2 = best[:2]
         return self._adopt(result, monitor.history, monitor.trials, width)
 
+    def audit(self, X: Sequences, y: Sequences, *, folds: int = 5, top: int = 100) -> Audit:
+        """The labels that cross-validation with these parameters most doubts. It fits nothing."""
+        template = self._given_template()
+        if template is None:
+            template, X = choose_template(X)
+        return Audit(core.audit(X, y, template, self._audit_options(folds, top)))
+
+    def _audit_options(self, folds: int, top: int) -> core.AuditOptions:
+        options = core.AuditOptions(folds=folds, top=top)
+        options.set_training(self._options())
+        return options
+
     @classmethod
     def load(cls: type[_C], path: str | os.PathLike[str], **params: Any) -> _C:
         """Opens a model of suitei, CRFsuite, CRF++ or Wapiti. `params` are the constructor's."""
@@ -185,9 +198,20 @@ class CRF(FittedCRF):
     def _given_template(self) -> core.Template | None:
         """None if the data is to decide."""
         start = self._starting_model()
-        if start is not None and self.template in (None, start.template.text):
-            return start.template
-        return None if self.template is None else load_template(self.template)
+        files = {name: _as_strings(x) for name, x in self._values_of(core.TextOptions).items()}
+        if start is not None and self.template in (
+            None,
+            start.template.text,
+            start.template.syntax,
+        ):
+            template = start.template
+        elif self.template is None and not (
+            files["lexicon"] or files["clusters"] or files["vectors"]
+        ):
+            return None
+        else:
+            template = load_template("builtin" if self.template is None else self.template)
+        return template.with_files(core.TextOptions(**files))
 
     def _corpus(
         self,
@@ -237,3 +261,10 @@ class CRF(FittedCRF):
         self.sampler_ = result.sampler and SamplerDiagnostics(*result.sampler)
         warn_of(result)
         return self
+
+
+def _as_strings(value: Any) -> Any:
+    """Paths, alone or in a list, as the core takes them."""
+    if isinstance(value, list | tuple):
+        return list(map(_as_strings, value))
+    return os.fspath(value) if isinstance(value, os.PathLike) else value

@@ -116,9 +116,19 @@ class FittedCRF(Estimator):
         """The evaluation as one self-contained page, to show in a notebook or `.save(path)`."""
         return Html(self._evaluation(X, y, allowed).html(title))
 
-    def save(self, path: str | os.PathLike[str], *, format: str = "suitei") -> None:
-        """Writes the model in the format "suitei" or "crfsuite". A failure leaves `path` whole."""
-        self._model_to_save().save(path, _is_crfsuite(format))
+    def save(
+        self, path: str | os.PathLike[str], *, format: str = "suitei", max_size: int | None = None
+    ) -> None:
+        """Writes the model in the format "suitei" or "crfsuite". A failure leaves `path` whole.
+
+        With `max_size`, weights are rounded and the smallest dropped to fit in so many bytes.
+        """
+        model = self._model_to_save()
+        if max_size is not None:
+            if _is_crfsuite(format) or max_size < 1:
+                raise InvalidArgument("max_size must be positive, and needs the format 'suitei'")
+            model = model.within_size(int(max_size))
+        model.save(path, _is_crfsuite(format))
 
     def to_bytes(self, *, format: str = "suitei") -> bytes:
         """What `save` would write."""
@@ -162,12 +172,13 @@ class FittedCRF(Estimator):
 
     @property
     def transition_features_(self) -> dict[tuple[str, str], float]:
-        """The weights of plain transitions, by previous label and label."""
-        return {
-            (previous, label): weight
-            for attribute, previous, label, weight in self.features_
-            if attribute is None and previous is not None
-        }
+        """The weights of plain transitions, by previous label and label.
+
+        The built-in features may have several for a pair, by where the entity ends; this gives the
+        largest.
+        """
+        plain = sorted((f for f in self.features_ if f.attribute is None), key=lambda f: f.weight)
+        return {(f.previous_label or "", f.label): f.weight for f in plain}
 
     def weight_intervals(self, level: float = 0.95) -> NDArray[np.float64]:
         """For a Bayes model, each weight's central credible interval as a row of two."""

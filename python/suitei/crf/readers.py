@@ -60,7 +60,7 @@ def read_columns(
 def read_conllu(
     path: str | os.PathLike[str], *, label_field: str = "upos", encoding: str | None = None
 ) -> Dataset:
-    """Reads the words of a CoNLL-U file, labelled by the field "upos" or "xpos"."""
+    """Reads the words of a CoNLL-U file, labelled by the field "upos", "xpos" or "feats"."""
     return _collect(
         path, core.ReadOptions(format="conllu", encoding=encoding, label_field=label_field)
     )

@@ -64,6 +64,7 @@ class Shards:
         middle = (len(self._shards) + 1) // 2
         self._branches = [half for half in (self._shards[:middle], self._shards[middle:]) if half]
         self._make_plan: Callable[[], Message] | None = None
+        self._counts: Message = np.empty(0, np.uint8)
         self._next_review = 0.0
         self._held: list[Future] = []
 
@@ -79,8 +80,15 @@ class Shards:
     def summaries(self) -> list[Message]:
         """One for each branch."""
 
+        async def count(branch: list[_Shard]) -> Any:
+            parts = [self._on(shard, _count, shard.loaded) for shard in branch]
+            return await self._fetch(self._reduce(branch, parts, _add_counts))
+
+        self._counts = _add_counts(*self._persist(lambda: self._watch(map(count, self._branches))))
+
         async def summarise(branch: list[_Shard]) -> Any:
-            parts = [self._on(shard, _summarise, shard.loaded) for shard in branch]
+            sent = zip(branch, await self._send(self._counts, branch), strict=True)
+            parts = [self._on(shard, _summarise, shard.loaded, counts) for shard, counts in sent]
             return await self._fetch(self._reduce(branch, parts, _merge_summaries))
 
         return self._persist(lambda: self._watch(map(summarise, self._branches)))
@@ -161,11 +169,11 @@ class Shards:
                 shard.started = True
 
     async def _hand_out(self, plan: Message, shards: list[_Shard]) -> None:
-        sent = await self._send(plan, shards)
+        sent = [await self._send(message, shards) for message in (plan, self._counts)]
         await self._fetch(
             [
-                self._on(s, _start, s.loaded, copy, self._threads_on(s))
-                for s, copy in zip(shards, sent, strict=True)
+                self._on(s, _start, s.loaded, *copies, self._threads_on(s))
+                for s, *copies in zip(shards, *sent, strict=True)
             ]
         )
 
@@ -264,16 +272,24 @@ def _pass_on(array: NDArray[Any]) -> NDArray[Any]:
     return array
 
 
-def _summarise(loaded: Loaded) -> Message:
-    return loaded.shard.summary()
+def _count(loaded: Loaded) -> Message:
+    return loaded.shard.counts()
+
+
+def _add_counts(*counts: Message) -> Message:
+    return steps.add_counts(counts)
+
+
+def _summarise(loaded: Loaded, counts: Message) -> Message:
+    return loaded.shard.summary(counts)
 
 
 def _merge_summaries(*summaries: Message) -> Message:
     return steps.merge_summaries(summaries)
 
 
-def _start(loaded: Loaded, plan: Message, threads: int) -> None:
-    loaded.shard.start(plan, threads)
+def _start(loaded: Loaded, plan: Message, counts: Message, threads: int) -> None:
+    loaded.shard.start(plan, counts, threads)
 
 
 def _evaluate(loaded: Loaded, variables: Vector, with_gradient: bool) -> tuple[float, Vector]:

@@ -10,6 +10,7 @@ void add_crf(Command program) {
   add_crf_tag(parent);
   add_crf_eval(parent);
   add_crf_rank(parent);
+  add_crf_audit(parent);
 }
 
 }  // namespace suitei::cli

@@ -12,5 +12,6 @@ void add_crf_tune(Command parent);
 void add_crf_tag(Command parent);
 void add_crf_eval(Command parent);
 void add_crf_rank(Command parent);
+void add_crf_audit(Command parent);
 
 }  // namespace suitei::cli

@@ -34,6 +34,22 @@ io::Json scores_json(const std::vector<crf::Score>& scores) {
   return json;
 }
 
+/// For each kind, the count in all and, if the model knows, among seen and unseen entities.
+io::Json entity_errors_json(const crf::Evaluation& evaluation) {
+  io::Json json = io::Json::object();
+  if (evaluation.entities.empty()) return json;
+  for (const std::string_view kind : names_of(crf::ErrorKind{})) {
+    io::Json& counts = json[std::string(kind)] = {{"all", 0}};
+    for (const crf::Score& score : evaluation.entities_by_novelty) counts[score.name] = 0;
+  }
+  for (const crf::ErrorGroup& group : evaluation.entity_errors) {
+    io::Json& counts = json[std::string(to_string(group.kind))];
+    counts["all"] = counts["all"].get<std::size_t>() + group.count;
+    if (group.seen) counts[*group.seen ? "seen" : "unseen"] = group.count;
+  }
+  return json;
+}
+
 std::string evaluation_as_json(const crf::Evaluation& evaluation) {
   const std::optional<crf::Score> entities = evaluation.all_entities();
   const io::Json json{{"tokens", evaluation.tokens},
@@ -46,7 +62,9 @@ std::string evaluation_as_json(const crf::Evaluation& evaluation) {
                       {"log_loss", evaluation.log_loss},
                       {"calibration_error", evaluation.calibration_error},
                       {"labels", scores_json(evaluation.labels)},
-                      {"entities", scores_json(evaluation.entities)}};
+                      {"entities", scores_json(evaluation.entities)},
+                      {"entities_by_novelty", scores_json(evaluation.entities_by_novelty)},
+                      {"entity_errors", entity_errors_json(evaluation)}};
   return io::to_text(json) + '\n';
 }
 
@@ -76,6 +94,14 @@ std::string evaluation_as_text(const crf::Evaluation& evaluation) {
        count(evaluation.correct_sequences, evaluation.sequences)}};
   if (const std::optional<crf::Score> all = evaluation.all_entities()) {
     text += scores_table("entity", evaluation.entities);
+    if (!evaluation.entities_by_novelty.empty())
+      text += scores_table("in training", evaluation.entities_by_novelty);
+    std::string errors;
+    const io::Json counts = entity_errors_json(evaluation);
+    for (const auto& kind : counts.items())
+      errors += fmt::format("{} {} {}", errors.empty() ? "" : ",", kind.value()["all"].dump(),
+                            kind.key());
+    text += "entity errors:" + errors + "\n\n";
     rows.push_back(
         {"entity precision", as_percent(all->precision()), count(all->correct, all->predicted)});
     rows.push_back({"entity recall", as_percent(all->recall()), count(all->correct, all->gold)});
@@ -129,7 +155,7 @@ void add_crf_eval(Command parent) {
   arguments->flags.declare(command);
   command.required("DATA", &arguments->data, "Labelled sequences; - is standard input");
   command.option("--report", &arguments->report,
-                 "Write an HTML page of scores, confusions, calibration and mistakes");
+                 "Write an HTML page of scores, confusions, calibration and errors in their text");
   command.reads({&arguments->data});
   command.writes(&arguments->report);
   command.json(&arguments->json);

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/crf/commands.h"
-#include "cli/crf/json.h"
 #include "cli/crf/tagger_flags.h"
+#include "io/text/json.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -43,6 +43,11 @@ std::size_t fingerprint(const crf::Sequence& sequence) {
 std::string describe_ranked(const RankArguments& arguments, const crf::SequenceBatch& batch,
                             const crf::RankedSequence& ranked, std::size_t earlier) {
   const crf::Sequence& sequence = batch.sequences()[ranked.position];
+  if (arguments.sequences && sequence.has_text()) {
+    std::string text(sequence.text());
+    std::ranges::replace_if(text, [](char c) { return c == '\n' || c == '\r'; }, ' ');
+    return text + '\n';
+  }
   if (arguments.sequences) {
     std::string lines;
     for (std::size_t t = 0; t < sequence.size(); ++t) {
@@ -51,7 +56,7 @@ std::string describe_ranked(const RankArguments& arguments, const crf::SequenceB
     }
     return lines.append(batch.lines_before(ranked.position, sequence.size())) + '\n';
   }
-  const std::string text = text_of(sequence, {0, sequence.size()});
+  const std::string text = sequence.words(0, sequence.size());
   if (!arguments.json) {
     return fmt::format("{:.6f}\t{}\t{}\t{}\n", ranked.priority, sequence.line(), sequence.size(),
                        printable(text, 80));

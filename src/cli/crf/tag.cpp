@@ -8,8 +8,11 @@
 #include "base/team.h"
 #include "cli/common/console.h"
 #include "cli/crf/commands.h"
+#include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
 #include "cli/crf/tagger_flags.h"
+#include "crf/formats/read_options.h"
+#include "io/bytes/byte_source.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -21,6 +24,7 @@ struct TagArguments {
   std::string data = "-";
   TagDetails details;
   std::uint64_t seed = 0;
+  const OutputFormat* output = &column_output;
   bool json = false;
   bool keep_going = false;
 };
@@ -43,41 +47,119 @@ std::size_t sequences_at_once(const TagArguments& arguments, const crf::Model& m
       20'000 / bulk, 4 * static_cast<std::size_t>(resolve_threads(arguments.flags.threads())));
 }
 
-void tag_data(const TagArguments& arguments) {
-  const TaggerFlags& flags = arguments.flags;
-  const crf::Tagger tagger = flags.open();
-  const crf::Model& model = tagger.model();
-  crf::ReadOptions reading = flags.reading(model, /*labelled=*/false);
-  reading.keep_going = arguments.keep_going;
-  crf::SequenceReader reader(arguments.data, reading);
-  const auto append = arguments.json ? append_tagged_json : append_tagged_text;
-  const std::size_t at_once = arguments.keep_going ? 1 : sequences_at_once(arguments, model);
-  std::uint64_t done = 0;
-  for (crf::SequenceBatch batch; read_batch(reader, model, batch);
-       done += batch.sequences().size()) {
-    const std::span<const crf::Sequence> sequences = batch.sequences();
-    for (std::size_t first = 0; first < sequences.size(); first += at_once) {
-      std::vector<std::string> outputs(std::min(at_once, sequences.size() - first));
-      const auto write = [&](std::size_t i, crf::Prediction& prediction) {
-        const std::uint64_t seed = Random(arguments.seed, done + first + i).bits();
-        thread_local std::string text;
-        text.clear();
-        append({model, batch, first + i, reader.format(), prediction, seed}, arguments.details,
-               text);
-        outputs[i] = text;
-      };
-      try {
-        batch.check(first);
-        tagger.predict(sequences.subspan(first, outputs.size()), write, flags.threads());
-      } catch (const InputError& error) {
-        if (!arguments.keep_going) throw;
-        outputs = {error_json(sequences[first], error.what())};
+/// Tags batches of sequences or documents, and prints each in turn.
+class TagPrinter {
+ public:
+  TagPrinter(const TagArguments& arguments, const TagContext& context)
+      : arguments_(arguments),
+        context_(context),
+        at_once_(arguments.keep_going ? 1 : sequences_at_once(arguments, context.model)) {}
+
+  /// `predict(positions, add)` must call `add(position, tagged, is_last)` for each piece.
+  template <class Predict>
+  void print_batch(std::size_t count, Predict predict) {
+    for (std::size_t first = 0; first < count; first += at_once_) {
+      const Range part{first, std::min(first + at_once_, count)};
+      std::vector<std::unique_ptr<TagWriter>> writers(part.size());
+      std::vector<std::string> outputs(part.size());
+      predict(part, [&](std::size_t i, TaggedSequence tagged, bool is_last) {
+        if (!writers[i]) writers[i] = arguments_.output->writer(context_);
+        tagged.seed = Random(arguments_.seed, done_ + i).bits();
+        writers[i]->add(tagged);
+        if (is_last) outputs[i] = std::exchange(writers[i], nullptr)->finish();
+      });
+      for (const std::string& output : outputs) {
+        if (arguments_.output->is_array) print(done_ == 0 ? "[\n" : ",\n");
+        print(output);
+        ++done_;
       }
-      for (const std::string& output : outputs) print(output);
     }
     // A program at the other end of a pipe may wait for these before it sends more.
     flush_output();
   }
+
+  /// Runs `tag`. With --keep-going, its fault becomes the answer to the sequence.
+  void attempt(const crf::Sequence& sequence, const std::function<void()>& tag) const {
+    try {
+      tag();
+    } catch (const InputError& error) {
+      if (!arguments_.keep_going) throw;
+      print(JsonItems()
+                .set("line", std::size_t{sequence.line()})
+                .set("error", error.what())
+                .as_object() +
+            '\n');
+    }
+  }
+
+  void finish() const {
+    if (arguments_.output->is_array) print(done_ == 0 ? "[]\n" : "\n]\n");
+  }
+
+ private:
+  const TagArguments& arguments_;
+  const TagContext& context_;
+  std::size_t at_once_;
+  std::uint64_t done_ = 0;
+};
+
+void tag_documents(const crf::Tagger& tagger, crf::DocumentReader reader, int threads,
+                   TagPrinter& printer) {
+  for (std::vector<crf::Document> documents; reader.read(documents);) {
+    printer.print_batch(documents.size(), [&](Range part, const auto& add) {
+      const std::span some = std::span(documents).subspan(part.begin, part.size());
+      std::vector<std::size_t> bytes_done(some.size());
+      const auto visit = [&](std::size_t i, const crf::Sequence& piece,
+                             crf::Prediction& prediction) {
+        bytes_done[i] += piece.text().size();
+        add(i, {piece, prediction, 0, &some[i], nullptr, 0}, bytes_done[i] == some[i].text.size());
+      };
+      tagger.predict_pieces(some, visit, threads);
+    });
+  }
+}
+
+void tag_sequences(const crf::Tagger& tagger, crf::SequenceReader reader, int threads,
+                   TagPrinter& printer) {
+  for (crf::SequenceBatch batch; read_batch(reader, tagger.model(), batch);) {
+    printer.print_batch(batch.sequences().size(), [&](Range part, const auto& add) {
+      const std::span some = batch.sequences().subspan(part.begin, part.size());
+      const auto visit = [&](std::size_t i, crf::Prediction& prediction) {
+        add(i, {some[i], prediction, 0, nullptr, &batch, part.begin + i}, true);
+      };
+      printer.attempt(some.front(), [&] {
+        batch.check(part.begin);
+        tagger.predict(some, visit, threads);
+      });
+    });
+  }
+}
+
+void tag_data(const TagArguments& arguments) {
+  const TaggerFlags& flags = arguments.flags;
+  const crf::Tagger tagger = flags.open();
+  crf::ReadOptions reading = flags.reading(tagger.model(), /*labelled=*/false);
+  reading.keep_going = arguments.keep_going;
+  const crf::Format format = crf::format_of(arguments.data, reading);
+  const TagContext context{
+      tagger.model(), arguments.details, format,
+      crf::complete_options(reading, format, io::display_name(arguments.data)).label_field};
+  TagPrinter printer(arguments, context);
+  if (crf::holds_text(format)) {
+    tag_documents(tagger, crf::DocumentReader(arguments.data, reading), flags.threads(), printer);
+  } else {
+    tag_sequences(tagger, crf::SequenceReader(arguments.data, reading), flags.threads(), printer);
+  }
+  printer.finish();
+}
+
+void declare_output_format(Command& command, const OutputFormat** target) {
+  std::vector<std::pair<std::string, const OutputFormat*>> choices;
+  for (const OutputFormat* format : {&column_output, &json_output, &conllu_output, &span_output,
+                                     &doccano_output, &label_studio_output}) {
+    choices.emplace_back(format->name, format);
+  }
+  command.choice("--output-format", target, choices, "What to print; Prodigy imports spans");
 }
 
 }  // namespace
@@ -87,10 +169,11 @@ void add_crf_tag(Command parent) {
   TagDetails& details = arguments->details;
   Command command = parent.add("tag", "Label sequences with a model",
                                "suitei crf tag tagger.suitei text.txt --confidence\n"
-                               "suitei crf tag entities.suitei text.txt --scheme bio --json");
+                               "suitei crf tag entities.suitei comments.txt --json\n"
+                               "suitei crf tag entities.suitei comments.txt --output-format spans");
   arguments->flags.declare(command);
   command.option("DATA", &arguments->data,
-                 "Sequences, with or without labels; - is standard input");
+                 "Text, or sequences with or without labels; - is standard input");
   command.reads({&arguments->data});
   arguments->flags.declare_keep_labels(command);
   command.flag("--confidence", &details.confidence, "Add the probability of each token's label");
@@ -105,14 +188,25 @@ void add_crf_tag(Command parent) {
                "Print a line of JSON for each sequence, with its entities and probabilities");
   command.flag("--keep-going", &arguments->keep_going,
                "With --json, answer a malformed sequence with its \"error\", and go on");
+  declare_output_format(command, &arguments->output);
   command.run([arguments, command] {
     const TagDetails& asked = arguments->details;
     check_tag_count(command, "--nbest", asked.nbest, limits::crf_nbest);
     check_tag_count(command, "--samples", asked.samples, limits::crf_samples);
-    if (asked.nbest > 0 && asked.samples > 0 && !arguments->json) {
+    if (arguments->json && command.given("--output-format") && arguments->output != &json_output) {
+      throw InvalidArgument("give either --json or --output-format");
+    }
+    if (arguments->json) arguments->output = &json_output;
+    if (!arguments->output->has_details && (asked.nbest + asked.samples > 0 || asked.marginals ||
+                                            asked.uncertainty || asked.explain)) {
+      throw InvalidArgument(
+          fmt::format("{} has room only for the best labels", arguments->output->name),
+          "for more, use --json");
+    }
+    if (asked.nbest > 0 && asked.samples > 0 && arguments->output != &json_output) {
       throw InvalidArgument("--nbest and --samples go together only with --json");
     }
-    if (arguments->keep_going && !arguments->json)
+    if (arguments->keep_going && arguments->output != &json_output)
       throw InvalidArgument("--keep-going needs --json");
     tag_data(*arguments);
   });

@@ -49,6 +49,7 @@ crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) co
   crf::ReadOptions options = reading_;
   options.model = model;
   options.labelled = labelled;
+  options.on_warning = [](const Warning& warning) { print_warning(warning.message); };
   return options;
 }
 

@@ -31,41 +31,55 @@ crf::FeatureTemplate choose_template(const CrfTraining& training) {
                                training.reading);
 }
 
-crf::Corpus read_files(const CrfTraining& training, const std::vector<std::string>& files,
+crf::Corpus read_files(CrfTraining& training, const std::vector<std::string>& files,
                        crf::FeatureTemplate features) {
   crf::Corpus corpus(std::move(features));
   crf::ReadOptions reading = training.reading;
   reading.threads = training.options.threads;
+  reading.on_warning = [&](const Warning& warning) {
+    print_warning(warning.message);
+    training.data_warnings.push_back(warning);
+  };
   crf::read_into(corpus, Paths(files.begin(), files.end()), reading);
   return corpus;
 }
 
 }  // namespace
 
-void CrfTraining::declare(Command& command) {
-  command.required("DATA", &files, "Labelled files; - is standard input");
-  command.required("-o,--output", &output, "Where to save the model");
+void CrfTraining::declare_data(Command& command) {
+  command.required("DATA", &files, "Labelled files, or folders of brat; - is standard input");
   command.option("--template", &template_path,
                  "A CRF++ template or Wapiti patterns (default: built-in features)");
-  command.option("--dev", &dev_files, "A labelled file to score on; may be repeated");
   command.options(reading.list());
+  command.options(text.list());
   command.json(&json);
   command.quiet();
-  command.reads({&files, &dev_files, &template_path});
+  command.reads({&files, &template_path, &text.lexicon, &text.clusters, &text.vectors});
+}
+
+void CrfTraining::declare(Command& command) {
+  command.required("-o,--output", &output, "Where to save the model");
+  command.option("--dev", &dev_files, "A labelled file to score on; may be repeated");
+  declare_data(command);
+  command.reads({&dev_files});
   command.writes(&output);
+}
+
+crf::FeatureTemplate CrfTraining::features() const {
+  return choose_template(*this).with(text, reading.encoding);
 }
 
 crf::Corpus CrfTraining::read_corpus() {
   if (output == "-")
     throw InvalidArgument("the model needs a file; the report takes standard output");
   show_progress("reading");
-  crf::Corpus corpus = read_files(*this, files, choose_template(*this));
-  data_warnings = crf::review(corpus);
-  for (const Warning& warning : data_warnings) print_warning(warning.message);
+  crf::Corpus corpus = read_files(*this, files, features());
+  for (const Warning& warning : crf::review(corpus))
+    print_warning(data_warnings.emplace_back(warning).message);
   return corpus;
 }
 
-std::optional<crf::Corpus> CrfTraining::read_dev(const crf::Corpus& corpus) const {
+std::optional<crf::Corpus> CrfTraining::read_dev(const crf::Corpus& corpus) {
   if (dev_files.empty()) return std::nullopt;
   return read_files(*this, dev_files, corpus.feature_template());
 }

@@ -18,16 +18,21 @@ struct CrfTraining {
   std::optional<std::string> template_path;
   std::vector<std::string> dev_files;
   crf::ReadOptions reading;
+  crf::TextOptions text;
   crf::TrainOptions options;
   bool json = false;
   std::vector<Warning> data_warnings;
 
-  /// Declares the files and how to read them.
+  /// Declares the labelled files, how to read them and their features.
+  void declare_data(Command& command);
+  /// The same, with the model to write and the dev set.
   void declare(Command& command);
+
+  [[nodiscard]] crf::FeatureTemplate features() const;
 
   /// Warns at once of what looks wrong with it.
   [[nodiscard]] crf::Corpus read_corpus();
-  [[nodiscard]] std::optional<crf::Corpus> read_dev(const crf::Corpus& corpus) const;
+  [[nodiscard]] std::optional<crf::Corpus> read_dev(const crf::Corpus& corpus);
 
   /// Saves the model and prints the warnings.
   void save(const crf::TrainResult& result) const;

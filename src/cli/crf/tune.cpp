@@ -33,6 +33,7 @@ io::Json tuning_json(const crf::TuneResult& result, crf::Metric metric, double s
   for (const crf::Trial& trial : result.trials) trials.push_back(trial_json(trial));
   return {{"c1", result.best.c1},
           {"c2", result.best.c2},
+          {"recall_bias", result.recall_bias},
           {"metric", to_string(metric)},
           {"best", trial_json(result.best)},
           {"trials", std::move(trials)},
@@ -52,9 +53,12 @@ std::string tuning_text(const crf::TuneResult& result, crf::Metric metric, doubl
                         trial.entity_f1 ? fmt::format("{:.4f}", *trial.entity_f1) : "-",
                         trial.iterations, is_best ? "  best" : "");
   }
-  return text + fmt::format("\nchose --c1 {} --c2 {} by held-out {}; {} features, {:.2f} s\n",
-                            result.best.c1, result.best.c2, to_string(metric), result.fit.features,
-                            seconds);
+  return text + fmt::format("\nchose --c1 {} --c2 {}{} by held-out {}; {} features, {:.2f} s\n",
+                            result.best.c1, result.best.c2,
+                            result.recall_bias == 0
+                                ? ""
+                                : fmt::format(" --recall-bias {}", result.recall_bias),
+                            to_string(metric), result.fit.features, seconds);
 }
 
 void run_tuning(TuneRequest& request) {

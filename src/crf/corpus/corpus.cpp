@@ -6,6 +6,7 @@
 
 #include "crf/corpus/corpus_data.h"
 #include "crf/features/attribute_list.h"
+#include "crf/features/resources.h"
 #include "crf/text/sequence_error.h"
 #include "suitei/limits.h"
 
@@ -24,7 +25,8 @@ std::vector<std::uint32_t> intern_labels(StringTable& table, const TokenTexts& n
 std::string place_of(const Sequence& sequence, std::size_t t) {
   if (sequence.file().empty()) return {};
   return sequence.line() == 0 ? fmt::format("{}, position {}: ", sequence.file(), t)
-                              : fmt::format("{}:{}: ", sequence.file(), sequence.line() + t);
+                              : fmt::format("{}:{}: ", sequence.file(),
+                                            sequence.line() + (sequence.has_text() ? 0 : t));
 }
 
 void append_labels(CorpusData& data, const Sequence& sequence, std::size_t t) {
@@ -66,12 +68,15 @@ void check_labels(const CorpusData& data, const Sequence& sequence) {
   }
 }
 
-void append_occurrence(CorpusData& data, std::uint32_t attribute, double value) {
-  if (value != 1 || !data.values.empty()) {
-    data.values.resize(data.occurrences.size(), 1);
-    data.values.push_back(value);
-  }
-  data.occurrences.push_back(attribute);
+/// A model that is trained on raw text reads it too.
+void note_raw_text(CorpusData& data, std::span<const Sequence> sequences) {
+  const auto is_text = [](const Sequence& sequence) {
+    return !sequence.empty() && sequence.has_text();
+  };
+  if (data.features.resources().tokenizer || std::ranges::none_of(sequences, is_text)) return;
+  Resources resources = data.features.resources();
+  resources.tokenizer = unicode_tokenizer();
+  data.features = data.features.with_resources(std::move(resources));
 }
 
 void append_sequence(CorpusData& data, const Sequence& sequence, const AttributeList& list) {
@@ -86,7 +91,7 @@ void append_sequence(CorpusData& data, const Sequence& sequence, const Attribute
       const AttributeList::Item& item = list.items[i];
       const std::uint32_t attribute =
           data.add_attribute(list.name(item), item.hash, item.pairing, item.rule);
-      append_occurrence(data, attribute, item.value);
+      data.add_occurrence(attribute, item.value);
     }
     data.token_starts.push_back(data.occurrences.size());
     data.columns = std::max(data.columns, sequence.columns().count(t));
@@ -115,11 +120,13 @@ Corpus::~Corpus() = default;
 
 void Corpus::add(const Sequence& sequence) {
   AttributeList list;
-  extract_attributes(data_->features, sequence, list);
+  extract_attributes(data_->features, sequence, list, Stage::fixed);
   append_sequence(*data_, sequence, list);
+  note_raw_text(*data_, {&sequence, 1});
 }
 
 void Corpus::add(std::span<const Sequence> sequences, int threads) {
+  note_raw_text(*data_, sequences);
   // Ids follow first appearance, so one member numbers a group while the rest expand the next.
   constexpr std::size_t group = 64;
   Team team(sequences.size() > group ? resolve_threads(threads) : 1);
@@ -129,7 +136,8 @@ void Corpus::add(std::span<const Sequence> sequences, int threads) {
   while (!sequences.empty() || !ready.empty()) {
     const std::span<const Sequence> next = sequences.first(std::min(group, sequences.size()));
     team.for_each(next.size() + 1, [&](std::size_t job, int /*member*/) {
-      if (job > 0) return extract_attributes(data_->features, next[job - 1], expanding[job - 1]);
+      if (job > 0)
+        return extract_attributes(data_->features, next[job - 1], expanding[job - 1], Stage::fixed);
       for (std::size_t i = 0; i < ready.size(); ++i) append_sequence(*data_, ready[i], expanded[i]);
     });
     expanded.swap(expanding);
@@ -162,7 +170,7 @@ void append_sequences(CorpusData& to, const CorpusData& from,
         if (renumbered[attribute] == StringIndex::absent) {
           renumbered[attribute] = to.add_attribute(from, attribute);
         }
-        append_occurrence(to, renumbered[attribute], from.value(i));
+        to.add_occurrence(renumbered[attribute], from.value(i));
       }
       to.token_starts.push_back(to.occurrences.size());
       to.candidates.set(to.gold.size(), renumber(from.candidates[token]));

@@ -87,6 +87,17 @@ struct CorpusData : Vocabulary {
   /// Empty while every value is 1.
   AlignedVector<double> values;
 
+  /// Whether it has the attributes that prepare.h adds.
+  bool is_prepared = false;
+
+  void add_occurrence(std::uint32_t attribute, double value) {
+    if (value != 1 || !values.empty()) {
+      values.resize(occurrences.size(), 1);
+      values.push_back(value);
+    }
+    occurrences.push_back(attribute);
+  }
+
   [[nodiscard]] std::size_t sequences() const { return sequence_weights.size(); }
   [[nodiscard]] Range tokens_of(std::size_t sequence) const {
     return {sequence_starts[sequence], sequence_starts[sequence + 1]};

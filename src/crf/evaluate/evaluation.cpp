@@ -5,9 +5,11 @@
 #include <array>
 
 #include "base/text.h"
+#include "crf/corpus/prepare.h"
 #include "crf/evaluate/tally.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/prediction_state.h"
+#include "suitei/crf/reader.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -17,26 +19,19 @@ double share(std::size_t part, std::size_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// The tally's first labels are the model's, so their ids agree.
-Tally tally_for(const Model& model) {
-  Tally tally(true);
-  for (const std::string& label : model.labels()) static_cast<void>(tally.label_id(label));
-  return tally;
-}
-
 /// Completes verdicts that hold their gold labels.
 void judge(Prediction& prediction, std::span<Verdict> verdicts) {
   const Path& path = prediction.labels();
   for (std::size_t t = 0; t < verdicts.size(); ++t) {
-    const Labels labels = prediction.state().allowed(t);
-    const std::span<const double> row = prediction.state().marginals(t);
+    const std::span<const double> row =
+        prediction.state().by_label(t, prediction.state().marginals(t));
     const std::size_t top = std::ranges::max_element(row) - row.begin();
-    const std::size_t gold = slot_of(labels, verdicts[t].gold);
+    const std::size_t gold = verdicts[t].gold;
     verdicts[t] = {.gold = verdicts[t].gold,
                    .predicted = path[t],
-                   .top = labels[top],
+                   .top = top,
                    .gold_probability = gold < row.size() ? row[gold] : 0,
-                   .predicted_probability = row[slot_of(labels, path[t])],
+                   .predicted_probability = row[path[t]],
                    .top_probability = row[top]};
   }
 }
@@ -86,7 +81,7 @@ struct Evaluator::State {
 };
 
 Evaluator::Evaluator(const Tagger& tagger)
-    : state_(std::make_unique<State>(State{tagger, tally_for(tagger.model())})) {}
+    : state_(std::make_unique<State>(State{tagger, Tally(tagger.model(), true)})) {}
 Evaluator::Evaluator(Evaluator&& other) noexcept = default;
 Evaluator& Evaluator::operator=(Evaluator&& other) noexcept = default;
 Evaluator::~Evaluator() = default;
@@ -104,18 +99,32 @@ void Evaluator::add(std::span<const Sequence> sequences, int threads) {
   state_->tagger.predict(
       sequences, [&](std::size_t i, Prediction& prediction) { judge(prediction, verdicts[i]); },
       threads);
-  for (std::size_t i = 0; i < sequences.size(); ++i)
-    tally.add(verdicts[i], &sequences[i].columns());
+  for (std::size_t i = 0; i < sequences.size(); ++i) tally.add(verdicts[i], &sequences[i]);
 }
 
 Evaluation Evaluator::result() const { return state_->tally.result(); }
 
+Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path,
+                         ReadOptions options) {
+  options.model = tagger.model();
+  options.labelled = true;
+  SequenceReader reader(path, options);
+  Evaluator evaluator(tagger);
+  for (SequenceBatch batch; reader.read(batch);) evaluator.add(batch.sequences(), options.threads);
+  Evaluation result = evaluator.result();
+  if (result.tokens == 0) throw InputError({path.string()}, "found no labelled token to score");
+  return result;
+}
+
 Evaluation evaluate(const Model& model, const Corpus& corpus, int threads) {
-  const CorpusData& data = corpus.data();
+  const std::optional<Corpus> completed = with_learnt_attributes(corpus, model.feature_template());
+  const CorpusData& data = (completed ? *completed : corpus).data();
   const std::vector<std::uint32_t> attributes =
       ids_in(model.data().attributes, data.attributes, threads);
-  const std::vector<std::uint32_t> labels = ids_in(model.data().label_ids.index(), data.labels, 1);
-  Tally tally = tally_for(model);
+  std::vector<std::uint32_t> labels(data.labels.size());
+  for (std::size_t y = 0; y < labels.size(); ++y)
+    labels[y] = model.find_label(data.labels[y]).value_or(StringIndex::absent);
+  Tally tally(model, false);
   std::vector<Verdict> verdicts(corpus.tokens());
   for (std::size_t token = 0; token < verdicts.size(); ++token) {
     if (data.gold[token] == CorpusData::unknown_label) continue;
@@ -140,7 +149,7 @@ Evaluation evaluate(std::span<const std::vector<std::string>> gold,
     throw InvalidArgument(
         fmt::format("found {} gold sequences but {} predicted", gold.size(), predicted.size()));
   }
-  Tally tally(false);
+  Tally tally;
   std::vector<Verdict> verdicts;
   for (std::size_t i = 0; i < gold.size(); ++i) {
     if (gold[i].size() != predicted[i].size()) {

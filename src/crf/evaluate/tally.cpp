@@ -4,6 +4,8 @@
 #include <cmath>
 #include <limits>
 
+#include "crf/features/resources.h"
+
 namespace suitei::crf {
 namespace {
 
@@ -54,17 +56,22 @@ std::vector<ConfidenceGroup> coverage_of(std::vector<double> outcomes) {
 
 }  // namespace
 
+Tally::Tally(const Model& model, bool has_words)
+    : has_probabilities_(true),
+      entities_(has_words ? model.feature_template().resources().entities : nullptr) {
+  for (const std::string& label : model.labels()) static_cast<void>(label_id(label));
+}
+
 std::size_t Tally::label_id(std::string_view name) {
   const std::size_t id = labels_.intern(name);
   if (id == totals_.labels.size()) {
     totals_.labels.push_back({std::string(name)});
     scheme_.add_label(name);
-    totals_.entities.resize(scheme_.types());
   }
   return id;
 }
 
-void Tally::add(std::span<const Verdict> verdicts, const TokenTexts* words) {
+void Tally::add(std::span<const Verdict> verdicts, const Sequence* sequence) {
   std::size_t scored = 0;
   std::size_t right = 0;
   for (std::size_t t = 0; t < verdicts.size(); ++t) {
@@ -84,7 +91,7 @@ void Tally::add(std::span<const Verdict> verdicts, const TokenTexts* words) {
     loss_ -= std::log(std::clamp(verdict.gold_probability, least_probability, 1.0));
     top_outcomes_.push_back(outcome(verdict.top_probability, verdict.top == verdict.gold));
     predicted_outcomes_.push_back(outcome(verdict.predicted_probability, is_right));
-    if (!is_right) add_mistake(verdicts, t, words);
+    if (!is_right) add_mistake(verdicts, t, sequence);
   }
   totals_.tokens += scored;
   totals_.correct_tokens += right;
@@ -93,11 +100,11 @@ void Tally::add(std::span<const Verdict> verdicts, const TokenTexts* words) {
     ++totals_.sequences;
     totals_.correct_sequences += right == scored ? 1 : 0;
   }
-  if (scheme_.types() > 0) add_entities(verdicts);
+  if (scheme_.types() > 0) add_entities(verdicts, sequence);
   ++position_;
 }
 
-void Tally::add_entities(std::span<const Verdict> verdicts) {
+void Tally::add_entities(std::span<const Verdict> verdicts, const Sequence* sequence) {
   Path gold;
   Path predicted;
   for (const Verdict& verdict : verdicts) {
@@ -115,18 +122,25 @@ void Tally::add_entities(std::span<const Verdict> verdicts) {
     });
     return spans;
   };
-  const std::vector<EntitySpan> wanted = scored_entities(gold);
-  for (const EntitySpan& span : wanted) ++totals_.entities[span.type].gold;
-  auto match = wanted.begin();
-  for (const EntitySpan& span : scored_entities(predicted)) {
-    ++totals_.entities[span.type].predicted;
-    while (match != wanted.end() && match->begin < span.begin) ++match;
-    if (match != wanted.end() && *match == span) ++totals_.entities[span.type].correct;
+  std::vector<EntitySpan> wanted = scored_entities(gold);
+  std::vector<EntitySpan> found = scored_entities(predicted);
+  if (sequence != nullptr && sequence->has_text()) {
+    for (std::vector<EntitySpan>* spans : {&wanted, &found}) {
+      for (EntitySpan& span : *spans) {
+        span = {span.type, sequence->extent(span.begin).begin, sequence->extent(span.end - 1).end};
+      }
+    }
+    if (sequence->spans()) {
+      wanted.clear();
+      for (const auto& [bytes, type] : *sequence->spans())
+        wanted.push_back({scheme_.type_id(type), bytes.begin, bytes.end});
+    }
   }
+  entities_.add(wanted, found, {scheme_, sequence, position_});
 }
 
 void Tally::add_mistake(std::span<const Verdict> verdicts, std::size_t token,
-                        const TokenTexts* words) {
+                        const Sequence* sequence) {
   const Verdict& verdict = verdicts[token];
   std::vector<Mistake>& mistakes = totals_.mistakes;
   const auto place = std::ranges::upper_bound(mistakes, verdict.predicted_probability,
@@ -135,13 +149,13 @@ void Tally::add_mistake(std::span<const Verdict> verdicts, std::size_t token,
   Mistake mistake{position_, token, totals_.labels[verdict.gold].name,
                   totals_.labels[verdict.predicted].name, verdict.predicted_probability};
   const std::size_t end =
-      words == nullptr ? 0 : std::min(token + context_words + 1, verdicts.size());
+      sequence == nullptr ? 0 : std::min(token + context_words + 1, verdicts.size());
   for (std::size_t t = token - std::min(token, context_words); t < end; ++t) {
-    if (words->count(t) == 0) continue;
+    if (sequence->columns().count(t) == 0) continue;
     if (t == token) {
-      mistake.word = words->at(t, 0);
+      mistake.word = sequence->word(t);
     } else {
-      (t < token ? mistake.before : mistake.after).emplace_back(words->at(t, 0));
+      (t < token ? mistake.before : mistake.after).emplace_back(sequence->word(t));
     }
   }
   mistakes.insert(place, std::move(mistake));
@@ -150,10 +164,7 @@ void Tally::add_mistake(std::span<const Verdict> verdicts, std::size_t token,
 
 Evaluation Tally::result() const {
   Evaluation result = totals_;
-  for (std::size_t type = 0; type < scheme_.types(); ++type) {
-    result.entities[type].name = scheme_.type_name(type);
-  }
-  if (!scheme_.marks_entities()) result.entities.clear();
+  if (scheme_.marks_entities()) entities_.fill(result, scheme_);
 
   auto pairs = errors_;
   for (std::size_t label = 0; label < result.labels.size(); ++label) {

@@ -6,7 +6,8 @@
 #include <vector>
 
 #include "base/string_table.h"
-#include "crf/tag/entity_scheme.h"
+#include "crf/evaluate/entity_tally.h"
+#include "crf/text/entity_scheme.h"
 #include "suitei/crf/evaluation.h"
 
 namespace suitei::crf {
@@ -28,23 +29,27 @@ struct Verdict {
 /// Adds verdicts up into an Evaluation.
 class Tally {
  public:
-  explicit Tally(bool has_probabilities) : has_probabilities_(has_probabilities) {}
+  /// For plain labels, without probabilities.
+  Tally() = default;
+  /// The model's labels come first. `has_words` says that add() will be given the sequences.
+  Tally(const Model& model, bool has_words);
 
   /// Labels are numbered as they first appear.
   [[nodiscard]] std::size_t label_id(std::string_view name);
 
-  /// One sequence; `words`, which may be null, gives its mistakes their context.
-  void add(std::span<const Verdict> verdicts, const TokenTexts* words = nullptr);
+  /// One sequence; `sequence`, which may be null, gives its mistakes their context.
+  void add(std::span<const Verdict> verdicts, const Sequence* sequence = nullptr);
   [[nodiscard]] Evaluation result() const;
 
  private:
-  void add_entities(std::span<const Verdict> verdicts);
-  void add_mistake(std::span<const Verdict> verdicts, std::size_t token, const TokenTexts* words);
+  void add_entities(std::span<const Verdict> verdicts, const Sequence* sequence);
+  void add_mistake(std::span<const Verdict> verdicts, std::size_t token, const Sequence* sequence);
 
-  bool has_probabilities_;
+  bool has_probabilities_ = false;
   StringTable labels_;
   EntityScheme scheme_;
-  /// Holds the counts, the entities by type id and the mistakes so far.
+  EntityTally entities_;
+  /// Holds the counts and the mistakes so far.
   Evaluation totals_;
   std::size_t position_ = 0;
   std::map<std::pair<std::size_t, std::size_t>, std::size_t> errors_;

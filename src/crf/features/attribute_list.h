@@ -41,15 +41,19 @@ struct AttributeList {
   std::vector<std::size_t> token_starts;
 };
 
+/// Which of a template's attributes are wanted. Some depend on what is learnt from the whole of the
+/// training data, and so can be added to a corpus only when training starts.
+enum class Stage : std::uint8_t { all, fixed, learnt };
+
 /// Replaces `out` by the template's attributes followed, in each token, by the ready-made ones.
 /// Plain transitions are no attribute. Throws InputError if a token lacks a column.
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence,
-                        AttributeList& out);
+                        AttributeList& out, Stage stage = Stage::all);
 
 /// The same for some of the tokens, so that a long sequence can be taken in pieces. The first of
 /// them is token 0 of `out`.
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence, Range tokens,
-                        AttributeList& out);
+                        AttributeList& out, Stage stage = Stage::all);
 
 /// How a message names a rule, such as "template:12 (B01:%x[0,0])".
 [[nodiscard]] std::string describe_rule(const FeatureTemplate& features, std::uint16_t rule);

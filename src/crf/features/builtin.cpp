@@ -1,11 +1,14 @@
-// The built-in features. Saved models depend on every name made here; see builtin_version.
+// The built-in features. Saved models depend on every name made here; see newest_builtin_version.
+
+#include "crf/features/builtin.h"
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <initializer_list>
 
-#include "crf/features/attribute_list.h"
-#include "crf/features/rules.h"
+#include "crf/features/resources.h"
+#include "crf/text/unicode.h"
 
 namespace suitei::crf {
 namespace {
@@ -47,14 +50,30 @@ NamedView affix(Transform end, int length) {
           {.transform = end, .length = length}};
 }
 
-void add_word_rules(TemplateRules& rules) {
-  const NamedView word{"word", {}};
-  const NamedView lower{"lower", {.transform = Transform::fold}};
-  const NamedView shape{"shape", {.transform = Transform::shape}};
+const NamedView exact_word{"word", {}};
+const NamedView lower{"lower", {.transform = Transform::fold}};
+const NamedView shape{"shape", {.transform = Transform::shape}};
+
+/// Every set starts so; see word_rule.
+void add_first_rules(TemplateRules& rules) {
   rules.begin_rule(pairs_with_label, "the built-in feature bias");
   rules.add_literal("bias");
-  add_window(rules, word, 0);
-  add_window(rules, lower, builtin_reach);
+  add_window(rules, exact_word, 0);
+}
+
+void add_triples(TemplateRules& rules, const NamedView& source, std::initializer_list<int> starts) {
+  for (const int at : starts)
+    add_conjunction(rules, {{source, at}, {source, at + 1}, {source, at + 2}});
+}
+
+void add_outer_pairs(TemplateRules& rules, const NamedView& source) {
+  add_conjunction(rules, {{source, -2}, {source, -1}});
+  add_conjunction(rules, {{source, 1}, {source, 2}});
+}
+
+void add_word_rules(TemplateRules& rules) {
+  add_first_rules(rules);
+  add_window(rules, lower, 2);
   add_pairs(rules, lower);
   add_window(rules, shape, 1);
   for (const int length : {1, 2, 3}) add_window(rules, affix(Transform::prefix, length), 0);
@@ -65,19 +84,113 @@ void add_word_rules(TemplateRules& rules) {
   add_conjunction(rules, {{ending, 0}, {lower, 1}});
 }
 
-void add_column_rules(TemplateRules& rules, std::size_t column) {
+void add_more_word_rules(TemplateRules& rules) {
+  add_window(rules, {"long_shape", {.transform = Transform::long_shape}}, 0);
+  add_window(rules, affix(Transform::prefix, 4), 0);
+  add_window(rules, affix(Transform::suffix, 5), 0);
+  add_pairs(rules, shape);
+  add_triples(rules, shape, {-1});
+  add_conjunction(rules, {{lower, -1}, {shape, 0}});
+  add_conjunction(rules, {{shape, 0}, {lower, 1}});
+  for (const int side : {-1, 1}) {
+    add_conjunction(rules, {{affix(Transform::suffix, 1), side}});
+    add_conjunction(rules, {{affix(Transform::suffix, 3), side}});
+  }
+  add_conjunction(rules, {{lower, -1}, {affix(Transform::suffix, 2), 0}});
+}
+
+void add_character_rules(TemplateRules& rules) {
+  add_first_rules(rules);
+  add_window(rules, lower, builtin_reach);
+  for (int at = -builtin_reach; at < builtin_reach; ++at) {
+    add_conjunction(rules, {{lower, at}, {lower, at + 1}});
+  }
+  add_triples(rules, lower, {-2, -1, 0});
+  add_window(rules, shape, 2);
+  add_pairs(rules, shape);
+  add_outer_pairs(rules, shape);
+  add_triples(rules, shape, {-2, -1, 0});
+  add_conjunction(rules, {{lower, -1}, {shape, 0}});
+  add_conjunction(rules, {{shape, -1}, {lower, 0}});
+  add_conjunction(rules, {{lower, 0}, {shape, 1}});
+  add_conjunction(rules, {{shape, 0}, {lower, 1}});
+  add_window(rules, {"long_shape", {.transform = Transform::long_shape}}, 0);
+}
+
+void add_column_rules(TemplateRules& rules, std::size_t column, int version) {
   const NamedView text{fmt::format("column{}", column), {.column = column}};
-  add_window(rules, text, builtin_reach);
+  add_window(rules, text, 2);
   add_pairs(rules, text);
-  add_conjunction(rules, {{text, -1}, {text, 0}, {text, 1}});
+  add_triples(rules, text, {-1});
+  // Further columns are mostly derived from the word, and would only repeat this.
+  constexpr std::size_t last_rich_column = 3;
+  if (version == 1 || column > last_rich_column) return;
+  add_outer_pairs(rules, text);
+  add_triples(rules, text, {-2, 0});
+  add_conjunction(rules, {{lower, 0}, {text, 0}});
+  for (const int side : {-1, 1}) {
+    add_conjunction(rules, {{lower, 0}, {text, side}});
+    add_conjunction(rules, {{lower, side}, {text, 0}});
+  }
+}
+
+void add_cluster_rules(TemplateRules& rules) {
+  for (const int bits : {4, 6, 10, 20}) {
+    add_window(rules,
+               {fmt::format("cluster{}", bits), {.transform = Transform::cluster, .length = bits}},
+               1);
+  }
+}
+
+void add_class_rules(TemplateRules& rules) {
+  const NamedView word_class{"class", {.transform = Transform::word_class}};
+  for (const int at : {-1, 0, 1, 2}) add_conjunction(rules, {{word_class, at}});
+  add_conjunction(rules, {{word_class, 0}, {shape, 0}});
+  add_conjunction(rules, {{word_class, 0}, {word_class, 1}});
+  add_conjunction(rules, {{lower, -1}, {word_class, 0}});
+  add_conjunction(rules, {{lower, 0}, {word_class, 1}});
 }
 
 }  // namespace
 
-TemplateRules builtin_rules(std::size_t columns) {
-  TemplateRules rules(FeatureTemplate::Syntax::builtin, builtin_version);
-  if (columns > 0) add_word_rules(rules);
-  for (std::size_t column = 1; column < columns; ++column) add_column_rules(rules, column);
+bool is_by_characters(const Sequence& sequence) {
+  constexpr std::size_t enough = 200;
+  const std::size_t tokens = std::min(sequence.size(), enough);
+  std::size_t characters = 0;
+  for (std::size_t t = 0; t < tokens; ++t) {
+    const std::string_view word =
+        sequence.columns().count(t) > 0 ? sequence.columns().at(t, 0) : "";
+    if (word.size() < 3 || first_character(word).kind != CharacterKind::unspaced) continue;
+    if (first_cluster_size(word) < word.size()) return false;
+    ++characters;
+  }
+  return 3 * characters > tokens;
+}
+
+BuiltinVariant builtin_variant(const FeatureTemplate& features, std::size_t columns,
+                               bool by_characters, Stage stage) {
+  const int version = features.rules().builtin_version();
+  const Resources& resources = features.resources();
+  return {.version = version,
+          .columns = columns,
+          .by_characters = by_characters && version > 1,
+          .fixed = stage != Stage::learnt,
+          .clusters = stage != Stage::learnt && resources.clusters != nullptr,
+          .classes = stage != Stage::fixed && resources.classes != nullptr};
+}
+
+TemplateRules builtin_rules(const BuiltinVariant& variant) {
+  TemplateRules rules(FeatureTemplate::Syntax::builtin, std::to_string(variant.version));
+  if (variant.columns == 0) return rules;
+  if (variant.fixed) {
+    variant.by_characters ? add_character_rules(rules) : add_word_rules(rules);
+    if (!variant.by_characters && variant.version > 1) add_more_word_rules(rules);
+    for (std::size_t column = 1; column < variant.columns; ++column) {
+      add_column_rules(rules, column, variant.version);
+    }
+  }
+  if (variant.clusters) add_cluster_rules(rules);
+  if (variant.classes && !variant.by_characters) add_class_rules(rules);
   return rules;
 }
 

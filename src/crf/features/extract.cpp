@@ -6,7 +6,7 @@
 
 #include "base/string_table.h"
 #include "crf/features/attribute_list.h"
-#include "crf/features/rules.h"
+#include "crf/features/builtin.h"
 #include "crf/features/view_table.h"
 #include "crf/text/sequence_error.h"
 #include "suitei/limits.h"
@@ -42,7 +42,9 @@ char* copy_padded(std::string_view text, char* out) {
 }
 
 /// The rules that apply to these tokens, once it is known that they have the columns.
-const TemplateRules& rules_for(const TemplateRules& rules, const Sequence& sequence, Range tokens) {
+const TemplateRules& rules_for(const FeatureTemplate& features, const Sequence& sequence,
+                               Range tokens, Stage stage) {
+  const TemplateRules& rules = features.rules();
   std::size_t most = 0;
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
     const std::size_t count = sequence.columns().count(t);
@@ -54,9 +56,12 @@ const TemplateRules& rules_for(const TemplateRules& rules, const Sequence& seque
     most = std::max(most, count);
   }
   if (rules.syntax != FeatureTemplate::Syntax::builtin || most == 0) return rules;
-  thread_local TemplateRules builtin = builtin_rules(0);
-  if (builtin.columns != most) builtin = builtin_rules(most);
-  return builtin;
+  thread_local std::map<BuiltinVariant, TemplateRules> compiled;
+  const BuiltinVariant variant = builtin_variant(features, most, is_by_characters(sequence), stage);
+  if (const auto found = compiled.find(variant); found != compiled.end()) return found->second;
+  constexpr std::size_t most_kept = 16;
+  if (compiled.size() == most_kept) compiled.clear();
+  return compiled.emplace(variant, builtin_rules(variant)).first->second;
 }
 
 /// Fills an AttributeList, token by token.
@@ -149,10 +154,11 @@ class AttributeWriter {
 }  // namespace
 
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence, Range tokens,
-                        AttributeList& out) {
-  const TemplateRules& rules = rules_for(features.rules(), sequence, tokens);
+                        AttributeList& out, Stage stage) {
+  const TemplateRules& rules = rules_for(features, sequence, tokens, stage);
   thread_local ViewTable thread_views;
   ViewTable& views = thread_views;
+  views.use(features.resources());
   views.fill(rules, sequence, tokens);
   const TokenTexts& columns = sequence.columns();
   const bool bare_columns = rules.columns_are_attributes();
@@ -176,8 +182,8 @@ void extract_attributes(const FeatureTemplate& features, const Sequence& sequenc
 }
 
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence,
-                        AttributeList& out) {
-  extract_attributes(features, sequence, {0, sequence.size()}, out);
+                        AttributeList& out, Stage stage) {
+  extract_attributes(features, sequence, {0, sequence.size()}, out, stage);
 }
 
 }  // namespace suitei::crf

@@ -6,7 +6,8 @@
 
 #include "base/text.h"
 #include "crf/features/attribute_list.h"
-#include "crf/features/rules.h"
+#include "crf/features/builtin.h"
+#include "crf/features/resources.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
 #include "suitei/error.h"
@@ -42,15 +43,17 @@ void refuse_broken_macros(std::string_view text, std::string_view source) {
 
 FeatureTemplate::FeatureTemplate() : FeatureTemplate(Syntax::builtin, {}) {}
 
-FeatureTemplate::FeatureTemplate(Syntax syntax, std::string_view text, std::string_view source) {
+FeatureTemplate::FeatureTemplate(Syntax syntax, std::string_view text, std::string_view source)
+    : resources_(std::make_shared<const Resources>()) {
   check_template_size(text, source);
-  if (syntax == Syntax::builtin && !text.empty() && text != builtin_version) {
+  const std::string newest = std::to_string(newest_builtin_version);
+  if (syntax == Syntax::builtin && text.empty()) text = newest;
+  if (syntax == Syntax::builtin && (text.size() > 1 || text < "1" || text > newest)) {
     throw InputError(
         {source}, fmt::format("version '{}' of the built-in features is unknown", printable(text)),
         "a newer suitei may have made this model");
   }
-  const auto rules =
-      std::make_shared<TemplateRules>(syntax, syntax == Syntax::builtin ? builtin_version : text);
+  const auto rules = std::make_shared<TemplateRules>(syntax, text);
   if (syntax == Syntax::crfpp || syntax == Syntax::wapiti) compile_template(*rules, source);
   rules_ = rules;
 }
@@ -90,9 +93,7 @@ bool FeatureTemplate::has_transitions() const {
 
 std::string describe_rule(const FeatureTemplate& features, std::uint16_t rule) {
   if (rule == no_rule) return "the ready-made attributes";
-  if (features.syntax() == FeatureTemplate::Syntax::builtin) {
-    return builtin_rules(limits::crf_columns).descriptions.at(rule);
-  }
+  if (features.syntax() == FeatureTemplate::Syntax::builtin) return "one of the built-in features";
   return features.rules().descriptions.at(rule);
 }
 

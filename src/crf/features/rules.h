@@ -13,13 +13,24 @@
 namespace suitei::crf {
 
 /// What is made of a token's text before it goes into an attribute.
-enum class Transform : std::uint8_t { none, fold, shape, prefix, suffix, test, match };
+enum class Transform : std::uint8_t {
+  none,
+  fold,
+  shape,
+  long_shape,
+  prefix,
+  suffix,
+  test,
+  match,
+  cluster,
+  word_class
+};
 
 /// One text for each token. It is worked out once, however many rules read it.
 struct View {
   std::size_t column = 0;
   Transform transform = Transform::none;
-  /// The characters in a prefix or suffix.
+  /// The characters in a prefix or suffix, or the bits of a cluster's path.
   int length = 0;
   const WapitiExpression* expression = nullptr;
   /// Whether ASCII letters of the result are lower-cased.
@@ -72,6 +83,11 @@ class TemplateRules {
     return syntax == FeatureTemplate::Syntax::wapiti && text.empty();
   }
 
+  /// 0 unless these are built-in features.
+  [[nodiscard]] int builtin_version() const {
+    return syntax == FeatureTemplate::Syntax::builtin ? text.front() - '0' : 0;
+  }
+
   FeatureTemplate::Syntax syntax;
   std::string text;
   std::size_t columns = 0;
@@ -99,14 +115,5 @@ class TemplateRules {
 
 /// Compiles `rules.text`, a CRF++ template or Wapiti patterns. Throws InputError.
 void compile_template(TemplateRules& rules, std::string_view source);
-
-/// A saved model names its built-in features by this, so any change to them needs a new one.
-inline constexpr std::string_view builtin_version = "1";
-
-/// How many tokens to either side the built-in features read.
-inline constexpr std::size_t builtin_reach = 2;
-
-/// The built-in rules for tokens with so many columns. Those for fewer columns come first.
-[[nodiscard]] TemplateRules builtin_rules(std::size_t columns);
 
 }  // namespace suitei::crf

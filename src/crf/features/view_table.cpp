@@ -5,7 +5,10 @@
 #include <charconv>
 
 #include "base/memory.h"
+#include "crf/features/builtin.h"
+#include "crf/features/resources.h"
 #include "crf/features/word_forms.h"
+#include "crf/features/word_table.h"
 
 namespace suitei::crf {
 namespace {
@@ -25,6 +28,8 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
       return write_folded(text, out);
     case Transform::shape:
       return write_shape(text, out);
+    case Transform::long_shape:
+      return write_long_shape(text, out);
     case Transform::prefix:
       return write_folded(first_characters(text, view.length), out);
     case Transform::suffix:
@@ -35,6 +40,8 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
     case Transform::match:
       text = view.expression->find(text);
       break;
+    case Transform::cluster:
+    case Transform::word_class:
     case Transform::none:
       break;
   }
@@ -43,12 +50,22 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
   return out;
 }
 
+/// What the resources say of a word; "?" if they lack it.
+std::string_view looked_up(const Resources& resources, const View& view, std::string_view word) {
+  if (view.transform == Transform::word_class)
+    return resources.classes->find(folded(word)).value_or("?");
+  std::optional<std::string_view> path = resources.clusters->find(word);
+  if (!path) path = resources.clusters->find(folded(word));
+  return path.value_or("?").substr(0, view.length);
+}
+
 /// Whether any word that these tokens' built-in features read needs composing; mostly none does.
 bool has_decomposed_words(const TemplateRules& rules, const Sequence& sequence, Range tokens) {
   if (rules.syntax != FeatureTemplate::Syntax::builtin) return false;
   const TokenTexts& columns = sequence.columns();
-  const std::size_t end = std::min(tokens.end + builtin_reach, sequence.size());
-  for (std::size_t t = std::max(tokens.begin, builtin_reach) - builtin_reach; t < end; ++t) {
+  constexpr std::size_t reach = builtin_reach;
+  const std::size_t end = std::min(tokens.end + reach, sequence.size());
+  for (std::size_t t = std::max(tokens.begin, reach) - reach; t < end; ++t) {
     if (columns.count(t) > 0 && may_be_decomposed(columns.at(t, 0))) return true;
   }
   return false;
@@ -66,6 +83,8 @@ void grow_bytes(std::string& bytes, std::size_t size) {
 }
 
 void ViewTable::append(const View& view, std::string_view text, bool transformed) {
+  if (transformed && view.transform >= Transform::cluster)
+    text = looked_up(*resources_, view, text);
   const std::size_t start = starts_.back();
   make_room(bytes_, start + word_form_growth * text.size() + 2 * TemplateRules::padding);
   char* out = &bytes_[start];

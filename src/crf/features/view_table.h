@@ -16,6 +16,9 @@ namespace suitei::crf {
 /// included, so that making an attribute is only copying.
 class ViewTable {
  public:
+  /// What clusters and classes are looked up in. It must outlive the calls that follow.
+  void use(const Resources& resources) { resources_ = &resources; }
+
   void fill(const TemplateRules& rules, const Sequence& sequence, Range tokens);
 
   /// Valid until the next fill().
@@ -44,6 +47,7 @@ class ViewTable {
                  std::ptrdiff_t t, bool compose);
   void append(const View& view, std::string_view text, bool transformed);
 
+  const Resources* resources_ = nullptr;
   std::string bytes_;
   std::vector<std::size_t> starts_;
   /// By view: where position 0 is, or would be, in `starts_`.

@@ -6,6 +6,8 @@
 #include <cstdlib>
 #include <memory>
 
+#include "crf/text/unicode.h"
+
 namespace suitei::crf {
 namespace {
 
@@ -13,10 +15,6 @@ constexpr std::int32_t stray_byte = -1;
 
 constexpr bool within(std::int32_t code, std::int32_t first, std::int32_t last) {
   return code >= first && code <= last;
-}
-
-constexpr bool is_continuation(char byte) {
-  return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
 
 /// Removes the first character and returns its code point, with full-width ASCII made narrow.
@@ -106,6 +104,29 @@ char* write_shape(std::string_view word, char* out) {
     previous = kind;
   }
   return out;
+}
+
+char* write_long_shape(std::string_view word, char* out) {
+  int run = 0;
+  for (char previous = 0; !word.empty();) {
+    const char kind = character_kind(take_character(word), previous);
+    run = kind == previous ? run + 1 : 0;
+    if (run < 4) *out++ = kind;
+    previous = kind;
+  }
+  return out;
+}
+
+std::string folded(std::string_view word) {
+  std::string text(word_form_growth * word.size(), '\0');
+  text.resize(write_folded(word, text.data()) - text.data());
+  return text;
+}
+
+std::string shape_of(std::string_view word) {
+  std::string text(word.size(), '\0');
+  text.resize(write_shape(word, text.data()) - text.data());
+  return text;
 }
 
 bool may_be_decomposed(std::string_view word) {

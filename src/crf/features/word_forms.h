@@ -17,6 +17,11 @@ char* write_folded(std::string_view word, char* out);
 /// lower case, 0 digit, h hiragana, k katakana, j kanji, g hangul, x any other letter, _ space, $
 /// symbol and . punctuation. ASCII punctuation stands for itself.
 char* write_shape(std::string_view word, char* out);
+/// The same with up to four letters for a run, so that it shows the length of a short word.
+char* write_long_shape(std::string_view word, char* out);
+
+[[nodiscard]] std::string folded(std::string_view word);
+[[nodiscard]] std::string shape_of(std::string_view word);
 
 /// Whether the word has a combining accent, kana voicing mark or hangul jamo, as macOS writes them.
 [[nodiscard]] bool may_be_decomposed(std::string_view word);

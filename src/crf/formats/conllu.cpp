@@ -9,7 +9,8 @@ namespace {
 class ConlluParser final : public LineParser {
  public:
   explicit ConlluParser(const ReadOptions& options)
-      : options_(options), label_field_(options.label_field == LabelField::xpos ? 4 : 3) {}
+      : options_(options),
+        label_field_(field_index(options.label_field.value_or(LabelField::upos))) {}
 
   [[nodiscard]] bool is_token(const Location& line, bool /*first*/) const override {
     std::string_view text = trim_start(line.excerpt);
@@ -42,7 +43,11 @@ class ConlluParser final : public LineParser {
     }
     sequence.add_token().add_column(fields[1]);
     const std::string_view label = fields[label_field_];
-    if (label != "_") add_written_label(label, options_, line, sequence);
+    // Having no features is a label, and their bars part no candidates.
+    if (options_.label_field == LabelField::feats && label != options_.unknown_label) {
+      sequence.add_label(label);
+    } else if (label != "_")
+      add_written_label(label, options_, line, sequence);
   }
 
  private:

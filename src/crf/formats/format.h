@@ -3,6 +3,7 @@
 #include <memory>
 #include <string_view>
 
+#include "crf/formats/document_source.h"
 #include "crf/formats/line_parser.h"
 #include "suitei/crf/reader.h"
 
@@ -22,14 +23,18 @@ struct FileStart {
 struct FormatTraits {
   std::string_view name;
   /// `options` must outlive the parser. Null means that it takes more text to decide.
-  std::unique_ptr<LineParser> (*parser)(const FileStart& start, const ReadOptions& options);
-  /// Files whose names end so, before any ".gz", are in this format unless the user names another.
+  std::unique_ptr<LineParser> (*parser)(const FileStart& start,
+                                        const ReadOptions& options) = nullptr;
+  /// Files whose names have one of these endings, which spaces part, before any ".gz", are in this
+  /// format unless the user names another.
   std::string_view ending = {};
   /// Whether tokens hold ready-made attributes in place of columns.
   bool ready_made = false;
   /// Whether it reads ReadOptions::allowed_column, and ReadOptions::label_field.
   bool has_allowed_column = false;
   bool has_label_field = false;
+  /// In place of `parser`, for a format that holds raw text.
+  std::unique_ptr<DocumentSource> (*documents)(const DocumentInput& input) = nullptr;
 };
 
 [[nodiscard]] const FormatTraits& traits_of(Format format);

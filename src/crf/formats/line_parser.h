@@ -30,6 +30,11 @@ class LineParser {
   bool space_is_token = false;
 };
 
+/// Where a line of CoNLL-U has this field, from 0.
+[[nodiscard]] constexpr std::size_t field_index(LabelField field) {
+  return 3 + static_cast<std::size_t>(field);
+}
+
 using Fields = std::vector<std::string_view>;
 
 // Both stop soon after limits::crf_columns.

@@ -49,6 +49,7 @@ void read_file_into(Corpus& corpus, const std::filesystem::path& path, const Rea
 void read_into(Corpus& corpus, std::span<const std::filesystem::path> paths,
                const ReadOptions& options) {
   ReadOptions reading = options;
+  reading.features = corpus.feature_template();
   reading.template_columns = corpus.feature_template().columns();
   for (const std::filesystem::path& path : paths) read_file_into(corpus, path, reading);
 }

@@ -1,9 +1,13 @@
 #include "crf/formats/read_options.h"
 
+#include <fmt/format.h>
+
 #include <algorithm>
 
 #include "base/text.h"
+#include "crf/features/resources.h"
 #include "crf/formats/format.h"
+#include "io/text/scanning.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -12,6 +16,7 @@ namespace {
 constexpr const char* label_field_key = "label_field";
 constexpr const char* unknown_label_key = "unknown_label";
 constexpr const char* label_separator_key = "label_separator";
+constexpr const char* label_names_key = "label_names";
 
 bool reads_no_columns(const Model& model) {
   const FeatureTemplate::Syntax syntax = model.feature_template().syntax();
@@ -32,8 +37,15 @@ Format format_of(const std::filesystem::path& path, const ReadOptions& options) 
   std::string name = ascii_lower(path.filename().string());
   if (name.ends_with(".gz")) name.resize(name.size() - 3);
   for (std::size_t index = 0; index < names_of(Format{}).size(); ++index) {
-    const std::string_view ending = traits_of(static_cast<Format>(index)).ending;
-    if (!ending.empty() && name.ends_with(ending)) return static_cast<Format>(index);
+    for (std::string_view endings = traits_of(static_cast<Format>(index)).ending;
+         !endings.empty();) {
+      if (name.ends_with(take_until(endings, ' '))) return static_cast<Format>(index);
+    }
+  }
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored)) return Format::brat;
+  if (options.model && !options.labelled &&
+      options.model->feature_template().resources().tokenizer) {
+    return Format::text;
   }
   return options.model && reads_no_columns(*options.model) ? Format::crfsuite : Format::columns;
 }
@@ -54,6 +66,14 @@ ReadOptions complete_options(ReadOptions options, Format format, std::string_vie
   if (options.unknown_label.empty()) options.unknown_label = remembered(options, unknown_label_key);
   if (options.label_separator.empty()) {
     options.label_separator = remembered(options, label_separator_key);
+  }
+  if (options.label_names.size() <= 1) {
+    const std::string names =
+        options.label_names.empty() ? remembered(options, label_names_key) : options.label_names[0];
+    options.label_names.clear();
+    for (std::string_view rest = names; !rest.empty();) {
+      options.label_names.emplace_back(trim_end(trim_start(take_until(rest, ','))));
+    }
   }
   return options;
 }
@@ -81,6 +101,10 @@ Model remember_reading(Model model, std::span<const std::filesystem::path> paths
   }
   if (!options.label_separator.empty()) {
     model = model.with_metadata(label_separator_key, options.label_separator);
+  }
+  if (!options.label_names.empty()) {
+    model = model.with_metadata(label_names_key,
+                                fmt::format("{}", fmt::join(options.label_names, ",")));
   }
   return model;
 }

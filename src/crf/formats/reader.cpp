@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "base/team.h"
+#include "crf/formats/document_reader.h"
 #include "crf/formats/format.h"
 #include "crf/formats/read_options.h"
 #include "crf/model/model_data.h"
@@ -203,27 +204,40 @@ struct SequenceReader::State {
   bool ended = false;
 };
 
-SequenceReader::SequenceReader(std::unique_ptr<State> state) : state_(std::move(state)) {}
-
-SequenceReader::SequenceReader(const std::filesystem::path& path, ReadOptions options) {
-  io::TextReader source(path, options.encoding);
+SequenceReader::SequenceReader(const std::filesystem::path& path, std::optional<std::string> text,
+                               ReadOptions options) {
+  const auto open = [&, encoding = options.encoding] {
+    return text ? io::TextReader(io::bytes_in_memory(std::move(*text)), path.string(), encoding)
+                : io::TextReader(path, encoding);
+  };
   const Format format = format_of(path, options);
-  state_ = std::make_unique<State>(std::move(source), format, std::move(options));
+  if (holds_text(format)) {
+    documents_ = std::make_unique<DocumentStream>(path, open, std::move(options));
+  } else {
+    state_ = std::make_unique<State>(open(), format, std::move(options));
+  }
 }
 
+SequenceReader::SequenceReader(const std::filesystem::path& path, ReadOptions options)
+    : SequenceReader(path, std::nullopt, std::move(options)) {}
+
 SequenceReader SequenceReader::from_text(std::string text, ReadOptions options, std::string name) {
-  const Format format = format_of(name, options);
-  io::TextReader source(io::bytes_in_memory(std::move(text)), std::move(name), options.encoding);
-  return SequenceReader(std::make_unique<State>(std::move(source), format, std::move(options)));
+  return {std::move(name), std::move(text), std::move(options)};
 }
 
 SequenceReader::SequenceReader(SequenceReader&& other) noexcept = default;
 SequenceReader& SequenceReader::operator=(SequenceReader&& other) noexcept = default;
 SequenceReader::~SequenceReader() = default;
 
-Format SequenceReader::format() const { return state_->format; }
+Format SequenceReader::format() const { return documents_ ? documents_->format() : state_->format; }
 
 bool SequenceReader::read(SequenceBatch& batch) {
+  if (documents_) {
+    batch.size_ = 0;
+    if (documents_->read(batch.documents_, batch.sequences_)) batch.size_ = batch.sequences_.size();
+    return batch.size_ > 0;
+  }
+  batch.documents_.clear();
   State& state = *state_;
   const bool first = !state.parser && !state.options.keep_going;
   batch.size_ = 0;
@@ -249,7 +263,7 @@ bool SequenceReader::read(SequenceBatch& batch) {
 }
 
 void SequenceBatch::check(std::size_t sequence) const {
-  if (faults_[sequence]) std::rethrow_exception(faults_[sequence]);
+  if (documents_.empty() && faults_[sequence]) std::rethrow_exception(faults_[sequence]);
 }
 
 std::string_view SequenceBatch::id(std::size_t sequence) const {
@@ -262,12 +276,25 @@ std::string_view SequenceBatch::id(std::size_t sequence) const {
   return {};
 }
 
+std::uint64_t SequenceBatch::line_number(std::size_t sequence, std::size_t token) const {
+  const Sequence& tokens = sequences_[sequence];
+  std::string_view before;
+  if (documents_.empty()) {
+    before = Extent{marks_[sequence][1], marks_[sequence][2 * token + 1]}.of(text_);
+  } else if (documents_.front().fills_file) {
+    before = tokens.text().substr(0, tokens.extent(token).begin);
+  }
+  return tokens.line() + std::ranges::count(before, '\n');
+}
+
 std::string_view SequenceBatch::line(std::size_t sequence, std::size_t token) const {
+  if (!documents_.empty()) return sequences_[sequence].word(token);
   const std::vector<std::size_t>& marks = marks_[sequence];
   return {text_.data() + marks[2 * token + 1], text_.data() + marks[2 * token + 2]};
 }
 
 std::string_view SequenceBatch::lines_before(std::size_t sequence, std::size_t token) const {
+  if (!documents_.empty()) return {};
   const std::vector<std::size_t>& marks = marks_[sequence];
   const std::size_t line_end = token == 0 ? 0 : 1;
   return {text_.data() + marks[2 * token] + line_end, text_.data() + marks[2 * token + 1]};

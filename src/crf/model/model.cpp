@@ -7,7 +7,9 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "crf/features/resources.h"
 #include "crf/model/model_data.h"
+#include "crf/text/entity_scheme.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -65,6 +67,8 @@ Model seal(ModelData data, std::string_view source) {
       throw InputError({source}, fmt::format("the label '{}' is listed twice", printable(label)));
     }
   }
+  data.states = LabelStates(data.labels, data.features.resources().hides_ends);
+  data.marks_entities = EntityScheme(data.states.labels()).marks_entities();
   data.rows.labels = data.labels.size();
   const std::size_t features = data.weights.size();
   if (!data.attributes.is_valid() || data.rows.starts.size() != data.attributes.size() + 2 ||
@@ -81,11 +85,14 @@ Model seal(ModelData data, std::string_view source) {
   return Model(std::make_shared<const ModelData>(std::move(data)));
 }
 
-const std::vector<std::string>& Model::labels() const { return data_->labels; }
+const std::vector<std::string>& Model::labels() const { return data_->states.labels(); }
+
+bool Model::marks_entities() const { return data_->marks_entities; }
 
 std::optional<std::size_t> Model::find_label(std::string_view name) const {
   const std::uint32_t id = data_->label_ids.find(name);
-  return id == StringIndex::absent ? std::nullopt : std::optional<std::size_t>(id);
+  if (id == StringIndex::absent || data_->states.is_end(id)) return std::nullopt;
+  return data_->states.label_of(id);
 }
 
 const FeatureTemplate& Model::feature_template() const { return data_->features; }
@@ -108,8 +115,13 @@ Feature Model::feature(std::size_t index) const {
   const std::uint32_t cell = rows.cells[index];
   Feature feature;
   if (row < attribute_count()) feature.attribute = data_->attributes[row];
-  if (rows.is_edge(cell)) feature.previous_label = rows.previous_label_of(cell);
-  feature.label = rows.label_of(cell);
+  const LabelStates& states = data_->states;
+  if (rows.is_edge(cell)) {
+    feature.previous_label = states.label_of(rows.previous_label_of(cell));
+    feature.previous_ends_entity = states.is_end(rows.previous_label_of(cell));
+  }
+  feature.label = states.label_of(rows.label_of(cell));
+  feature.ends_entity = states.is_end(rows.label_of(cell));
   feature.weight = weights()[index];
   return feature;
 }
@@ -135,6 +147,7 @@ Model Model::with_weights(std::vector<double> weights) const {
   }
   ModelData data = *data_;
   data.weights = data.keep(std::move(weights));
+  data.packed = {};
   data.draw_count = 0;
   data.draw_scales = {};
   data.draw_codes = {};

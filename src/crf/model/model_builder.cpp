@@ -11,6 +11,38 @@ namespace {
 constexpr std::uint32_t plain_transition_row = UINT32_MAX;
 }
 
+void keep_weights_but_zeros(ModelData& model, const StringIndex& attributes,
+                            const FeatureRows& rows, std::span<const double> weights) {
+  AlignedVector<std::uint32_t> used;
+  AlignedVector<std::uint32_t> starts = {0};
+  AlignedVector<std::uint32_t> cells;
+  AlignedVector<double> kept;
+  cells.reserve(weights.size());
+  kept.reserve(weights.size());
+  for (std::size_t row = 0; row <= rows.attributes(); ++row) {
+    for (auto [k, end] = rows.row(row); k < end; ++k) {
+      if (weights[k] == 0) continue;
+      cells.push_back(rows.cells[k]);
+      kept.push_back(weights[k]);
+    }
+    if (row < rows.attributes()) {
+      if (cells.size() == starts.back()) continue;
+      used.push_back(row);
+    }
+    starts.push_back(cells.size());
+  }
+  StringTable names;
+  if (used.size() == rows.attributes()) {
+    names = StringTable(attributes);
+  } else {
+    for (const std::uint32_t attribute : used) names.intern(attributes[attribute]);
+  }
+  model.attributes = model.keep(std::move(names)).index();
+  model.rows.starts = model.keep(std::move(starts));
+  model.rows.cells = model.keep(std::move(cells));
+  model.weights = model.keep(std::move(kept));
+}
+
 ModelBuilder::ModelBuilder(std::vector<std::string> labels, FeatureTemplate features,
                            std::string source)
     : source_(std::move(source)) {

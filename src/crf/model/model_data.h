@@ -10,6 +10,7 @@
 
 #include "base/string_table.h"
 #include "crf/model/feature_rows.h"
+#include "crf/text/label_states.h"
 #include "suitei/crf/model.h"
 
 namespace suitei::io {
@@ -20,6 +21,7 @@ namespace suitei::crf {
 
 /// A model's arrays, whether they lie in a mapped file or on the heap.
 struct ModelData {
+  /// The states of the lattice, which `states` turns into the labels that users see.
   std::vector<std::string> labels;
   FeatureTemplate features;
   std::size_t columns = 0;
@@ -35,8 +37,14 @@ struct ModelData {
   std::span<const float> draw_scales;
   std::span<const std::int8_t> draw_codes;
 
+  /// If not empty, the template, attributes and weights as packing.h compresses them, to be saved
+  /// in their place.
+  std::span<const char> packed;
+
   // Set by seal().
   StringTable label_ids;
+  LabelStates states;
+  bool marks_entities = false;
   /// Whether any attribute's row has a transition cell.
   bool has_edge_attributes = false;
 
@@ -50,6 +58,9 @@ struct ModelData {
   std::vector<std::shared_ptr<const void>> owners;
 };
 
+/// The fact that holds a model's own TaggerOptions::recall_bias.
+inline constexpr const char* recall_bias_key = "tagger.recall_bias";
+
 /// Throws InputError naming `source` for no labels or too many.
 void check_label_count(std::size_t labels, std::string_view source);
 
@@ -58,6 +69,10 @@ void check_label_count(std::size_t labels, std::string_view source);
 [[nodiscard]] Model seal(ModelData data, std::string_view source = "model");
 
 [[nodiscard]] Model read_model(const io::Container& container);
+
+/// Gives `model` its own copy of the features whose weight is not 0, and of their attributes.
+void keep_weights_but_zeros(ModelData& model, const StringIndex& attributes,
+                            const FeatureRows& rows, std::span<const double> weights);
 
 /// Assembles a model from weights in any order; repeats add up and zeros are left out.
 class ModelBuilder {

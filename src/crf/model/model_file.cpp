@@ -1,5 +1,8 @@
+#include <algorithm>
 
+#include "crf/features/resources.h"
 #include "crf/model/model_data.h"
+#include "crf/model/packing.h"
 #include "io/container/container.h"
 #include "suitei/limits.h"
 
@@ -10,9 +13,8 @@ io::ContainerWriter model_writer(const ModelData& data) {
   io::ContainerWriter writer("crf");
   writer.set("estimate", to_string(data.estimate));
   writer.set("columns", static_cast<double>(data.columns));
-  writer.set("template_syntax", to_string(data.features.syntax()));
   writer.set("draws", static_cast<double>(data.draw_count));
-  writer.add("template", data.features.text());
+  if (data.metadata.contains(recall_bias_key) || !data.packed.empty()) writer.require_version(2);
   writer.add_strings("labels", data.labels);
   std::vector<std::string> facts;
   for (const auto& [key, value] : data.metadata) facts.insert(facts.end(), {key, value});
@@ -20,6 +22,11 @@ io::ContainerWriter model_writer(const ModelData& data) {
   for (const auto& [key, value] : data.metadata) {
     if (key.starts_with("tagger.")) writer.require_version(2);
   }
+  if (!data.packed.empty()) {
+    writer.add("packed", data.packed);
+    return writer;
+  }
+  save_template(data.features, writer);
   writer.add("attributes.bytes", data.attributes.bytes);
   writer.add("attributes.starts", data.attributes.starts);
   writer.add("attributes.slots", data.attributes.slots);
@@ -31,20 +38,31 @@ io::ContainerWriter model_writer(const ModelData& data) {
   return writer;
 }
 
+Model without_zeros(const Model& model) {
+  const ModelData& data = model.data();
+  if (data.draw_count > 0 || std::ranges::find(data.weights, 0) == data.weights.end()) return model;
+  ModelData lean = data;
+  keep_weights_but_zeros(lean, data.attributes, data.rows, data.weights);
+  return seal(std::move(lean));
+}
+
 }  // namespace
 
 Model read_model(const io::Container& container) {
   container.require_kind("crf");
   ModelData data;
-  const std::string& name = data.keep(container.blob()).name();
+  data.keep(container.blob());
   data.estimate = parse_estimate(container.text("estimate"));
   data.columns = container.count("columns");
-  const std::span<const char> text = container.array<char>("template");
-  data.features = FeatureTemplate(parse_template_syntax(container.text("template_syntax")),
-                                  {text.data(), text.size()}, name + " (template)");
   data.labels = container.strings("labels");
   const std::vector<std::string> facts = container.strings("facts");
   for (std::size_t i = 1; i < facts.size(); i += 2) data.metadata[facts[i - 1]] = facts[i];
+  if (container.has("packed")) {
+    data.packed = container.array<char>("packed");
+    unpack_model(data, container.blob().name());
+    return seal(std::move(data), container.blob().name());
+  }
+  data.features = load_template(container);
   data.attributes = {container.array<char>("attributes.bytes"),
                      container.array<std::uint64_t>("attributes.starts"),
                      container.array<std::uint64_t>("attributes.slots")};
@@ -65,8 +83,10 @@ Model Model::from_bytes(std::string bytes) {
   return read_model(io::Container(io::Blob::hold(std::move(bytes), "model")));
 }
 
-void Model::save(const std::filesystem::path& path) const { model_writer(*data_).save(path); }
+void Model::save(const std::filesystem::path& path) const {
+  model_writer(without_zeros(*this).data()).save(path);
+}
 
-std::string Model::to_bytes() const { return model_writer(*data_).to_bytes(); }
+std::string Model::to_bytes() const { return model_writer(without_zeros(*this).data()).to_bytes(); }
 
 }  // namespace suitei::crf

@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "crf/features/builtin.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/pair_table.h"
 #include "suitei/error.h"
@@ -42,11 +43,13 @@ struct AttributeCache::Node {
   }
 };
 
-AttributeCache::AttributeCache(const ModelData& model)
+AttributeCache::AttributeCache(const ModelData& model, bool by_characters)
     : model_(&model), rules_(&model.features.rules()) {
+  views_.use(model.features.resources());
   if (rules_->syntax == FeatureTemplate::Syntax::builtin) {
     if (model.columns > limits::crf_columns) return;
-    builtin_ = std::make_shared<const TemplateRules>(builtin_rules(model.columns));
+    builtin_ = std::make_shared<const TemplateRules>(
+        builtin_rules(builtin_variant(model.features, model.columns, by_characters)));
     rules_ = builtin_.get();
   }
   if (rules_->columns == 0 || !place_rules()) places_.clear();
@@ -92,7 +95,7 @@ bool AttributeCache::place_rules() {
 }
 
 bool AttributeCache::serves(const Sequence& sequence) const {
-  if (places_.empty() || !sequence.attributes().empty()) return false;
+  if (places_.empty()) return false;
   const std::size_t most = builtin_ ? rules_->columns : limits::crf_columns;
   for (std::size_t t = 0; t < sequence.size(); ++t) {
     const std::size_t count = sequence.columns().count(t);

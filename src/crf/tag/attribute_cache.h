@@ -19,13 +19,14 @@ namespace suitei::crf {
 /// starts again. It serves one thread at a time.
 class AttributeCache {
  public:
-  /// `model` must outlive this.
-  explicit AttributeCache(const ModelData& model);
+  /// `model` must outlive this. The built-in features have two sets of rules; see builtin.h.
+  explicit AttributeCache(const ModelData& model, bool by_characters = false);
   ~AttributeCache();
   AttributeCache(const AttributeCache&) = delete;
   AttributeCache& operator=(const AttributeCache&) = delete;
 
-  /// Whether the template reads only nearby words, and the sequence has just the usual columns.
+  /// Whether the template reads only nearby words, and the sequence has just the usual columns. Its
+  /// ready-made attributes are left to the caller.
   [[nodiscard]] bool serves(const Sequence& sequence) const;
 
   /// For each of the tokens and each rule, the attribute's id or StringIndex::absent. Valid until

@@ -1,4 +1,6 @@
-#include "crf/tag/entity_scheme.h"
+#include "crf/tag/entity_probability.h"
+
+#include "crf/scores/observations.h"
 
 namespace suitei::crf {
 

@@ -2,6 +2,7 @@
 
 #include <cmath>
 
+#include "crf/tag/entity_probability.h"
 #include "crf/tag/prediction_state.h"
 #include "lattice/exact/paths.h"
 #include "suitei/error.h"
@@ -22,11 +23,17 @@ void check_span(const Prediction::State& state, std::size_t begin,
   }
 }
 
-void check_path(const Prediction::State& state, std::span<const std::size_t> path) {
+Path checked_states(const Prediction::State& state, std::span<const std::size_t> path) {
   if (path.size() != state.size()) {
     throw InvalidArgument(fmt::format("found {} labels for {} tokens", path.size(), state.size()));
   }
   check_span(state, 0, path);
+  return state.tagger().states.to_states(path);
+}
+
+std::vector<ScoredPath> as_labels(const Prediction::State& state, std::vector<ScoredPath> paths) {
+  for (ScoredPath& path : paths) state.tagger().states.to_labels(path.labels);
+  return paths;
 }
 
 void check_path_count(std::string_view what, std::size_t count, std::size_t limit,
@@ -57,7 +64,7 @@ const Path& Prediction::labels() { return state_->labels(); }
 
 std::vector<ScoredPath> Prediction::nbest(std::size_t count) {
   check_path_count("nbest", count, limits::crf_nbest, size());
-  return state_->nbest(count);
+  return as_labels(*state_, state_->nbest(count));
 }
 
 std::vector<ScoredPath> Prediction::sample(std::size_t count, std::uint64_t seed) {
@@ -74,39 +81,42 @@ std::vector<ScoredPath> Prediction::sample(std::size_t count, std::uint64_t seed
     }
   }
   state_->weigh(paths);
-  return paths;
+  return as_labels(*state_, std::move(paths));
 }
 
 std::span<const double> Prediction::marginals() { return state_->marginal_table(); }
 
 double Prediction::marginal(std::size_t token, std::size_t label) {
   check_span(*state_, token, {&label, 1});
-  const std::span<const double> row = state_->marginals(token);
-  const std::size_t slot = slot_of(state_->allowed(token), label);
-  return slot < row.size() ? row[slot] : 0;
+  return state_->label_marginal(token, label);
 }
 
 double Prediction::log_probability(std::span<const std::size_t> path) {
-  check_path(*state_, path);
-  ScoredPath scored{{path.begin(), path.end()}};
+  ScoredPath scored{checked_states(*state_, path)};
   state_->weigh({&scored, 1});
   return scored.log_probability;
 }
 
 double Prediction::span_probability(std::size_t begin, std::span<const std::size_t> labels) {
   check_span(*state_, begin, labels);
+  // The last label may end its entity or not.
+  const LabelStates& states = state_->tagger().states;
+  const Path ended = states.to_states(labels);
+  Path open = ended;
+  if (!open.empty()) open.back() = states.open_state(labels.back());
   double sum = 0;
   for (std::size_t c = 0; c < state_->components(); ++c) {
-    sum += labels_probability(state_->component(c), begin, labels);
+    sum += labels_probability(state_->component(c), begin, ended);
+    if (open != ended) sum += labels_probability(state_->component(c), begin, open);
   }
   return sum / static_cast<double>(state_->components());
 }
 
 std::vector<Entity> Prediction::entities(std::span<const std::size_t> path) {
-  check_path(*state_, path);
+  const Path states = checked_states(*state_, path);
   const EntityScheme& scheme = state_->tagger().scheme;
-  if (!scheme.marks_entities()) return {};
-  const std::vector<EntitySpan> spans = scheme.entities(path);
+  if (!state_->tagger().model.marks_entities()) return {};
+  const std::vector<EntitySpan> spans = scheme.entities(states);
   std::vector<Entity> entities;
   entities.reserve(spans.size());
   for (const EntitySpan& span : spans) {
@@ -125,14 +135,15 @@ std::vector<Entity> Prediction::entities(std::span<const std::size_t> path) {
 // The mutual information is the entropy of the mean less the mean of the draws' entropies.
 std::vector<Uncertainty> Prediction::uncertainty() {
   std::vector<Uncertainty> result(size());
-  for (std::size_t t = 0; t < size(); ++t) result[t].total = entropy_of(state_->marginals(t));
+  for (std::size_t t = 0; t < size(); ++t)
+    result[t].total = entropy_of(state_->by_label(t, state_->marginals(t)));
   if (state_->components() == 1) return result;
   std::vector<double> sums(size());
   for (std::size_t c = 0; c < state_->components(); ++c) {
     Lattice& lattice = state_->component(c);
     for (std::size_t t = 0; t < size(); ++t) {
-      sums[t] +=
-          entropy_of(lattice.marginals().subspan(lattice.offset(t), lattice.labels(t).size()));
+      sums[t] += entropy_of(state_->by_label(
+          t, lattice.marginals().subspan(lattice.offset(t), lattice.labels(t).size())));
     }
   }
   for (std::size_t t = 0; t < size(); ++t) {
@@ -143,11 +154,11 @@ std::vector<Uncertainty> Prediction::uncertainty() {
 }
 
 std::vector<Contribution> Prediction::explain(std::span<const std::size_t> path) const {
-  check_path(*state_, path);
+  const Path states = checked_states(*state_, path);
   const Potentials& potentials = state_->tagger().potentials;
   std::vector<Contribution> contributions;
   for (std::size_t t = 0; t < size(); ++t) {
-    visit_fired_features(potentials.rows(), state_->input(), path, t,
+    visit_fired_features(potentials.rows(), state_->input(), std::span(states), t,
                          [&](std::size_t k, double value) {
                            contributions.push_back({t, k, value, value * potentials.weights()[k]});
                          });
@@ -156,12 +167,12 @@ std::vector<Contribution> Prediction::explain(std::span<const std::size_t> path)
 }
 
 double Prediction::score(std::span<const std::size_t> path) const {
-  check_path(*state_, path);
+  const Path states = checked_states(*state_, path);
   const Potentials& potentials = state_->tagger().potentials;
   double score = 0;
   for (std::size_t t = 0; t < size(); ++t) {
     visit_fired_features(
-        potentials.rows(), state_->input(), path, t,
+        potentials.rows(), state_->input(), std::span(states), t,
         [&](std::size_t k, double value) { score += value * potentials.weights()[k]; });
   }
   return score;

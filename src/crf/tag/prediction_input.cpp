@@ -2,7 +2,13 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "base/text.h"
+#include "crf/features/builtin.h"
+#include "crf/features/lexicon.h"
+#include "crf/features/resources.h"
+#include "crf/features/word_vectors.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/prediction_state.h"
 #include "crf/text/sequence_error.h"
@@ -37,6 +43,7 @@ void Prediction::State::clear() {
   values_.clear();
   allowed_.clear();
   loaded_draws_.clear();
+  states_.clear();
   labels_.clear();
   mean_marginals_.clear();
   marginal_table_.clear();
@@ -46,56 +53,83 @@ void Prediction::State::load(const Sequence& sequence) {
   clear();
   file_ = sequence.file();
   line_ = sequence.line();
-  if (!cache_) cache_ = tagger_->borrow_cache();
-  const bool is_cached = cache_->serves(sequence);
+  const ModelData& model = tagger_->model.data();
+  const Resources& resources = model.features.resources();
+  const Sequence& marked =
+      resources.lexicon ? resources.lexicon->mark(sequence, marked_) : sequence;
+  const bool by_characters =
+      model.features.rules().builtin_version() > 1 && is_by_characters(sequence);
+  if (!caches_) caches_ = tagger_->borrow_cache();
+  std::unique_ptr<AttributeCache>& cache = (*caches_)[by_characters ? 1 : 0];
+  if (!cache) cache = std::make_unique<AttributeCache>(model, by_characters);
+  AttributeCache* const usable = cache->serves(sequence) ? cache.get() : nullptr;
   // In pieces, so that a long sequence never holds all its names.
   constexpr std::size_t piece = 128;
   for (std::size_t t = 0; t < sequence.size(); t += piece) {
-    const Range tokens{t, std::min(t + piece, sequence.size())};
-    is_cached ? append_cached_attributes(sequence, tokens) : append_attributes(sequence, tokens);
+    append_attributes(marked, {t, std::min(t + piece, sequence.size())}, usable);
   }
   find_allowed_labels(sequence);
   lattice_.load(tagger_->potentials, input());
 }
 
 void Prediction::State::return_cache() {
-  if (cache_) tagger_->return_cache(std::move(cache_));
+  if (caches_) tagger_->return_cache(std::move(caches_));
 }
 
-void Prediction::State::append_cached_attributes(const Sequence& sequence, Range tokens) {
-  const std::span<const std::uint32_t> ids = cache_->find(sequence, tokens);
-  const std::size_t rules = ids.size() / tokens.size();
+void Prediction::State::append_attributes(const Sequence& sequence, Range tokens,
+                                          AttributeCache* cache) {
+  static const FeatureTemplate ready_made(FeatureTemplate::Syntax::none, {});
+  const ModelData& model = tagger_->model.data();
+  const auto cached =
+      cache != nullptr ? cache->find(sequence, tokens) : std::span<const std::uint32_t>();
+  std::span<const std::uint32_t> named;
+  if (cache == nullptr || !sequence.attributes().empty()) {
+    extract_attributes(cache == nullptr ? model.features : ready_made, sequence, tokens, names_);
+    named = finder_.find(model, names_);
+  }
+  const auto has_value = [](const AttributeList::Item& item) { return item.value != 1; };
+  const std::size_t width = tagger_->vector_ids.size();
+  const bool has_values = !values_.empty() || width > 0 ||
+                          (!named.empty() && std::ranges::any_of(names_.items, has_value));
+  const std::size_t rules = cached.size() / tokens.size();
   std::size_t count = attributes_.size();
-  attributes_.resize(count + ids.size());
+  attributes_.resize(count + cached.size() + named.size() + width * tokens.size());
+  if (has_values) values_.resize(attributes_.size(), 1);
   for (std::size_t t = 0; t < tokens.size(); ++t) {
-    for (const std::uint32_t id : ids.subspan(t * rules, rules)) {
+    for (const std::uint32_t id : cached.subspan(t * rules, rules)) {
       attributes_[count] = id;
       count += id != StringIndex::absent ? 1 : 0;
     }
-    token_starts_.push_back(count);
-  }
-  attributes_.resize(count);
-  prefetch_rows(tagger_->model.data(), std::span(attributes_).subspan(token_starts_[tokens.begin]));
-}
-
-void Prediction::State::append_attributes(const Sequence& sequence, Range tokens) {
-  extract_attributes(tagger_->model.feature_template(), sequence, tokens, names_);
-  const std::span<const std::uint32_t> ids = finder_.find(tagger_->model.data(), names_);
-  const auto has_value = [](const AttributeList::Item& item) { return item.value != 1; };
-  const bool has_values = !values_.empty() || std::ranges::any_of(names_.items, has_value);
-  std::size_t count = attributes_.size();
-  attributes_.resize(count + ids.size());
-  if (has_values) values_.resize(attributes_.size(), 1);
-  for (std::size_t t = 0; t + 1 < names_.token_starts.size(); ++t) {
-    for (std::size_t i = names_.token_starts[t], end = names_.token_starts[t + 1]; i < end; ++i) {
-      attributes_[count] = ids[i];
-      if (has_values) values_[count] = names_.items[i].value;
-      count += ids[i] != StringIndex::absent ? 1 : 0;
+    const Range own =
+        named.empty() ? Range{} : Range{names_.token_starts[t], names_.token_starts[t + 1]};
+    for (std::size_t i = own.begin; i < own.end; ++i) {
+      const bool is_known = named[i] != StringIndex::absent;
+      attributes_[count] = named[i];
+      if (has_values) values_[count] = is_known ? names_.items[i].value : 1;
+      count += is_known ? 1 : 0;
     }
+    if (width > 0 && sequence.columns().count(tokens.begin + t) > 0)
+      count = append_vector(sequence.columns().at(tokens.begin + t, 0), count);
     token_starts_.push_back(count);
   }
   attributes_.resize(count);
   if (has_values) values_.resize(count);
+  if (cache != nullptr && width == 0)
+    prefetch_rows(model, std::span(attributes_).subspan(token_starts_[tokens.begin]));
+}
+
+std::size_t Prediction::State::append_vector(std::string_view word, std::size_t count) {
+  const std::span<const std::uint32_t> ids = tagger_->vector_ids;
+  const std::span values = std::span(values_).subspan(count, ids.size());
+  if (!tagger_->model.feature_template().resources().vectors->write(word, values)) return count;
+  const std::size_t end = count + ids.size();
+  for (std::size_t i = 0; i < ids.size(); ++i) {
+    attributes_[count] = ids[i];
+    values_[count] = values[i];
+    count += ids[i] != StringIndex::absent ? 1 : 0;
+  }
+  std::fill(values_.data() + count, values_.data() + end, 1);
+  return count;
 }
 
 void Prediction::State::find_allowed_labels(const Sequence& sequence) {
@@ -105,7 +139,8 @@ void Prediction::State::find_allowed_labels(const Sequence& sequence) {
   std::vector<std::uint32_t> ids;
   for (std::size_t t = 0; t < sequence.size(); ++t) {
     for (std::size_t i = 0; tagger_->keep_labels && i < own.count(t); ++i) {
-      if (const auto id = tagger_->model.find_label(own.at(t, i))) ids.push_back(*id);
+      if (const auto id = tagger_->model.find_label(own.at(t, i)))
+        tagger_->states.append_states(*id, ids);
     }
     for (std::size_t i = 0, count = ids.empty() ? names.count(t) : 0; i < count; ++i) {
       const std::optional<std::size_t> id = tagger_->model.find_label(names.at(t, i));
@@ -113,7 +148,7 @@ void Prediction::State::find_allowed_labels(const Sequence& sequence) {
         throw token_error(sequence, t,
                           fmt::format("the model has no label '{}'", printable(names.at(t, i))));
       }
-      ids.push_back(*id);
+      tagger_->states.append_states(*id, ids);
     }
     set_distinct(allowed_, t, ids);
   }
@@ -133,7 +168,8 @@ void Prediction::State::load(const CorpusData& corpus, std::size_t sequence,
       if (!corpus.values.empty()) values_.push_back(corpus.values[i]);
     }
     for (const std::uint32_t label : corpus.allowed[token]) {
-      if (label_ids[label] != StringIndex::absent) ids.push_back(label_ids[label]);
+      if (label_ids[label] != StringIndex::absent)
+        tagger_->states.append_states(label_ids[label], ids);
     }
     set_distinct(allowed_, size(), ids);
     token_starts_.push_back(attributes_.size());

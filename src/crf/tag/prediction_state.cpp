@@ -22,6 +22,22 @@ double log_add(double a, double b) {
   return low == impossible ? high : high + std::log1p(std::exp(low - high));
 }
 
+/// By cell: the marginal of the state's label, which is what choosing the state gains.
+std::vector<double> label_gains(const Lattice& lattice, const LabelStates& states,
+                                std::span<const double> marginals) {
+  std::vector<double> gains(marginals.begin(), marginals.end());
+  for (std::size_t t = 0; states.has_hidden() && t < lattice.size(); ++t) {
+    const Labels allowed = lattice.labels(t);
+    double* row = &gains[lattice.offset(t)];
+    for (std::size_t end = 0; end < allowed.size(); ++end) {
+      if (!states.is_end(allowed[end])) continue;
+      const std::size_t open = slot_of(allowed, states.open_state(states.label_of(allowed[end])));
+      row[open] = row[end] += row[open];
+    }
+  }
+  return gains;
+}
+
 /// The candidate with the most labels expected to be right. A few dozen draws estimate a token's
 /// marginal far better than a whole path's probability, so this beats the likeliest candidate.
 Path most_accurate_candidate(Lattice& lattice, std::span<const double> marginals) {
@@ -63,7 +79,7 @@ void Prediction::State::find_draw_changes() {
 
 Lattice& Prediction::State::component(std::size_t index) {
   if (tagger_->draws.empty() || size() == 0) return summed_lattice();
-  const std::size_t labels = tagger_->model.labels().size();
+  const std::size_t labels = tagger_->states.states();
   const std::size_t scratch = tagger_->potentials.has_edges() ? labels * labels : 0;
   const bool keep_all = (lattice_.cells() + scratch) * components() <= kept_draw_cells;
   if (loaded_draws_.empty()) {
@@ -85,31 +101,68 @@ Lattice& Prediction::State::component(std::size_t index) {
   return lattice;
 }
 
-const Path& Prediction::State::labels() {
-  if (labels_.size() == size()) return labels_;
-  if (tagger_->decoder == Decoder::marginal) {
-    decode_marginals();
-  } else if (tagger_->draws.empty()) {
-    require_path(lattice_.viterbi(labels_), lattice_);
-  } else {
-    Path best;
-    require_path(lattice_.viterbi(best), lattice_);
-    labels_ = most_accurate_candidate(lattice_, mean_marginals());
+// The bias counts once for each entity. For each of its tokens, it would make entities longer.
+std::vector<double> Prediction::State::bias_by_cell() const {
+  const EntityScheme& scheme = tagger_->scheme;
+  std::vector<double> changes(lattice_.cells());
+  for (std::size_t t = 0; t < size(); ++t) {
+    for (std::size_t cell = lattice_.offset(t); const std::uint32_t state : allowed(t)) {
+      const bool counts = tagger_->states.has_hidden()
+                              ? tagger_->states.is_end(state)
+                              : !scheme.is_outside(state) && !scheme.can_continue(state);
+      changes[cell++] = counts ? tagger_->recall_bias : 0;
+    }
   }
+  return changes;
+}
+
+const Path& Prediction::State::states() {
+  if (states_.size() == size()) return states_;
+  const bool by_marginals = tagger_->decoder == Decoder::marginal;
+  FeatureLattice* lattice = &lattice_;
+  std::span<const double> marginals;
+  if (by_marginals || !tagger_->draws.empty()) marginals = mean_marginals();
+
+  // The bias changes which labels are chosen, and no probability.
+  std::optional<FeatureLattice> biased;
+  std::vector<double> gains;
+  if (tagger_->recall_bias != 0) {
+    require_path(!lattice_.has_failed(), lattice_);
+    gains = bias_by_cell();
+    lattice = &biased.emplace();
+    lattice->perturb(lattice_, tagger_->potentials, gains.data(), 1);
+    for (std::size_t cell = 0; cell < marginals.size(); ++cell)
+      gains[cell] = marginals[cell] * std::exp(gains[cell]);
+    marginals = std::span(gains).first(marginals.size());
+  }
+
+  if (by_marginals) {
+    decode_marginals(label_gains(*lattice, tagger_->states, marginals));
+    return states_;
+  }
+  Path best;
+  require_path(lattice->viterbi(tagger_->draws.empty() ? states_ : best), *lattice);
+  if (!tagger_->draws.empty())
+    states_ = most_accurate_candidate(*lattice, label_gains(*lattice, tagger_->states, marginals));
+  return states_;
+}
+
+const Path& Prediction::State::labels() {
+  if (!tagger_->states.has_hidden()) return states();
+  if (labels_.size() != size()) tagger_->states.to_labels(labels_ = states());
   return labels_;
 }
 
-void Prediction::State::decode_marginals() {
-  const std::span<const double> marginals = mean_marginals();
+void Prediction::State::decode_marginals(std::span<const double> marginals) {
   if (tagger_->bans_only) {
     Lattice lattice;
     lattice.rescore(lattice_, *tagger_->bans_only, nullptr,
                     [&](std::size_t cell) { return marginals[cell]; });
-    return require_path(lattice.viterbi(labels_), lattice);
+    return require_path(lattice.viterbi(states_), lattice);
   }
   for (std::size_t t = 0; t < size(); ++t) {
-    const std::span<const double> row = this->marginals(t);
-    labels_.push_back(allowed(t)[std::ranges::max_element(row) - row.begin()]);
+    const std::span<const double> row = marginals.subspan(lattice_.offset(t), allowed(t).size());
+    states_.push_back(allowed(t)[std::ranges::max_element(row) - row.begin()]);
   }
 }
 
@@ -165,16 +218,36 @@ std::span<const double> Prediction::State::marginals(std::size_t token) {
   return mean_marginals().subspan(lattice_.offset(token), allowed(token).size());
 }
 
+double Prediction::State::label_marginal(std::size_t token, std::size_t label) {
+  const std::span<const double> row = marginals(token);
+  const auto of_state = [&](std::size_t state) {
+    const std::size_t slot = slot_of(allowed(token), state);
+    return slot < row.size() ? row[slot] : 0;
+  };
+  const std::size_t open = tagger_->states.open_state(label);
+  const std::size_t end = tagger_->states.end_state(label);
+  return open == end ? of_state(open) : std::min(of_state(open) + of_state(end), 1.0);
+}
+
+std::span<const double> Prediction::State::by_label(std::size_t token,
+                                                    std::span<const double> marginals) {
+  const LabelStates& states = tagger_->states;
+  if (marginals.size() == states.states() && !states.has_hidden()) return marginals;
+  label_row_.assign(states.labels().size(), 0);
+  for (std::size_t slot = 0; slot < marginals.size(); ++slot) {
+    double& sum = label_row_[states.label_of(allowed(token)[slot])];
+    sum = sum == 0 ? marginals[slot] : std::min(sum + marginals[slot], 1.0);
+  }
+  return label_row_;
+}
+
 std::span<const double> Prediction::State::marginal_table() {
   if (!marginal_table_.empty()) return marginal_table_;
   const std::size_t labels = tagger_->model.labels().size();
   require_memory(static_cast<double>(sizeof(double) * size() * labels), "the table of marginals");
   std::vector<double> table(size() * labels);
   for (std::size_t t = 0; t < size(); ++t) {
-    const std::span<const double> row = marginals(t);
-    for (std::size_t slot = 0; slot < row.size(); ++slot) {
-      table[t * labels + allowed(t)[slot]] = row[slot];
-    }
+    std::ranges::copy(by_label(t, marginals(t)), &table[t * labels]);
   }
   return marginal_table_ = std::move(table);
 }

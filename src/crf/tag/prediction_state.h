@@ -10,12 +10,17 @@
 #include "crf/features/attribute_list.h"
 #include "crf/scores/feature_lattice.h"
 #include "crf/tag/attribute_cache.h"
-#include "crf/tag/entity_scheme.h"
+#include "crf/text/entity_scheme.h"
+#include "crf/text/label_states.h"
 #include "suitei/crf/tagger.h"
 #include "suitei/limits.h"
 
 namespace suitei::crf {
 
+/// For words and for characters; each is made when it is first needed.
+using AttributeCaches = std::array<std::unique_ptr<AttributeCache>, 2>;
+
+/// Everything here but `model` speaks of its states, which only Prediction turns into labels.
 struct TaggerData {
   TaggerData(Model fitted, const TaggerOptions& options);
   TaggerData(const TaggerData&) = delete;
@@ -25,8 +30,12 @@ struct TaggerData {
   Model model;
   Decoder decoder;
   bool keep_labels;
+  double recall_bias;
+  const LabelStates& states;
   EntityScheme scheme;
   Bans bans;
+  /// The attribute for each value of a word's vector, or StringIndex::absent.
+  std::vector<std::uint32_t> vector_ids;
   DenseRows dense_rows;
   /// For the model's weights, which for Bayes are the posterior mean.
   Potentials potentials;
@@ -35,12 +44,12 @@ struct TaggerData {
   std::optional<Potentials> bans_only;
 
   /// Caches outlast the calls and threads that fill them; no result depends on what they hold.
-  [[nodiscard]] std::unique_ptr<AttributeCache> borrow_cache() const;
-  void return_cache(std::unique_ptr<AttributeCache> cache) const;
+  [[nodiscard]] std::unique_ptr<AttributeCaches> borrow_cache() const;
+  void return_cache(std::unique_ptr<AttributeCaches> cache) const;
 
  private:
   /// Owned, or null. There is no lock, which a forked child could inherit while it is held.
-  mutable std::array<std::atomic<AttributeCache*>, limits::threads> idle_caches_ = {};
+  mutable std::array<std::atomic<AttributeCaches*>, limits::threads> idle_caches_ = {};
 };
 
 /// One sequence as a tagger sees it, and what has been worked out about it. Reuse it, to keep its
@@ -63,15 +72,25 @@ class Prediction::State {
   }
   [[nodiscard]] std::size_t size() const { return token_starts_.size() - 1; }
 
+  /// The decoder's choice of states, and the labels that they stand for.
+  [[nodiscard]] const Path& states();
   [[nodiscard]] const Path& labels();
   [[nodiscard]] std::vector<ScoredPath> nbest(std::size_t count);
   /// Fills in each path's probability.
   void weigh(std::span<ScoredPath> paths);
 
-  /// The labels that a token allows, and their marginals.
+  /// The states that a token allows, and their marginals.
   [[nodiscard]] Labels allowed(std::size_t token) const { return lattice_.labels(token); }
   [[nodiscard]] std::span<const double> marginals(std::size_t token);
+  [[nodiscard]] double label_marginal(std::size_t token, std::size_t label);
+  /// The marginals of a token's labels, given those of its allowed states. Valid until the next
+  /// call.
+  [[nodiscard]] std::span<const double> by_label(std::size_t token,
+                                                 std::span<const double> marginals);
   [[nodiscard]] std::span<const double> marginal_table();
+
+  /// Memory for a caller that makes the sequences it loads.
+  [[nodiscard]] Sequence& scratch_sequence() { return scratch_; }
 
   /// The lattice of the model's weights, after forward().
   [[nodiscard]] Lattice& summed_lattice();
@@ -84,18 +103,22 @@ class Prediction::State {
 
  private:
   void clear();
-  void append_cached_attributes(const Sequence& sequence, Range tokens);
-  void append_attributes(const Sequence& sequence, Range tokens);
+  void append_attributes(const Sequence& sequence, Range tokens, AttributeCache* cache);
+  /// Returns the new number of attributes.
+  [[nodiscard]] std::size_t append_vector(std::string_view word, std::size_t count);
   void find_allowed_labels(const Sequence& sequence);
   void require_path(bool found, const Lattice& lattice) const;
   [[nodiscard]] std::span<const double> mean_marginals();
-  void decode_marginals();
+  [[nodiscard]] std::vector<double> bias_by_cell() const;
+  void decode_marginals(std::span<const double> marginals);
   void find_draw_changes();
 
   std::shared_ptr<const TaggerData> tagger_;
   std::string file_;
   std::uint64_t line_ = 0;
-  std::unique_ptr<AttributeCache> cache_;
+  std::unique_ptr<AttributeCaches> caches_;
+  Sequence scratch_;
+  Sequence marked_;
   AttributeList names_;
   AttributeFinder finder_;
   std::vector<std::size_t> token_starts_ = {0};
@@ -111,9 +134,11 @@ class Prediction::State {
   std::vector<double> draw_changes_;
 
   // Each is empty until it is needed.
+  Path states_;
   Path labels_;
   std::vector<double> mean_marginals_;
   std::vector<double> marginal_table_;
+  std::vector<double> label_row_;
 };
 
 /// Calls `visit(position, prediction)` on `threads` for each position below `count`, after

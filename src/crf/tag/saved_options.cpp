@@ -1,7 +1,10 @@
 // A model's own decoding options, kept among its metadata.
 
+#include <fmt/core.h>
+
 #include <sstream>
 
+#include "crf/model/model_data.h"
 #include "suitei/crf/tagger.h"
 #include "suitei/error.h"
 
@@ -31,6 +34,8 @@ Model with_saved_options(Model model, const TaggerOptions& options) {
   if (options.scheme != saved.scheme) {
     model = model.with_metadata("tagger.scheme", std::string(to_string(options.scheme)));
   }
+  if (options.recall_bias)
+    model = model.with_metadata(recall_bias_key, fmt::format("{}", *options.recall_bias));
   if (options.forbidden_transitions == saved.forbidden_transitions) return model;
   std::string pairs;
   for (const auto& [previous, label] : options.forbidden_transitions) {

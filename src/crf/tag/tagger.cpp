@@ -4,32 +4,28 @@
 
 #include <array>
 
-#include "base/text.h"
+#include "crf/features/resources.h"
+#include "crf/features/word_vectors.h"
 #include "crf/model/model_data.h"
+#include "crf/tag/bans.h"
 #include "crf/tag/prediction_state.h"
+#include "io/text/scanning.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
 namespace {
 
-EntityScheme scheme_of(const Model& model) {
-  EntityScheme scheme;
-  for (const std::string& label : model.labels()) scheme.add_label(label);
-  return scheme;
-}
-
-Bans bans_of(const Model& model, const EntityScheme& scheme, const TaggerOptions& options) {
-  const auto find = [&](const std::string& name) {
-    if (const std::optional<std::size_t> label = model.find_label(name)) return *label;
-    throw InvalidArgument(
-        fmt::format("cannot forbid a transition: the model has no label '{}'", printable(name)));
-  };
-  Bans bans = scheme.bans(options.scheme);
-  for (const auto& [previous, label] : options.forbidden_transitions) {
-    const std::size_t row = find(previous);
-    bans.transitions.push_back(row * model.labels().size() + find(label));
+double recall_bias_of(const Model& model, TaggerOptions options) {
+  const auto stored = model.metadata().find(recall_bias_key);
+  if (!options.recall_bias && stored != model.metadata().end()) {
+    std::string_view text = stored->second;
+    options.recall_bias = take_number(text);
   }
-  return bans;
+  check(options.list());
+  if (options.recall_bias.value_or(0) != 0 && !model.marks_entities()) {
+    throw InvalidArgument("a recall bias needs labels that mark entities, such as B-LOC and O");
+  }
+  return options.recall_bias.value_or(0);
 }
 
 Potentials blank_potentials(const ModelData& model, const Bans& bans) {
@@ -45,12 +41,17 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
     : model(std::move(fitted)),
       decoder(options.decoder),
       keep_labels(options.keep_labels),
-      scheme(scheme_of(model)),
-      bans(bans_of(model, scheme, options)),
+      recall_bias(recall_bias_of(model, options)),
+      states(model.data().states),
+      scheme(model.data().labels),
+      bans(bans_of(model, options)),
       dense_rows(model.data().rows, model.weights()),
       potentials(blank_potentials(model.data(), bans)),
       draws(model.draw_count(), potentials) {
   const ModelData& data = model.data();
+  const WordVectors* vectors = data.features.resources().vectors.get();
+  for (std::size_t i = 0; vectors != nullptr && i < vectors->width(); ++i)
+    vector_ids.push_back(data.attributes.find(vectors->attribute(i)));
   potentials.set_weights({.values = data.weights.data(), .dense = &dense_rows});
   for (std::size_t d = 0; d < draws.size() && !data.weights.empty(); ++d) {
     draws[d].set_weights({.values = data.weights.data(),
@@ -62,19 +63,19 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
 }
 
 TaggerData::~TaggerData() {
-  for (const std::atomic<AttributeCache*>& place : idle_caches_) delete place.load();
+  for (const std::atomic<AttributeCaches*>& place : idle_caches_) delete place.load();
 }
 
-std::unique_ptr<AttributeCache> TaggerData::borrow_cache() const {
-  for (std::atomic<AttributeCache*>& place : idle_caches_) {
+std::unique_ptr<AttributeCaches> TaggerData::borrow_cache() const {
+  for (std::atomic<AttributeCaches*>& place : idle_caches_) {
     if (place.load() == nullptr) continue;
-    if (std::unique_ptr<AttributeCache> cache{place.exchange(nullptr)}) return cache;
+    if (std::unique_ptr<AttributeCaches> cache{place.exchange(nullptr)}) return cache;
   }
-  return std::make_unique<AttributeCache>(model.data());
+  return std::make_unique<AttributeCaches>();
 }
 
-void TaggerData::return_cache(std::unique_ptr<AttributeCache> cache) const {
-  for (std::atomic<AttributeCache*>& place : idle_caches_) {
+void TaggerData::return_cache(std::unique_ptr<AttributeCaches> cache) const {
+  for (std::atomic<AttributeCaches*>& place : idle_caches_) {
     if (place.load() == nullptr) cache.reset(place.exchange(cache.release()));
     if (!cache) return;
   }

@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "crf/text/words.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -65,7 +66,31 @@ void Sequence::set_origin(std::string_view file, std::uint64_t line) {
   line_ = line;
 }
 
+void Sequence::set_text(std::string_view text) {
+  if (!empty()) throw InvalidArgument("a sequence's text must be set before its tokens");
+  text_ = text;
+}
+
+Sequence& Sequence::add_token(Extent bytes) {
+  if (!has_text() || bytes.begin > bytes.end || bytes.end > text_.size() ||
+      (!empty() && bytes.begin < extents_.back().end)) {
+    throw InvalidArgument(fmt::format("bytes {} to {} are no part of the text after the last token",
+                                      bytes.begin, bytes.end));
+  }
+  extents_.push_back(bytes);
+  return add_token();
+}
+
+std::string Sequence::words(std::size_t begin, std::size_t end) const {
+  if (begin >= end) return {};
+  if (!has_text()) return join_words(*this, {begin, end});
+  return std::string(Extent{extents_[begin].begin, extents_[end - 1].end}.of(text_));
+}
+
 void Sequence::clear() {
+  text_.clear();
+  extents_.clear();
+  spans_.reset();
   size_ = 0;
   for (TokenTexts* texts : {&columns_, &attributes_, &labels_, &allowed_labels_}) texts->clear();
   values_.clear();

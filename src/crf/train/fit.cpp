@@ -1,5 +1,7 @@
 #include "crf/train/fit.h"
 
+#include "crf/corpus/prepare.h"
+#include "crf/train/default_prior.h"
 #include "crf/train/objective/weights_model.h"
 #include "crf/train/options.h"
 #include "crf/train/trainers.h"
@@ -8,12 +10,15 @@
 namespace suitei::crf {
 
 Fit::Fit(const Vocabulary& vocabulary, Census census, const TrainOptions& options)
-    : options_(resolve_options(options)), given_(vocabulary) {
+    : options_(resolve_options(with_default_prior(options, vocabulary, census))),
+      given_(vocabulary) {
   if (census.size.labelled_tokens == 0) {
     throw InputError(census.size.tokens == 0 ? "there is no sequence to train on"
                                              : "no token in the training data has a label");
   }
   check_label_count(vocabulary.labels.size(), "training data");
+  if (options_.dev != nullptr) dev_ = with_learnt_attributes(*options_.dev, vocabulary.features);
+  if (dev_) options_.dev = &*dev_;
   if (options_.warm_start)
     include_model(extended_.emplace(vocabulary), census, *options_.warm_start);
   space_ = make_feature_space(this->vocabulary(), census, options_);
@@ -28,10 +33,15 @@ std::vector<double> Fit::starting_weights() const {
 }
 
 TrainResult train(const Corpus& corpus, const TrainOptions& options) {
-  const Fit fit(corpus.data(), take_census(corpus.data()), options);
+  const PreparedCorpus prepared(corpus);
+  const Fit fit(prepared.data(), take_census(prepared.data()), options);
   Task task = fit.start();
-  Solution found = trainer_of(options.algorithm).solve(task, corpus.data());
-  return build_result(fit, task.monitor, std::move(found));
+  Solution found = trainer_of(options.algorithm).solve(task, prepared.data());
+  TrainResult result = build_result(fit, task.monitor, std::move(found));
+  offset_rare_entities(result, options);
+  if (const auto& message = prepared.lexicon_warning())
+    result.warn(warning::lexicon_from_training, *message);
+  return result;
 }
 
 }  // namespace suitei::crf

@@ -33,6 +33,7 @@ class Fit {
   TrainOptions options_;
   const Vocabulary& given_;
   std::optional<Vocabulary> extended_;
+  std::optional<Corpus> dev_;
   FeatureSpace space_;
   Checkpoint checkpoint_;
 };

@@ -44,6 +44,7 @@ void check_combination(const TrainOptions& options) {
 TrainOptions resolve_options(TrainOptions options) {
   check(options.list());
   if (options.algorithm != Algorithm::lbfgs) check(options.online.list());
+  if (options.c2 == automatic) options.c2 = 1;
   if (options.estimate == Estimate::ml) options.c2 = 0;
   check_combination(options);
   if (options.c1 == 0 && options.c2 == 0) options.estimate = Estimate::ml;

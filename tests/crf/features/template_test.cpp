@@ -193,9 +193,10 @@ TEST(Template, ExpansionMatchesSubstitution) {
   }));
 }
 
-// Saved models depend on these names. A change needs a new builtin_version.
+// Saved models depend on these names. A change needs a new version.
 TEST(Builtin, VersionOneMakesTheseAttributes) {
-  EXPECT_EQ(expand({}, with_columns({{"The", "DT"}, {"Foxes", "NNS"}, {"ran", "VBD"}}))[1],
+  EXPECT_EQ(expand({Syntax::builtin, "1"},
+                   with_columns({{"The", "DT"}, {"Foxes", "NNS"}, {"ran", "VBD"}}))[1],
             (Names{"bias",
                    "word[0]=Foxes",
                    "lower[-2]=_B-1",
@@ -261,9 +262,9 @@ TEST(Builtin, ReadyMadeAttributesNeedNoColumns) {
 }
 
 TEST(Builtin, UnknownVersionIsRefused) {
-  EXPECT_EQ(FeatureTemplate(Syntax::builtin, FeatureTemplate().text()).text(), "1");
-  EXPECT_THAT(test::error_from([] { return FeatureTemplate(Syntax::builtin, "2"); }),
-              HasSubstr("version '2' of the built-in features is unknown"));
+  EXPECT_EQ(FeatureTemplate(Syntax::builtin, FeatureTemplate().text()).text(), "2");
+  EXPECT_THAT(test::error_from([] { return FeatureTemplate(Syntax::builtin, "3"); }),
+              HasSubstr("version '3' of the built-in features is unknown"));
 }
 
 TEST(Template, PublishedTemplatesParse) {

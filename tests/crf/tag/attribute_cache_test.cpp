@@ -1,5 +1,6 @@
 #include "crf/tag/attribute_cache.h"
 
+#include "crf/features/builtin.h"
 #include "crf/tag/problem.h"
 
 namespace suitei::crf {
@@ -52,12 +53,14 @@ TEST(AttributeCache, FindsWhatSpellingEveryNameFinds) {
                         "*:%X[-6,0]%t[1,0,\"\\u\"]\nu:%m[5,0,\"^.\"]\nb:%x[0,1]")}) {
     Random random(1);
     const Model model = model_knowing(features, random_text(random, 12));
-    AttributeCache cache(model.data());
+    AttributeCache of_words(model.data());
+    AttributeCache of_characters(model.data(), true);
     for (int round = 0; round < 200; ++round) {
       const Sequence sequence = random_text(random, 1 + random.below(12));
       const std::size_t begin = round % 2 == 0 ? 0 : random.below(sequence.size());
       const std::size_t end = begin + 1 + random.below(sequence.size() - begin);
-      expect_same_as_spelled(model, cache, sequence, {begin, end});
+      expect_same_as_spelled(model, is_by_characters(sequence) ? of_characters : of_words, sequence,
+                             {begin, end});
     }
   }
 }
@@ -83,7 +86,6 @@ TEST(AttributeCache, LeavesTheUnusualAlone) {
   }
   const Model model = model_knowing(FeatureTemplate(), sequence);
   EXPECT_FALSE(AttributeCache(model.data()).serves(Sequence(sequence).add_column("third")));
-  EXPECT_FALSE(AttributeCache(model.data()).serves(sequence.add_attribute("ready")));
 }
 
 }  // namespace

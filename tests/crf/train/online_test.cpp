@@ -215,6 +215,7 @@ void expect_naive_weights(TrainOptions options) {
 
 TrainOptions options_for(Algorithm algorithm) {
   TrainOptions options;
+  options.c2 = 1;
   options.algorithm = algorithm;
   return options;
 }

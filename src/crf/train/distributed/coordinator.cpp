@@ -1,6 +1,9 @@
 #include <utility>
 
+#include "crf/corpus/prepare.h"
+#include "crf/features/resources.h"
 #include "crf/train/batch/lbfgs.h"
+#include "crf/train/default_prior.h"
 #include "crf/train/distributed/messages.h"
 #include "crf/train/fit.h"
 #include "suitei/crf/distributed.h"
@@ -39,8 +42,9 @@ Summary& Summary::operator=(Summary&& other) noexcept = default;
 Summary::~Summary() = default;
 
 Summary::Summary(const Corpus& corpus) : Summary() {
-  state_->vocabulary = static_cast<const Vocabulary&>(corpus.data());
-  state_->census = take_census(corpus.data());
+  const PreparedCorpus prepared(corpus, /*is_shard=*/true);
+  state_->vocabulary = static_cast<const Vocabulary&>(prepared.data());
+  state_->census = take_census(prepared.data());
 }
 
 Summary Summary::from_bytes(std::string bytes) {
@@ -58,6 +62,10 @@ void Summary::merge(const Summary& other) {
   if (mine.syntax() != theirs.syntax() || mine.text() != theirs.text()) {
     throw InvalidArgument("the corpora were made with different templates");
   }
+  // A shard that is empty, or has no entity, has learnt less than the others.
+  if (tokens() == 0 || (theirs.resources().hides_ends && !mine.resources().hides_ends)) {
+    state_->vocabulary.features = theirs;
+  }
   merge_census(state_->vocabulary, state_->census, other.state_->vocabulary, other.state_->census);
 }
 
@@ -65,8 +73,11 @@ std::size_t Summary::tokens() const { return state_->census.size.tokens; }
 
 struct Coordinator::State {
   State(Vocabulary merged, Census census, const TrainOptions& options)
-      : vocabulary(std::move(merged)), fit(vocabulary, std::move(census), options) {}
+      : given(options),
+        vocabulary(std::move(merged)),
+        fit(vocabulary, std::move(census), options) {}
 
+  TrainOptions given;
   Vocabulary vocabulary;
   Fit fit;
 };
@@ -93,7 +104,10 @@ TrainResult Coordinator::train(const ClusterSum<float>& sum_float,
   Team team(state_->fit.options().threads);
   ClusterLikelihood likelihood(sum_float, sum_double);
   Task task = state_->fit.start();
-  return build_result(state_->fit, task.monitor, solve_in_batch(task, likelihood, team));
+  TrainResult result =
+      build_result(state_->fit, task.monitor, solve_in_batch(task, likelihood, team));
+  offset_rare_entities(result, state_->given);
+  return result;
 }
 
 }  // namespace suitei::crf::distributed

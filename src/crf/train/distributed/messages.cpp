@@ -2,6 +2,7 @@
 
 #include <cstring>
 
+#include "crf/features/resources.h"
 #include "io/container/container.h"
 #include "suitei/error.h"
 #include "suitei/version.h"
@@ -16,8 +17,7 @@ class Packer {
   Packer(std::string_view kind, const Vocabulary& vocabulary) : writer_(kind) {
     writer_.set("version", version());
     writer_.set("columns", static_cast<double>(vocabulary.columns));
-    writer_.set("template_syntax", to_string(vocabulary.features.syntax()));
-    writer_.add("template", vocabulary.features.text());
+    save_template(vocabulary.features, writer_);
     add_table("labels", vocabulary.labels.index());
     add_table("attributes", vocabulary.attributes.index());
     (*this)("pairings", vocabulary.pairings);
@@ -51,9 +51,7 @@ class Unpacker {
       throw InputError("the machines run different versions of suitei", "install one on them all");
     }
     vocabulary.columns = container_.count("columns");
-    const std::span<const char> text = container_.array<char>("template");
-    vocabulary.features = FeatureTemplate(parse_template_syntax(container_.text("template_syntax")),
-                                          {text.data(), text.size()});
+    vocabulary.features = load_template(container_);
     vocabulary.labels = table("labels");
     vocabulary.attributes = table("attributes");
     (*this)("pairings", vocabulary.pairings);

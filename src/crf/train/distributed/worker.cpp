@@ -4,6 +4,7 @@
 #include <utility>
 
 #include "base/text.h"
+#include "crf/corpus/prepare.h"
 #include "crf/train/distributed/messages.h"
 #include "crf/train/fit.h"
 #include "suitei/crf/distributed.h"
@@ -73,6 +74,9 @@ struct Worker::State {
 
 Worker::Worker(Corpus corpus, std::string plan, int threads)
     : state_(std::make_unique<State>(std::move(corpus))) {
+  if (auto prepared = PreparedCorpus(state_->corpus, /*is_shard=*/true).release()) {
+    state_->corpus = std::move(*prepared);
+  }
   CorpusData& data = state_->corpus.data();
   Vocabulary agreed;
   unpack_plan(std::move(plan), agreed, state_->space);

@@ -26,35 +26,8 @@ Model view_as_model(const Vocabulary& vocabulary, const FeatureRows& rows,
 
 ModelData copy_as_model(const Vocabulary& vocabulary, const FeatureRows& rows,
                         std::span<const double> weights) {
-  AlignedVector<std::uint32_t> attributes;
-  AlignedVector<std::uint32_t> starts = {0};
-  AlignedVector<std::uint32_t> cells;
-  AlignedVector<double> kept;
-  cells.reserve(weights.size());
-  kept.reserve(weights.size());
-  for (std::size_t row = 0; row <= rows.attributes(); ++row) {
-    for (auto [k, end] = rows.row(row); k < end; ++k) {
-      if (weights[k] == 0) continue;
-      cells.push_back(rows.cells[k]);
-      kept.push_back(weights[k]);
-    }
-    if (row < rows.attributes()) {
-      if (cells.size() == starts.back()) continue;
-      attributes.push_back(row);
-    }
-    starts.push_back(cells.size());
-  }
-  StringTable names;
-  if (attributes.size() == rows.attributes()) {
-    names = vocabulary.attributes;
-  } else {
-    for (const std::uint32_t attribute : attributes) names.intern(vocabulary.attributes[attribute]);
-  }
   ModelData data = without_features(vocabulary);
-  data.attributes = data.keep(std::move(names)).index();
-  data.rows.starts = data.keep(std::move(starts));
-  data.rows.cells = data.keep(std::move(cells));
-  data.weights = data.keep(std::move(kept));
+  keep_weights_but_zeros(data, vocabulary.attributes.index(), rows, weights);
   return data;
 }
 

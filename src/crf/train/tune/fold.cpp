@@ -20,10 +20,12 @@ double distance(Penalties a, Penalties b) {
 }  // namespace
 
 Fold::Fold(const Corpus& training, const Corpus& held_out, const TrainOptions& options, Team& team)
-    : held_out_(held_out),
+    : training_(training),
+      completed_(with_learnt_attributes(held_out, training_.data().features)),
+      held_out_(completed_ ? *completed_ : held_out),
       team_(team),
-      fit_(training.data(), take_census(training.data()), options),
-      shard_(training.data(), fit_.space(), team) {}
+      fit_(training_.data(), take_census(training_.data()), options),
+      shard_(training_.data(), fit_.space(), team) {}
 
 // The nearest fit, moved along the line to the next nearest if all three share c1.
 std::vector<double> Fold::starting_point(Penalties penalties) const {

@@ -2,6 +2,7 @@
 
 #include <vector>
 
+#include "crf/corpus/prepare.h"
 #include "crf/train/fit.h"
 #include "suitei/crf/corpus.h"
 
@@ -32,6 +33,7 @@ class Fold {
 
   /// The fit with these penalties, which must not have been forgotten.
   [[nodiscard]] Model model(Penalties penalties) const;
+  [[nodiscard]] const Corpus& held_out() const { return held_out_; }
 
  private:
   struct Solution {
@@ -41,6 +43,8 @@ class Fold {
 
   [[nodiscard]] std::vector<double> starting_point(Penalties penalties) const;
 
+  PreparedCorpus training_;
+  std::optional<Corpus> completed_;
   const Corpus& held_out_;
   Team& team_;
   Fit fit_;

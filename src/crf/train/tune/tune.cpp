@@ -3,12 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <deque>
 #include <numeric>
 
 #include "base/random.h"
-#include "crf/tag/entity_scheme.h"
+#include "crf/text/entity_scheme.h"
 #include "crf/train/options.h"
 #include "crf/train/tune/search.h"
 #include "suitei/error.h"
@@ -103,6 +104,27 @@ class Trials {
   [[nodiscard]] const Trial& best() const { return best_; }
   [[nodiscard]] Model best_model() const { return folds_.front().model({best_.c1, best_.c2}); }
   [[nodiscard]] bool was_cancelled() const { return was_cancelled_; }
+
+  /// F1 is jagged in the bias, so each is judged with its neighbours. Ties go to the smaller.
+  [[nodiscard]] double best_recall_bias() const {
+    constexpr std::array biases{-1.5, -1.0, -0.5, 0.0, 0.5, 1.0, 1.5, 2.0, 2.5, 3.0, 4.0, 5.0};
+    std::array<Evaluation, biases.size()> pooled;
+    for (const Fold& fold : folds_) {
+      const Model model = fold.model({best_.c1, best_.c2});
+      for (std::size_t i = 0; i < biases.size(); ++i) {
+        const Model biased = with_saved_options(model, {.recall_bias = biases[i]});
+        const auto part = evaluate(biased, fold.held_out(), options_.train.threads).all_entities();
+        pooled[i].entities.push_back(part.value_or(Score{}));
+      }
+    }
+    const auto f1 = [&](std::size_t i) { return pooled[i].all_entities().value_or(Score{}).f1(); };
+    const auto merit = [&](std::size_t i) {
+      return std::pair(f1(i - 1) + 2 * f1(i) + f1(i + 1), -std::abs(biases[i]));
+    };
+    std::size_t best = 1;
+    for (std::size_t i = 2; i + 1 < biases.size(); ++i) best = merit(i) > merit(best) ? i : best;
+    return biases[best];
+  }
 
  private:
   void deal_folds(const Corpus& corpus) {
@@ -210,8 +232,11 @@ TuneResult tune(const Corpus& corpus, const TuneOptions& options) {
   last.c2 = best.c2;
   last.warm_start = trials->best_model();
   if (trials->was_cancelled()) last.on_progress = [](const Progress&) { return false; };
+  const bool wants_bias = options.metric == Metric::entity_f1 && !trials->was_cancelled();
+  const double bias = wants_bias ? trials->best_recall_bias() : 0;
   trials.reset();
-  TuneResult result{refit(corpus, options, std::move(last)), best, std::move(all)};
+  TuneResult result{refit(corpus, options, std::move(last)), best, std::move(all), bias};
+  if (bias != 0) result.fit.model = with_saved_options(result.fit.model, {.recall_bias = bias});
   result.fit.model =
       result.fit.model.with_metadata("tuned_for", std::string(to_string(options.metric)));
   return result;

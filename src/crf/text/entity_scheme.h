@@ -2,13 +2,11 @@
 
 #include <cstdint>
 #include <span>
+#include <string>
 #include <string_view>
 #include <vector>
 
 #include "base/string_table.h"
-#include "crf/scores/observations.h"
-#include "lattice/exact/lattice.h"
-#include "suitei/crf/tagger.h"
 
 namespace suitei::crf {
 
@@ -23,6 +21,10 @@ struct EntitySpan {
 /// of the CoNLL scorer: a token continues an entity if it is I or E and follows B or I of its type.
 class EntityScheme {
  public:
+  explicit EntityScheme(std::span<const std::string> labels = {}) {
+    for (const std::string& label : labels) add_label(label);
+  }
+
   /// Labels are numbered as they are added.
   void add_label(std::string_view name);
 
@@ -31,7 +33,12 @@ class EntityScheme {
 
   [[nodiscard]] std::size_t types() const { return types_.size(); }
   [[nodiscard]] std::string_view type_name(std::uint32_t type) const { return types_[type]; }
-  [[nodiscard]] Labels labels_of(std::uint32_t type) const { return labels_by_type_[type]; }
+  [[nodiscard]] std::uint32_t type_of(std::size_t label) const { return parts_[label].type; }
+  /// Adds the type if it is new.
+  [[nodiscard]] std::uint32_t type_id(std::string_view name);
+  [[nodiscard]] std::span<const std::uint32_t> labels_of(std::uint32_t type) const {
+    return labels_by_type_[type];
+  }
 
   [[nodiscard]] bool can_continue(std::size_t label) const {
     return parts_[label].role == 'I' || parts_[label].role == 'E';
@@ -42,8 +49,12 @@ class EntityScheme {
 
   [[nodiscard]] std::vector<EntitySpan> entities(std::span<const std::size_t> path) const;
 
-  /// What `scheme` forbids. Throws InvalidArgument if the labels do not follow it.
-  [[nodiscard]] Bans bans(Scheme scheme) const;
+  [[nodiscard]] bool is_outside(std::size_t label) const { return parts_[label].role == 'O'; }
+  [[nodiscard]] bool is_open(std::size_t label) const {
+    return parts_[label].role == 'B' || parts_[label].role == 'I';
+  }
+  /// `roles` are among B, I, E, S and O.
+  [[nodiscard]] bool has_role(std::string_view roles, bool typed_only = false) const;
 
  private:
   struct Part {
@@ -52,21 +63,11 @@ class EntityScheme {
     std::uint32_t type = 0;
   };
 
-  [[nodiscard]] bool is_open(std::size_t label) const {
-    return parts_[label].role == 'B' || parts_[label].role == 'I';
-  }
-  [[nodiscard]] bool has_role(std::string_view roles, bool typed_only = false) const;
-
   std::vector<Part> parts_;
   StringTable types_;
   std::vector<std::vector<std::uint32_t>> labels_by_type_;
   /// Whether some label is neither O nor part of an entity.
   bool has_other_labels_ = false;
 };
-
-/// That a path marks exactly this entity, in whichever way its labels can spell it. It follows
-/// Lattice::forward().
-[[nodiscard]] double entity_probability(lattice::Lattice& lattice, const EntityScheme& scheme,
-                                        const EntitySpan& entity);
 
 }  // namespace suitei::crf

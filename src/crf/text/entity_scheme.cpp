@@ -1,6 +1,6 @@
-#include "crf/tag/entity_scheme.h"
+#include "crf/text/entity_scheme.h"
 
-#include "suitei/error.h"
+#include <algorithm>
 
 namespace suitei::crf {
 
@@ -15,11 +15,16 @@ void EntityScheme::add_label(std::string_view name) {
   if (letter == std::string_view::npos) {
     has_other_labels_ |= name != "O";
   } else {
-    part = {roles[letter], types_.intern(name.substr(std::min<std::size_t>(2, name.size())))};
-    labels_by_type_.resize(types_.size());
+    part = {roles[letter], type_id(name.substr(std::min<std::size_t>(2, name.size())))};
     labels_by_type_[part.type].push_back(parts_.size());
   }
   parts_.push_back(part);
+}
+
+std::uint32_t EntityScheme::type_id(std::string_view name) {
+  const std::uint32_t type = types_.intern(name);
+  labels_by_type_.resize(types_.size());
+  return type;
 }
 
 bool EntityScheme::has_role(std::string_view roles, bool typed_only) const {
@@ -43,29 +48,6 @@ std::vector<EntitySpan> EntityScheme::entities(std::span<const std::size_t> path
     }
   }
   return spans;
-}
-
-Bans EntityScheme::bans(Scheme scheme) const {
-  if (scheme == Scheme::none) return {};
-  const bool must_close = scheme == Scheme::bioes;
-  if (!marks_entities() || has_role("ES") != must_close || !has_role("BS")) {
-    throw InvalidArgument(
-        must_close ? "the model's labels do not follow the BIOES scheme"
-                   : "the model's labels do not follow the BIO scheme",
-        "BIO has labels such as B-LOC, I-LOC and O; BIOES also has E-LOC and S-LOC");
-  }
-  Bans bans;
-  const std::uint32_t labels = parts_.size();
-  for (std::uint32_t label = 0; label < labels; ++label) {
-    if (can_continue(label)) bans.first_labels.push_back(label);
-    if (must_close && is_open(label)) bans.last_labels.push_back(label);
-    for (std::uint32_t next = 0; next < labels; ++next) {
-      if ((can_continue(next) || (must_close && is_open(label))) && !joins(label, next)) {
-        bans.transitions.push_back(label * labels + next);
-      }
-    }
-  }
-  return bans;
 }
 
 }  // namespace suitei::crf

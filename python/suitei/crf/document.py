@@ -1,0 +1,126 @@
+"""Raw text with what a tagger found in it. Offsets index `text` as Python does."""
+
+import functools
+import html
+import zlib
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+from suitei._core import crf as core
+
+
+class Token(str):
+    """A token's text, which knows its place and its label."""
+
+    start_char: int
+    end_char: int
+    label: str
+    confidence: float
+
+    def __new__(cls, text: str) -> "Token":
+        return super().__new__(cls, text)
+
+    @property
+    def text(self) -> str:
+        return str(self)
+
+
+class TextEntity(NamedTuple):
+    """The characters `[start_char:end_char]`, which are the tokens `[begin:end]`."""
+
+    text: str
+    type: str
+    start_char: int
+    end_char: int
+    begin: int
+    end: int
+    probability: float
+    """That there is an entity of this type with exactly these bounds."""
+
+
+class Document:
+    """A tagged text. A notebook shows it with its entities, or else its labels, in place."""
+
+    def __init__(
+        self, text: str, tagged: core.TaggedText, names: Sequence[str], marks_entities: bool
+    ) -> None:
+        self.text = text
+        self.entities = [
+            TextEntity(text[start:end], kind, start, end, *rest)
+            for kind, start, end, *rest in tagged.entities()
+        ]
+        self._tagged, self._names, self._marks_entities = tagged, names, marks_entities
+
+    @functools.cached_property
+    def offsets(self) -> list[tuple[int, int]]:
+        """The start and end of each token."""
+        return self._tagged.offsets()
+
+    @functools.cached_property
+    def labels(self) -> list[str]:
+        return [self._names[label] for label in self._tagged.labels]
+
+    @functools.cached_property
+    def confidence(self) -> list[float]:
+        """The marginal probability of each label."""
+        return self._tagged.confidence
+
+    @functools.cached_property
+    def tokens(self) -> list[Token]:
+        tokens = [Token(self.text[start:end]) for start, end in self.offsets]
+        for t, token in enumerate(tokens):
+            token.start_char, token.end_char = self.offsets[t]
+            token.label, token.confidence = self.labels[t], self.confidence[t]
+        return tokens
+
+    def to_spans(self) -> dict[str, Any]:
+        """A record that Prodigy imports and `Tagger.train` reads."""
+        spans = [
+            {
+                "start": start,
+                "end": end,
+                "text": self.text[start:end],
+                "label": label,
+                "score": score,
+            }
+            for start, end, label, score in self._marks()
+        ]
+        return {"text": self.text, "spans": spans}
+
+    def _marks(self) -> list[tuple[int, int, str, float]]:
+        if self._marks_entities:
+            return [(e.start_char, e.end_char, e.type, e.probability) for e in self.entities]
+        return [(t.start_char, t.end_char, t.label, t.confidence) for t in self.tokens]
+
+    def __len__(self) -> int:
+        return len(self.offsets)
+
+    def __getstate__(self) -> dict[str, Any]:
+        state = {name: getattr(self, name) for name in ("offsets", "labels", "confidence")}
+        return state | {name: x for name, x in vars(self).items() if name != "_tagged"}
+
+    def __repr__(self) -> str:
+        found = [f"{self.text[start:end]!r} {label}" for start, end, label, _ in self._marks()]
+        shown = ", ".join(found[:10] + ["..."] * (len(found) > 10))
+        return f"<Document of {len(self)} tokens: {shown or 'no entities'}>"
+
+    def _repr_html_(self) -> str:
+        parts, done = [], 0
+        for start, end, label, probability in self._marks():
+            hue = zlib.crc32(label.encode(errors="replace")) % 360
+            parts += [
+                html.escape(self.text[done:start]),
+                f'<mark title="probability {probability:.3f}" '
+                'style="color: inherit; padding: .15em .3em; '
+                f'border-radius: .3em; background: hsla({hue}, 70%, 55%, .3)">',
+                html.escape(self.text[start:end]),
+                ' <small style="font-weight: 600; opacity: .75">',
+                f"{html.escape(label)}</small></mark>",
+            ]
+            done = end
+        body = "".join(parts) + html.escape(self.text[done:])
+        # The classes keep MathJax from reading dollar signs as formulas.
+        return (
+            '<div class="tex2jax_ignore mathjax_ignore" dir="auto" '
+            f'style="white-space: pre-wrap; line-height: 2">{body}</div>'
+        )

@@ -1,0 +1,155 @@
+"""Raw text in, entities out."""
+
+import contextlib
+import itertools
+import json
+import os
+import re
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import Path
+from typing import Any, TypeAlias
+
+from suitei._core import crf as core
+from suitei._display import Html
+from suitei._estimator import described
+from suitei.crf.audit import Audit
+from suitei.crf.document import Document
+from suitei.crf.estimator import CRF
+from suitei.crf.training import Monitor
+from suitei.exceptions import InvalidArgument
+from suitei.metrics import Evaluation
+
+Annotations: TypeAlias = str | os.PathLike[str] | Iterable[Any]
+
+
+class Tagger:
+    """Cuts text into tokens as its model was trained to, and labels them.
+
+    Wherever it takes annotations, they are a path, a list of paths, or a list of records such as
+    `{"text": "Ada left", "spans": [{"start": 0, "end": 3, "label": "PER"}]}`, in any shape that a
+    file may have. Keywords are those of `CRF`, and for reading `format`, `encoding`, `label_field`,
+    `label_names` and the like. One tagger may serve many threads.
+    """
+
+    def __init__(self, crf: CRF) -> None:
+        """Takes the present model and decoding parameters of a fitted `CRF`."""
+        self.crf = CRF(**crf.get_params())
+        self.crf._model = model = crf._fitted_model()
+        if model.template.syntax == "none":
+            raise InvalidArgument(
+                "the model has no template, so it cannot read text\n"
+                "hint: give CRF.predict the attributes that it was trained on"
+            )
+        self.labels: list[str] = model.labels
+        self._core = core.TextTagger(model, crf._decoding())
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], **params: Any) -> "Tagger":
+        """Opens a model. `params` are those of `CRF`, such as `recall_bias` and `threads`."""
+        return cls(CRF.load(path, **params))
+
+    @classmethod
+    def train(cls, data: Annotations, *, dev: Annotations | None = None, **params: Any) -> "Tagger":
+        """Does what `suitei crf train` does."""
+        crf, reading = _split_parameters(params)
+        options = crf._options()
+        with _as_files(data) as paths:
+            corpus = core.Corpus(crf._given_template() or reading.default_template(paths))
+            core.read_into(corpus, paths, reading)
+        corpus.review()
+        held_out = None
+        if dev is not None:
+            with _as_files(dev) as dev_paths:
+                core.read_into(held_out := core.Corpus(corpus.template), dev_paths, reading)
+        with Monitor(crf.verbose) as monitor:
+            result = core.train(corpus, options, held_out, monitor.on_progress)
+        reading.remember(result, paths)
+        return cls(crf._adopt(result, monitor.history))
+
+    @staticmethod
+    def audit(data: Annotations, *, folds: int = 5, top: int = 100, **params: Any) -> Audit:
+        """The labels that cross-validation most doubts, as `suitei crf audit` lists them."""
+        crf, reading = _split_parameters(params)
+        with _as_files(data) as paths:
+            template = crf._given_template() or reading.default_template(paths)
+            return Audit(core.audit_files(paths, reading, template, crf._audit_options(folds, top)))
+
+    def __call__(self, text: str) -> Document:
+        return self._tag([text])[0]
+
+    def pipe(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[Document]:
+        """A document for each text, in order, with each batch tagged on `threads`."""
+        if isinstance(texts, str) or batch_size < 1:
+            raise InvalidArgument(
+                "pipe takes several texts and a positive batch_size\n"
+                "hint: for one text, call the tagger"
+            )
+        rest = iter(texts)
+        batches = iter(lambda: list(itertools.islice(rest, batch_size)), [])
+        return itertools.chain.from_iterable(map(self._tag, batches))
+
+    def evaluate(self, data: Annotations, **reading: Any) -> Evaluation:
+        """Scores one file or list of records. Entities are compared by character range."""
+        return Evaluation._from_fields(self._evaluation(data, reading).fields())
+
+    def report(self, data: Annotations, *, title: str = "Evaluation", **reading: Any) -> Html:
+        """The evaluation as a page, with the errors in their text."""
+        return Html(self._evaluation(data, reading).html(title))
+
+    def save(self, path: str | os.PathLike[str], *, max_size: int | None = None) -> None:
+        """As `CRF.save`."""
+        self.crf.save(path, max_size=max_size)
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return type(self), (self.crf,)
+
+    def __repr__(self) -> str:
+        return f"<Tagger with {len(self.labels)} labels>"
+
+    def _tag(self, texts: list[str]) -> list[Document]:
+        tagged = self._core.tag(list(map(_utf8, texts)), self.crf._threads())
+        marks_entities = self.crf._model.marks_entities
+        return [
+            Document(text, one, self.labels, marks_entities)
+            for text, one in zip(texts, tagged, strict=True)
+        ]
+
+    def _evaluation(self, data: Annotations, keywords: Mapping[str, Any]) -> core.Evaluation:
+        reading = core.ReadOptions(**keywords)
+        reading.threads = self.crf._threads()
+        with _as_files(data) as paths:
+            if len(paths) != 1:
+                raise InvalidArgument(f"scoring takes one file, not {len(paths)}")
+            return self._core.evaluate(paths[0], reading)
+
+
+def _utf8(text: str) -> bytes:
+    if not isinstance(text, str):
+        raise TypeError(f"a text must be a str, not {type(text).__name__}")
+    try:
+        return text.encode()
+    except UnicodeEncodeError:  # Half an emoji still takes one offset.
+        return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
+
+
+def _split_parameters(params: dict[str, Any]) -> tuple[CRF, core.ReadOptions]:
+    reading = core.ReadOptions(
+        **{name: params.pop(name, None) for name in described(core.ReadOptions)}
+    )
+    crf = CRF(**params)
+    reading.threads = crf._threads()
+    return crf, reading
+
+
+@contextlib.contextmanager
+def _as_files(data: Annotations) -> Iterator[list[Path]]:
+    """Records become a file, so that the core's one reader decides what they mean."""
+    items = [data] if isinstance(data, str | os.PathLike) else list(data)
+    if items and all(isinstance(item, str | os.PathLike) for item in items):
+        yield [Path(item) for item in items]
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "records.jsonl")
+        path.write_text("".join(json.dumps(record) + "\n" for record in items), "ascii")
+        yield [path]

@@ -1,0 +1,89 @@
+#include "crf/formats/document_reader.h"
+
+#include <algorithm>
+
+#include "base/team.h"
+#include "crf/features/resources.h"
+#include "crf/formats/format.h"
+#include "crf/formats/read_options.h"
+#include "crf/text/span_labels.h"
+
+namespace suitei::crf {
+namespace {
+
+void log_fault(AnnotationLog& log, const Document& document, const SpanFault& fault) {
+  const auto add = [&](WarningCode code, std::string_view what) {
+    const std::string_view before = Extent{0, fault.span.bytes.begin}.of(document.text);
+    const bool counts_lines = document.fills_file && log.shows_next(code);
+    log.add(code, what, document.file,
+            document.line + (counts_lines ? std::ranges::count(before, '\n') : 0),
+            fault.span.bytes.of(document.text));
+  };
+  switch (fault.kind) {
+    case SpanFault::Kind::spaces:
+      return add(warning::span_spaces, "spans with white space at an end, which was left out");
+    case SpanFault::Kind::cuts_token:
+      return add(warning::span_cuts_token, "spans that cut a token, and so label all of it");
+    case SpanFault::Kind::overlaps:
+      return add(warning::span_overlaps, "spans that overlap a longer one, and so label nothing");
+  }
+}
+
+}  // namespace
+
+DocumentStream::DocumentStream(const std::filesystem::path& path,
+                               std::function<io::TextReader()> open, ReadOptions options)
+    : format_(format_of(path, options)),
+      options_(complete_options(std::move(options), format_, io::display_name(path))) {
+  if (!holds_text(format_)) {
+    throw InvalidArgument("only the formats text, spans and brat hold documents");
+  }
+  source_ = traits_of(format_).documents({path, std::move(open), options_, log_});
+}
+
+bool DocumentStream::read(std::vector<Document>& documents) {
+  documents.clear();
+  while (documents.empty() && source_) {
+    if (source_->read(documents)) continue;
+    source_.reset();
+    for (const Warning& found : log_.warnings()) {
+      if (options_.on_warning) options_.on_warning(found);
+    }
+  }
+  return !documents.empty();
+}
+
+bool DocumentStream::read(std::vector<Document>& documents, std::vector<Sequence>& sequences) {
+  const FeatureTemplate features = options_.model ? options_.model->feature_template()
+                                                  : options_.features.value_or(FeatureTemplate());
+  sequences.clear();
+  while (sequences.empty() && read(documents)) {
+    std::vector<std::vector<Sequence>> pieces(documents.size());
+    std::vector<std::vector<SpanFault>> faults(documents.size());
+    Team team(documents.size() < 64 ? 1 : resolve_threads(options_.threads));
+    team.for_each(documents.size(), [&](std::size_t i, int /*member*/) {
+      append_labelled_pieces(documents[i], features.resources().splitter(), pieces[i], faults[i]);
+    });
+    for (std::size_t i = 0; i < documents.size(); ++i) {
+      std::ranges::move(pieces[i], std::back_inserter(sequences));
+      for (const SpanFault& fault : faults[i]) log_fault(log_, documents[i], fault);
+    }
+  }
+  return !sequences.empty();
+}
+
+bool holds_text(Format format) { return traits_of(format).documents != nullptr; }
+
+DocumentReader::DocumentReader(const std::filesystem::path& path, ReadOptions options) {
+  const auto open = [&, encoding = options.encoding] { return io::TextReader(path, encoding); };
+  if (!options.format && !holds_text(format_of(path, options))) options.format = Format::text;
+  stream_ = std::make_unique<DocumentStream>(path, open, std::move(options));
+}
+
+DocumentReader::DocumentReader(DocumentReader&& other) noexcept = default;
+DocumentReader& DocumentReader::operator=(DocumentReader&& other) noexcept = default;
+DocumentReader::~DocumentReader() = default;
+
+bool DocumentReader::read(std::vector<Document>& documents) { return stream_->read(documents); }
+
+}  // namespace suitei::crf

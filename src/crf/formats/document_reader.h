@@ -1,0 +1,33 @@
+#pragma once
+
+#include <memory>
+
+#include "crf/formats/document_source.h"
+
+namespace suitei::crf {
+
+/// The documents of a file in any format that holds text. Its warnings are given at the end.
+class DocumentStream {
+ public:
+  /// `open` is called here, if at all.
+  DocumentStream(const std::filesystem::path& path, std::function<io::TextReader()> open,
+                 ReadOptions options);
+  DocumentStream(const DocumentStream&) = delete;
+  DocumentStream& operator=(const DocumentStream&) = delete;
+  ~DocumentStream() = default;
+
+  /// Replaces `documents` by at least one. Returns false at the end.
+  bool read(std::vector<Document>& documents);
+  /// The same, with at least one of their pieces, which refer to them.
+  bool read(std::vector<Document>& documents, std::vector<Sequence>& sequences);
+
+  [[nodiscard]] Format format() const { return format_; }
+
+ private:
+  Format format_;
+  ReadOptions options_;
+  AnnotationLog log_;
+  std::unique_ptr<DocumentSource> source_;
+};
+
+}  // namespace suitei::crf

@@ -1,0 +1,174 @@
+#include "crf/model/packing.h"
+
+#include <zlib.h>
+
+#include <algorithm>
+#include <cmath>
+#include <new>
+#include <utility>
+
+#include "crf/features/resources.h"
+#include "io/bytes/byte_source.h"
+#include "io/container/container.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+namespace {
+
+constexpr std::string_view packed_kind = "packed crf";
+constexpr std::size_t longest_shared_prefix = 127;
+constexpr int exponent_offset = 1100;
+
+/// Seven bits to a byte, lowest first.
+void put_count(std::string& bytes, std::uint64_t count) {
+  for (; count >= 0x80; count >>= 7U) bytes += static_cast<char>(count | 0x80U);
+  bytes += static_cast<char>(count);
+}
+
+/// Like things lie together, which helps deflate.
+struct PackedStreams {
+  std::string shared, sizes, names;
+  std::string counts, exponents, cells, codes;
+};
+
+/// A weight is its code times a power of two that the row shares. Long rows are those of frequent
+/// attributes, and get more digits.
+void pack_row(const ModelData& model, Range row, PackedStreams& streams) {
+  const std::span weights = model.weights.subspan(row.begin, row.size());
+  double largest = 0;
+  for (const double weight : weights) largest = std::max(largest, std::abs(weight));
+  const double top_code = weights.size() >= 4 ? 127 : 15;
+  const int exponent = largest == 0 ? 0 : std::ilogb(std::max(largest / top_code, 1e-300)) + 1;
+  std::size_t count = 0;
+  std::uint32_t next_cell = 0;
+  for (std::size_t k = row.begin; k < row.end; ++k) {
+    const long code = std::lround(std::ldexp(model.weights[k], -exponent));
+    if (code == 0) continue;
+    put_count(streams.cells, model.rows.cells[k] - next_cell);
+    next_cell = model.rows.cells[k] + 1;
+    streams.codes += static_cast<char>(code);
+    ++count;
+  }
+  put_count(streams.counts, count);
+  put_count(streams.exponents, exponent + exponent_offset);
+}
+
+std::string gzipped(std::string_view bytes) {
+  if (bytes.size() > UINT32_MAX / 2) throw InvalidArgument("the model is too large to compress");
+  z_stream stream{};
+  constexpr int gzip_window = 16 + MAX_WBITS;
+  if (deflateInit2(&stream, 6, Z_DEFLATED, gzip_window, 8, Z_DEFAULT_STRATEGY) != Z_OK)
+    throw std::bad_alloc();
+  std::string out(deflateBound(&stream, bytes.size()), '\0');
+  stream.next_in = reinterpret_cast<Bytef*>(const_cast<char*>(bytes.data()));
+  stream.avail_in = bytes.size();
+  stream.next_out = reinterpret_cast<Bytef*>(out.data());
+  stream.avail_out = out.size();
+  deflate(&stream, Z_FINISH);
+  out.resize(stream.total_out);
+  deflateEnd(&stream);
+  return out;
+}
+
+class PackedReader {
+ public:
+  PackedReader(const io::Container& container, const char* name)
+      : container_(container), rest_(container.array<char>(name)) {}
+
+  [[nodiscard]] bool done() const { return rest_.empty(); }
+
+  std::string_view take_bytes(std::size_t size) {
+    container_.require(size <= rest_.size(), "packed weights");
+    return {std::exchange(rest_, rest_.subspan(size)).data(), size};
+  }
+
+  std::uint32_t take_number(std::uint32_t most = UINT32_MAX) {
+    std::uint64_t count = 0;
+    for (unsigned shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
+      byte = static_cast<unsigned char>(take_bytes(1)[0]);
+      count |= std::uint64_t{byte & 0x7FU} << shift;
+      container_.require(shift < 35 && count <= most, "packed weights");
+    }
+    return count;
+  }
+
+ private:
+  const io::Container& container_;
+  std::span<const char> rest_;
+};
+
+StringTable unpack_names(const io::Container& container) {
+  PackedReader shared(container, "shared");
+  PackedReader sizes(container, "sizes");
+  PackedReader rests(container, "names");
+  require_memory(
+      static_cast<double>(container.array<char>("shared").size() * (longest_shared_prefix + 32)),
+      "opening the model");
+  StringTable names;
+  for (std::string name; !shared.done();) {
+    name.resize(shared.take_number(std::min(name.size(), longest_shared_prefix)));
+    names.intern(name += rests.take_bytes(sizes.take_number()));
+  }
+  return names;
+}
+
+}  // namespace
+
+std::string pack_model(const ModelData& model, std::span<const std::uint32_t> attributes) {
+  PackedStreams streams;
+  std::string_view previous;
+  for (const std::uint32_t attribute : attributes) {
+    const std::string_view name = model.attributes[attribute];
+    const std::size_t shared =
+        std::ranges::mismatch(name, previous.substr(0, longest_shared_prefix)).in1 - name.begin();
+    put_count(streams.shared, shared);
+    put_count(streams.sizes, name.size() - shared);
+    streams.names += name.substr(shared);
+    pack_row(model, model.rows.row(attribute), streams);
+    previous = name;
+  }
+  pack_row(model, model.rows.transition_row(), streams);
+  io::ContainerWriter writer(packed_kind);
+  save_template(model.features, writer);
+  writer.add("shared", streams.shared);
+  writer.add("sizes", streams.sizes);
+  writer.add("names", streams.names);
+  writer.add("counts", streams.counts);
+  writer.add("exponents", streams.exponents);
+  writer.add("cells", streams.cells);
+  writer.add("codes", streams.codes);
+  return gzipped(writer.to_bytes());
+}
+
+void unpack_model(ModelData& model, const std::string& source) {
+  const auto inflated =
+      io::gunzip(io::bytes_in_memory({model.packed.begin(), model.packed.end()}), source);
+  const io::Container container(io::Blob::hold(io::read_all(*inflated), source));
+  container.require_kind(packed_kind);
+  model.features = load_template(container);
+  model.attributes = model.keep(unpack_names(container)).index();
+
+  PackedReader counts(container, "counts");
+  PackedReader exponents(container, "exponents");
+  PackedReader gaps(container, "cells");
+  PackedReader codes(container, "codes");
+  std::vector<std::uint32_t> starts = {0};
+  std::vector<std::uint32_t> cells;
+  std::vector<double> weights;
+  while (!counts.done()) {
+    const int exponent =
+        static_cast<int>(exponents.take_number(2 * exponent_offset)) - exponent_offset;
+    std::uint32_t next_cell = 0;
+    for (const char code : codes.take_bytes(counts.take_number())) {
+      cells.push_back(next_cell + gaps.take_number());
+      next_cell = cells.back() + 1;
+      weights.push_back(std::ldexp(static_cast<std::int8_t>(code), exponent));
+    }
+    starts.push_back(cells.size());
+  }
+  model.rows.starts = model.keep(std::move(starts));
+  model.rows.cells = model.keep(std::move(cells));
+  model.weights = model.keep(std::move(weights));
+}
+
+}  // namespace suitei::crf

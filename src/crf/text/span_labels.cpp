@@ -1,0 +1,104 @@
+#include "crf/text/span_labels.h"
+
+#include <algorithm>
+#include <map>
+#include <ranges>
+
+#include "crf/text/pieces.h"
+#include "crf/text/unicode.h"
+
+namespace suitei::crf {
+namespace {
+
+/// Trimmed, in order and without repeats.
+std::vector<Span> tidy_spans(const Document& document, std::vector<SpanFault>& faults) {
+  std::vector<Span> spans;
+  for (const Span& span : *document.spans) {
+    const Extent bytes = trim_spaces(document.text, span.bytes);
+    const bool is_blank = bytes.begin == bytes.end;
+    if (is_blank || bytes != span.bytes) faults.push_back({SpanFault::Kind::spaces, span});
+    if (!is_blank) spans.push_back({bytes, span.type});
+  }
+  std::ranges::sort(spans);
+  spans.erase(std::unique(spans.begin(), spans.end()), spans.end());
+  return spans;
+}
+
+/// Those that no longer one overlaps, in order.
+std::vector<Span> outermost_spans(std::vector<Span> spans, std::vector<SpanFault>& faults) {
+  std::ranges::stable_sort(spans, std::greater{},
+                           [](const Span& span) { return span.bytes.end - span.bytes.begin; });
+  std::map<std::size_t, Span> by_end;
+  for (Span& span : spans) {
+    const auto next = by_end.upper_bound(span.bytes.begin);
+    if (next != by_end.end() && next->second.bytes.begin < span.bytes.end) {
+      faults.push_back({SpanFault::Kind::overlaps, std::move(span)});
+    } else {
+      const std::size_t end = span.bytes.end;
+      by_end.emplace(end, std::move(span));
+    }
+  }
+  spans.clear();
+  for (Span& span : by_end | std::views::values) spans.push_back(std::move(span));
+  return spans;
+}
+
+/// Gives each token, in order through the document, the label of the first span that it touches.
+class SpanLabeller {
+ public:
+  explicit SpanLabeller(std::vector<Span> spans) : spans_(std::move(spans)), hits_(spans_.size()) {}
+
+  void label(Sequence& piece, std::size_t offset) {
+    std::size_t open = spans_.size();
+    for (std::size_t t = 0; t < piece.size(); ++t) {
+      const Extent token{offset + piece.extent(t).begin, offset + piece.extent(t).end};
+      while (next_ < spans_.size() && spans_[next_].bytes.end <= token.begin) ++next_;
+      if (next_ == spans_.size() || spans_[next_].bytes.begin >= token.end) {
+        piece.add_label_at(t, "O");
+        continue;
+      }
+      piece.add_label_at(t, (open == next_ ? "I-" : "B-") + spans_[next_].type);
+      if (open != next_) hits_[next_].begin = token.begin;
+      hits_[next_].end = token.end;
+      open = next_;
+    }
+  }
+
+  void report(std::vector<SpanFault>& faults) const {
+    for (std::size_t i = 0; i < spans_.size(); ++i) {
+      if (hits_[i] != spans_[i].bytes) faults.push_back({SpanFault::Kind::cuts_token, spans_[i]});
+    }
+  }
+
+ private:
+  std::vector<Span> spans_;
+  /// What each span's labels cover.
+  std::vector<Extent> hits_;
+  std::size_t next_ = 0;
+};
+
+}  // namespace
+
+void append_labelled_pieces(const Document& document, const Tokenizer& tokenizer,
+                            std::vector<Sequence>& pieces, std::vector<SpanFault>& faults) {
+  const bool is_annotated = document.spans && document.labels.empty();
+  const std::vector<Span> spans = is_annotated ? tidy_spans(document, faults) : std::vector<Span>();
+  SpanLabeller labeller(outermost_spans(spans, faults));
+  auto span = spans.begin();
+  for (Pieces rest(document, tokenizer); !rest.done();) {
+    Sequence& piece = pieces.emplace_back();
+    const auto [begin, end] = rest.next(piece);
+    if (is_annotated) {
+      labeller.label(piece, begin);
+      std::vector<Span> own;
+      for (; span != spans.end() && span->bytes.begin < end; ++span) {
+        own.push_back({{span->bytes.begin - begin, span->bytes.end - begin}, span->type});
+      }
+      piece.set_spans(std::move(own));
+    }
+    if (piece.empty()) pieces.pop_back();
+  }
+  labeller.report(faults);
+}
+
+}  // namespace suitei::crf
