@@ -136,6 +136,17 @@ def test_a_time_keeps_its_unit(tmp_path):
         ml("y ~ fourier(day, 1, 7)").fit(DAYS)
 
 
+def test_a_partition_without_times_does_not_lose_the_unit(client, tmp_path):
+    (tmp_path / "0.csv").write_text("day,y\n,1\n")
+    DAYS.to_csv(tmp_path / "1.csv", index=False)
+    model = suitei.dask.fit_regression(client, ml("y ~ day"), tmp_path / "*.csv")
+    assert_allclose(model.predict(DAYS[:1]), 0.9)
+    (tmp_path / "digits.txt").write_text("day\n20240301\n")
+    with pytest.warns(SuiteiWarning) as caught:
+        model.predict(tmp_path / "digits.txt")
+    assert "numbers where the model has times" in str(caught[0].message)
+
+
 def test_a_model_without_a_unit_says_so():
     model = Regression.load(RELEASED / "models/regression/dates.suitei")
     with pytest.warns(SuiteiWarning, match="records no unit"):

@@ -67,7 +67,8 @@ std::vector<std::string> describe_columns(const Basis& basis) {
       part += (part.empty() ? "" : ":") + variable.label;
       if (variable.is_category) part += " (categories)";
       if (variable.is_logical && variable.expansion) part += " (false and true)";
-      if (!variable.order.empty()) part += fmt::format(" in the order {}", fmt::join(variable.order, ", "));
+      if (!variable.order.empty())
+        part += fmt::format(" in the order {}", fmt::join(variable.order, ", "));
     }
   }
   if (basis.offset) parts.push_back("the offset " + basis.offset->label);
@@ -123,15 +124,25 @@ void Basis::check_same_terms(const Basis& other) const {
   for (const Input& input : inputs) {
     const double our_unit = io::seconds_in_unit(input.type);
     const double their_unit = io::seconds_in_unit(other.facts.column(input.name).type);
+    const bool one_is_empty = input.type == io::ColumnType::unknown ||
+                              other.facts.column(input.name).type == io::ColumnType::unknown;
+    if (one_is_empty && our_unit + their_unit > 0) {
+      throw InvalidArgument(
+          fmt::format("cannot merge: only one side has seen that '{}' holds times",
+                      printable(input.name)),
+          "start both from one merged Design");
+    }
     if (input.numeric && our_unit * their_unit > 0 && our_unit != their_unit) {
       throw InvalidArgument(fmt::format("cannot merge: one side counts '{}' in days, the other in "
-                                        "seconds", printable(input.name)),
+                                        "seconds",
+                                        printable(input.name)),
                             "add the rows to one of the models instead, which converts them");
     }
   }
   if (facts.ranges != other.facts.ranges || facts.moments != other.facts.moments) {
     throw InvalidArgument(
-        fmt::format("cannot merge: {} was measured on different ranges", printable(measured.empty() ? "a term" : measured.begin()->first)),
+        fmt::format("cannot merge: {} was measured on different ranges",
+                    printable(measured.empty() ? "a term" : measured.begin()->first)),
         "give the figures in the formula, as in rbf(x, 10, 0, 100) or scale(x, 50, 10)");
   }
 }

@@ -34,9 +34,8 @@ std::unique_ptr<Source> Source::open(const Data& data, std::vector<std::string> 
                                      bool keep_empty_rows) {
   const auto* file = std::get_if<CsvFile>(&data);
   if (file == nullptr) return open_table(std::get<0>(data).get());
-  return open_file(
-      *file, io::TableOptions{file->separator, file->decimal, file->missing, std::move(expected),
-                              keep_empty_rows});
+  return open_file(*file, io::TableOptions{file->separator, file->decimal, file->missing,
+                                           std::move(expected), keep_empty_rows});
 }
 
 std::size_t Source::index_of(const std::string& name) const {
@@ -79,11 +78,20 @@ void Source::warn(Warning warning) {
 }
 
 io::ColumnType Source::reading_of(const Input& input, io::ColumnType found) {
-  if (io::seconds_in_unit(input.type) > 0) return input.type;
-  if (input.type == io::ColumnType::number && io::seconds_in_unit(found) > 0) {
+  if (io::seconds_in_unit(input.type) > 0) {
+    // An array can hold a time in no other way, but a file can.
+    if (found == io::ColumnType::number && reader() != nullptr) {
+      warn(warning::time_unit(fmt::format(
+          "column '{}' holds numbers where the model has times; they were taken as {} since 1970",
+          printable(input.name), input.type == io::ColumnType::days ? "days" : "seconds")));
+    }
+    return input.type;
+  }
+  if (io::seconds_in_unit(found) > 0) {
     warn(warning::time_unit(fmt::format(
         "column '{}' holds times, but the model records no unit for it; they were counted in {} "
-        "since 1970", printable(input.name), found == io::ColumnType::days ? "days" : "seconds")));
+        "since 1970",
+        printable(input.name), found == io::ColumnType::days ? "days" : "seconds")));
   }
   const bool is_logical = input.type == io::ColumnType::logical || found == io::ColumnType::logical;
   return is_logical ? io::ColumnType::logical : io::ColumnType::number;
