@@ -88,9 +88,42 @@ def warm_start() -> None:
     )
 
 
+def harder_gradients() -> None:
+    """An iteration on chunk with transitions that depend on the input, and with unknown labels."""
+    whole = SHARED / "data/conll2000/train.txt.gz"
+    plain = SHARED / "data/templates/crfpp/crfpp-chunking.template"
+    edges, partial = CACHE / "edges.template", CACHE / "partial.txt"
+    edges.write_bytes(plain.read_bytes() + b"\nB01:%x[0,1]\n")
+    rng = random.Random(0)
+    partial.write_bytes(
+        b"\n".join(
+            line.rsplit(maxsplit=1)[0] + b" ?" if line.strip() and rng.random() < 1 / 3 else line
+            for line in gzip.decompress(whole.read_bytes()).splitlines()
+        )
+    )
+
+    def seconds(data: Path, *flags: object) -> float:
+        short, long = (train(data, *flags, "--c2", 1, "--max-iterations", n) for n in (2, 19))
+        return float(long.json["seconds"] - short.json["seconds"])
+
+    usual = seconds(whole, "--template", plain)
+    cases = [
+        ("With B01:%x[0,1]", seconds(whole, "--template", edges)),
+        (
+            "A third of the labels unknown",
+            seconds(partial, "--template", plain, "--unknown-label", "?"),
+        ),
+    ]
+    print_table(
+        ["chunk", "An iteration, over a plain one"],
+        [(what, f"{time / usual:.2f}") for what, time in cases],
+    )
+
+
 if __name__ == "__main__":
     CACHE.mkdir(parents=True, exist_ok=True)
     print(f"{machine()}\n")
     shapes()
     if SHARED.exists():
         warm_start()
+        harder_gradients()

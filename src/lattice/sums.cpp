@@ -86,7 +86,7 @@ class Summation {
     }
     std::array<double, group_width> sums{};
     if (!fill_slots(group, targeted, sums)) return false;
-    const std::span<const Real> terms = batch_->forward(widths_, reference_.data());
+    const std::span<const Real> terms = batch_->forward(widths_, reference_.data(), nullptr);
     if (!std::ranges::all_of(terms, [](Real term) { return std::abs(term) < 1e30; })) return false;
     for_each_slot(
         widths_, [&](std::size_t slot, std::size_t, std::size_t row) { sums[row] += terms[slot]; });

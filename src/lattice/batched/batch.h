@@ -6,12 +6,26 @@
 #include <memory>
 #include <span>
 
+#include "base/memory.h"
+
 #define SUITEI_UNROLL _Pragma("GCC unroll 16")
 
 namespace suitei::lattice {
 
 /// How many floats a vector holds in a Batch with this many labels.
 [[nodiscard]] std::size_t batch_lanes(std::size_t labels);
+
+/// Transitions that vary from step to step. Each array is a run of labels x stride matrices.
+template <class Real>
+struct VaryingSteps {
+  /// By slot: the matrix that leads into it.
+  const std::uint32_t* matrix_of = nullptr;
+  /// Padded with 0.
+  AlignedVector<Real> scores;
+  /// A transition's expected count is its factor times its sum.
+  AlignedVector<Real> factors;
+  AlignedVector<Real> sums;
+};
 
 /// Sums over the paths of several sequences in step, which makes the recurrences matrix products.
 /// It is far quicker than a Lattice, but takes moderate transitions only. Call it under
@@ -37,16 +51,22 @@ class Batch {
   [[nodiscard]] virtual double transition(std::size_t cell) const = 0;
   [[nodiscard]] virtual double shift() const = 0;
 
+  /// Shifts each matrix of scores, sets its factors and clears its sums. Fails as
+  /// set_transitions().
+  [[nodiscard]] virtual bool prepare(VaryingSteps<Real>& steps) const = 0;
+
   /// The slots, to fill with scores before forward(). After backward() they hold the marginals.
   [[nodiscard]] virtual Real* slots() = 0;
 
   /// Returns a term for each slot. A sequence's terms sum to its log Z, less the scores of the
-  /// labels `reference`, one for each slot, unless that is null.
+  /// labels `reference`, one for each slot. `steps`, if not null, replace the transitions.
   virtual std::span<const Real> forward(std::span<const std::uint32_t> widths,
-                                        const std::uint16_t* reference) = 0;
+                                        const std::uint16_t* reference,
+                                        VaryingSteps<Real>* steps) = 0;
   /// Finds the marginals and adds to the pair counts, both times each sequence's weight.
   virtual void backward(std::span<const std::uint32_t> widths, const double* weights) = 0;
-  /// The expected count of each transition, labels x stride. Call it once, after the last batch.
+  /// The expected count of each transition, labels x stride. Call it once for each
+  /// set_transitions().
   [[nodiscard]] virtual std::span<const double> pair_counts() = 0;
 };
 

@@ -46,20 +46,24 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
 
  public:
   BatchKernel(std::size_t labels, std::size_t most_slots, std::size_t most_width)
-      : labels_(labels), stride_(round_up(labels, batch_lanes(labels))) {
+      : labels_(labels),
+        stride_(round_up(labels, batch_lanes(labels))),
+        pair_counts_(labels * stride_),
+        memory_((3 * labels + 3 * most_slots + most_width) * stride_ +
+                2 * round_up(most_slots, 16)) {
     const std::size_t matrix = labels_ * stride_;
     const std::size_t slots = most_slots * stride_;
     const std::size_t per_slot = round_up(most_slots, 16);
-    memory_.resize(3 * matrix + 3 * slots + most_width * stride_ + 2 * per_slot);
     Real* next = memory_.data();
     const auto take = [&](std::size_t count) { return std::exchange(next, next + count); };
     forward_matrix_ = take(matrix);
     backward_matrix_ = take(matrix);
     pair_sums_ = take(matrix);
+    beta_ = take(most_width * stride_);
+    std::fill(memory_.data(), next, 0);
     emissions_ = take(slots);
     alpha_ = take(slots);
     next_u_ = take(slots);
-    beta_ = take(most_width * stride_);
     inverse_sums_ = take(per_slot);
     margins_ = take(per_slot);
   }
@@ -76,7 +80,8 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
         forward_matrix_[i * stride_ + j] = backward_matrix_[j * stride_ + i] = factor;
       }
     }
-    pair_counts_.assign(labels_ * stride_, 0);
+    flush_pair_sums();
+    std::ranges::fill(pair_counts_, 0);
     return true;
   }
 
@@ -84,13 +89,41 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
     return std::log(double{forward_matrix_[cell]});
   }
   [[nodiscard]] double shift() const override { return middle_; }
+
+  bool prepare(VaryingSteps<Real>& steps) const override {
+    const std::size_t size = labels_ * stride_;
+    steps.factors.resize(steps.scores.size());
+    steps.sums.assign(steps.scores.size(), 0);
+    for (std::size_t first = 0; first < steps.scores.size(); first += size) {
+      Real* const scores = &steps.scores[first];
+      Vec low = hn::Load(d, scores);
+      Vec high = low;
+      for (std::size_t i = lanes; i < size; i += lanes) {
+        low = hn::Min(low, hn::Load(d, scores + i));
+        high = hn::Max(high, hn::Load(d, scores + i));
+      }
+      high = hn::MaxOfLanes(d, high);
+      if (hn::GetLane(hn::Sub(high, hn::MinOfLanes(d, low))) > max_spread) return false;
+      Real* const factors = &steps.factors[first];
+      for (std::size_t i = 0; i < size; i += lanes) {
+        const Vec shifted = hn::Sub(hn::Load(d, scores + i), high);
+        hn::Store(shifted, d, scores + i);
+        hn::Store(exp_of_negative(shifted), d, factors + i);
+      }
+    }
+    return true;
+  }
+
   Real* slots() override { return emissions_; }
 
-  std::span<const Real> forward(Widths widths, const std::uint16_t* reference) override {
+  std::span<const Real> forward(Widths widths, const std::uint16_t* reference,
+                                VaryingSteps<Real>* steps) override {
+    steps_ = steps;
     slots_ = std::accumulate(widths.begin(), widths.end(), std::size_t{0});
     exponentiate(reference);
     run_forward(widths);
     std::fill(inverse_sums_ + slots_, inverse_sums_ + round_up(slots_, lanes), 1);
+    std::fill(margins_ + slots_, margins_ + round_up(slots_, lanes), 0);
     for (std::size_t slot = 0; slot < slots_; slot += lanes) {
       const Vec log = hn::Log(d, hn::LoadU(d, inverse_sums_ + slot));
       hn::StoreU(hn::Sub(hn::LoadU(d, margins_ + slot), log), d, margins_ + slot);
@@ -100,7 +133,7 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
 
   void backward(Widths widths, const double* weights) override {
     run_backward(widths, weights);
-    count_transitions();
+    if (steps_ == nullptr) count_transitions();
   }
 
   std::span<const double> pair_counts() override {
@@ -160,7 +193,7 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
       Vec top = hn::Load(d, row);
       for (std::size_t j = lanes; j < stride; j += lanes) top = hn::Max(top, hn::Load(d, row + j));
       top = hn::MaxOfLanes(d, top);
-      margin[slot] = hn::GetLane(top) - (reference == nullptr ? 0 : row[reference[slot]]);
+      margin[slot] = hn::GetLane(top) - row[reference[slot]];
       for (std::size_t j = 0; j < stride; j += lanes) {
         hn::Store(hn::Sub(hn::Load(d, row + j), top), d, row + j);
       }
@@ -180,6 +213,13 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
       Real* alpha = alpha_ + slot * stride;
       if (slot == 0) {
         std::fill_n(alpha, width * stride, 1);
+      } else if (steps_ != nullptr) {
+        for (std::size_t row = 0; row < width; ++row) {
+          Real* const out = alpha + row * stride;
+          multiply(d, Product<Real>{out - widths[step - 1] * stride, stride, 1,
+                                    &steps_->factors[matrix_at(slot + row)], out, 1, labels_,
+                                    stride, false});
+        }
       } else {
         multiply(d, Product<Real>{alpha - widths[step - 1] * stride, stride, 1, forward_matrix_,
                                   alpha, width, labels_, stride, false});
@@ -203,6 +243,29 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
     }
   }
 
+  [[nodiscard]] std::size_t matrix_at(std::size_t slot) const {
+    return steps_->matrix_of[slot] * labels_ * stride_;
+  }
+
+  /// b = M u for one slot whose next step has a matrix of its own, which also gets its pairs.
+  HWY_INLINE void step_back(std::size_t slot, std::size_t matrix, Real* HWY_RESTRICT beta) {
+    const std::size_t stride = stride_;
+    const Real* const u = next_u_ + slot * stride;
+    const Real* factors = &steps_->factors[matrix];
+    Real* sums = &steps_->sums[matrix];
+    for (const Real alpha : std::span(alpha_ + slot * stride, labels_)) {
+      Vec total = hn::Zero(d);
+      for (std::size_t j = 0; j < stride; j += lanes) {
+        const Vec next = hn::Load(d, u + j);
+        total = hn::MulAdd(hn::Load(d, factors + j), next, total);
+        hn::Store(hn::MulAdd(hn::Set(d, alpha), next, hn::Load(d, sums + j)), d, sums + j);
+      }
+      *beta++ = hn::GetLane(hn::SumOfLanes(d, total));
+      factors += stride;
+      sums += stride;
+    }
+  }
+
   /// Leaves u[t] in next_u_ at the slot of t - 1, and the marginals in emissions_.
   HWY_NOINLINE void run_backward(Widths widths, const double* weights) {
     const std::size_t stride = stride_;
@@ -212,8 +275,14 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
       const std::size_t width = widths[step];
       first -= width;
       Real* const next_u = next_u_ + first * stride;
-      multiply(d, Product<Real>{next_u, stride, 1, backward_matrix_, beta_, continuing, labels_,
-                                stride, false});
+      if (steps_ == nullptr) {
+        multiply(d, Product<Real>{next_u, stride, 1, backward_matrix_, beta_, continuing, labels_,
+                                  stride, false});
+      } else {
+        for (std::size_t row = 0; row < continuing; ++row) {
+          step_back(first + row, matrix_at(first + width + row), beta_ + row * stride);
+        }
+      }
       for (std::size_t row = continuing; row < width; ++row) {
         std::fill_n(beta_ + row * stride, stride, static_cast<Real>(weights[row]));
         std::fill_n(next_u + row * stride, stride, 0);
@@ -260,9 +329,10 @@ class BatchKernel final : public Batch<hn::TFromD<Tag>> {
   std::size_t stride_;
   std::size_t slots_ = 0;
   std::size_t unflushed_slots_ = 0;
+  VaryingSteps<Real>* steps_ = nullptr;
   Real middle_ = 0;
   AlignedVector<double> pair_counts_;
-  AlignedVector<Real> memory_;
+  Buffer<Real> memory_;
   /// M, its transpose and transpose(a) u, each labels x stride.
   Real *forward_matrix_, *backward_matrix_, *pair_sums_;
   /// A row for each slot; beta_ holds one step only.

@@ -323,7 +323,7 @@ TEST(Online, RefusesOptionsOutOfRange) {
   };
   EXPECT_THAT(error_for(Algorithm::sgd, {.calibration_rate = 1}), HasSubstr("calibration_rate"));
   EXPECT_THAT(error_for(Algorithm::perceptron, {.epsilon = -1}), HasSubstr("epsilon"));
-  EXPECT_THAT(error_for(Algorithm::passive_aggressive, {.pa_type = 3}), HasSubstr("0, 1 or 2"));
+  EXPECT_THAT(error_for(Algorithm::passive_aggressive, {.pa_type = 3}), HasSubstr("from 0 to 2"));
   EXPECT_THAT(error_for(Algorithm::arow, {.arow_gamma = 0}), HasSubstr("arow_gamma"));
 }
 

@@ -16,6 +16,8 @@ struct CorpusShape {
   /// Some labels unknown, and some tokens restricted.
   bool partial = false;
   std::uint64_t seed = 1;
+  /// Transitions that depend on the input.
+  bool edges = false;
 };
 
 /// Has frequent and rare attributes, twins, weighted sequences and a repeated one.
@@ -34,6 +36,7 @@ inline std::vector<crf::Sequence> random_sequences(const CorpusShape& shape) {
           .add_attribute(name("hint", (label + random.below(2)) % 5), value(40))
           .add_attribute(name("rare", rare), twin_value)
           .add_attribute(name("twin", rare), twin_value);
+      if (shape.edges) sequence.add_column(name("w", rare % 3)).add_column(name("v", rare));
       const std::uint64_t kind = shape.partial ? random.below(8) : 7;
       if (kind > 0) sequence.add_label(name("L", label));
       if (kind == 1) sequence.add_label("L0");
@@ -52,7 +55,11 @@ inline crf::Corpus ready_made_corpus(std::span<const crf::Sequence> sequences = 
 }
 
 inline crf::Corpus random_corpus(const CorpusShape& shape) {
-  crf::Corpus corpus = ready_made_corpus(random_sequences(shape));
+  crf::Corpus corpus = ready_made_corpus();
+  if (shape.edges) {
+    corpus = crf::Corpus(crf::FeatureTemplate::parse("B1:%x[0,0]\nB2:%x[-1,1]\n*3:%x[0,1]\nB\n"));
+  }
+  corpus.add(random_sequences(shape));
   for (std::size_t label = 0; label < shape.labels; ++label) {
     corpus.add_label("L" + std::to_string(label));
   }

@@ -135,8 +135,29 @@ TEST(Shard, MatchesEnumerationWithUnknownAndRestrictedLabels) {
   }
 }
 
+TEST(Shard, MatchesEnumerationWithTransitionsThatDependOnTheInput) {
+  for (const std::size_t labels : {2, 5, 9, 17, 33}) {
+    SCOPED_TRACE(labels);
+    const CorpusShape shape{.labels = labels,
+                            .sequences = 20,
+                            .longest = labels < 10 ? 3U : 2U,
+                            .valued = labels == 5,
+                            .partial = labels != 9,
+                            .edges = true};
+    ShardCase(shape, FeatureSet::observed, 1).expect_enumeration();
+    if (labels < 10) ShardCase(shape, FeatureSet::all, 1).expect_enumeration();
+  }
+  for (const double spread : {4.0, 40.0, 500.0}) {
+    ShardCase({.labels = 4, .partial = true, .edges = true}, FeatureSet::all, spread)
+        .expect_enumeration();
+  }
+}
+
 TEST(Shard, MatchesTheGeneralLatticeOnManyAndLongSequences) {
   ShardCase({.labels = 22, .sequences = 300, .longest = 12}, FeatureSet::observed, 1)
+      .expect_general_lattice();
+  ShardCase({.labels = 11, .sequences = 100, .longest = 9, .partial = true, .edges = true},
+            FeatureSet::observed, 1)
       .expect_general_lattice();
   ShardCase({.labels = 11, .sequences = 5, .longest = 4000, .valued = true}, FeatureSet::observed,
             1)

@@ -182,6 +182,27 @@ TEST(Train, WarmStartGrowsTheModelAndReachesTheSameOptimumSooner) {
   EXPECT_EQ(only_new.labels().size(), 7);
 }
 
+// A run with CRFsuite's rule takes no stochastic pass.
+TEST(Train, AStochasticStartEndsAtTheSameMinimum) {
+  for (const bool is_plain : {true, false}) {
+    const Corpus corpus = random_corpus(
+        {.labels = 4, .sequences = 4200, .longest = 9, .valued = !is_plain, .edges = !is_plain});
+    TrainOptions options =
+        with([&](auto& o) { o.c1 = is_plain ? 0 : 0.5, o.c2 = 1, o.threads = 2; });
+    std::vector<double> gradient_norms;
+    options.on_progress = [&](const Progress& progress) {
+      gradient_norms.push_back(progress.gradient_norm);
+      return true;
+    };
+    const TrainResult started = train(corpus, options);
+    EXPECT_EQ(std::ranges::count(gradient_norms, 0.0), 11);
+    EXPECT_EQ(started.stop_reason, StopReason::converged);
+    EXPECT_EQ(train(corpus, options).objective, started.objective);
+    options.crfsuite_stopping = CrfsuiteStopping{.delta = 1e-6};
+    EXPECT_NEAR(started.objective / train(corpus, options).objective, 1, 1e-4);
+  }
+}
+
 TEST(Train, ResumesFromACheckpoint) {
   const test::ScratchDirectory scratch;
   const Corpus corpus = random_corpus({.labels = 6, .sequences = 80, .longest = 8});

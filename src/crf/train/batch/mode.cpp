@@ -4,6 +4,7 @@
 #include <cmath>
 #include <optional>
 
+#include "crf/train/batch/stochastic_start.h"
 #include "optimize/gap_estimate.h"
 
 namespace suitei::crf {
@@ -30,6 +31,7 @@ class ModeSearch {
   Solution run(std::span<double> x) {
     stop_reason_ = monitor_.stop_reason();
     if (space_.variables == 0) stop_reason_ = StopReason::converged;
+    if (!stop_reason_ && gains_by_descent(x)) start(x);
     if (!stop_reason_ && !is_small_) descend<float>(x);
     if (!stop_reason_ && !descend<double>(x)) {
       // Rounding stops the line search at the minimum too.
@@ -47,12 +49,37 @@ class ModeSearch {
     return space_.variables > 2'000'000 ? 6 : 10;
   }
 
+  /// Patience and CRFsuite's rule judge each step, so they get L-BFGS's steps only.
+  [[nodiscard]] bool gains_by_descent(std::span<const double> x) const {
+    const int limit = options_.max_iterations;
+    return space_.corpus_size.tokens >= 20'000 && options_.c2 > 0 && options_.patience == 0 &&
+           !options_.crfsuite_stopping && (limit == 0 || limit >= 2 * stochastic_passes) &&
+           std::ranges::count(x, 0.0) == std::ssize(x);
+  }
+
+  void start(std::span<double> x) {
+    const auto report = [&](double value, std::span<const float> point) {
+      const Norms norms =
+          monitor_.wants_norms() ? measure<float>({.x = point, .gradient = point}) : Norms{};
+      Progress progress;
+      progress.iteration = ++mode_.iterations;
+      progress.objective = value;
+      progress.weight_norm = std::sqrt(norms.weight_square);
+      progress.active_features = norms.active;
+      progress.evaluations = 1;
+      return monitor_.observe(progress, [&] { return space_.to_weights(point); });
+    };
+    // Descent has settled the rare features, which the preconditioner is there to hurry.
+    if (start_stochastically(space_, likelihood_, options_, team_, x, report)) root_ = 0.1F;
+    stop_reason_ = monitor_.stop_reason();
+  }
+
   template <class Real>
   bool descend(std::span<double> x) {
     values_.clear();
     return optimize::minimize<Real>(
         [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
-        make_coordinates(space_, options_.c1, options_.c2), x, memories(), team_,
+        make_coordinates(space_, options_.c1, options_.c2, root_), x, memories(), team_,
         [&](const optimize::Iterate<Real>& iterate) {
           stop_reason_ = judge(iterate);
           return !stop_reason_ && (std::is_same_v<Real, double> || float_suffices());
@@ -154,6 +181,7 @@ class ModeSearch {
   Monitor& monitor_;
   bool is_small_;
   double tolerance_;
+  float root_ = 0.15F;
   /// The objective after each iteration in the present precision.
   std::vector<double> values_;
   double gap_bound_ = 0;

@@ -14,7 +14,9 @@ template <class Real>
 struct KernelMemory {
   AlignedVector<Real> weights;
   AlignedVector<Real> gradient;
-  std::unique_ptr<lattice::Batch<Real>> paths;
+  /// All the paths, and those that agree with labels that are partly known.
+  std::unique_ptr<lattice::Batch<Real>> paths, targets;
+  lattice::VaryingSteps<Real> steps;
 };
 
 /// Returns the weighted negative log-likelihood of the batches at `memory.weights`, and if asked
@@ -24,5 +26,11 @@ struct KernelMemory {
                                                bool with_gradient);
 [[nodiscard]] std::optional<double> run_kernel(const Batches& batches, KernelMemory<double>& memory,
                                                bool with_gradient);
+
+/// Stochastic descent: after each batch in `order`, adds its gradient times `memory.gradient`,
+/// which holds minus each weight's rate, to `memory.weights`. Returns the losses met, or fails
+/// likewise.
+[[nodiscard]] std::optional<double> run_descent(const Batches& batches, KernelMemory<float>& memory,
+                                                std::span<const std::uint32_t> order);
 
 }  // namespace suitei::crf

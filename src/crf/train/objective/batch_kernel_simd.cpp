@@ -1,10 +1,8 @@
-// From weights to a batch's label scores, through the lattice, and back to the gradient.
-
 #include "crf/train/objective/batch_kernel.h"
 
 #include <algorithm>
-#include <array>
 #include <type_traits>
+#include <utility>
 
 #include "base/simd.h"
 
@@ -13,210 +11,255 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "crf/train/objective/scoring-inl.h"
+
 HWY_BEFORE_NAMESPACE();
 namespace suitei::crf::HWY_NAMESPACE {
-namespace hn = hwy::HWY_NAMESPACE;
 
-/// Reads SplitValues in the kernel's precision; without `Valued`, every value is 1.
-template <class Real, bool Valued>
-class ValueReader {
- public:
-  explicit ValueReader(const SplitValues& values)
-      : high_(values.high.data()), low_(values.low.empty() ? nullptr : values.low.data()) {}
-
-  HWY_INLINE Real operator[](std::size_t i) const {
-    if constexpr (!Valued) return 1;
-    if (std::is_same_v<Real, float> || low_ == nullptr) return high_[i];
-    return static_cast<Real>(high_[i]) + low_[i];
-  }
-
-  /// sum + value i * v
-  template <class Tag>
-  HWY_INLINE hn::Vec<Tag> add(Tag d, std::size_t i, hn::Vec<Tag> v, hn::Vec<Tag> sum) const {
-    return Valued ? hn::MulAdd(hn::Set(d, (*this)[i]), v, sum) : hn::Add(v, sum);
-  }
-
- private:
-  const float* high_;
-  const float* low_;
-};
-
-template <class Tag, bool Valued>
-struct Scoring {
+/// Takes batches from the weights to their scores, through the lattice, and back to the sink.
+template <class Tag, bool Descends>
+class Pass {
   using Real = hn::TFromD<Tag>;
+  using Paths = lattice::Batch<Real>;
+  using Out = Sink<Real, Descends>;
+  using Widths = std::span<const std::uint32_t>;
   static constexpr Tag d{};
-  static constexpr std::size_t lanes = hn::MaxLanes(d);
 
-  /// Each slot's score starts from `padding`.
-  static void gather(const Batches& all, const Batches::Batch& batch, const Real* weights,
-                     const Real* padding, Real* scores) {
-    gather_panels<4>(all, batch, weights, padding, scores, 0);
-    for_each_single(all, batch, weights, scores,
-                    [](Real value, const Real& weight, Real& score) { score += value * weight; });
+ public:
+  Pass(const Batches& all, KernelMemory<Real>& memory, bool with_gradient)
+      : all_(all),
+        memory_(memory),
+        sink_{(Descends ? memory.weights : memory.gradient).data(), memory.gradient.data()},
+        with_gradient_(with_gradient),
+        valued_(!all.dense_values.high.empty() || !all.single_values.high.empty()),
+        padding_(all.stride, Paths::never),
+        gold_pairs_(all.labels * all.stride),
+        varying_slopes_(gold_pairs_.size()),
+        step_slopes_(gold_pairs_.size()) {
+    std::fill_n(padding_.begin(), all.labels, 0);
+    if (!memory.paths) memory.paths = Paths::make(all.labels, all.most_slots, all.most_width);
+    if (!memory.targets && !all.candidates.empty()) {
+      memory.targets = Paths::make(all.labels, all.most_slots, all.most_width);
+    }
   }
 
-  static void scatter(const Batches& all, const Batches::Batch& batch, const Real* residuals,
-                      Real* gradient) {
-    scatter_panels<4>(all, batch, residuals, gradient, 0);
-    for_each_single(all, batch, gradient, residuals,
-                    [](Real value, Real& sum, const Real& residual) { sum += value * residual; });
+  [[nodiscard]] double loss() const { return loss_; }
+
+  /// Large scores lose absolute precision.
+  [[nodiscard]] bool scores_are_moderate() const {
+    constexpr double max_score = std::is_same_v<Real, float> ? 2e4 : 1e100;
+    const auto bound = hn::Set(d, static_cast<Real>(max_score / std::max(1.0, all_.largest_reach)));
+    auto within = hn::Le(hn::Zero(d), bound);
+    for (std::size_t i = 0; i < memory_.weights.size(); i += hn::MaxLanes(d)) {
+      within = hn::And(within, hn::Le(hn::Abs(hn::Load(d, &memory_.weights[i])), bound));
+    }
+    return hn::AllTrue(d, within) && all_.largest_reach < 1e30;
+  }
+
+  /// The plain transitions are read here, and get their derivatives in finish().
+  [[nodiscard]] bool start() {
+    const Real* const plain = memory_.weights.data();
+    return memory_.paths->set_transitions(plain) &&
+           (!memory_.targets || memory_.targets->set_transitions(plain));
+  }
+
+  [[nodiscard]] bool add(const Batches::Batch& batch) {
+    const Widths widths = Widths(all_.widths).subspan(batch.steps.begin, batch.steps.size());
+    weights_.resize(widths.front());
+    for (std::size_t row = 0; row < weights_.size(); ++row) {
+      // A sequence that stands for hundreds would throw descent far off.
+      const double weight = all_.weights[batch.first_weight + row];
+      weights_[row] = Descends ? std::min(weight, 4.0) : weight;
+    }
+    steps_ = batch.matrices.size() > 0 ? &memory_.steps : nullptr;
+    if (steps_ != nullptr && !score_steps(batch)) return false;
+    Real* const slots = memory_.paths->slots();
+    (valued_ ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather)(
+        all_, batch, memory_.weights.data(), padding_.data(), slots);
+    const bool is_partial = batch.candidates.size() > 0;
+    if (is_partial) score_targets(batch);
+    sum_paths(*memory_.paths, batch, widths);
+    is_partial ? subtract_targets(batch, widths) : subtract_gold(batch, widths);
+    if (!with_gradient_) return true;
+    valued_ ? Scoring<Tag, true>::scatter(all_, batch, slots, sink_)
+            : Scoring<Tag, false>::scatter(all_, batch, slots, sink_);
+    if (steps_ != nullptr) scatter_steps(batch);
+    return true;
+  }
+
+  void finish() {
+    const std::span<const double> expected = memory_.paths->pair_counts();
+    const auto agreed =
+        memory_.targets ? memory_.targets->pair_counts() : std::span<const double>();
+    for (std::size_t i = 0; i < expected.size(); ++i) {
+      const double gold = std::exchange(gold_pairs_[i], 0);
+      if (gold != 0) loss_ -= gold * memory_.paths->transition(i);
+      const double others = std::exchange(varying_slopes_[i], 0) + (agreed.empty() ? 0 : agreed[i]);
+      if (with_gradient_) sink_.add(i, static_cast<Real>(expected[i] - gold + others));
+    }
   }
 
  private:
-  template <class Local, class Cell, class Visit>
-  static HWY_INLINE void for_each_single(const Batches& all, const Batches::Batch& batch,
-                                         Local* locals, Cell* slots, Visit visit) {
-    const ValueReader<Real, Valued> values(all.single_values);
-    const std::uint32_t* const weight_at = all.single_weights.data();
-    const std::uint16_t* const cell_at = all.single_cells.data();
-    for (const Batches::Page page :
-         std::span(all.pages).subspan(batch.pages.begin, batch.pages.size())) {
-      Cell* const cells = slots + page.slot * all.stride;
-#pragma GCC unroll 4
-      for (std::size_t i = page.singles.begin; i < page.singles.end; ++i) {
-        __builtin_prefetch(locals + weight_at[i + Batches::lookahead]);
-        visit(values[i], locals[weight_at[i]], cells[cell_at[i]]);
-      }
-    }
-  }
-
-  template <std::size_t Vectors>
-  static HWY_INLINE void prefetch_row(const Real* row) {
-    SUITEI_UNROLL for (std::size_t i = 0; i < Vectors * lanes; i += 64 / sizeof(Real)) {
-      __builtin_prefetch(row + i);
-    }
-  }
-
-  static std::span<const Batches::DenseGroup> groups(const Batches& all,
-                                                     const Batches::Batch& batch) {
-    return std::span(all.dense_groups).subspan(batch.slots.begin, batch.slots.size());
-  }
-
-  /// Takes `Vectors` vectors of every row at a time, and leaves the rest to narrower panels.
-  template <std::size_t Vectors>
-  static void gather_panels(const Batches& all, const Batches::Batch& batch, const Real* weights,
-                            const Real* padding, Real* scores, std::size_t column) {
-    const ValueReader<Real, Valued> values(all.dense_values);
-    const std::uint32_t* const rows = all.dense_rows.data();
-    const std::size_t stride = all.stride;
-    for (; column + Vectors * lanes <= stride; column += Vectors * lanes) {
-      std::size_t i = batch.dense.begin;
-      for (const Batches::DenseGroup group : groups(all, batch)) {
-        std::array<hn::Vec<Tag>, Vectors> sums;
-        SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-          sums[v] = hn::Load(d, padding + column + v * lanes);
-        }
-        for (const std::size_t end = i + group.rows; i < end; ++i) {
-          prefetch_row<Vectors>(weights + column + rows[i + Batches::lookahead]);
-          const Real* const row = weights + column + rows[i];
-          SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-            sums[v] = values.add(d, i, hn::Load(d, row + v * lanes), sums[v]);
-          }
-        }
-        SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-          hn::Store(sums[v], d, scores + group.slot * stride + column + v * lanes);
-        }
-      }
-    }
-    if constexpr (Vectors > 1) {
-      gather_panels<Vectors - 1>(all, batch, weights, padding, scores, column);
-    }
-  }
-
-  template <std::size_t Vectors>
-  static void scatter_panels(const Batches& all, const Batches::Batch& batch, const Real* residuals,
-                             Real* gradient, std::size_t column) {
-    const ValueReader<Real, Valued> values(all.dense_values);
-    const std::uint32_t* const rows = all.dense_rows.data();
-    const std::size_t stride = all.stride;
-    for (; column + Vectors * lanes <= stride; column += Vectors * lanes) {
-      std::size_t i = batch.dense.begin;
-      for (const Batches::DenseGroup group : groups(all, batch)) {
-        std::array<hn::Vec<Tag>, Vectors> residual;
-        SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-          residual[v] = hn::Load(d, residuals + group.slot * stride + column + v * lanes);
-        }
-        for (const std::size_t end = i + group.rows; i < end; ++i) {
-          prefetch_row<Vectors>(gradient + column + rows[i + Batches::lookahead]);
-          Real* const row = gradient + column + rows[i];
-          SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-            hn::Store(values.add(d, i, residual[v], hn::Load(d, row + v * lanes)), d,
-                      row + v * lanes);
-          }
-        }
-      }
-    }
-    if constexpr (Vectors > 1) scatter_panels<Vectors - 1>(all, batch, residuals, gradient, column);
-  }
-};
-
-/// Large scores lose absolute precision.
-template <class Tag, class Real>
-bool scores_are_moderate(Tag d, const Batches& all, const AlignedVector<Real>& weights) {
-  constexpr double max_score = std::is_same_v<Real, float> ? 2e4 : 1e100;
-  const auto bound = hn::Set(d, static_cast<Real>(max_score / std::max(1.0, all.largest_reach)));
-  auto within = hn::Le(hn::Zero(d), bound);
-  for (std::size_t i = 0; i < weights.size(); i += hn::MaxLanes(d)) {
-    within = hn::And(within, hn::Le(hn::Abs(hn::Load(d, &weights[i])), bound));
-  }
-  return hn::AllTrue(d, within) && all.largest_reach < 1e30;
-}
-
-template <class Tag, class Real>
-std::optional<double> run(Tag d, const Batches& all, KernelMemory<Real>& memory,
-                          bool with_gradient) {
-  using Lattice = lattice::Batch<Real>;
-  if (!memory.paths) memory.paths = Lattice::make(all.labels, all.most_slots, all.most_width);
-  Lattice& paths = *memory.paths;
-  if (!scores_are_moderate(d, all, memory.weights) ||
-      !paths.set_transitions(memory.weights.data())) {
-    return std::nullopt;
-  }
-  AlignedVector<Real> padding(all.stride, Lattice::never);
-  std::fill_n(padding.begin(), all.labels, 0);
-  memory.gradient.assign(with_gradient ? memory.weights.size() : all.labels * all.stride, 0);
-  const bool valued = !all.dense_values.high.empty() || !all.single_values.high.empty();
-  const auto gather = valued ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather;
-  const auto scatter = valued ? Scoring<Tag, true>::scatter : Scoring<Tag, false>::scatter;
-  Real* const slots = paths.slots();
-  double loss = 0;
-  for (const Batches::Batch& batch : all.batches) {
-    const auto widths = std::span(all.widths).subspan(batch.steps.begin, batch.steps.size());
-    const std::uint16_t* const gold = &all.gold[batch.slots.begin];
-    const double* const weights = &all.weights[batch.first_weight];
-    gather(all, batch, memory.weights.data(), padding.data(), slots);
-    const std::span<const Real> terms = paths.forward(widths, gold);
+  void sum_paths(Paths& paths, const Batches::Batch& batch, Widths widths) {
+    const Real* const terms = paths.forward(widths, &all_.gold[batch.slots.begin], steps_).data();
     double sum = 0;
     lattice::for_each_slot(widths, [&](std::size_t slot, std::size_t, std::size_t row) {
-      sum += weights[row] * terms[slot];
+      sum += weights_[row] * terms[slot];
     });
-    loss += sum;
-    if (!with_gradient) continue;
-    paths.backward(widths, weights);
-    lattice::for_each_slot(widths, [&](std::size_t slot, std::size_t, std::size_t row) {
-      slots[slot * all.stride + gold[slot]] -= static_cast<Real>(weights[row]);
+    loss_ += sum;
+    if (with_gradient_) paths.backward(widths, weights_.data());
+  }
+
+  void subtract_gold(const Batches::Batch& batch, Widths widths) {
+    const std::size_t stride = all_.stride;
+    const std::uint16_t* const gold = &all_.gold[batch.slots.begin];
+    Real* const slots = memory_.paths->slots();
+    lattice::for_each_slot(widths, [&](std::size_t slot, std::size_t step, std::size_t row) {
+      const double weight = weights_[row];
+      slots[slot * stride + gold[slot]] -= static_cast<Real>(weight);
+      if (step == 0) return;
+      const std::size_t pair = gold[slot - widths[step - 1]] * stride + gold[slot];
+      if (steps_ == nullptr) {
+        gold_pairs_[pair] += weight;
+      } else {
+        const std::size_t cell = steps_->matrix_of[slot] * gold_pairs_.size() + pair;
+        loss_ -= weight * steps_->scores[cell];
+        steps_->sums[cell] -= static_cast<Real>(weight) / steps_->factors[cell];
+      }
     });
-    scatter(all, batch, slots, memory.gradient.data());
   }
-  const std::span<const double> expected = paths.pair_counts();
-  double gold_score = 0;
-  for (std::size_t i = 0; i < expected.size(); ++i) {
-    const double gold = all.gold_transitions[i];
-    memory.gradient[i] = static_cast<Real>(expected[i] - gold);
-    if (gold != 0) gold_score += gold * paths.transition(i);
+
+  void score_targets(const Batches::Batch& batch) {
+    const std::size_t stride = all_.stride;
+    const Real* const from = memory_.paths->slots();
+    Real* const to = memory_.targets->slots();
+    std::fill_n(to, batch.slots.size() * stride, Paths::never);
+    for (std::size_t slot = 0; slot < batch.slots.size(); ++slot) {
+      const std::size_t cell = slot * stride + all_.gold[batch.slots.begin + slot];
+      to[cell] = from[cell];
+    }
+    for (const auto [slot, label] :
+         std::span(all_.candidates).subspan(batch.candidates.begin, batch.candidates.size())) {
+      const bool is_any = label == Batches::Candidate::any;
+      const std::size_t cell = slot * stride + (is_any ? 0 : label);
+      std::copy_n(from + cell, is_any ? stride : 1, to + cell);
+    }
   }
-  return loss - gold_score;
+
+  void subtract_targets(const Batches::Batch& batch, Widths widths) {
+    for (double& weight : weights_) weight = -weight;
+    sum_paths(*memory_.targets, batch, widths);
+    Real* const slots = memory_.paths->slots();
+    const Real* const agreed = memory_.targets->slots();
+    for (std::size_t i = 0, end = batch.slots.size() * all_.stride; i < end; ++i)
+      slots[i] += agreed[i];
+  }
+
+  /// Calls `visit(local weight, cell, value)` for the features of one of a batch's matrices.
+  template <class Visit>
+  void for_each_edge(std::size_t matrix, Visit visit) const {
+    for (auto [r, end] = all_.matrices[matrix]; r < end; ++r) {
+      const Batches::EdgeRun run = all_.edge_runs[r];
+      const std::uint16_t* const cells = &all_.edge_cells[run.first_cell];
+      for (std::size_t k = 0; k < run.size; ++k)
+        visit(run.local + k, cells[k], static_cast<Real>(run.value));
+    }
+  }
+
+  bool score_steps(const Batches::Batch& batch) {
+    const std::size_t size = gold_pairs_.size();
+    const Real* const weights = memory_.weights.data();
+    steps_->matrix_of = &all_.matrix_of[batch.first_matrix_of];
+    steps_->scores.resize(batch.matrices.size() * size);
+    for (std::size_t m = 0; m < batch.matrices.size(); ++m) {
+      Real* const scores = &steps_->scores[m * size];
+      std::copy_n(weights, size, scores);
+      for_each_edge(batch.matrices.begin + m, [=](std::size_t i, std::size_t cell, Real value) {
+        scores[cell] += value * weights[i];
+      });
+    }
+    return memory_.paths->prepare(*steps_);
+  }
+
+  void scatter_steps(const Batches::Batch& batch) {
+    const std::size_t size = gold_pairs_.size();
+    std::ranges::fill(step_slopes_, 0);
+    for (std::size_t m = 0; m < batch.matrices.size(); ++m) {
+      Real* const slopes = &steps_->sums[m * size];
+      const Real* const factors = &steps_->factors[m * size];
+      Real* const total = step_slopes_.data();
+      for (std::size_t i = 0; i < size; ++i) total[i] += slopes[i] *= factors[i];
+      for_each_edge(batch.matrices.begin + m,
+                    [=, sink = sink_](std::size_t i, std::size_t cell, Real value) {
+                      sink.add(i, value * slopes[cell]);
+                    });
+    }
+    for (std::size_t i = 0; i < size; ++i) varying_slopes_[i] += step_slopes_[i];
+  }
+
+  const Batches& all_;
+  KernelMemory<Real>& memory_;
+  Out sink_;
+  bool with_gradient_;
+  bool valued_;
+  double loss_ = 0;
+  AlignedVector<Real> padding_;
+  /// By plain transition, since start(): its gold count, and its slope in batches with matrices.
+  std::vector<double> gold_pairs_, varying_slopes_;
+
+  // Of the present batch.
+  std::vector<double> weights_;
+  lattice::VaryingSteps<Real>* steps_ = nullptr;
+  std::vector<Real> step_slopes_;
+};
+
+template <class Tag, class Real>
+std::optional<double> evaluate(const Batches& all, KernelMemory<Real>& memory, bool with_gradient) {
+  memory.gradient.assign(with_gradient ? memory.weights.size() : 0, 0);
+  Pass<Tag, false> pass(all, memory, with_gradient);
+  if (!pass.scores_are_moderate() || !pass.start()) return std::nullopt;
+  for (const Batches::Batch& batch : all.batches) {
+    if (!pass.add(batch)) return std::nullopt;
+  }
+  pass.finish();
+  return pass.loss();
 }
+
+template <class Tag>
+std::optional<double> descend(const Batches& all, KernelMemory<float>& memory,
+                              std::span<const std::uint32_t> order) {
+  Pass<Tag, true> pass(all, memory, true);
+  // Transitions move less often, since each move takes an exponential for each of them.
+  const std::size_t run = std::min<std::size_t>(16 * all.labels, 1024);
+  while (!order.empty()) {
+    if (!pass.start()) return std::nullopt;
+    for (std::size_t slots = 0; !order.empty() && slots < run; order = order.subspan(1)) {
+      if (!pass.add(all.batches[order.front()])) return std::nullopt;
+      slots += all.batches[order.front()].slots.size();
+    }
+    pass.finish();
+  }
+  return pass.scores_are_moderate() ? std::optional(pass.loss()) : std::nullopt;
+}
+
+using Narrow = hn::CappedTag<float, 8>;
+using Wide = hn::ScalableTag<float>;
 
 std::optional<double> run_float(const Batches& all, KernelMemory<float>& memory,
                                 bool with_gradient) {
-  if (all.stride <= 8) return run(hn::CappedTag<float, 8>(), all, memory, with_gradient);
-  return run(hn::ScalableTag<float>(), all, memory, with_gradient);
+  return all.stride < hn::MaxLanes(Wide()) ? evaluate<Narrow>(all, memory, with_gradient)
+                                           : evaluate<Wide>(all, memory, with_gradient);
 }
 
 std::optional<double> run_double(const Batches& all, KernelMemory<double>& memory,
                                  bool with_gradient) {
-  return run(hn::ScalableTag<double>(), all, memory, with_gradient);
+  return evaluate<hn::ScalableTag<double>>(all, memory, with_gradient);
+}
+
+std::optional<double> descend_float(const Batches& all, KernelMemory<float>& memory,
+                                    std::span<const std::uint32_t> order) {
+  return all.stride < hn::MaxLanes(Wide()) ? descend<Narrow>(all, memory, order)
+                                           : descend<Wide>(all, memory, order);
 }
 
 }  // namespace suitei::crf::HWY_NAMESPACE
@@ -227,6 +270,7 @@ namespace suitei::crf {
 
 HWY_EXPORT(run_float);
 HWY_EXPORT(run_double);
+HWY_EXPORT(descend_float);
 
 std::optional<double> run_kernel(const Batches& batches, KernelMemory<float>& memory,
                                  bool with_gradient) {
@@ -238,6 +282,12 @@ std::optional<double> run_kernel(const Batches& batches, KernelMemory<double>& m
                                  bool with_gradient) {
   const FlushSubnormals flush;
   return HWY_DYNAMIC_DISPATCH(run_double)(batches, memory, with_gradient);
+}
+
+std::optional<double> run_descent(const Batches& batches, KernelMemory<float>& memory,
+                                  std::span<const std::uint32_t> order) {
+  const FlushSubnormals flush;
+  return HWY_DYNAMIC_DISPATCH(descend_float)(batches, memory, order);
 }
 
 }  // namespace suitei::crf

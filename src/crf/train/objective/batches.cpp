@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
 
+#include "crf/scores/potentials.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -18,7 +20,7 @@ class BatchBuilder {
         places_(rows_.attributes()) {
     out_.labels = rows_.labels;
     out_.stride = round_up(out_.labels, lanes);
-    out_.gold_transitions.resize(out_.labels * out_.stride);
+    if (has_edge_attributes(rows_)) edges_.resize(rows_.attributes());
   }
 
   Batches build(std::span<const WeightedSequence> sequences) && {
@@ -27,7 +29,12 @@ class BatchBuilder {
     constexpr std::size_t window = 256;
     for (std::size_t begin = 0; begin < sequences.size(); begin += window) {
       const auto nearby = sequences.subspan(begin, std::min(window, sequences.size() - begin));
-      add_window({nearby.begin(), nearby.end()});
+      std::vector<WeightedSequence> labelled;
+      std::vector<WeightedSequence> partial;
+      for (const WeightedSequence& item : nearby)
+        (is_partial(item) ? partial : labelled).push_back(item);
+      add_window(std::move(labelled));
+      add_window(std::move(partial));
     }
     out_.dense_rows.resize(out_.dense_rows.size() + Batches::lookahead);
     out_.single_weights.resize(out_.single_weights.size() + Batches::lookahead);
@@ -40,6 +47,21 @@ class BatchBuilder {
 
   [[nodiscard]] std::size_t length(const WeightedSequence& item) const {
     return corpus_.tokens_of(item.sequence).size();
+  }
+  [[nodiscard]] bool is_partial(const WeightedSequence& item) const {
+    const auto gold =
+        std::span(corpus_.gold).subspan(corpus_.sequence_starts[item.sequence], length(item));
+    return std::ranges::find(gold, CorpusData::unknown_label) != gold.end();
+  }
+  [[nodiscard]] Range states_of(std::size_t attribute) const {
+    return edges_.empty() ? rows_.row(attribute) : state_features(rows_, attribute);
+  }
+  [[nodiscard]] double value_at(std::size_t occurrence) const {
+    if (corpus_.values.empty()) return 1;
+    return corpus_.values[occurrence] / space_.unit(corpus_.occurrences[occurrence]);
+  }
+  [[nodiscard]] std::size_t matrix_cell(std::uint32_t cell) const {
+    return rows_.previous_label_of(cell) * out_.stride + rows_.label_of(cell);
   }
   [[nodiscard]] bool is_dense(Place place) const { return place != 0 && place < dense_end_; }
 
@@ -65,6 +87,14 @@ class BatchBuilder {
     out_.runs.push_back({static_cast<std::uint32_t>(variable), static_cast<Place>(local), 1});
   }
 
+  void place_edge(Batches::EdgeRun& run, std::uint32_t cell) {
+    if (run.size++ == 0) {
+      run.local = out_.local_size;
+      run.first_cell = out_.edge_cells.size();
+    }
+    out_.edge_cells.push_back(matrix_cell(cell));
+  }
+
   void place_attributes(std::span<const WeightedSequence> sequences) {
     AlignedVector<std::uint32_t> counts(places_.size());
     std::size_t tokens = 0;
@@ -80,7 +110,7 @@ class BatchBuilder {
     dense_end_ = matrix_size;
     for (std::size_t a = 0; a < counts.size(); ++a) {
       if (space_.leader[a] != a || rows_.row(a).size() == 0) counts[a] = 0;
-      if (counts[a] > 0 && dense_pays(counts[a], rows_.row(a).size())) {
+      if (counts[a] > 0 && dense_pays(counts[a], states_of(a).size())) {
         places_[a] = dense_end_;
         dense_end_ += out_.stride;
       }
@@ -93,15 +123,16 @@ class BatchBuilder {
       const bool dense = places_[a] != 0;
       if (!dense) places_[a] = out_.local_size;
       dense_uses += dense ? counts[a] : 0;
-      single_uses += dense ? 0 : counts[a] * rows_.row(a).size();
+      single_uses += dense ? 0 : counts[a] * states_of(a).size();
       space_.for_each_feature({a, a + 1}, [&](std::size_t, std::size_t k, std::size_t variable) {
-        add_run(variable, dense ? places_[a] + rows_.cells[k] : out_.local_size++);
+        const std::uint32_t cell = rows_.cells[k];
+        if (rows_.is_edge(cell)) place_edge(edges_[a], cell);
+        add_run(variable, dense && !rows_.is_edge(cell) ? places_[a] + cell : out_.local_size++);
       });
     }
     const Range plain{counts.size(), counts.size() + 1};
     space_.for_each_feature(plain, [&](std::size_t, std::size_t k, std::size_t variable) {
-      const std::uint32_t cell = rows_.cells[k];
-      add_run(variable, rows_.previous_label_of(cell) * out_.stride + rows_.label_of(cell));
+      add_run(variable, matrix_cell(rows_.cells[k]));
     });
     if (out_.local_size > UINT32_MAX) {
       throw MemoryError("one thread would hold over 4 billion weights", "use more threads");
@@ -139,18 +170,15 @@ class BatchBuilder {
                          {out_.dense_rows.size(), 0},
                          {out_.pages.size(), 0},
                          out_.weights.size()};
+    batch.candidates.begin = out_.candidates.size();
     for (const WeightedSequence& item : sequences) out_.weights.push_back(item.weight);
     std::vector<std::size_t> tokens;
     for (std::size_t step = 0; step < length(sequences.front()); ++step) {
       std::uint32_t width = 0;
       for (; width < sequences.size() && step < length(sequences[width]); ++width) {
-        const auto [sequence, weight] = sequences[width];
-        const std::size_t token = corpus_.sequence_starts[sequence] + step;
+        const std::size_t token = corpus_.sequence_starts[sequences[width].sequence] + step;
         add_slot(token, tokens.size());
         tokens.push_back(token);
-        if (step == 0) continue;
-        out_.gold_transitions[corpus_.gold[token - 1] * out_.stride + corpus_.gold[token]] +=
-            weight;
       }
       out_.widths.push_back(width);
     }
@@ -161,9 +189,46 @@ class BatchBuilder {
     batch.slots.end = out_.gold.size();
     batch.dense.end = out_.dense_rows.size();
     batch.pages.end = out_.pages.size();
+    batch.candidates.end = out_.candidates.size();
+    if (!edges_.empty()) add_matrices(batch, tokens);
     out_.batches.push_back(batch);
     out_.most_slots = std::max(out_.most_slots, tokens.size());
     out_.most_width = std::max(out_.most_width, sequences.size());
+  }
+
+  void add_matrices(Batches::Batch& batch, std::span<const std::size_t> tokens) {
+    using Key = std::vector<std::pair<std::uint32_t, double>>;
+    const std::size_t starts = out_.widths[batch.steps.begin];
+    std::map<Key, std::uint32_t> ids;
+    std::vector<std::uint32_t> matrix_of(starts);
+    Key key;
+    for (const std::size_t token : tokens.subspan(starts)) {
+      key.clear();
+      for (auto [i, end] = corpus_.occurrences_of(token); i < end; ++i) {
+        if (edges_[corpus_.occurrences[i]].size > 0)
+          key.emplace_back(corpus_.occurrences[i], value_at(i));
+      }
+      matrix_of.push_back(ids.try_emplace(key, ids.size()).first->second);
+    }
+    if (ids.empty() || ids.rbegin()->first.empty()) return;
+    batch.first_matrix_of = out_.matrix_of.size();
+    out_.matrix_of.insert(out_.matrix_of.end(), matrix_of.begin(), matrix_of.end());
+    batch.matrices = {out_.matrices.size(), out_.matrices.size() + ids.size()};
+    out_.matrices.resize(batch.matrices.end);
+    for (const auto& [attributes, id] : ids) {
+      out_.matrices[batch.matrices.begin + id] = {out_.edge_runs.size(),
+                                                  out_.edge_runs.size() + attributes.size()};
+      for (const auto& [attribute, value] : attributes)
+        out_.edge_runs.emplace_back(edges_[attribute]).value = value;
+    }
+  }
+
+  void add_labels(std::size_t token, std::uint32_t slot) {
+    const Labels labels = corpus_.labels_of(token);
+    out_.gold.push_back(labels.empty() ? 0 : labels.front());
+    if (corpus_.gold[token] != CorpusData::unknown_label) return;
+    if (labels.empty()) out_.candidates.push_back({slot, Batches::Candidate::any});
+    for (const std::uint32_t label : labels) out_.candidates.push_back({slot, label});
   }
 
   void add_slot(std::size_t token, std::uint32_t slot) {
@@ -175,20 +240,20 @@ class BatchBuilder {
       const std::uint32_t attribute = corpus_.occurrences[i];
       Place local = places_[attribute];
       if (local == 0) continue;
-      const double value = corpus_.values.empty() ? 1 : corpus_.values[i] / space_.unit(attribute);
+      const double value = value_at(i);
       reach += std::abs(value);
       if (is_dense(local)) {
         ++dense_rows;
         continue;
       }
-      for (auto [k, last] = rows_.row(attribute); k < last; ++k) {
+      for (auto [k, last] = states_of(attribute); k < last; ++k) {
         out_.single_weights.push_back(local++);
         out_.single_cells.push_back(slot_in_page * out_.stride + rows_.cells[k]);
         if (!corpus_.values.empty()) out_.single_values.push_back(value);
       }
     }
     out_.pages.back().singles.end = out_.single_cells.size();
-    out_.gold.push_back(corpus_.gold[token]);
+    add_labels(token, slot);
     out_.dense_groups.push_back({slot, dense_rows});
     out_.largest_reach = std::max(out_.largest_reach, reach);
   }
@@ -199,7 +264,7 @@ class BatchBuilder {
       if (!is_dense(places_[attribute])) continue;
       out_.dense_rows.push_back(places_[attribute]);
       if (corpus_.values.empty()) continue;
-      out_.dense_values.push_back(corpus_.values[i] / space_.unit(attribute));
+      out_.dense_values.push_back(value_at(i));
     }
   }
 
@@ -208,6 +273,8 @@ class BatchBuilder {
   FeatureRows rows_;
   std::size_t lanes_;
   AlignedVector<Place> places_;
+  /// By attribute; empty if none has a transition feature.
+  std::vector<Batches::EdgeRun> edges_;
   std::size_t dense_end_ = 0;
   Batches out_;
 };

@@ -41,6 +41,23 @@ struct Batches {
     /// Ranges of `widths`, of the arrays by slot, of `dense_rows` and of `pages`.
     Range steps, slots, dense, pages;
     std::size_t first_weight;
+    /// Of `candidates`; empty if every label is known.
+    Range candidates = {};
+    /// Of `matrices`; empty if the transitions are the plain ones. Its slots' entries in
+    /// `matrix_of` begin at `first_matrix_of`.
+    Range matrices = {};
+    std::size_t first_matrix_of = 0;
+  };
+  /// A label that a slot may have, beside its `gold` one.
+  struct Candidate {
+    static constexpr std::uint32_t any = UINT32_MAX;
+    std::uint32_t slot, label;
+  };
+  /// An attribute's `size` transition features: their weights from `local` on, and their places in
+  /// a matrix from `edge_cells[first_cell]` on.
+  struct EdgeRun {
+    std::uint32_t local, first_cell, size;
+    double value;
   };
   /// `size` variables from `variable` on are at `local` in the thread's copy.
   struct Run {
@@ -87,15 +104,23 @@ struct Batches {
   AlignedVector<std::uint16_t> single_cells;
   SplitValues single_values;
 
-  /// Weighted counts of gold transitions, labels x stride.
-  AlignedVector<double> gold_transitions;
+  AlignedVector<Candidate> candidates;
+  /// Each is the plain transitions plus a range of `edge_runs`. Like steps of a batch share one.
+  AlignedVector<Range> matrices;
+  AlignedVector<std::uint32_t> matrix_of;
+  AlignedVector<EdgeRun> edge_runs;
+  AlignedVector<std::uint16_t> edge_cells;
+
   std::size_t most_slots = 0;
   std::size_t most_width = 0;
   /// The largest sum of |value| at one token.
   double largest_reach = 0;
 };
 
-/// The sequences must be fully labelled and unrestricted, with no input-dependent transitions.
+/// With more labels, a matrix for each step costs more than the general lattice's sparse changes.
+inline constexpr std::size_t most_labels_with_edges = 32;
+
+/// The sequences must allow every label at every token.
 [[nodiscard]] Batches make_batches(const CorpusData& corpus, const FeatureSpace& space,
                                    std::span<const WeightedSequence> sequences, std::size_t lanes);
 

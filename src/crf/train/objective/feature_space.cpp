@@ -79,7 +79,8 @@ FeatureSpace make_feature_space(const Vocabulary& vocabulary, const Census& cens
   return space;
 }
 
-optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1, double c2) {
+optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1, double c2,
+                                       float root) {
   optimize::Coordinates coordinates(space.variables);
   space.for_each_feature(
       space.all_rows(), [&](std::size_t row, std::size_t k, std::size_t variable) {
@@ -89,7 +90,7 @@ optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1, dou
         // Dividing by the whole curvature would stall the directions in which frequent attributes
         // cancel each other and only the prior acts, so take a root of it.
         const auto curvature = static_cast<float>(1 + twins * space.features.counts[k]);
-        const float damping = curvature == 1 ? 1 : std::pow(std::min(curvature, 1e30F), -0.15F);
+        const float damping = curvature == 1 ? 1 : std::pow(std::min(curvature, 1e30F), -root);
         coordinates[variable] = {c1 / unit, c2 / twins / unit / unit, std::sqrt(twins) * damping};
       });
   return coordinates;

@@ -65,9 +65,10 @@ struct FeatureSpace {
 [[nodiscard]] FeatureSpace make_feature_space(const Vocabulary& vocabulary, const Census& census,
                                               const TrainOptions& options);
 
-/// Each variable's share of the penalty, and its scale for the optimiser.
+/// Each variable's share of the penalty, and its scale for the optimiser: its count to the power
+/// of minus `root`.
 [[nodiscard]] optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1,
-                                                     double c2);
+                                                     double c2, float root = 0.15F);
 
 /// c1 sum |w| + c2 sum w^2.
 [[nodiscard]] double penalty(std::span<const double> weights, double c1, double c2);

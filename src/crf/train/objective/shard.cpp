@@ -1,9 +1,11 @@
 #include "crf/train/objective/shard.h"
 
 #include <algorithm>
+#include <numeric>
 #include <optional>
 #include <tuple>
 
+#include "base/random.h"
 #include "crf/train/objective/batch_kernel.h"
 #include "crf/train/objective/batches.h"
 #include "crf/train/objective/labelled_lattice.h"
@@ -23,21 +25,26 @@ class Shard::Part {
 
   template <class Real>
   void run_batches(std::span<const Real> x, bool with_gradient) {
-    loss_ = 0;
-    out_of_range_ = false;
+    record(0);
     if (share_.batched.empty()) return;
-    auto& memory = std::get<KernelMemory<Real>>(memories_);
-    if (memory.weights.empty()) {
-      memories_ = {};
-      memory.weights.resize(round_up(batches_.local_size, batches_.stride));
-    }
-    for (const Batches::Run& run : batches_.runs) {
-      for (std::size_t i = 0; i < run.size; ++i)
-        memory.weights[run.local + i] = x[run.variable + i];
-    }
-    const std::optional<double> loss = run_kernel(batches_, memory, with_gradient);
-    out_of_range_ = !loss;
-    loss_ = loss.value_or(0);
+    record(run_kernel(batches_, load(x), with_gradient));
+  }
+
+  /// Leaves the moves where the gradient would be.
+  void descend(std::span<const float> x, const Sweep& sweep) {
+    record(0);
+    if (share_.batched.empty()) return;
+    KernelMemory<float>& memory = load(x);
+    memory.gradient.assign(memory.weights.size(), 0);
+    for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -sweep.rates[j]; });
+    std::vector<std::uint32_t> order(batches_.batches.size());
+    std::iota(order.begin(), order.end(), 0);
+    Random(sweep.seed).shuffle(std::span(order));
+    record(run_descent(batches_, memory, order));
+    for_each_variable(
+        [&](std::size_t j, std::size_t i) { memory.gradient[i] = memory.weights[i] - x[j]; });
+    // Cells that are no feature must stay 0, which a score that overflowed would spoil.
+    if (out_of_range_) std::ranges::fill(memory.weights, 0);
   }
 
   template <class Real>
@@ -55,7 +62,8 @@ class Shard::Part {
   }
 
   [[nodiscard]] bool out_of_range() const { return out_of_range_; }
-  [[nodiscard]] bool needs_exact() const { return out_of_range_ || !share_.general.empty(); }
+  [[nodiscard]] bool has_general() const { return !share_.general.empty(); }
+  [[nodiscard]] bool needs_exact() const { return out_of_range_ || has_general(); }
   [[nodiscard]] double loss() const { return loss_; }
   [[nodiscard]] std::span<const double> exact_gradient() const { return exact_gradient_; }
 
@@ -75,6 +83,30 @@ class Shard::Part {
   }
 
  private:
+  /// Calls `visit(variable, its place in this thread's copy)`.
+  template <class Visit>
+  void for_each_variable(Visit visit) const {
+    for (const Batches::Run run : batches_.runs) {
+      for (std::size_t i = 0; i < run.size; ++i) visit(run.variable + i, run.local + i);
+    }
+  }
+
+  template <class Real>
+  KernelMemory<Real>& load(std::span<const Real> x) {
+    auto& memory = std::get<KernelMemory<Real>>(memories_);
+    if (memory.weights.empty()) {
+      memories_ = {};
+      memory.weights.resize(round_up(batches_.local_size, batches_.stride));
+    }
+    for_each_variable([&](std::size_t j, std::size_t i) { memory.weights[i] = x[j]; });
+    return memory;
+  }
+
+  void record(std::optional<double> loss) {
+    out_of_range_ = !loss;
+    loss_ = loss.value_or(0);
+  }
+
   const CorpusData& corpus_;
   FeatureRows rows_;
   Share share_;
@@ -98,8 +130,7 @@ Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
 Shard::~Shard() = default;
 
 template <class Real>
-double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
-  team_.run([&](int member) { parts_[member]->run_batches(x, !gradient.empty()); });
+double Shard::add_up(std::span<Real> gradient) {
   team_.run([&](int member) {
     const Range variables = split_range(gradient.size(), team_.size(), member, 64);
     std::ranges::fill(gradient.subspan(variables.begin, variables.size()), 0);
@@ -107,7 +138,21 @@ double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
   });
   double loss = 0;
   for (const auto& part : parts_) loss += part->loss();
+  return loss;
+}
+
+template <class Real>
+double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
+  team_.run([&](int member) { parts_[member]->run_batches(x, !gradient.empty()); });
+  const double loss = add_up(gradient);
   return std::ranges::any_of(parts_, &Part::needs_exact) ? loss + add_exact(x, gradient) : loss;
+}
+
+std::optional<double> Shard::descend(std::span<const float> x, const Sweep& sweep,
+                                     std::span<float> change) {
+  if (std::ranges::any_of(parts_, &Part::has_general)) return std::nullopt;
+  team_.run([&](int member) { parts_[member]->descend(x, sweep); });
+  return was_out_of_range() ? std::nullopt : std::optional(add_up(change));
 }
 
 template <class Real>

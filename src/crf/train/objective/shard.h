@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -9,6 +10,13 @@
 #include "crf/train/objective/feature_space.h"
 
 namespace suitei::crf {
+
+/// A pass of stochastic descent, in the order that `seed` gives.
+struct Sweep {
+  /// By variable.
+  std::span<const float> rates;
+  std::uint64_t seed;
+};
 
 /// The negative log-likelihood as a function of a FeatureSpace's variables. Each call returns it
 /// and overwrites `gradient`, unless that is empty. Float is the fast path; both are right for any
@@ -20,6 +28,12 @@ class Likelihood {
   virtual double evaluate(std::span<const double> x, std::span<double> gradient) = 0;
   /// Whether the last call's variables were too extreme for the batched kernel.
   [[nodiscard]] virtual bool was_out_of_range() const { return false; }
+  /// Each thread descends from `x` on its own sequences; `change` gets the sum of their moves.
+  /// Returns the losses met, or nothing if the batched kernel cannot take every sequence.
+  virtual std::optional<double> descend(std::span<const float> /*x*/, const Sweep& /*sweep*/,
+                                        std::span<float> /*change*/) {
+    return std::nullopt;
+  }
 };
 
 /// The likelihood of a corpus on one machine. Each member of the team has a fixed share of the
@@ -33,12 +47,16 @@ class Shard final : public Likelihood {
   double evaluate(std::span<const float> x, std::span<float> gradient) override;
   double evaluate(std::span<const double> x, std::span<double> gradient) override;
   [[nodiscard]] bool was_out_of_range() const override;
+  std::optional<double> descend(std::span<const float> x, const Sweep& sweep,
+                                std::span<float> change) override;
 
  private:
   class Part;
 
   template <class Real>
   double evaluate_as(std::span<const Real> x, std::span<Real> gradient);
+  template <class Real>
+  double add_up(std::span<Real> gradient);
   template <class Real>
   double add_exact(std::span<const Real> x, std::span<Real> gradient);
 

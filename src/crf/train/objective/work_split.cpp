@@ -33,7 +33,9 @@ struct SequenceView {
     const auto same_offset = [&](std::size_t mine, std::size_t theirs) {
       return mine - starts.front() == theirs - other.starts.front();
     };
-    return std::ranges::equal(gold, other.gold) &&
+    // Unknown labels may stand for different candidates.
+    return std::ranges::count(gold, CorpusData::unknown_label) == 0 &&
+           std::ranges::equal(gold, other.gold) &&
            std::ranges::equal(attributes, other.attributes) &&
            std::ranges::equal(values, other.values) &&
            std::ranges::equal(starts, other.starts, same_offset);
@@ -45,16 +47,19 @@ struct SequenceView {
   std::span<const double> values;
 };
 
-bool suits_kernel(const CorpusData& corpus, const std::vector<bool>& has_edges,
+bool suits_kernel(const CorpusData& corpus, const std::vector<bool>& has_edges, std::size_t labels,
                   std::size_t sequence) {
   const Range tokens = corpus.tokens_of(sequence);
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
-    if (corpus.gold[t] == CorpusData::unknown_label || !corpus.allowed[t].empty()) return false;
+    if (!corpus.allowed[t].empty()) return false;
   }
   const double weight = corpus.sequence_weights[sequence];
   const auto has_edge = [&](std::uint32_t attribute) { return has_edges[attribute]; };
+  // Each step of a batch may need three matrices.
+  const bool takes_edges =
+      labels <= most_labels_with_edges && tokens.size() * labels * labels <= 1U << 18U;
   return weight > 1e-9 && weight < 1e9 && tokens.size() < UINT32_MAX / 8 &&
-         (has_edges.empty() ||
+         (has_edges.empty() || takes_edges ||
           std::ranges::none_of(SequenceView(corpus, sequence).attributes, has_edge));
 }
 
@@ -90,7 +95,8 @@ std::vector<Share> split_work(const CorpusData& corpus, const FeatureRows& rows,
   std::vector<std::uint64_t> hashes(corpus.sequences());
   team.run([&](int member) {
     for (auto [s, end] = split_range(hashes.size(), team.size(), member); s < end; ++s) {
-      if (suits_kernel(corpus, has_edges, s)) hashes[s] = SequenceView(corpus, s).hash() | 1U;
+      if (suits_kernel(corpus, has_edges, rows.labels, s))
+        hashes[s] = SequenceView(corpus, s).hash() | 1U;
     }
   });
 
