@@ -1,4 +1,5 @@
 #include <fmt/core.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 #include <cmath>
@@ -9,6 +10,9 @@
 
 namespace suitei::regression {
 namespace {
+
+// Past this, the effects of the levels are left to JSON.
+constexpr std::size_t shown_effects = 60;
 
 std::vector<std::vector<std::string>> coefficient_cells(const Summary& summary,
                                                         const ResponseSummary& fit) {
@@ -41,15 +45,21 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
                             figure(summary.residual_df, 12));
   }
   lines.push_back("R-squared " + figure(fit.r_squared));
-  if (!summary.has_intercept)
+  if (!summary.absorbed.empty()) {
+    lines[1] += fmt::format(", {} within", figure(fit.r_squared_within));
+  } else if (!summary.has_intercept)
     lines[1] += fmt::format(" uncentred, {} centred", figure(fit.r_squared_centred));
   if (!std::isnan(fit.adjusted_r_squared))
     lines[1] += "; adjusted " + figure(fit.adjusted_r_squared);
   if (!std::isnan(fit.f_statistic)) {
-    lines.push_back(fmt::format("F {} on {} and {} degrees of freedom, p {}",
-                                figure(fit.f_statistic),
-                                summary.rank - (summary.has_intercept ? 1 : 0),
-                                figure(summary.test_df, 12), figure(fit.f_p_value, 3)));
+    lines.push_back(fmt::format(
+        "F {} on {} and {} degrees of freedom, p {}", figure(fit.f_statistic),
+        summary.terms.size() - summary.dropped_terms.size() - (summary.has_intercept ? 1 : 0),
+        figure(summary.test_df, 12), figure(fit.f_p_value, 3)));
+  }
+  if (!std::isnan(fit.deviance) && std::isnan(fit.adjusted_r_squared)) {
+    lines.push_back(
+        fmt::format("{} {:.3f}", summary.reml ? "REML criterion" : "Deviance", fit.deviance));
   }
   if (std::isfinite(fit.aic))
     lines.push_back(fmt::format("AIC {:.3f}; BIC {:.3f}", fit.aic, fit.bic));
@@ -62,19 +72,53 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
   return lines;
 }
 
+std::vector<SummarySection> group_sections(const Summary& summary, const ResponseSummary& fit) {
+  const double tail = 50 * (1 - summary.level);
+  SummarySection spreads{{}, {{"group", "term", "levels", "sd"}}, {}};
+  SummarySection effects{
+      {}, {{"group effect", "estimate", "sd", figure(tail) + "%", figure(100 - tail) + "%"}}, {}};
+  const bool is_correlated =
+      std::ranges::any_of(fit.groups, [](const auto& term) { return !term.correlations.empty(); });
+  if (is_correlated) spreads.cells[0].emplace_back("correlation");
+  for (const GroupSummary& term : fit.groups) {
+    spreads.cells.push_back(
+        {term.group, term.term, std::to_string(term.levels.size()), figure(term.sd)});
+    if (is_correlated)
+      spreads.cells.back().push_back(fmt::format("{:.3f}", fmt::join(term.correlations, " ")));
+    for (std::size_t level = 0;
+         level < term.levels.size() && effects.cells.size() <= shown_effects + 1; ++level) {
+      effects.cells.push_back({fmt::format("{}[{}]{}", term.group, term.levels[level],
+                                           term.term == "(Intercept)" ? "" : ":" + term.term),
+                               figure(term.effects[level]), figure(term.standard_errors[level]),
+                               figure(term.lower[level]), figure(term.upper[level])});
+    }
+  }
+  if (effects.cells.size() <= shown_effects + 1) return {effects, spreads};
+  spreads.below = {"The JSON summary has the effect of each level"};
+  return {spreads};
+}
+
 std::vector<SummarySection> sections_of(const Summary& summary) {
   std::vector<SummarySection> sections;
   for (const ResponseSummary& fit : summary.responses) {
     std::vector<std::string> above;
     if (sections.empty()) {
-      above = {summary.formula, fmt::format("{} estimate from {}", to_string(summary.estimate),
+      above = {summary.formula, fmt::format("{} estimate from {}",
+                                            summary.reml ? "reml" : to_string(summary.estimate),
                                             describe_rows(summary.rows, summary.dropped_rows))};
     }
     if (sections.empty() && !summary.errors.empty() && summary.errors != "classical") {
       above.push_back("Standard errors: " + summary.errors);
     }
+    for (const auto& [group, levels] :
+         std::span(summary.absorbed).first(sections.empty() ? summary.absorbed.size() : 0)) {
+      above.push_back(fmt::format("Absorbed {} levels of {}", levels, group));
+    }
     if (summary.responses.size() > 1) above.push_back("Response " + fit.response);
-    sections.push_back({above, coefficient_cells(summary, fit), closing_lines(summary, fit)});
+    sections.push_back({above, coefficient_cells(summary, fit), {}});
+    if (!fit.groups.empty())
+      std::ranges::copy(group_sections(summary, fit), std::back_inserter(sections));
+    std::ranges::copy(closing_lines(summary, fit), std::back_inserter(sections.back().below));
     // The test of a single column is its t test.
     if (std::ranges::none_of(fit.term_tests, [](const TermTest& test) { return test.df > 1; }))
       continue;
@@ -127,6 +171,21 @@ void add_response_keys(io::Json& json, const ResponseSummary& fit) {
   json["aic"] = fit.aic;
   json["bic"] = fit.bic;
   json["term_tests"] = tests_as_json(fit.term_tests, "term");
+  json["deviance"] = fit.deviance;
+  json["r_squared_within"] = fit.r_squared_within;
+  json["groups"] = io::Json::array();
+  for (const GroupSummary& term : fit.groups) {
+    io::Json& entry = json["groups"].emplace_back();
+    entry["group"] = term.group;
+    entry["term"] = term.term;
+    entry["sd"] = term.sd;
+    entry["correlations"] = term.correlations;
+    entry["levels"] = term.levels;
+    entry["effects"] = term.effects;
+    entry["standard_errors"] = term.standard_errors;
+    entry["lower"] = term.lower;
+    entry["upper"] = term.upper;
+  }
 }
 
 }  // namespace
@@ -150,6 +209,10 @@ std::string Summary::to_json() const {
   json["level"] = level;
   json["terms"] = terms;
   json["dropped_terms"] = dropped_terms;
+  json["reml"] = reml;
+  json["absorbed"] = io::Json::array();
+  for (const auto& [group, levels] : absorbed)
+    json["absorbed"].push_back({{"group", group}, {"levels", levels}});
   for (const ResponseSummary& fit : responses) {
     add_response_keys(responses.size() == 1 ? json : json["responses"].emplace_back(), fit);
   }

@@ -42,6 +42,9 @@ double two_sided_p_value(double t, double df) { return f_test_p_value(t * t, 1, 
 
 double f_test_p_value(double f, double numerator_df, double denominator_df) {
   if (!(f >= 0 && numerator_df > 0 && denominator_df > 0)) return undefined;
+  if (denominator_df > normal_df)
+    return std::isinf(f) ? 0
+                         : boost::math::gamma_q(numerator_df / 2, numerator_df * f / 2, quietly);
   const double ratio = numerator_df * f / denominator_df;
   if (ratio < 1) {
     return boost::math::ibetac(numerator_df / 2, denominator_df / 2, ratio / (1 + ratio), quietly);

@@ -27,6 +27,9 @@ struct FitOptions {
   Estimate estimate = Estimate::bayes;
   Prior prior{};
   ErrorOptions errors{};
+
+  /// With ml: maximises the restricted likelihood, which allows for the fixed weights.
+  bool reml = false;
 };
 
 struct PredictOptions {
@@ -69,6 +72,10 @@ struct Predictions {
   std::vector<Prediction> responses;
   std::vector<RowFlag> flags;
   std::vector<Warning> warnings;
+
+  /// Whether a predictor is beyond the range of the fitted rows or, where intervals are asked for,
+  /// the row lies in a gap among them. Such a row is still predicted.
+  std::vector<bool> extrapolated{};
 };
 
 /// Independent draws from the posterior of one response.
@@ -81,7 +88,7 @@ struct Draws {
 class Model {
  public:
   /// Throws InvalidArgument for a prior that does not suit the terms, or too few rows.
-  explicit Model(Statistics statistics, FitOptions options = {});
+  explicit Model(Statistics statistics, FitOptions options = {}, const RunOptions& run = {});
 
   [[nodiscard]] Summary summary(double level = 0.95) const;
   [[nodiscard]] const std::vector<Warning>& warnings() const;
@@ -133,6 +140,7 @@ class Model {
   [[nodiscard]] static Model from_bytes(std::string_view bytes);
 
   /// For the library's own use.
+  explicit Model(std::shared_ptr<const detail::Fitted> state) : fitted_(std::move(state)) {}
   [[nodiscard]] const detail::Fitted& fitted() const { return *fitted_; }
   [[nodiscard]] const detail::Review* review() const { return review_.get(); }
   [[nodiscard]] Model with(std::shared_ptr<const detail::Review> review) const;

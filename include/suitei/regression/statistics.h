@@ -71,7 +71,8 @@ class Design {
 };
 
 /// All that any estimate needs from the rows: their means and cross products, to about 30 digits.
-/// The size does not depend on the number of rows. Copies are cheap and independent.
+/// The size follows the categories that occur together, not the rows. Copies are cheap and
+/// independent.
 class Statistics {
  public:
   /// Of no rows.

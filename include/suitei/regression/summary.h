@@ -22,6 +22,29 @@ struct TermTest {
   double p_value = not_available;
 };
 
+/// One effect of a group term, such as the slope of t in `(1 + t | g)`.
+struct GroupSummary {
+  std::string group;
+  std::string term;
+
+  /// Of the effect from level to level; for bayes its posterior mean.
+  double sd = not_available;
+  /// With each earlier effect of the same group term.
+  std::vector<double> correlations{};
+
+  /// Each of these has an entry for each level.
+  std::vector<std::string> levels{};
+  std::vector<double> effects{};
+  std::vector<double> standard_errors{};
+  std::vector<double> lower{};
+  std::vector<double> upper{};
+};
+
+struct AbsorbedFactor {
+  std::string group;
+  std::size_t levels = 0;
+};
+
 /// The fit of one response. Each vector has an entry for each term.
 struct ResponseSummary {
   std::string response;
@@ -75,6 +98,14 @@ struct ResponseSummary {
 
   /// For ml, one for each term of the formula, given all others that do not contain it.
   std::vector<TermTest> term_tests{};
+
+  std::vector<GroupSummary> groups{};
+
+  /// For ml: minus twice the log likelihood, or the REML criterion.
+  double deviance = not_available;
+
+  /// With absorbed effects: the share that the terms explain of what those leave.
+  double r_squared_within = not_available;
 };
 
 struct Summary {
@@ -105,6 +136,9 @@ struct Summary {
   /// For ml: the kind of standard errors, in words, and the degrees of freedom of their tests.
   std::string errors{};
   double test_df = not_available;
+
+  bool reml = false;
+  std::vector<AbsorbedFactor> absorbed{};
 
   /// A coefficient table. The warnings are not in it.
   [[nodiscard]] std::string to_text() const;

@@ -27,6 +27,8 @@ inline constexpr WarningCode constant_terms{"constant_terms"};
 inline constexpr WarningCode dependent_terms{"dependent_terms"};
 inline constexpr WarningCode exact_fit{"exact_fit"};
 inline constexpr WarningCode saturated{"saturated"};
+inline constexpr WarningCode boundary_fit{"boundary_fit"};
+inline constexpr WarningCode not_converged{"not_converged", true};
 inline constexpr WarningCode uneven_spread{"uneven_spread"};
 inline constexpr WarningCode few_clusters{"few_clusters"};
 inline constexpr WarningCode unreliable_loo{"unreliable_loo"};

@@ -7,6 +7,7 @@
 #include "options.h"
 #include "pickling.h"
 #include "regression/bind.h"
+#include "regression/estimate/estimators.h"
 #include "regression/infer/sandwich.h"
 #include "suitei/regression/check.h"
 #include "suitei/regression/compare.h"
@@ -63,6 +64,16 @@ nb::dict response_fields(const regression::ResponseSummary& fit) {
   fields["bic"] = fit.bic;
   fields["term_tests"] = term_tests(fit.term_tests);
   fields["pruned_terms"] = to_str_list(fit.pruned_terms);
+  fields["deviance"] = fit.deviance;
+  fields["r_squared_within"] = fit.r_squared_within;
+  nb::list groups;
+  for (const regression::GroupSummary& term : fit.groups) {
+    groups.append(nb::make_tuple(to_str(term.group), to_str(term.term), term.sd,
+                                 to_array(term.correlations), to_str_list(term.levels),
+                                 to_array(term.effects), to_array(term.standard_errors),
+                                 to_array(term.lower), to_array(term.upper)));
+  }
+  fields["groups"] = groups;
   return fields;
 }
 
@@ -79,6 +90,10 @@ nb::tuple summarise(const RegressionModel& model, double level) {
   fields["dropped_rows"] = summary.dropped_rows;
   fields["observations"] = summary.observations;
   fields["rank"] = summary.rank;
+  fields["reml"] = summary.reml;
+  nb::dict absorbed;
+  for (const auto& [group, levels] : summary.absorbed) absorbed[to_str(group)] = levels;
+  fields["absorbed"] = absorbed;
   fields["residual_df"] = summary.residual_df;
   fields["errors"] = to_str(summary.errors);
   fields["test_df"] = summary.test_df;
@@ -105,7 +120,10 @@ nb::tuple predict_rows(const RegressionModel& model, nb::handle rows, double lev
     fields["mean_upper"] = to_array(std::move(one.mean_upper));
     responses.append(fields);
   }
-  return nb::make_tuple(responses, nb::bytes(all.flags.data(), all.flags.size()),
+  const std::vector<std::uint8_t> extrapolated(all.extrapolated.begin(), all.extrapolated.end());
+  return nb::make_tuple(responses,
+                        nb::make_tuple(nb::bytes(all.flags.data(), all.flags.size()),
+                                       nb::bytes(extrapolated.data(), extrapolated.size())),
                         messages_of(all.warnings));
 }
 
@@ -205,14 +223,23 @@ void bind_fit_options(nb::module_& module) {
       });
   nb::class_<FitOptions>(module, "FitOptions")
       .def("__init__",
-           [](FitOptions* self, std::string_view estimate, std::string_view prior) {
-             new (self) FitOptions{parse_estimate(estimate), Prior::from_json(prior)};
+           [](FitOptions* self, std::string_view estimate, std::string_view prior, bool reml) {
+             new (self) FitOptions{regression::detail::standard_form(
+                 {parse_estimate(estimate), Prior::from_json(prior), {}, reml})};
            })
+      // As release 0.1.0 pickled them.
+      .def("__init__",
+           [](FitOptions* self, std::string_view estimate, std::string_view prior) {
+             new (self) FitOptions{regression::detail::from_first_release(
+                 {parse_estimate(estimate), Prior::from_json(prior)})};
+           })
+      .def_ro("reml", &FitOptions::reml)
       .def_prop_ro("estimate", [](const FitOptions& self) { return to_string(self.estimate); })
       .def_prop_ro("prior", [](const FitOptions& self) { return self.prior.to_json(); })
       .def("__reduce__", [](const FitOptions& self) {
-        return nb::make_tuple(nb::type<FitOptions>(),
-                              nb::make_tuple(to_string(self.estimate), self.prior.to_json()));
+        return nb::make_tuple(
+            nb::type<FitOptions>(),
+            nb::make_tuple(to_string(self.estimate), self.prior.to_json(), self.reml));
       });
   module.def("load_prior",
              [](const std::filesystem::path& path) { return Prior::load(path).to_json(); });
@@ -227,7 +254,12 @@ void bind_regression_model(nb::module_& module) {
 
   nb::class_<RegressionModel> model(module, "Model");
   define_pickling(model)
-      .def(nb::init<regression::Statistics, FitOptions>(), ReleasesGil())
+      .def("__init__",
+           [](RegressionModel* self, const regression::Statistics& statistics,
+              const FitOptions& options, const Run& run) {
+             new (self) RegressionModel(
+                 without_gil([&] { return RegressionModel(statistics, options, run.options()); }));
+           })
       .def_static("load", &RegressionModel::load, ReleasesGil())
       .def_static("from_bytes",
                   [](const nb::bytes& data) {

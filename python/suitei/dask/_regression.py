@@ -67,7 +67,9 @@ def fit_regression(
     totals = reduce(None)
     statistics = totals.statistics or reduce(totals.design).statistics
     assert statistics is not None
-    return regression._adopt(schema.settled(statistics.design), solve(statistics, options))
+    with regression._running() as run:
+        model = solve(statistics, options, run)
+    return regression._adopt(schema.settled(statistics.design), model)
 
 
 @dataclass(frozen=True)

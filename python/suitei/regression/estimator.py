@@ -46,8 +46,8 @@ class Regression(Routing, FittedRegression):
             regressed on every column.
         estimate: "bayes", "map" or "ml".
         fit_intercept: False is the same as "- 1" in the formula.
-        prior_scale: How the default prior settles the scale of the slopes: "integrate" (the
-            default), "evidence" or "ard".
+        prior_scale: How the default prior settles the scales of the terms: "adaptive" (the
+            default), "integrate", "evidence" or "ard".
         ridge: Replaces that prior by a ridge penalty on the raw slopes.
         weight_precision: Replaces it by a Normal prior on the raw weights of `terms_`, intercept
             included: one precision, one for each, or a matrix.
@@ -57,10 +57,14 @@ class Regression(Routing, FittedRegression):
         threads: By default every core.
         verbose: True prints progress, False nothing, and None shows that of a long pass in a
             terminal or notebook.
+        reml: With "ml", maximises the restricted likelihood.
 
     Attributes:
         coef_, intercept_, terms_, covariance_: Of the fitted model.
     """
+
+    # For estimators that were pickled before it existed.
+    reml = False
 
     def __init__(
         self,
@@ -75,6 +79,7 @@ class Regression(Routing, FittedRegression):
         prior: Mapping[str, Any] | str | os.PathLike[str] | None = None,
         threads: int | None = None,
         verbose: bool | None = None,
+        reml: bool = False,
         **errors: Any,
     ) -> None:
         self._store_options(errors)
@@ -88,6 +93,7 @@ class Regression(Routing, FittedRegression):
         self.prior = prior
         self.threads = threads
         self.verbose = verbose
+        self.reml = reml
 
     def fit(
         self: _R,
@@ -109,7 +115,7 @@ class Regression(Routing, FittedRegression):
         rows = Rows(X, y, sample_weight, precision_weight)
         schema, statistics, data = self._summarise(rows, errors.columns)
         with self._running() as run:
-            model = solve(statistics, options).reviewed(data, errors, run)
+            model = solve(statistics, options, run).reviewed(data, errors, run)
         return self._adopt(schema, model)
 
     def partial_fit(
@@ -131,6 +137,8 @@ class Regression(Routing, FittedRegression):
             first = Fit(*self._summarise(rows)[:2], options)
             if vars(self).setdefault("_model", first) is first:
                 return self
+        # A model of release 0.1.0 keeps its prior, which its parameters do not name.
+        options = self._options(json.loads(self._model.options.prior).get("scale") == "integrate")
         batch = self._summarise_more(rows)
         while True:
             before = self._model
@@ -147,7 +155,7 @@ class Regression(Routing, FittedRegression):
         self._one_pass_options()
         other._one_pass_options()
         ours, theirs = self._model, other._model
-        for name in ("estimate", "prior"):
+        for name in ("estimate", "reml", "prior"):
             if getattr(ours.options, name) != getattr(theirs.options, name):
                 raise InvalidArgument(f"cannot merge: the models differ in their {name}")
         merged = type(self)(**copy.deepcopy(self.get_params()))
@@ -184,16 +192,19 @@ class Regression(Routing, FittedRegression):
         if not model.errors.is_classical:
             params |= {name: value for name, _, value, _ in model.errors.describe()}
         loaded = cls(schema.formula, estimate=model.options.estimate, prior=prior or None, **params)
+        loaded.reml = model.options.reml
         loaded._model = Fit.of_model(schema, model)
         return loaded
 
-    def _options(self) -> core.FitOptions:
+    def _options(self, shares_scale: bool = False) -> core.FitOptions:
         if isinstance(self.prior, str | os.PathLike):
             prior = json.loads(core.load_prior(self.prior))
         elif self.prior is None or isinstance(self.prior, Mapping):
             prior = dict(self.prior or {})
         else:
             raise InvalidArgument(f"prior must be a dict or a path, not {self.prior!r}")
+        if shares_scale:
+            prior.setdefault("scale", "integrate")
         for name, key in _PRIOR_KEYS.items():
             if (value := getattr(self, name)) is not None:
                 prior[key] = value
@@ -201,7 +212,7 @@ class Regression(Routing, FittedRegression):
             text = json.dumps(prior, allow_nan=False, default=lambda x: np.array(x, float).tolist())
         except (TypeError, ValueError):
             raise InvalidArgument(f"a prior needs finite numbers, unlike {prior!r}") from None
-        return core.FitOptions(str(self.estimate), text)
+        return core.FitOptions(str(self.estimate), text, bool(self.reml))
 
     def _schema(self, rows: Rows) -> Schema:
         return Schema.infer(self.formula, self.fit_intercept, rows)
@@ -240,11 +251,11 @@ class Regression(Routing, FittedRegression):
         return self
 
 
-def solve(statistics: core.Statistics, options: core.FitOptions) -> core.Model:
+def solve(statistics: core.Statistics, options: core.FitOptions, run: core.Run) -> core.Model:
     if statistics.rows == statistics.dropped_rows == 0:
         raise InputError("there are no rows to fit, or every weight is zero")
     try:
-        return core.Model(statistics, options)
+        return core.Model(statistics, options, run)
     except InputError as error:
         # scikit-learn's contract asks for these words.
         raise InputError(f"n_samples = 1: {error}") if statistics.rows == 1 else error from None

@@ -24,6 +24,7 @@ from suitei.regression.results import (
     Contrasts,
     Draws,
     Floats,
+    GroupEffects,
     Prediction,
     Summary,
     TermTest,
@@ -60,7 +61,7 @@ class Fit:
 
     @functools.cached_property
     def model(self) -> core.Model:
-        model = core.Model(self.statistics, self.options)
+        model = core.Model(self.statistics, self.options, core.Run(0, None))
         warn_of(model.warnings, stacklevel=5)
         return model
 
@@ -112,8 +113,12 @@ class FittedRegression(Estimator):
     ) -> Prediction:
         """Means, standard deviations and intervals, for a new observation and for its mean."""
         rows = Rows(X, precision_weight=precision_weight)
-        found, flags = self._predict(rows, sd=True, level=level)
-        return Prediction(**found, flag=_FLAGS[np.frombuffer(flags, np.uint8)])
+        found, (flags, extrapolated) = self._predict(rows, sd=True, level=level)
+        return Prediction(
+            **found,
+            flag=_FLAGS[np.frombuffer(flags, np.uint8)],
+            extrapolated=np.frombuffer(extrapolated, np.uint8) > 0,
+        )
 
     def predict_csv(
         self,
@@ -152,7 +157,8 @@ class FittedRegression(Estimator):
         renderings, fields, responses = self._solved().summary(level)
         pruned = [one.pop("pruned_terms") for one in responses]
         tests = [[TermTest(*test) for test in one.pop("term_tests")] for one in responses]
-        for name, lists in (("pruned_terms", pruned), ("term_tests", tests)):
+        groups = [[GroupEffects(*term) for term in one.pop("groups")] for one in responses]
+        for name, lists in (("pruned_terms", pruned), ("term_tests", tests), ("groups", groups)):
             fields[name] = lists[0] if self._model.flat else lists
         for name in responses[0]:
             fields[name] = self._model.stack([response[name] for response in responses])
@@ -275,7 +281,7 @@ class FittedRegression(Estimator):
 
     def _predict(
         self, rows: Rows, sd: bool, level: float | None = None
-    ) -> tuple[dict[str, Floats], bytes]:
+    ) -> tuple[dict[str, Floats], tuple[bytes, bytes]]:
         model = self._solved()
         data = self._model.schema.to_data(rows, observed=False)
         intervals = level is not None

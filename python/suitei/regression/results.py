@@ -41,6 +41,25 @@ class TermTest(NamedTuple):
     p_value: float
 
 
+@dataclass(frozen=True, eq=False)
+class GroupEffects:
+    """One effect of a group term, such as the slope of t in `(1 + t | g)`.
+
+    The arrays from `effects` on follow `levels`.
+    """
+
+    group: str
+    term: str
+    sd: float
+    correlations: Floats
+    """With each earlier effect of the same group term."""
+    levels: list[str]
+    effects: Floats
+    standard_errors: Floats
+    lower: Floats
+    upper: Floats
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Summary(Report):
     """The coefficient table and the figures of a fit. NaN is a figure that does not apply.
@@ -65,6 +84,9 @@ class Summary(Report):
     """For "ml": the kind of standard errors, whose tests have `test_df` degrees of freedom."""
     test_df: float
     warnings: list[str]
+    reml: bool
+    absorbed: dict[str, int]
+    """The number of levels of each absorbed factor."""
 
     coefficients: Floats
     standard_errors: Floats
@@ -87,6 +109,9 @@ class Summary(Report):
     noise_rate: float | Floats
     prior_scale: float | Floats
     pruned_terms: list[str] | list[list[str]]
+    deviance: float | Floats
+    r_squared_within: float | Floats
+    groups: list[GroupEffects] | list[list[GroupEffects]]
     aic: float | Floats
     bic: float | Floats
     term_tests: list[TermTest] | list[list[TermTest]]
@@ -177,6 +202,8 @@ class Prediction:
     mean_upper: Floats
     flag: NDArray[np.object_]
     """Empty, or "missing", "not_finite", "unseen_category" or "not_estimable"."""
+    extrapolated: NDArray[np.bool_]
+    """Whether the row lies beyond the fitted ones, or in a gap among them."""
 
     def to_dict(self) -> dict[str, NDArray[Any]]:
         """The arrays by name; for one response, ready for `pandas.DataFrame` or polars'."""

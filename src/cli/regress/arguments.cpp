@@ -52,10 +52,11 @@ void PriorArguments::declare(Command& command) {
   command.option("--noise-sd", &noise_sd, "The standard deviation of the noise, if it is known");
   command.choice<std::optional<PriorScale>, PriorScale>(
       "--prior-scale", &scale,
-      {{"integrate", PriorScale::integrate},
+      {{"adaptive", PriorScale::adaptive},
+       {"integrate", PriorScale::integrate},
        {"evidence", PriorScale::evidence},
        {"ard", PriorScale::ard}},
-      "How the default prior settles the slopes' scale (default: integrate)");
+      "How the default prior settles the terms' scales (default: adaptive)");
   command.option("--prior", &path, "A JSON file with the prior; the options above override it");
   command.reads({&path});
   command.option("--frequency-weights", &frequency_weights,

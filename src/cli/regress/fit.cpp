@@ -18,6 +18,7 @@ void add_regress_fit(Command parent) {
     regression::ErrorOptions errors;
     ResultArguments result;
     std::string plot;
+    bool reml = false;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command =
@@ -29,6 +30,8 @@ void add_regress_fit(Command parent) {
   command.choice("--estimate", &arguments->estimate,
                  {{"ml", Estimate::ml}, {"map", Estimate::map}, {"bayes", Estimate::bayes}},
                  "Maximum likelihood, maximum a posteriori, or the whole posterior");
+  command.flag("--reml", &arguments->reml,
+               "With ml: maximise the restricted likelihood, as lme4 does by default");
   arguments->prior.declare(command);
   command.options(arguments->errors.list());
   arguments->result.declare(command);
@@ -36,7 +39,7 @@ void add_regress_fit(Command parent) {
   command.writes(&arguments->plot);
 
   command.run([arguments] {
-    const auto& [table, formula, estimate, prior, errors, result, plot] = *arguments;
+    const auto& [table, formula, estimate, prior, errors, result, plot, reml] = *arguments;
     const regression::Data data = table.file();
     result.check();
     if (!plot.empty()) {
@@ -48,7 +51,7 @@ void add_regress_fit(Command parent) {
       }
     }
     const auto model = regression::fit(data, prior.formula(formula),
-                                       {estimate, prior.prior(), errors}, table.run());
+                                       {estimate, prior.prior(), errors, reml}, table.run());
     result.deliver(model);
     if (!plot.empty())
       io::write_file(plot, regression::plot(model, data, {.level = result.level}, table.run()));

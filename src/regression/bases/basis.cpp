@@ -36,7 +36,7 @@ std::vector<Syntax> split_responses(const Syntax& left, const DataFacts& facts) 
 // Without an intercept, the first factor stands in for it.
 void choose_contrasts(Basis& basis, Binder& binder) {
   const std::vector<Term> terms = basis.terms;
-  bool constant_is_spanned = basis.intercept;
+  bool constant_is_spanned = basis.intercept || basis.absorbs;
   for (std::size_t index = 0; index < terms.size(); ++index) {
     Term& contrasted = basis.contrasted.emplace_back();
     for (std::size_t& variable : basis.terms[index]) {
@@ -56,6 +56,37 @@ void choose_contrasts(Basis& basis, Binder& binder) {
   }
 }
 
+void name_groups(Basis& basis) {
+  constexpr double most_effects = 12;
+  for (GroupTerm& group : basis.groups) {
+    for (const std::size_t index : group.factors) {
+      const Variable& factor = basis.variables[index];
+      if (!factor.is_category)
+        refuse_formula(fmt::format("{} does not name groups", printable(factor.label)),
+                       "put it inside factor()");
+      group.label += (group.label.empty() ? "" : ":") + factor.stem;
+    }
+    double effects = 0;
+    for (const Term& term : group.terms) {
+      double columns = 1;
+      for (const std::size_t index : term) {
+        const Variable& variable = basis.variables[index];
+        if (variable.expansion) columns *= static_cast<double>(variable.expansion->count);
+        if (!variable.is_category) continue;
+        refuse_formula(
+            fmt::format("{} is a category, and cannot stand before the bar of a group term",
+                        printable(variable.label)),
+            fmt::format("for effects of each combination, write (1 | {0}) + (1 | {0}:{1})",
+                        printable(group.label), printable(variable.stem)));
+      }
+      effects += columns;
+    }
+    if (effects > most_effects)
+      refuse_formula(fmt::format("each level of {} has more than {} correlated effects",
+                                 printable(group.label), most_effects));
+  }
+}
+
 std::vector<std::string> describe_columns(const Basis& basis) {
   std::vector<std::string> parts = {basis.intercept ? "an intercept" : "no intercept"};
   for (const Variable& response : basis.responses) parts.push_back("response " + response.label);
@@ -71,6 +102,13 @@ std::vector<std::string> describe_columns(const Basis& basis) {
         part += fmt::format(" in the order {}", fmt::join(variable.order, ", "));
     }
   }
+  for (const GroupTerm& group : basis.groups) {
+    std::string& part = parts.emplace_back(
+        (basis.absorbs ? "the absorbed effects of " : "the group effects of ") + group.label);
+    for (const Term& term : group.terms) {
+      for (const std::size_t index : term) part += " on " + basis.variables[index].label;
+    }
+  }
   if (basis.offset) parts.push_back("the offset " + basis.offset->label);
   parts.emplace_back("no more terms");
   return parts;
@@ -84,10 +122,13 @@ Basis::Basis(Formula source, DataFacts data_facts)
   TermList list = list_terms(syntax.predictors, facts.dot_columns);
   intercept = list.intercept;
   terms = std::move(list.terms);
+  groups = std::move(list.groups);
+  absorbs = list.absorbs;
 
   Binder binder(*this);
   for (const Syntax& variable : list.variables) variables.push_back(binder.predictor(variable));
   choose_contrasts(*this, binder);
+  name_groups(*this);
   if (!list.offsets.empty()) {
     offset = binder.value({.kind = Syntax::Kind::chain,
                            .operands = list.offsets,
@@ -120,7 +161,8 @@ void Basis::check_same_terms(const Basis& other) const {
                                       printable(*left), printable(*right)),
                           "use the same formula and weights, on the same kinds of column");
   }
-  if (terms != other.terms) throw InvalidArgument("cannot merge: the terms are in another order");
+  if (terms != other.terms || groups != other.groups)
+    throw InvalidArgument("cannot merge: the terms are in another order");
   for (const Input& input : inputs) {
     const double our_unit = io::seconds_in_unit(input.type);
     const double their_unit = io::seconds_in_unit(other.facts.column(input.name).type);
@@ -143,7 +185,8 @@ void Basis::check_same_terms(const Basis& other) const {
     throw InvalidArgument(
         fmt::format("cannot merge: {} was measured on different ranges",
                     printable(measured.empty() ? "a term" : measured.begin()->first)),
-        "give the figures in the formula, as in rbf(x, 10, 0, 100) or scale(x, 50, 10)");
+        "give the figures in the formula, as in s(x, 24, 0, 100), rbf(x, 10, 0, 100) or scale(x, "
+        "50, 10)");
   }
 }
 

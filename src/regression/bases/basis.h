@@ -37,12 +37,20 @@ struct Expansion {
   using Write =
       std::function<void(ConstWideRun x, std::size_t rows, Block& block, std::size_t first)>;
 
-  Expansion(std::size_t columns, Name naming, Write writing)
-      : count(columns), name(std::move(naming)), write(std::move(writing)) {}
+  /// What the default prior makes of the columns.
+  enum class Kind : std::uint8_t {
+    separate,  ///< Each is a slope.
+    alike,     ///< They share a scale, as they stand.
+    smooth,    ///< The first is a slope. The others are alike, and are shrunk even by ml.
+  };
+
+  Expansion(std::size_t columns, Name naming, Write writing, Kind sort = Kind::separate)
+      : count(columns), name(std::move(naming)), write(std::move(writing)), kind(sort) {}
 
   std::size_t count;
   Name name;
   Write write;
+  Kind kind;
 };
 
 /// One factor of a term, or a response: a value, its expansion, or a column for each category.
@@ -72,6 +80,9 @@ struct Variable {
   std::vector<std::string> order{};
   std::function<std::ptrdiff_t(double)> classify{};
 
+  [[nodiscard]] bool is_smooth() const {
+    return expansion && expansion->kind == Expansion::Kind::smooth;
+  }
   [[nodiscard]] bool is_computed() const { return is_category && !input; }
 };
 
@@ -105,6 +116,9 @@ struct Basis {
   std::vector<Term> terms;
   /// For each term, the categories that need no column for their reference level.
   std::vector<Term> contrasted;
+  /// As in TermList.
+  std::vector<GroupTerm> groups;
+  bool absorbs = false;
   std::vector<Variable> responses;
   /// Part of the mean, with a weight of 1. Statistics are kept of the responses less this.
   std::optional<Variable> offset;

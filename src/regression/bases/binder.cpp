@@ -14,11 +14,12 @@
   BASIS("factor", bind_factor)    \
   BASIS("as.factor", bind_factor) \
   BASIS("C", bind_factor)         \
-  BASIS("cut", bind_cut) \
-  BASIS("ifelse", bind_ifelse) \
+  BASIS("cut", bind_cut)          \
+  BASIS("ifelse", bind_ifelse)    \
   BASIS("fourier", bind_fourier)  \
   BASIS("poly", bind_poly)        \
-  BASIS("rbf", bind_rbf)
+  BASIS("rbf", bind_rbf)          \
+  BASIS("s", bind_smooth)
 
 namespace suitei::regression::detail {
 
@@ -80,7 +81,8 @@ Variable Binder::value(const Syntax& syntax) {
   Variable variable;
   variable.label = variable.stem = plain_label(syntax);
   std::tie(variable.base, variable.power) = as_power(syntax);
-  variable.argument = Expression(resolve(syntax), [&](const auto& name) { return input(name, true); });
+  variable.argument =
+      Expression(resolve(syntax), [&](const auto& name) { return input(name, true); });
   return variable;
 }
 
@@ -103,11 +105,12 @@ Variable Binder::category(const Syntax& argument) {
     return variable;
   }
   const io::ColumnSketch& column = basis_.facts.column(argument.text);
-  return {.label = argument.text,
-          .stem = argument.text,
-          .is_category = true,
-          .input = input(argument.text, false),
-          .order = column.type == io::ColumnType::text ? column.levels : std::vector<std::string>()};
+  return {
+      .label = argument.text,
+      .stem = argument.text,
+      .is_category = true,
+      .input = input(argument.text, false),
+      .order = column.type == io::ColumnType::text ? column.levels : std::vector<std::string>()};
 }
 
 Variable Binder::classify(const Syntax& argument, std::vector<std::string> levels,
@@ -125,7 +128,8 @@ Variable Binder::both_truth_values(Variable logical) const {
     return fmt::format("{}[{}]", stem, words[index]);
   };
   const auto write = [](ConstWideRun x, std::size_t rows, Block& block, std::size_t first) {
-    std::transform(x.high, x.high + rows, block.plain(first), [](double truth) { return 1 - truth; });
+    std::transform(x.high, x.high + rows, block.plain(first),
+                   [](double truth) { return 1 - truth; });
     std::copy_n(x.high, rows, block.plain(first + 1));
   };
   logical.power = 0;
@@ -135,11 +139,24 @@ Variable Binder::both_truth_values(Variable logical) const {
 
 Interval Binder::measure(const Syntax& call, const Syntax& argument) {
   if (calls_scale(argument)) {
-    refuse_formula(fmt::format("{} cannot measure what scale() has yet to measure", printable(spell(call))),
-                   "leave out the inner scale()");
+    refuse_formula(
+        fmt::format("{} cannot measure what scale() has yet to measure", printable(spell(call))),
+        "leave out the inner scale()");
   }
   basis_.measured[spell(call)] = value(argument).argument;
   return basis_.facts.ranges[spell(call)];
+}
+
+Interval Binder::range(const Syntax& call, const Syntax& argument, const Syntax* from,
+                       const Syntax* to) {
+  if (from == nullptr && to == nullptr) return measure(call, argument);
+  Interval given;
+  if (from != nullptr && to != nullptr)
+    given = {constant_value(*from, "from"), constant_value(*to, "to")};
+  if (given.from >= given.to)
+    refuse_formula(
+        fmt::format("{}() needs both ends of its range, the lower first, or neither", call.text));
+  return given;
 }
 
 std::size_t Binder::input(const std::string& name, bool numeric) {
@@ -155,9 +172,10 @@ std::size_t Binder::input(const std::string& name, bool numeric) {
   if (!numeric || input.numeric || input.is_derived()) return entry->second;
   input.numeric = true;
   if (column.has_compact_dates) {
-    warn(warning::dates_as_numbers(fmt::format(
-        "column '{}' is read as numbers, but they look like dates; for days, write "
-        "as.Date({}, \"%Y%m%d\")", printable(name), printable(quote_name(name)))));
+    warn(warning::dates_as_numbers(
+        fmt::format("column '{}' is read as numbers, but they look like dates; for days, write "
+                    "as.Date({}, \"%Y%m%d\")",
+                    printable(name), printable(quote_name(name)))));
   }
   return entry->second;
 }
@@ -166,7 +184,8 @@ Syntax Binder::derive(const Syntax& source, Input input) {
   // No column's name holds a line end at its start.
   const std::string name = '\n' + spell(source);
   input.type = basis_.facts.column(input.name).type;
-  if (indices_.emplace(name, basis_.inputs.size()).second) basis_.inputs.push_back(std::move(input));
+  if (indices_.emplace(name, basis_.inputs.size()).second)
+    basis_.inputs.push_back(std::move(input));
   return {.kind = Syntax::Kind::name, .text = name};
 }
 
@@ -179,10 +198,14 @@ io::ColumnType Binder::type_of(const Syntax& syntax) const {
 double Binder::unit_of(const Syntax& syntax) const { return io::seconds_in_unit(type_of(syntax)); }
 
 bool Binder::is_logical(const Syntax& syntax) const {
-  if (syntax.kind == Syntax::Kind::chain) return syntax.operators[0].find_first_of("<>=&|") != std::string::npos;
-  if (syntax.is_call("I") || syntax.kind == Syntax::Kind::group) return is_logical(syntax.operands[0]);
-  if (syntax.is_call("ifelse")) return is_logical(syntax.operands[1]) && is_logical(syntax.operands[2]);
-  return syntax.is_call("!") || syntax.is_truth_value() || type_of(syntax) == io::ColumnType::logical;
+  if (syntax.kind == Syntax::Kind::chain)
+    return syntax.operators[0].find_first_of("<>=&|") != std::string::npos;
+  if (syntax.is_call("I") || syntax.kind == Syntax::Kind::group)
+    return is_logical(syntax.operands[0]);
+  if (syntax.is_call("ifelse"))
+    return is_logical(syntax.operands[1]) && is_logical(syntax.operands[2]);
+  return syntax.is_call("!") || syntax.is_truth_value() ||
+         type_of(syntax) == io::ColumnType::logical;
 }
 
 std::vector<const Syntax*> match_arguments(const Syntax& call,

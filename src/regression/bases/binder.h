@@ -28,6 +28,9 @@ class Binder {
   /// The range of `argument`, for which `call` needs a first pass. It is empty until then.
   Interval measure(const Syntax& call, const Syntax& argument);
 
+  /// The range that `from` and `to` give or, if both are null, the measured one.
+  Interval range(const Syntax& call, const Syntax& argument, const Syntax* from, const Syntax* to);
+
   std::size_t input(const std::string& name, bool numeric);
   /// The seconds that one unit of `syntax` stands for; zero if it is not a time.
   [[nodiscard]] double unit_of(const Syntax& syntax) const;

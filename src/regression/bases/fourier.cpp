@@ -34,9 +34,9 @@ Variable bind_fourier(const Syntax& call, Binder& binder) {
       count_argument(*arguments[1], "an order", 0, limits::regression_terms / 2);
   const double period = positive_argument(*arguments[2], "a period");
   if (binder.unit_of(*arguments[0]) == 1 && period < 400) {
-    binder.warn(warning::time_unit(fmt::format(
-        "{} has a period of {} seconds; for days, write days({})", printable(spell(call)), period,
-        printable(spell(*arguments[0])))));
+    binder.warn(warning::time_unit(
+        fmt::format("{} has a period of {} seconds; for days, write days({})",
+                    printable(spell(call)), period, printable(spell(*arguments[0])))));
   }
 
   const auto name = [label = spell(call)](std::size_t index) {
@@ -52,7 +52,7 @@ Variable bind_fourier(const Syntax& call, Binder& binder) {
       }
     }
   };
-  return binder.expand(*arguments[0], {2 * order, name, write});
+  return binder.expand(*arguments[0], {2 * order, name, write, Expansion::Kind::alike});
 }
 
 }  // namespace suitei::regression::detail

@@ -29,7 +29,8 @@ Layout::Layout(std::shared_ptr<const Basis> basis, Levels levels)
     if (indices.size() > most_levels) {
       most_levels = indices.size();
       hint = fmt::format(
-          "column '{}' has {} categories or more; if it only identifies rows, leave it out",
+          "column '{0}' has {1} categories or more; if it only identifies rows, leave it out; "
+          "otherwise write (1 | {0}), or absorb it as in y ~ x | {0}",
           printable(basis_->variables[variable].stem), most_levels);
     }
   }
@@ -50,7 +51,8 @@ std::optional<std::size_t> Layout::find_level(std::size_t variable,
   return found->second;
 }
 
-std::optional<std::size_t> Layout::match_level(std::size_t variable, const std::string& level) const {
+std::optional<std::size_t> Layout::match_level(std::size_t variable,
+                                               const std::string& level) const {
   const auto exact = find_level(variable, level);
   const auto& values = value_indices_[variable];
   if (exact || !values) return exact;
@@ -71,7 +73,8 @@ std::string Layout::shown_level(std::size_t variable, std::size_t index) const {
 
 std::string Layout::factor_name(std::size_t variable, std::size_t index) const {
   const Variable& definition = basis_->variables[variable];
-  if (definition.is_category) return fmt::format("{}[{}]", definition.stem, shown_level(variable, index));
+  if (definition.is_category)
+    return fmt::format("{}[{}]", definition.stem, shown_level(variable, index));
   if (definition.expansion) return definition.expansion->name(index);
   return definition.name.empty() ? definition.label : definition.name;
 }
@@ -91,10 +94,13 @@ void Layout::for_each_factor(std::size_t term, std::size_t column, Visit visit) 
   }
 }
 
+std::size_t Layout::term_of(std::size_t column) const {
+  return std::ranges::upper_bound(term_starts_, column) - term_starts_.begin() - 1;
+}
+
 std::string Layout::column_name(std::size_t column) const {
   if (column >= response_start()) return basis_->responses[column - response_start()].label;
-  const std::size_t term =
-      std::ranges::upper_bound(term_starts_, column) - term_starts_.begin() - 1;
+  const std::size_t term = term_of(column);
   std::string name;
   for_each_factor(term, column, [&](std::size_t variable, std::size_t index) {
     if (!name.empty()) name += ':';
@@ -109,28 +115,6 @@ Layout Layout::with(const Levels& more) const {
     both[variable].insert(both[variable].end(), more[variable].begin(), more[variable].end());
   }
   return Layout(basis_, std::move(both));
-}
-
-std::vector<std::optional<std::size_t>> Layout::columns_in(const Layout& other) const {
-  std::vector<std::optional<std::size_t>> columns;
-  for (std::size_t term = 0; term < basis_->terms.size(); ++term) {
-    for (std::size_t column = term_starts_[term]; column < term_starts_[term + 1]; ++column) {
-      std::optional<std::size_t> target = other.term_starts_[term];
-      std::size_t step = 1;
-      for_each_factor(term, column, [&](std::size_t variable, std::size_t index) {
-        const std::optional<std::size_t> there =
-            levels_[variable].empty() ? index
-                                      : other.find_level(variable, levels_[variable][index]);
-        target = target && there ? std::optional(*target + *there * step) : std::nullopt;
-        step *= other.width_of(variable);
-      });
-      columns.push_back(target);
-    }
-  }
-  for (std::size_t column = other.response_start(); column < other.width(); ++column) {
-    columns.emplace_back(column);
-  }
-  return columns;
 }
 
 std::size_t Layout::reference_level(std::size_t variable) const {
@@ -150,8 +134,8 @@ Selection Layout::select() const {
   for (std::size_t term = 0; term < basis_->terms.size(); ++term) {
     std::set<std::pair<std::size_t, std::size_t>> references;
     for (const std::size_t variable : basis_->contrasted[term]) {
- references.emplace(variable, reference_level(variable));
-}
+      references.emplace(variable, reference_level(variable));
+    }
     for (std::size_t column = term_starts_[term]; column < term_starts_[term + 1]; ++column) {
       bool kept = true;
       Monomial monomial;

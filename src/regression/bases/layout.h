@@ -44,13 +44,15 @@ class Layout {
   [[nodiscard]] std::optional<std::size_t> find_level(std::size_t variable,
                                                       const std::string& level) const;
   /// Also takes another spelling of the same value, unless the levels tell spellings apart.
-  [[nodiscard]] std::optional<std::size_t> match_level(std::size_t variable, const std::string& level) const;
+  [[nodiscard]] std::optional<std::size_t> match_level(std::size_t variable,
+                                                       const std::string& level) const;
   /// As it stands in a column's name: numbers are plain, unless that would confuse two levels.
   [[nodiscard]] std::string shown_level(std::size_t variable, std::size_t index) const;
 
   [[nodiscard]] std::size_t width_of(std::size_t variable) const;
   /// Within a term the first variable changes fastest.
   [[nodiscard]] std::size_t term_start(std::size_t term) const { return term_starts_[term]; }
+  [[nodiscard]] std::size_t term_of(std::size_t column) const;
   [[nodiscard]] std::size_t response_start() const { return term_starts_.back(); }
   [[nodiscard]] std::size_t width() const { return response_start() + basis_->responses.size(); }
   [[nodiscard]] std::string column_name(std::size_t column) const;
@@ -58,18 +60,15 @@ class Layout {
   /// With the levels of both.
   [[nodiscard]] Layout with(const Levels& more) const;
 
-  /// For each column, the same one in `other`, if that has its levels.
-  [[nodiscard]] std::vector<std::optional<std::size_t>> columns_in(const Layout& other) const;
-
   /// Leaves out reference levels as R's treatment contrasts do.
   [[nodiscard]] Selection select() const;
+  [[nodiscard]] std::size_t reference_level(std::size_t variable) const;
 
  private:
   /// Calls visit(variable, index) for each factor of a column of `term`.
   template <class Visit>
   void for_each_factor(std::size_t term, std::size_t column, Visit visit) const;
   [[nodiscard]] std::string factor_name(std::size_t variable, std::size_t index) const;
-  [[nodiscard]] std::size_t reference_level(std::size_t variable) const;
 
   std::shared_ptr<const Basis> basis_;
   Levels levels_;

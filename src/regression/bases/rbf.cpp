@@ -14,17 +14,7 @@ Variable bind_rbf(const Syntax& call, Binder& binder) {
                                          "rbf(x, count) or rbf(x, count, from, to, width)");
   const std::size_t count =
       count_argument(*arguments[1], "rbf()'s count", 2, limits::regression_terms);
-  Interval range;
-  if (arguments[2] == nullptr && arguments[3] == nullptr) {
-    range = binder.measure(call, *arguments[0]);
-  } else {
-    if (arguments[2] != nullptr && arguments[3] != nullptr) {
-      range = {constant_value(*arguments[2], "from"), constant_value(*arguments[3], "to")};
-    }
-    if (range.from >= range.to) {
-      refuse_formula("rbf() needs both ends of its range, the lower first, or neither");
-    }
-  }
+  const Interval range = binder.range(call, *arguments[0], arguments[2], arguments[3]);
   const double spacing = (range.to - range.from) / static_cast<double>(count - 1);
   double width = spacing > 0 ? spacing : 1;
   if (arguments[4] != nullptr) width = positive_argument(*arguments[4], "a width");
@@ -41,7 +31,7 @@ Variable bind_rbf(const Syntax& call, Binder& binder) {
       });
     }
   };
-  return binder.expand(*arguments[0], {count, name, write});
+  return binder.expand(*arguments[0], {count, name, write, Expansion::Kind::alike});
 }
 
 }  // namespace suitei::regression::detail

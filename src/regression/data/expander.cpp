@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <boost/unordered/unordered_flat_map.hpp>
 #include <cmath>
 #include <limits>
 #include <numeric>
@@ -35,7 +34,8 @@ Expander::Expander(const Basis& basis, std::vector<std::optional<std::size_t>> p
     : basis_(&basis),
       positions_(std::move(positions)),
       inputs_(basis.inputs.size(), capacity),
-      chunk_levels_(basis.variables.size()),
+      met_levels_(basis.variables.size()),
+      dictionaries_(basis.variables.size()),
       codes_(basis.variables.size()),
       matched_(basis.variables.size()),
       derived_(basis.inputs.size()),
@@ -49,7 +49,8 @@ void Expander::begin(const Chunk& chunk) {
   }
   for (std::size_t index = 0; index < basis_->variables.size(); ++index) {
     const Variable& variable = basis_->variables[index];
-    if (variable.input) encode(column_of(*variable.input), chunk_levels_[index], codes_[index]);
+    if (variable.input)
+      encode(column_of(*variable.input), dictionaries_[index], met_levels_[index], codes_[index]);
     if (variable.is_computed()) compute_categories(index);
   }
 }
@@ -62,29 +63,33 @@ ColumnView Expander::column_of(std::size_t input) const {
 
 void Expander::derive(std::size_t input) {
   const Input& definition = basis_->inputs[input];
+  Dictionary known;
   std::vector<std::string> words;
   std::vector<std::int32_t> codes;
-  encode(chunk_->columns[positions_[input].value_or(0)], words, codes);
+  encode(chunk_->columns[positions_[input].value_or(0)], known, words, codes);
   std::vector<double> values = {std::numeric_limits<double>::quiet_NaN()};
   for (const std::string& word : words) {
     if (const auto& wanted = definition.equals) {
       const bool by_value = definition.type != io::ColumnType::text;
-      values.push_back(word == *wanted || (by_value && level_value(word) == level_value(*wanted)) ? 1 : 0);
+      values.push_back(
+          word == *wanted || (by_value && level_value(word) == level_value(*wanted)) ? 1 : 0);
       continue;
     }
     // A column of times has been spelled in the standard way, whatever the format says.
     std::optional<double> seconds = io::parse_time(word, definition.date_format);
     if (!seconds) seconds = io::parse_time(word);
     if (!seconds) {
-      chunk_->refuse(std::ranges::find(codes, std::ssize(values) - 1) - codes.begin(),
-                     fmt::format("'{}' in column '{}' is not a date of the form {}", printable(word),
-                                 printable(definition.name), printable(definition.date_format)),
-                     "the format is that of strptime: %Y, %m, %d, %H, %M and so on");
+      chunk_->refuse(
+          std::ranges::find(codes, std::ssize(values) - 1) - codes.begin(),
+          fmt::format("'{}' in column '{}' is not a date of the form {}", printable(word),
+                      printable(definition.name), printable(definition.date_format)),
+          "the format is that of strptime: %Y, %m, %d, %H, %M and so on");
     }
     values.push_back(*seconds / io::seconds_per_day);
   }
   derived_[input].resize(codes.size());
-  std::ranges::transform(codes, derived_[input].begin(), [&](auto code) { return values[code + 1]; });
+  std::ranges::transform(codes, derived_[input].begin(),
+                         [&](auto code) { return values[code + 1]; });
 }
 
 void Expander::compute_categories(std::size_t variable) {
@@ -101,7 +106,7 @@ void Expander::compute_categories(std::size_t variable) {
     if (index >= 0) names[row] = definition.order[index];
   }
   encode(definition.classify ? ColumnView{.text = names.data()} : ColumnView{values.data()},
-         chunk_levels_[variable], codes_[variable]);
+         dictionaries_[variable], met_levels_[variable], codes_[variable]);
   for (std::size_t row = 0; row < values.size(); ++row) {
     if (codes_[variable][row] >= 0) continue;
     unclassified_.resize(values.size());
@@ -109,27 +114,23 @@ void Expander::compute_categories(std::size_t variable) {
   }
 }
 
-void Expander::encode(const ColumnView& column, std::vector<std::string>& levels,
+void Expander::encode(const ColumnView& column, Dictionary& known, std::vector<std::string>& levels,
                       std::vector<std::int32_t>& codes) const {
-  levels.clear();
   codes.assign(chunk_->rows, -1);
   const auto name_of = [&](std::string_view word) {
     return basis_->facts.is_from_first_release ? plain_level(level_name(word)) : level_name(word);
   };
-  const auto code_of = [&](auto& known, auto key, auto name) {
-    const auto [entry, is_new] = known.try_emplace(key, static_cast<std::int32_t>(levels.size()));
-    if (is_new) levels.push_back(name());
-    return entry->second;
+  const auto code_of = [&](auto& map, auto key, auto name) {
+    if (const auto found = map.find(key); found != map.end()) return found->second;
+    levels.push_back(name());
+    return map.emplace(key, static_cast<std::int32_t>(levels.size() - 1)).first->second;
   };
-  boost::unordered_flat_map<std::string_view, std::int32_t> words;
-  boost::unordered_flat_map<double, std::int32_t> numbers;
   for (std::size_t row = 0; row < chunk_->rows; ++row) {
     if (column.text != nullptr) {
       const std::string_view word = column.text[row];
-      if (!word.empty())
-        codes[row] = code_of(words, word, [&] { return name_of(word); });
+      if (!word.empty()) codes[row] = code_of(known.words, word, [&] { return name_of(word); });
     } else if (const double number = column.number(row) + 0.0; !std::isnan(number)) {
-      codes[row] = code_of(numbers, number, [&] {
+      codes[row] = code_of(known.numbers, number, [&] {
         const bool is_short = column.floats != nullptr && number != std::floor(number);
         return is_short ? fmt::format("{}", static_cast<float>(number)) : fmt::format("{}", number);
       });
@@ -139,8 +140,8 @@ void Expander::encode(const ColumnView& column, std::vector<std::string>& levels
 
 void Expander::match(const Layout& layout) {
   for (std::size_t variable = 0; variable < matched_.size(); ++variable) {
-    matched_[variable].clear();
-    for (const std::string& level : chunk_levels_[variable]) {
+    for (const std::string& level :
+         std::span(met_levels_[variable]).subspan(matched_[variable].size())) {
       const auto found = layout.match_level(variable, level);
       matched_[variable].push_back(found ? static_cast<std::int32_t>(*found) : -1);
     }
@@ -194,18 +195,9 @@ void Expander::write_value(const Variable& variable, Block& block, std::size_t c
   }
 }
 
-void Expander::write(const Layout& layout, std::size_t variable, Block& block, std::size_t first) {
+void Expander::write(std::size_t variable, Block& block, std::size_t first) {
   const Variable& definition = basis_->variables[variable];
-  const std::size_t width = layout.width_of(variable);
-  if (definition.is_category) {
-    for (std::size_t index = 0; index < width; ++index) {
-      std::fill_n(block.plain(first + index), count(), 0.0);
-    }
-    for (std::size_t row = 0; row < count(); ++row) {
-      if (const std::int32_t index = level(variable, row); index >= 0)
-        block.plain(first + index)[row] = 1;
-    }
-  } else if (definition.expansion) {
+  if (definition.expansion) {
     write_value(definition, argument_, 0);
     definition.expansion->write(argument_.values()[0], count(), block, first);
   } else {
@@ -214,16 +206,16 @@ void Expander::write(const Layout& layout, std::size_t variable, Block& block, s
 }
 
 void Expander::expand(const Layout& layout, Block& block) {
-  for (std::size_t index = 0; index < basis_->terms.size(); ++index) {
-    const Term& term = basis_->terms[index];
+  for (std::size_t index = 0; index < layout.basis().terms.size(); ++index) {
+    const Term& term = layout.basis().terms[index];
     const std::size_t first = layout.term_start(index);
     if (first == layout.term_start(index + 1)) continue;
-    write(layout, term[0], block, first);
+    write(term[0], block, first);
     std::size_t done = layout.width_of(term[0]);
     for (const std::size_t variable : std::span(term).subspan(1)) {
       const std::size_t width = layout.width_of(variable);
       if (factor_.values().rows() < width) factor_ = Block(width, inputs_.columns());
-      write(layout, variable, factor_, 0);
+      write(variable, factor_, 0);
       // From the back, since the first products overwrite their own left-hand factors.
       for (std::size_t column = done * width; column-- > 0;) {
         multiply_each(block.copy(first + column, block.values()[first + column % done], count()),
@@ -237,7 +229,8 @@ void Expander::expand(const Layout& layout, Block& block) {
 void Expander::expand_responses(const Layout& layout, Block& block) {
   for (std::size_t index = 0; index < basis_->responses.size(); ++index) {
     write_value(basis_->responses[index], block, layout.response_start() + index);
-    if (basis_->offset) add_scaled(block.wide(layout.response_start() + index), -1, offset(), count());
+    if (basis_->offset)
+      add_scaled(block.wide(layout.response_start() + index), -1, offset(), count());
   }
 }
 

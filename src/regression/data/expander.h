@@ -1,5 +1,6 @@
 #pragma once
 
+#include <boost/unordered/unordered_flat_map.hpp>
 #include <cstddef>
 #include <cstdint>
 #include <optional>
@@ -18,7 +19,8 @@ inline constexpr std::size_t slice_rows = 512;
 
 /// Turns chunks of input into the columns of a Layout. Each thread needs its own.
 ///
-///   begin(chunk), match(layout), then for each slice: load(), perhaps keep(), and expand().
+///   begin(chunk), perhaps match(layout), then for each slice: load(), perhaps keep(), and
+///   expand().
 class Expander {
  public:
   /// `positions` gives each input's column in a chunk, if it has one.
@@ -27,7 +29,9 @@ class Expander {
 
   /// Finds the chunk's categories.
   void begin(const Chunk& chunk);
-  [[nodiscard]] const Levels& chunk_levels() const { return chunk_levels_; }
+  /// Those of every chunk so far, in order of appearance. Two spellings may give one name twice.
+  [[nodiscard]] const Levels& met_levels() const { return met_levels_; }
+  /// The layout must be the same each time.
   void match(const Layout& layout);
 
   /// Copies the inputs of some rows. Returns whether none is missing or infinite.
@@ -45,12 +49,17 @@ class Expander {
   [[nodiscard]] const Matrix& inputs() const { return inputs_; }
   /// Whether the row lacks one of the first `inputs` inputs.
   [[nodiscard]] bool is_missing(std::size_t row, std::size_t inputs) const;
+  /// The index of the row's category in met_levels(); negative if it is missing.
+  [[nodiscard]] std::int32_t code(std::size_t variable, std::size_t row) const {
+    return codes_[variable][rows_[row]];
+  }
   /// The index of the row's category in the layout; negative if it is missing or not there.
   [[nodiscard]] std::int32_t level(std::size_t variable, std::size_t row) const {
-    const std::int32_t code = codes_[variable][rows_[row]];
-    return code < 0 ? code : matched_[variable][code];
+    const std::int32_t met = code(variable, row);
+    return met < 0 ? met : matched_[variable][met];
   }
 
+  /// The layout's terms may not have categories, which are never written out.
   void expand(const Layout& layout, Block& block);
   /// Less the offset.
   void expand_responses(const Layout& layout, Block& block);
@@ -58,22 +67,34 @@ class Expander {
   [[nodiscard]] ConstWideRun offset();
 
  private:
+  struct Dictionary {
+    struct Hash {
+      using is_transparent = void;
+      std::size_t operator()(std::string_view word) const {
+        return boost::hash<std::string_view>()(word);
+      }
+    };
+    boost::unordered_flat_map<std::string, std::int32_t, Hash, std::equal_to<>> words;
+    boost::unordered_flat_map<double, std::int32_t> numbers;
+  };
+
   /// Each row's index among `levels`, or -1 if it is missing.
-  void encode(const ColumnView& column, std::vector<std::string>& levels,
+  void encode(const ColumnView& column, Dictionary& known, std::vector<std::string>& levels,
               std::vector<std::int32_t>& codes) const;
   void derive(std::size_t input);
   void compute_categories(std::size_t variable);
   [[nodiscard]] ColumnView column_of(std::size_t input) const;
   void write_value(const Variable& variable, Block& block, std::size_t column) const;
-  void write(const Layout& layout, std::size_t variable, Block& block, std::size_t first);
+  void write(std::size_t variable, Block& block, std::size_t first);
 
   const Basis* basis_;
   std::vector<std::optional<std::size_t>> positions_;
   const Chunk* chunk_ = nullptr;
   Matrix inputs_;
   std::vector<std::size_t> rows_;
-  Levels chunk_levels_;
-  /// For each variable: each row's index among the chunk's levels, and theirs in the layout.
+  Levels met_levels_;
+  std::vector<Dictionary> dictionaries_;
+  /// For each variable: each row's index among the met levels, and theirs in the layout.
   std::vector<std::vector<std::int32_t>> codes_;
   std::vector<std::vector<std::int32_t>> matched_;
   /// The chunk's values of each derived input.

@@ -45,7 +45,7 @@ void test_response(const Model& model, std::size_t response, std::span<const std
                                               stats::two_sided_quantile(tests.level, law.df)};
   detail::Projection projection(posterior, centred_vectors(fitted, forms));
   const linalg::Matrix loadings =
-      is_ml ? posterior.frame->locate(centred_vectors(fitted, forms)).values.transposed()
+      is_ml ? posterior.locate(centred_vectors(fitted, forms)).values.transposed()
             : linalg::Matrix();
   const std::vector<double> weights = model.coefficients(response);
   std::vector<detail::Estimated> functions;

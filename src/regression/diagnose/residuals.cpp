@@ -17,6 +17,12 @@ void for_each_residuals(const Fitted& fitted, const Chunk& chunk,
   const Basis& basis = fitted.layout().basis();
   if (positions.empty()) positions = leading_positions(basis, basis.inputs.size());
   Predictor slice(fitted, std::move(positions), chunk.rows);
+  for_each_residuals(fitted, slice, chunk, visit);
+}
+
+void for_each_residuals(const Fitted& fitted, Predictor& slice, const Chunk& chunk,
+                        const std::function<void(const Residuals&)>& visit) {
+  const Basis& basis = fitted.layout().basis();
   slice.for_each_slice(chunk, [&] {
     for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
       Residuals residuals{slice, response, {}, {}, {}};

@@ -25,6 +25,9 @@ struct Residuals {
 void for_each_residuals(const Fitted& fitted, const Chunk& chunk,
                         const std::function<void(const Residuals&)>& visit,
                         std::vector<std::optional<std::size_t>> positions = {});
+/// A predictor that serves many chunks looks up each category only once.
+void for_each_residuals(const Fitted& fitted, Predictor& slice, const Chunk& chunk,
+                        const std::function<void(const Residuals&)>& visit);
 
 /// A warning if the spread of the residuals plainly depends on the fitted value. Each pair is a
 /// fitted value and its residual, times the root of its precision.

@@ -77,8 +77,10 @@ void check_spread(const Fitted& fitted, const Data& data, std::vector<Warning>& 
 struct ChunkScores {
   std::vector<std::vector<double>> scores;
   std::vector<double> frequencies;
-  /// Row by row, a name for each clustering column.
-  std::vector<std::string> clusters;
+  /// Row by row: the name or the model's level for each clustering column, and the absorbed cells.
+  std::vector<std::string> clusters{};
+  std::vector<std::uint32_t> levels{};
+  std::vector<std::uint32_t> cells{};
 };
 
 class RobustPass {
@@ -90,14 +92,33 @@ class RobustPass {
         axes_(fitted.estimates.posteriors[0].frame->axes()),
         meats_(fitted.responses.size(), Meat(axes_, errors)),
         indices_(errors.cluster.size()) {
-    for (const std::string& name : errors.cluster) inputs_.push_back({name});
+    const Basis& basis = fitted.layout().basis();
+    for (const std::string& name : errors.cluster) {
+      const auto found = std::ranges::find_if(basis.variables, [&](const Variable& variable) {
+        return variable.input && variable.stem == name;
+      });
+      variables_.push_back(found == basis.variables.end()
+                               ? std::nullopt
+                               : std::optional<std::size_t>(found - basis.variables.begin()));
+      inputs_.push_back({name});
+    }
+    if (!fitted.absorption) return;
+    factors_ = fitted.absorption->factors;
+    homes_.assign(fitted.absorption->weights.size() * variables_.size(), UINT32_MAX);
+    is_nested_.assign(factors_.size() * variables_.size(), 1);
   }
 
   void run(const Data& data, const RunOptions& run, Review& review) {
-    std::vector<ChunkScores> slots(choose_slots(run));
+    const Basis& basis = fitted_.layout().basis();
+    std::vector<ChunkScores> slots(choose_slots(run, fitted_.absorption ? 1e6 : 0));
+    std::deque<Predictor> predictors;
+    while (predictors.size() < slots.size())
+      predictors.emplace_back(fitted_, leading_positions(basis, basis.inputs.size()), slice_rows);
     Source::open(data, names_of(inputs_))
         ->scan({inputs_, slots.size(),
-                [&](std::size_t slot, const Chunk& chunk) { slots[slot] = score(chunk); },
+                [&](std::size_t slot, const Chunk& chunk) {
+                  slots[slot] = score(predictors[slot], chunk);
+                },
                 [&](std::size_t slot) { add(slots[slot]); }},
                run);
     const Summary& summary = fitted_.summary;
@@ -112,15 +133,25 @@ class RobustPass {
           "there are only {} clusters, so the standard errors may be too small", clusters)));
     }
     review.test_df = clusters > 0 ? static_cast<double>(clusters - 1) : summary.residual_df;
+    // As in fixest, effects that are nested in the clusters cost no degrees of freedom.
+    std::size_t parameters = summary.rank;
+    for (std::size_t factor = 0; factor < factors_.size(); ++factor) {
+      const auto ways =
+          std::span(is_nested_).subspan(factor * variables_.size(), variables_.size());
+      if (std::ranges::count(ways, 1) > 0) parameters -= factors_[factor].levels - 1;
+    }
     for (const Meat& meat : meats_) {
-      review.meats.push_back(meat.total(summary.observations, static_cast<double>(summary.rank)));
+      review.meats.push_back(
+          meat.total(summary.observations, static_cast<double>(parameters),
+                     factors_.empty() ? Meat::Correction::each : Meat::Correction::fewest));
     }
   }
 
  private:
-  [[nodiscard]] ChunkScores score(const Chunk& chunk) const {
-    ChunkScores result{std::vector<std::vector<double>>(meats_.size()), {}, {}};
-    for_each_residuals(fitted_, chunk, [&](const Residuals& part) {
+  [[nodiscard]] ChunkScores score(Predictor& predictor, const Chunk& chunk) const {
+    ChunkScores result{std::vector<std::vector<double>>(meats_.size()), {}};
+    result.scores[0].reserve(chunk.rows * axes_);
+    for_each_residuals(fitted_, predictor, chunk, [&](const Residuals& part) {
       const Matrix terms = part.slice.coordinates(part.response).transposed();
       for (std::size_t at = 0; at < part.rows.size(); ++at) {
         const std::size_t row = part.rows[at];
@@ -138,6 +169,11 @@ class RobustPass {
         if (part.response > 0) continue;
         result.frequencies.push_back(part.slice.frequency(row));
         name_clusters(chunk, part.slice.rows().chunk_row(row), result.clusters);
+        for (const auto variable : variables_) {
+          if (variable) result.levels.push_back(part.slice.rows().level(*variable, row));
+        }
+        for (const Absorption::Factor& factor : factors_)
+          result.cells.push_back(factor.first + part.slice.cell(factor.grouping, row));
       }
     });
     return result;
@@ -145,6 +181,7 @@ class RobustPass {
 
   void name_clusters(const Chunk& chunk, std::size_t row, std::vector<std::string>& names) const {
     for (std::size_t input = inputs_.size() - indices_.size(); input < inputs_.size(); ++input) {
+      if (variables_[input + indices_.size() - inputs_.size()]) continue;
       const ColumnView& column = chunk.columns[input];
       if (column.is_numeric() ? std::isnan(column.number(row)) : column.text[row].empty()) {
         chunk.refuse(row,
@@ -158,10 +195,22 @@ class RobustPass {
 
   void add(const ChunkScores& chunk) {
     std::vector<std::uint32_t> clusters(indices_.size());
+    auto name = chunk.clusters.begin();
+    auto level = chunk.levels.begin();
     for (std::size_t row = 0; row < chunk.frequencies.size(); ++row, ++rows_) {
       for (std::size_t way = 0; way < clusters.size(); ++way) {
-        const std::string& name = chunk.clusters[row * clusters.size() + way];
-        clusters[way] = indices_[way].try_emplace(name, indices_[way].size()).first->second;
+        clusters[way] =
+            variables_[way]
+                ? *level++
+                : indices_[way].try_emplace(*name++, indices_[way].size()).first->second;
+        for (std::size_t factor = 0; factor < factors_.size(); ++factor) {
+          if (is_nested_[factor * clusters.size() + way] == 0) continue;
+          std::uint32_t& home =
+              homes_[chunk.cells[row * factors_.size() + factor] * clusters.size() + way];
+          if (home != UINT32_MAX && home != clusters[way])
+            is_nested_[factor * clusters.size() + way] = 0;
+          home = clusters[way];
+        }
       }
       for (std::size_t response = 0; response < meats_.size(); ++response) {
         meats_[response].add({&chunk.scores[response][row * axes_], axes_}, clusters,
@@ -176,6 +225,12 @@ class RobustPass {
   std::size_t axes_;
   std::vector<Meat> meats_;
   std::vector<std::unordered_map<std::string, std::uint32_t>> indices_;
+  /// For each clustering column, the model's category of that name, if it has one.
+  std::vector<std::optional<std::size_t>> variables_;
+  std::vector<Absorption::Factor> factors_;
+  /// By clustering column: each absorbed cell's cluster, and whether each factor's have only one.
+  std::vector<std::uint32_t> homes_;
+  std::vector<std::uint8_t> is_nested_;
   std::uint64_t rows_ = 0;
 };
 
@@ -201,6 +256,15 @@ std::shared_ptr<const Review> review_rows(const Fitted& fitted, const Data& data
   if (is_repeatable(data) && fitted.summary.residual_df >= 40)
     check_spread(fitted, data, review.warnings);
   if (!errors.is_classical()) {
+    if (fitted.estimates.hierarchy) {
+      throw InvalidArgument(
+          "robust errors are for least squares, without group terms, smooths or reml",
+          "absorb the groups instead, as in y ~ x | g, and cluster by them");
+    }
+    if (fitted.absorption && errors.se == StandardErrors::hc3) {
+      throw InvalidArgument("HC3 needs each row's leverage, which absorbing effects does not give",
+                            "use hc1, or cluster");
+    }
     if (errors.newey_west && fitted.layout().basis().frequency_input) {
       throw InvalidArgument(
           "Newey-West errors need each observation in a row of its own, without frequency weights");

@@ -10,32 +10,6 @@
 /// The estimates that have a closed form.
 namespace suitei::regression::detail {
 
-/// The noise is known, or has a Gamma prior on its precision; zeros mean 1 / precision.
-struct NoisePrior {
-  explicit NoisePrior(const Prior& prior)
-      : sd(prior.noise_sd), shape(prior.noise_shape), rate(prior.noise_rate) {}
-
-  [[nodiscard]] bool is_proper() const { return sd || shape > 0; }
-
-  /// `count` is the number of observations less that of the weights with a flat prior, and
-  /// `squares` is the least value of the squared residuals plus the penalty.
-  [[nodiscard]] double df(double count) const { return sd ? HUGE_VAL : count + 2 * shape; }
-  [[nodiscard]] double variance(double count, double squares) const {
-    return sd ? *sd * *sd : (squares + 2 * rate) / df(count);
-  }
-
-  /// The log evidence, but for the determinants: with the noise precision l integrated out,
-  /// log E[(l / 2 pi)^(count / 2) exp(-l squares / 2)].
-  [[nodiscard]] double log_marginal(double count, double squares) const;
-
-  /// Throws InputError if the posterior of the noise would be improper.
-  void check_enough(double count, double observations) const;
-
-  std::optional<double> sd;
-  double shape;
-  double rate;
-};
-
 /// Least squares, factored once for every estimate: it gives the rank, and the best fit there is.
 struct LeastSquares {
   explicit LeastSquares(const Problem& equations);

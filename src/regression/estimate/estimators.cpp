@@ -10,19 +10,15 @@
 #include "regression/estimate/ard.h"
 #include "regression/estimate/spectrum.h"
 #include "regression/estimate/standardise.h"
-#include "stats/quadrature.h"
+#include "regression/scales/slopes.h"
 #include "suitei/error.h"
+#include "suitei/regression/warning.h"
 
 namespace suitei::regression::detail {
 namespace {
 
 // Scales range over this many powers of e on either side of their natural size.
 constexpr double quadrature_radius = 80;
-
-// The density of log s, when s is half-Cauchy with scale 1.
-double log_half_cauchy(double log_scale) {
-  return -std::log(std::numbers::pi * std::cosh(log_scale));
-}
 
 NoisePrior known_noise(double sd) { return NoisePrior(Prior{.noise_sd = sd}); }
 
@@ -37,17 +33,16 @@ class Estimator {
         estimate_(options.estimate),
         noise_(options.prior) {}
 
-  Estimates run() && {
+  Estimates run(std::optional<Cholesky> root) && {
     if (estimate_ == Estimate::ml) {
-      if (prior_ != Prior{})
-        warn("prior_ignored", "maximum likelihood ignores the prior and the given noise");
+      if (prior_ != Prior{}) result_.warnings.push_back(prior_is_ignored());
       result_.posteriors = fit_.posteriors();
     } else if (!prior_.known_weights.empty()) {
       fit_known_weights();
     } else if (prior_.ridge || !prior_.weight_precision.empty()) {
       fit_given_prior();
     } else {
-      fit_default_prior();
+      fit_default_prior(std::move(root));
     }
     return std::move(result_);
   }
@@ -235,7 +230,7 @@ class Estimator {
         .posterior(response, known_noise(std::exp(point / 2)));
   }
 
-  void fit_default_prior() {
+  void fit_default_prior(std::optional<Cholesky> given) {
     const double count = problem_.observations - (problem_.intercept ? 1 : 0);
     noise_.check_enough(count, problem_.observations);
     if (problem_.intercept) result_.flat_terms.push_back(terms_[0]);
@@ -248,7 +243,7 @@ class Estimator {
           [&](std::size_t response) { return fit_ard(problem_, response, noise_, terms_); });
       return;
     }
-    Cholesky root = standardising_root(problem_, monomials_);
+    Cholesky root = given ? std::move(*given) : standardising_root(problem_, monomials_);
     const std::size_t slopes = root.rank();
     const Spectrum spectrum(fit_, std::move(root));
     for_each_response([&](std::size_t response) {
@@ -319,8 +314,13 @@ class Estimator {
 
 }  // namespace
 
-Estimates estimate(const LeastSquares& fit, const Selection& selection, const FitOptions& options) {
-  return Estimator(fit, selection, options).run();
+Warning prior_is_ignored() {
+  return warning::prior_ignored("maximum likelihood ignores the prior and the given noise");
+}
+
+Estimates estimate(const LeastSquares& fit, const Selection& selection, const FitOptions& options,
+                   std::optional<Cholesky> root) {
+  return Estimator(fit, selection, options).run(std::move(root));
 }
 
 }  // namespace suitei::regression::detail

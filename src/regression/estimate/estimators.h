@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -19,8 +20,20 @@ struct Estimates {
 /// Throws InvalidArgument for values out of range and for fields that exclude each other.
 void check_prior(const Prior& prior);
 
-/// Chooses the estimator that the options call for, and runs it.
+/// Whether the prior gives the weights a law of its own.
+[[nodiscard]] bool replaces_default(const Prior& prior);
+
+/// `options`, checked, with one spelling for each thing that they can mean.
+[[nodiscard]] FitOptions standard_form(FitOptions options);
+
+/// What they meant in release 0.1.0, whose default prior had one scale.
+[[nodiscard]] FitOptions from_first_release(FitOptions options);
+
+[[nodiscard]] Warning prior_is_ignored();
+
+/// Runs the estimator that the options call for, of those with one scale at most. `root` takes the
+/// place of standardising_root().
 [[nodiscard]] Estimates estimate(const LeastSquares& fit, const Selection& selection,
-                                 const FitOptions& options);
+                                 const FitOptions& options, std::optional<Cholesky> root = {});
 
 }  // namespace suitei::regression::detail

@@ -10,25 +10,40 @@
 #include "suitei/error.h"
 
 namespace suitei::regression::detail {
+namespace {
+
+std::vector<Functional> in_mixture(const Posterior& posterior, const WideMatrix& vectors,
+                                   std::vector<bool>& estimable) {
+  std::vector<Functional> functions(vectors.columns());
+  for (std::size_t term = 0; term < vectors.rows(); ++term) {
+    for (std::size_t index = 0; index < functions.size(); ++index) {
+      if (vectors.high[term][index] == 0) continue;
+      if (posterior.frame->is_dropped(term)) estimable[index] = false;
+      for (const auto& [weight, factor] : (*posterior.readout)[term])
+        functions[index].push_back({weight, (factor * vectors[term][index]).high});
+    }
+  }
+  return functions;
+}
+
+}  // namespace
 
 Frame::Frame(Cholesky root, std::vector<double> slack)
-    : root_(std::move(root)), slack_(std::move(slack)) {}
+    : root_(std::move(root)), slack_(std::move(slack)) {
+  for (std::size_t term = 0; term < root_.size(); ++term)
+    dropped_.push_back(!root_.is_kept(term) && std::isfinite(slack_[term]));
+}
 
 Frame::Frame(Cholesky root, std::vector<double> slack, Matrix directions, double intercept_scale)
-    : root_(std::move(root)),
-      slack_(std::move(slack)),
-      is_turned_(true),
-      directions_(std::move(directions)),
-      intercept_scale_(intercept_scale) {
+    : Frame(std::move(root), std::move(slack)) {
+  is_turned_ = true;
+  directions_ = std::move(directions);
+  intercept_scale_ = intercept_scale;
   if (has_null_space()) transposed_ = directions_.transposed();
 }
 
 std::size_t Frame::axes() const {
   return is_turned_ ? 1 + directions_.rows() + transposed_.rows() : root_.size();
-}
-
-bool Frame::is_dropped(std::size_t term) const {
-  return !root_.is_kept(term) && std::isfinite(slack_[term]);
 }
 
 Frame::Coordinates Frame::locate(WideMatrix vectors) const {
@@ -65,7 +80,7 @@ Frame::Coordinates Frame::locate(WideMatrix vectors) const {
 std::vector<double> estimability_slack(const Problem& problem) {
   std::vector<double> slack;
   for (std::size_t term = 0; term < problem.terms; ++term) {
-    const double spread = std::sqrt(std::max(problem.gram.high[term][term], 0.0) / problem.weight);
+    const double spread = std::sqrt(problem.whole_squares[term] / problem.weight);
     slack.push_back(1e-7 * spread + 1e-13 * std::abs(problem.centres[term].high));
   }
   return slack;
@@ -83,10 +98,58 @@ Posterior::Posterior(WideVector weights, std::shared_ptr<const Frame> axes, doub
   std::fill_n(spreads[0], spreads.columns(), 1.0);
 }
 
+Posterior::Posterior(std::shared_ptr<const ScaleMixture> parts,
+                     std::shared_ptr<const std::vector<Combination>> terms, DoubleDouble height,
+                     double degrees_of_freedom)
+    : df(degrees_of_freedom), mixture(std::move(parts)), readout(std::move(terms)) {
+  std::vector<bool> dropped;
+  for (const Combination& term : *readout) {
+    DoubleDouble& weight = mean.emplace_back(mean.empty() ? height : 0);
+    for (const auto& [index, factor] : term) weight += factor * mixture->weights()[index];
+    dropped.push_back(term.empty());
+  }
+  frame = std::make_shared<const Frame>(std::move(dropped));
+  for (const Scales::Part& part : mixture->scales().parts) shares.push_back(part.share);
+  if (shares.size() > 1) quantiles = MixtureQuantiles(df);
+}
+
+Frame::Coordinates Posterior::locate(WideMatrix vectors) const {
+  if (!mixture) return frame->locate(std::move(vectors));
+  const std::size_t count = vectors.columns();
+  Frame::Coordinates result{Matrix(count, count), std::vector(count, true)};
+  const std::vector<Functional> functions = in_mixture(*this, vectors, result.estimable);
+  WideMatrix covariance(count, count);
+  std::vector<double> tolerances;
+  for (std::size_t i = 0; i < count; ++i) {
+    const std::vector<double> with_weights = mixture->covariances(0, functions[i]);
+    for (std::size_t j = i; j < count; ++j)
+      covariance.high[i][j] = evaluate(functions[j], with_weights);
+    tolerances.push_back(1e-13 * covariance.high[i][i]);
+  }
+  const Cholesky root(covariance, tolerances);
+  for (std::size_t i = 0; i < count; ++i) std::copy_n(root[i].high, count, result.values[i]);
+  return result;
+}
+
+Projection::Projection(const Posterior& posterior, std::span<const Functional> functions,
+                       std::vector<bool> estimable)
+    : posterior_(posterior),
+      estimable_(std::move(estimable)),
+      first_scratch_(posterior.shares.size()),
+      second_scratch_(posterior.shares.size()) {
+  estimable_.resize(functions.size(), true);
+  posterior.mixture->project(functions, offsets_, leverages_);
+}
+
 Projection::Projection(const Posterior& posterior, WideMatrix vectors)
     : posterior_(posterior),
       first_scratch_(posterior.shares.size()),
       second_scratch_(posterior.shares.size()) {
+  if (posterior.mixture) {
+    estimable_.assign(vectors.columns(), true);
+    posterior.mixture->project(in_mixture(posterior, vectors, estimable_), offsets_, leverages_);
+    return;
+  }
   auto [coordinates, estimable] = posterior.frame->locate(std::move(vectors));
   estimable_ = std::move(estimable);
   offsets_ = multiply(posterior.offsets, coordinates).transposed();
@@ -94,6 +157,14 @@ Projection::Projection(const Posterior& posterior, WideMatrix vectors)
     for (double& value : std::span(coordinates[axis], coordinates.columns())) value *= value;
   }
   leverages_ = multiply(posterior.spreads, coordinates).transposed();
+}
+
+double Projection::leverage(std::size_t index) const {
+  return dot(leverages_[index], posterior_.shares.data(), posterior_.shares.size());
+}
+
+void Projection::add_leverage(std::size_t index, double amount) {
+  for (double& value : std::span(leverages_[index], leverages_.columns())) value += amount;
 }
 
 Projection::Spread Projection::spread(std::size_t index, double noise, const Coverage* coverage) {
@@ -123,10 +194,6 @@ Projection::Spread Projection::spread(std::size_t index, double noise, const Cov
   result.lower = posterior_.quantiles.lower(tail, -coverage->half_width, shares, centres, scales);
   result.upper = -posterior_.quantiles.lower(tail, -coverage->half_width, shares, mirrored, scales);
   return result;
-}
-
-double Projection::leverage(std::size_t index) const {
-  return dot(posterior_.shares.data(), leverages_[index], posterior_.shares.size());
 }
 
 // Within a part the error is r / (1 - h), with h the leverage. Without the observation, the part's

@@ -7,10 +7,17 @@
 #include <vector>
 
 #include "regression/estimate/problem.h"
-#include "stats/distributions.h"
+#include "regression/scales/mixture.h"
 #include "suitei/regression/summary.h"
 
 namespace suitei::regression::detail {
+
+struct Addend {
+  std::uint32_t index;
+  DoubleDouble factor;
+};
+/// A sum of multiples of some columns or weights.
+using Combination = std::vector<Addend>;
 
 /// Axes along which the errors of the weights are uncorrelated.
 class Frame {
@@ -29,8 +36,11 @@ class Frame {
   /// axis of its own, the first, scaled by `intercept_scale`.
   Frame(Cholesky root, std::vector<double> slack, Matrix directions, double intercept_scale);
 
+  /// With no axes, for a posterior that has its own.
+  explicit Frame(std::vector<bool> dropped) : dropped_(std::move(dropped)) {}
+
   [[nodiscard]] std::size_t axes() const;
-  [[nodiscard]] bool is_dropped(std::size_t term) const;
+  [[nodiscard]] bool is_dropped(std::size_t term) const { return dropped_[term]; }
 
   /// `vectors` is terms by vectors.
   [[nodiscard]] Coordinates locate(WideMatrix vectors) const;
@@ -40,6 +50,7 @@ class Frame {
 
   Cholesky root_;
   std::vector<double> slack_;
+  std::vector<bool> dropped_;
   bool is_turned_ = false;
   Matrix directions_;
   Matrix transposed_;
@@ -56,10 +67,20 @@ class Frame {
 ///   scale^2 = noise_variances[g] * sum_j spreads[g][j] z_j^2
 ///
 /// A conjugate posterior, or the sampling law of least squares, has one part, with unit spreads.
+///
+/// With several scales no axes suit every part, so a ScaleMixture gives the offsets and spreads.
 struct Posterior {
   /// With one part.
   Posterior(WideVector weights, std::shared_ptr<const Frame> axes, double noise_variance,
             double degrees_of_freedom);
+
+  /// `height` is added to the first weight. The noise variances are left to fill in.
+  Posterior(std::shared_ptr<const ScaleMixture> parts,
+            std::shared_ptr<const std::vector<Combination>> terms, DoubleDouble height,
+            double degrees_of_freedom);
+
+  /// Of a posterior with one part: axes for some vectors, along which their errors are white.
+  [[nodiscard]] Frame::Coordinates locate(WideMatrix vectors) const;
 
   WideVector mean;
   std::shared_ptr<const Frame> frame;
@@ -70,6 +91,10 @@ struct Posterior {
   Matrix spreads;
   /// Set if there are several parts.
   MixtureQuantiles quantiles;
+
+  std::shared_ptr<const ScaleMixture> mixture;
+  /// Each term's weight, from those of the mixture.
+  std::shared_ptr<const std::vector<Combination>> readout;
 
   /// Figures that only the estimator knows; the rest of the summary is filled in afterwards.
   ResponseSummary report;
@@ -93,15 +118,21 @@ class Projection {
     double half_width;
   };
 
+  /// `vectors` is terms by vectors.
   Projection(const Posterior& posterior, WideMatrix vectors);
+  /// Of a mixture's own weights.
+  Projection(const Posterior& posterior, std::span<const Functional> functions,
+             std::vector<bool> estimable = {});
+
+  /// The variance of a function over that of the noise, averaged over the parts.
+  [[nodiscard]] double leverage(std::size_t index) const;
+  /// Adds to it what an independent error would.
+  void add_leverage(std::size_t index, double amount);
 
   [[nodiscard]] bool is_estimable(std::size_t index) const { return estimable_[index]; }
 
   /// Adds `noise` times the noise variance: 0 for the function itself, 1 for a new observation.
   [[nodiscard]] Spread spread(std::size_t index, double noise, const Coverage* coverage);
-
-  /// The function's variance over the noise's, averaged over the parts.
-  [[nodiscard]] double leverage(std::size_t index) const;
 
   /// The error that an observation would have had if the fit had not seen it.
   [[nodiscard]] double held_out_error(std::size_t index, double residual, double precision);

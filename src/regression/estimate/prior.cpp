@@ -17,7 +17,8 @@
 namespace suitei::regression {
 namespace {
 
-constexpr std::array<std::string_view, 3> scale_names = {"integrate", "evidence", "ard"};
+constexpr std::array<std::string_view, 4> scale_names = {"integrate", "evidence", "ard",
+                                                         "adaptive"};
 
 double prior_number(const io::Json& value, const std::string& key) {
   if (!value.is_number())
@@ -111,7 +112,7 @@ std::string Prior::to_json() const {
   if (noise_sd) json["noise_sd"] = *noise_sd;
   if (noise_shape != 0) json["noise_shape"] = noise_shape;
   if (noise_rate != 0) json["noise_rate"] = noise_rate;
-  if (scale != PriorScale::integrate) json["scale"] = to_string(scale);
+  if (scale != PriorScale::adaptive) json["scale"] = to_string(scale);
   return io::to_text(json, -1);
 }
 
@@ -134,6 +135,28 @@ Prior Prior::load(const std::filesystem::path& path) {
   }
 }
 
+bool detail::replaces_default(const Prior& prior) {
+  return prior.ridge || !prior.weight_precision.empty() || !prior.known_weights.empty();
+}
+
+FitOptions detail::standard_form(FitOptions options) {
+  check_prior(options.prior);
+  if (options.reml && options.estimate != Estimate::ml) {
+    throw InvalidArgument("reml is a kind of maximum likelihood, and needs the estimate ml",
+                          "bayes already allows for the weights that are estimated");
+  }
+  if (options.prior.scale == PriorScale::integrate &&
+      (options.estimate == Estimate::ml || replaces_default(options.prior))) {
+    options.prior.scale = PriorScale::adaptive;
+  }
+  return options;
+}
+
+FitOptions detail::from_first_release(FitOptions options) {
+  if (options.prior.scale == PriorScale::adaptive) options.prior.scale = PriorScale::integrate;
+  return standard_form(std::move(options));
+}
+
 void detail::check_prior(const Prior& prior) {
   const auto require = [](bool holds, std::string_view message) {
     if (!holds) throw InvalidArgument(message);
@@ -154,8 +177,9 @@ void detail::check_prior(const Prior& prior) {
                          is_moderate(prior.noise_shape + prior.noise_rate)),
           "noise_shape and noise_rate must both be positive and finite");
   require(!has_gamma || !prior.noise_sd, "give either noise_sd or noise_shape and noise_rate");
-  const std::array choices = {!prior.weight_precision.empty(), prior.ridge.has_value(),
-                              !prior.known_weights.empty(), prior.scale != PriorScale::integrate};
+  const std::array choices = {
+      !prior.weight_precision.empty(), prior.ridge.has_value(), !prior.known_weights.empty(),
+      prior.scale == PriorScale::evidence || prior.scale == PriorScale::ard};
   require(std::ranges::count(choices, true) <= 1,
           "give only one of weight_precision, ridge, known_weights and the default prior's scale");
   require(prior.weight_mean.empty() || choices[0] || choices[1],

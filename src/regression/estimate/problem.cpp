@@ -18,10 +18,7 @@ namespace {
 constexpr double spread_tolerance = 1e-22;
 constexpr double size_tolerance = 1e-29;
 
-void check_not_tiny(const Totals& totals, std::size_t column) {
-  const double size =
-      std::abs(totals.means[column].high) +
-      std::sqrt(std::abs(totals.products.high[column][column] / totals.weight.high));
+void check_not_tiny(const Totals& totals, std::size_t column, double size) {
   if (size > 0 && size < 1e-130) {
     throw InputError(
         fmt::format("{} is too small to square", printable(totals.layout.column_name(column))),
@@ -48,17 +45,21 @@ Problem::Problem(const Totals& totals, const Selection& selection)
     columns.push_back(totals.layout.response_start() + response);
   }
   const std::size_t first = intercept ? 1 : 0;
-  if (intercept) gram[0].set(0, totals.weight);
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    check_not_tiny(totals, columns[i]);
-    const DoubleDouble mean = totals.means[columns[i]];
+  sites = totals.sites(columns);
+  means = totals.centre(sites, gram, first);
+  if (intercept) {
+    gram[0].set(0, totals.weight);
+    sites.insert(sites.begin(), Site{totals.scheme->ones()});
+    means.insert(means.begin(), 1);
+  }
+  const bool absorbs = totals.layout.basis().absorbs;
+  for (std::size_t row = first; row < means.size(); ++row) {
+    const DoubleDouble mean = means[row];
+    const double squares = std::max(gram.high[row][row], 0.0);
+    check_not_tiny(totals, columns[row - first], std::abs(mean.high) + std::sqrt(squares / weight));
     const DoubleDouble sum = mean * totals.weight;
-    const std::size_t row = first + i;
-    for (std::size_t j = i; j < columns.size(); ++j) {
-      const DoubleDouble product = totals.products[columns[i]][columns[j]];
-      gram[row].set(first + j, intercept ? product : product + sum * totals.means[columns[j]]);
-    }
-    const double squares = std::max(totals.products.high[columns[i]][columns[i]], 0.0);
+    for (std::size_t j = row; !intercept && !absorbs && j < means.size(); ++j)
+      gram[row].set(j, gram[row][j] + sum * means[j]);
     const double raw = squares + sum.high * mean.high;
     if (row < terms) {
       if (intercept) centres[row] = mean;
@@ -69,6 +70,19 @@ Problem::Problem(const Totals& totals, const Selection& selection)
       raw_squares.push_back(raw);
     }
   }
+  for (std::size_t term = 0; term < terms; ++term)
+    whole_squares.push_back(std::max(gram.high[term][term], 0.0));
+  if (!absorbs) return;
+  absorption = std::make_shared<const Absorption>(totals, sites, means, gram);
+  observations -= static_cast<double>(absorption->rank);
+  if (observations <= 0) {
+    throw InputError(
+        fmt::format(
+            "the absorbed effects take {} degrees of freedom, and there are only {} observations",
+            absorption->rank, all_observations()),
+        "absorb fewer, or write them as group terms: (1 | g)");
+  }
+  rows -= std::min<std::uint64_t>(rows - 1, absorption->rank);
 }
 
 WideVector Problem::centred(const std::vector<double>& weights) const {

@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <memory>
 #include <vector>
 
 #include "linalg/cholesky.h"
-#include "regression/statistics/totals.h"
+#include "regression/statistics/absorption.h"
 
 namespace suitei::regression::detail {
 
@@ -14,6 +15,9 @@ namespace suitei::regression::detail {
 /// With an intercept, every other column is measured from its mean, and the first weight is the
 /// height of the fit there. All estimators work in these coordinates, where the intercept is
 /// orthogonal to the rest and a column's origin has no effect.
+///
+/// With absorbed effects, the columns are what those leave. That is a problem without an intercept,
+/// on as many fewer observations as the effects have degrees of freedom.
 struct Problem {
   Problem(const Totals& totals, const Selection& selection);
 
@@ -38,6 +42,12 @@ struct Problem {
     return !(gram.high[term][term] > tolerances[term]);
   }
 
+  [[nodiscard]] bool is_centred() const { return intercept || absorption; }
+  /// With those that absorbed effects take.
+  [[nodiscard]] double all_observations() const {
+    return observations + (absorption ? static_cast<double>(absorption->rank) : 0);
+  }
+
   bool intercept;
   std::size_t terms;
   std::size_t responses;
@@ -48,6 +58,12 @@ struct Problem {
 
   /// The terms, then the responses less the fit of their `origins`; the upper triangle.
   WideMatrix gram;
+  std::vector<Site> sites;
+  WideVector means;
+  /// The diagonal of `gram` before anything is absorbed.
+  std::vector<double> whole_squares;
+  std::shared_ptr<const Absorption> absorption;
+
   WideVector centres;
   std::vector<WideVector> origins;
   std::vector<double> tolerances;

@@ -1,92 +1,105 @@
 #include "regression/estimate/standardise.h"
 
-#include <map>
+#include <algorithm>
 #include <optional>
-#include <vector>
 
 namespace suitei::regression::detail {
 namespace {
 
-// One summand in the binomial expansion of a product of (x + mean)^k, or of (x - mean)^k.
-struct Summand {
-  Monomial monomial;
-  DoubleDouble plus = 1;
-  DoubleDouble minus = 1;
-  std::size_t term = 0;
-};
-
+using Binomial = std::vector<std::pair<Monomial, Summand>>;
 using TermOfMonomial = std::map<Monomial, std::size_t>;
 
-std::vector<Summand> times_binomial(const std::vector<Summand>& sum, const std::string& base,
-                                    unsigned power, DoubleDouble mean) {
-  std::vector<Summand> product;
-  for (Summand summand : sum) {
+Binomial times_binomial(const Binomial& sum, const std::string& base, unsigned power,
+                        DoubleDouble mean) {
+  Binomial product;
+  for (auto [monomial, summand] : sum) {
     for (unsigned lower = power; lower > 0; --lower) {
-      product.emplace_back(summand).monomial[base] = lower;
+      product.emplace_back(monomial, summand).first[base] = lower;
       const DoubleDouble step = mean * lower / (power - lower + 1);
       summand.plus *= step;
       summand.minus *= -step;
     }
-    product.push_back(std::move(summand));
+    product.emplace_back(std::move(monomial), summand);
   }
   return product;
 }
 
-// Nothing unless every lower monomial is among the `centred` terms.
-std::optional<std::vector<Summand>> expand_about_means(const Problem& problem,
-                                                       const Monomial& monomial, std::size_t term,
+// Nothing unless every lower monomial is among the `centred` terms. The constant comes last.
+std::optional<std::vector<Summand>> expand_about_means(const Monomial& monomial, std::size_t term,
+                                                       const Means& means,
                                                        const TermOfMonomial& centred) {
   // The work for a term is the square of this.
   constexpr std::size_t most_summands = 256;
-  std::vector<Summand> sum(1);
+  Binomial sum(1);
   for (const auto& [base, power] : monomial) {
-    const Monomial factor = {{base, 1}};
-    if (factor != monomial && !centred.contains(factor)) return std::nullopt;
-    if (sum.size() * (power + 1) > most_summands) return std::nullopt;
-    sum = times_binomial(sum, base, power,
-                         problem.centres[factor == monomial ? term : centred.at(factor)]);
+    if (!means.contains(base) || sum.size() * (power + 1) > most_summands) return std::nullopt;
+    sum = times_binomial(sum, base, power, means.at(base));
   }
-  sum[0].term = term;
-  for (Summand& summand : std::span(sum).subspan(1)) {
-    const auto found = centred.find(summand.monomial);
+  std::vector<Summand> result = {{term}};
+  for (auto& [lower, summand] : std::span(sum).subspan(1)) {
+    const auto found = centred.find(lower);
     if (found == centred.end()) return std::nullopt;
-    summand.term = found->second;
+    result.emplace_back(summand).term = found->second;
   }
-  // The last summand is the constant, which the flat intercept absorbs.
-  sum.pop_back();
-  return sum;
+  return result;
 }
 
 }  // namespace
 
-Cholesky standardising_root(const Problem& problem, std::span<const Monomial> monomials) {
-  WideMatrix root(problem.terms, problem.terms);
-  WideVector variances(problem.terms);
-  TermOfMonomial centred;
-  if (problem.intercept) centred[{}] = 0;
-  double slopes = 0;
-  for (std::size_t term = centred.size(); term < problem.terms; ++term) {
-    const auto expansion = expand_about_means(problem, monomials[term], term, centred);
-    if (expansion) centred.emplace(monomials[term], term);
-    const std::vector<Summand> sum = expansion.value_or(std::vector<Summand>{{{}, 1, 1, term}});
-    // `minus` makes the centred column from raw ones, and `plus` the centred weights from raw ones.
-    DoubleDouble squares;
-    for (const Summand& a : sum) {
-      root[a.term].set(term, a.plus);
-      for (const Summand& b : sum)
-        squares += a.minus * problem.gram.symmetric(a.term, b.term) * b.minus;
-    }
-    if (!(squares.high > problem.tolerances[term])) continue;
-    variances[term] = squares / problem.observations;
-    ++slopes;
+Means means_by_name(std::span<const Monomial> monomials, std::span<const DoubleDouble> means) {
+  Means result;
+  for (std::size_t term = 0; term < monomials.size(); ++term) {
+    const Monomial& monomial = monomials[term];
+    if (monomial.size() == 1 && monomial.begin()->second == 1)
+      result.emplace(monomial.begin()->first, means[term]);
   }
-  for (std::size_t term = 0; term < problem.terms; ++term) {
-    const DoubleDouble scale = square_root(variances[term] * slopes);
-    for (std::size_t column = term; column < problem.terms; ++column) {
-      if (root.high[term][column] != 0) root[term].set(column, root[term][column] * scale);
-    }
+  return result;
+}
+
+Centring centre_monomials(std::span<const Monomial> monomials, const Means& means,
+                          bool are_centred) {
+  Centring result;
+  TermOfMonomial centred;
+  if (are_centred) centred[{}] = 0;
+  for (const Monomial& monomial : monomials) {
+    const std::size_t term = result.size();
+    auto expansion = expand_about_means(monomial, term, means, centred);
+    if (expansion) centred.emplace(monomial, term);
+    if (expansion && are_centred && !monomial.empty()) expansion->pop_back();
+    result.push_back(expansion.value_or(std::vector<Summand>{{term}}));
+  }
+  return result;
+}
+
+DoubleDouble centred_squares(const Problem& problem, std::span<const Summand> column) {
+  DoubleDouble squares;
+  for (const Summand& a : column) {
+    for (const Summand& b : column)
+      squares += a.minus * problem.gram.symmetric(a.term, b.term) * b.minus;
+  }
+  return squares.high > problem.tolerances[column[0].term] ? squares : 0;
+}
+
+Cholesky scaling_root(const Centring& centring, std::span<const DoubleDouble> scales) {
+  WideMatrix root(centring.size(), centring.size());
+  for (std::size_t term = 0; term < centring.size(); ++term) {
+    for (const Summand& summand : centring[term])
+      root[summand.term].set(term, summand.plus * scales[summand.term]);
   }
   return Cholesky(std::move(root));
+}
+
+Cholesky standardising_root(const Problem& problem, std::span<const Monomial> monomials) {
+  const Centring centring =
+      centre_monomials(monomials, means_by_name(monomials, problem.means), problem.is_centred());
+  WideVector scales(problem.terms);
+  for (std::size_t term = problem.intercept ? 1 : 0; term < problem.terms; ++term) {
+    scales[term] = centred_squares(problem, centring[term]) / problem.observations;
+  }
+  const auto slopes =
+      static_cast<double>(problem.terms - std::ranges::count(scales, DoubleDouble()));
+  for (DoubleDouble& scale : scales) scale = square_root(scale * slopes);
+  return scaling_root(centring, scales);
 }
 
 }  // namespace suitei::regression::detail

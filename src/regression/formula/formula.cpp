@@ -103,8 +103,8 @@ class FormulaParser {
 
   std::optional<std::string_view> accept_operator(int level) {
     // clang-format off
-    static constexpr std::array<std::pair<int, std::string_view>, 13> operators = {{
-        {0, "|"}, {1, "&"}, {3, "=="}, {3, "!="}, {3, "<="}, {3, ">="}, {3, "<"}, {3, ">"},
+    static constexpr std::array<std::pair<int, std::string_view>, 14> operators = {{
+        {0, "||"}, {0, "|"}, {1, "&"}, {3, "=="}, {3, "!="}, {3, "<="}, {3, ">="}, {3, "<"}, {3, ">"},
         {4, "+"}, {4, "-"}, {5, "*"}, {5, "/"}, {6, ":"}}};
     // clang-format on
     for (const auto& [precedence, token] : operators) {
@@ -368,8 +368,8 @@ std::vector<std::string> expand_ranges(const std::string& text) {
 }  // namespace detail
 
 std::string quote_name(std::string_view name) {
-  const bool bare =
-      !name.empty() && detail::bare_name_length(name) == name.size() && name != "." && name != "pi" && name != "TRUE" && name != "FALSE";
+  const bool bare = !name.empty() && detail::bare_name_length(name) == name.size() && name != "." &&
+                    name != "pi" && name != "TRUE" && name != "FALSE";
   return bare ? std::string(name) : detail::enquote(name, '`');
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 #include <optional>
 #include <set>
+#include <utility>
 
 #include "base/text.h"
 #include "suitei/limits.h"
@@ -25,6 +26,18 @@ Term joined(const Term& a, const Term& b) {
   Term both;
   std::ranges::set_union(a, b, std::back_inserter(both));
   return both;
+}
+
+constexpr std::size_t most_group_terms = 100;
+
+bool is_bar(const Syntax& node) {
+  return node.kind == Syntax::Kind::chain && node.operators[0][0] == '|';
+}
+
+void collect_grouping_names(const Syntax& node, std::vector<std::string>& names) {
+  if (node.kind == Syntax::Kind::call) return;
+  if (is_bar(node)) collect_names(node.operands[1], names);
+  for (const Syntax& operand : node.operands) collect_grouping_names(operand, names);
 }
 
 class TermAlgebra {
@@ -47,7 +60,9 @@ class TermAlgebra {
         }
         break;
       case Syntax::Kind::group:
-        return evaluate(node.operands[0]);
+        if (!is_bar(node.operands[0])) return evaluate(node.operands[0]);
+        add_group_terms(node.operands[0]);
+        break;
       case Syntax::Kind::negation:
         remove(result, evaluate(node.operands[0]));
         break;
@@ -65,6 +80,21 @@ class TermAlgebra {
     return result;
   }
 
+  // The right of a bar, where every column is a category, and a^b is fixest's a:b.
+  std::vector<Term> groupings(const Syntax& bar) {
+    if (bar.operands.size() > 2 || std::exchange(is_grouping_, true)) {
+      refuse_formula(
+          fmt::format("{} has too many bars", printable(spell(bar))),
+          "write y ~ x + (1 | a) + (1 | b) for group effects, or y ~ x | a + b to absorb them");
+    }
+    std::vector<Term> terms = evaluate(bar.operands[1]).terms;
+    is_grouping_ = false;
+    if (terms.empty())
+      refuse_formula(fmt::format("{} names no column after its bar", printable(spell(bar))));
+    return terms;
+  }
+
+  std::vector<GroupTerm> groups;
   std::vector<Syntax> variables;
   std::map<std::string, Syntax> offsets;
 
@@ -74,7 +104,28 @@ class TermAlgebra {
                    "arithmetic goes inside I(), as in I(x^2) or I(2*x); see also poly(x, 2)");
   }
 
+  // A double bar makes the effects independent, as separate terms are.
+  void add_group_terms(const Syntax& bar) {
+    const std::vector<Term> all_factors = groupings(bar);
+    TermSet inner = evaluate(bar.operands[0]);
+    std::ranges::stable_sort(inner.terms, {}, &Term::size);
+    if (inner.intercept.value_or(true)) inner.terms.insert(inner.terms.begin(), Term());
+    if (inner.terms.empty())
+      refuse_formula(fmt::format("({}) has no effects", printable(spell(bar))));
+    for (const Term& factors : all_factors) {
+      spend(1000 * inner.terms.size());
+      if (bar.operators[0] == "|") {
+        groups.push_back({factors, inner.terms});
+      } else {
+        for (const Term& term : inner.terms) groups.push_back({factors, {term}});
+      }
+    }
+  }
+
   std::size_t variable(const Syntax& node) {
+    if (is_grouping_ && node.kind == Syntax::Kind::name) {
+      return variable({.kind = Syntax::Kind::call, .text = "factor", .operands = {node}});
+    }
     const auto [entry, is_new] = indices_.emplace(spell(node), variables.size());
     if (is_new) variables.push_back(node);
     return entry->second;
@@ -114,6 +165,7 @@ class TermAlgebra {
 
   TermSet evaluate_power(const Syntax& node) {
     TermSet result = evaluate(node.operands[0]);
+    if (is_grouping_) return interact(result.terms, evaluate(node.operands[1]).terms);
     const std::vector<Term> base = result.terms;
     const double order = node.operands[1].number;
     // R reads x^2 as x, which is never what was meant.
@@ -157,6 +209,7 @@ class TermAlgebra {
   std::span<const std::string> dot_columns_;
   std::map<std::string, std::size_t> indices_;
   std::size_t work_ = 0;
+  bool is_grouping_ = false;
 };
 
 }  // namespace
@@ -168,22 +221,50 @@ void check_term_count(double count, std::string_view hint) {
 }
 
 TermList list_terms(const Syntax& predictors, std::span<const std::string> dot_columns) {
-  TermAlgebra algebra(dot_columns);
-  TermSet set = algebra.evaluate(predictors);
+  // The dot leaves out the columns that name groups.
+  std::vector<std::string> grouping_names;
+  collect_grouping_names(predictors, grouping_names);
+  std::vector<std::string> others(dot_columns.begin(), dot_columns.end());
+  for (const std::string& name : grouping_names) std::erase(others, name);
+
+  TermAlgebra algebra(others);
+  const bool absorbs = is_bar(predictors);
+  TermSet set = algebra.evaluate(absorbs ? predictors.operands[0] : predictors);
   std::ranges::stable_sort(set.terms, {}, &Term::size);
+  TermList list{.terms = std::move(set.terms),
+                .intercept = !absorbs && set.intercept.value_or(true),
+                .absorbs = absorbs};
+  if (absorbs) {
+    const std::vector<Term> absorbed = algebra.groupings(predictors);
+    if (!algebra.groups.empty()) {
+      refuse_formula("it has both group terms and absorbed effects",
+                     "write each as (1 | g), or put them all after the bar");
+    }
+    for (const Term& factors : absorbed) algebra.groups.push_back({factors, {Term()}});
+  }
+  for (GroupTerm& group : algebra.groups) {
+    if (std::ranges::count(list.groups, group) == 0) list.groups.push_back(std::move(group));
+  }
+  if (list.groups.size() > most_group_terms)
+    refuse_formula(fmt::format("it has more than {} group terms", most_group_terms));
 
   // Variables that were only removed must not be read, nor make rows incomplete.
-  std::map<std::size_t, std::size_t> renumbered;
-  for (const Term& term : set.terms) {
-    for (const std::size_t variable : term) renumbered[variable] = 0;
+  std::vector<Term*> used;
+  for (Term& term : list.terms) used.push_back(&term);
+  for (GroupTerm& group : list.groups) {
+    used.push_back(&group.factors);
+    for (Term& term : group.terms) used.push_back(&term);
   }
-  TermList list{{}, std::move(set.terms), set.intercept.value_or(true)};
+  std::map<std::size_t, std::size_t> renumbered;
+  for (const Term* term : used) {
+    for (const std::size_t variable : *term) renumbered[variable] = 0;
+  }
   for (auto& [variable, index] : renumbered) {
     index = list.variables.size();
     list.variables.push_back(std::move(algebra.variables[variable]));
   }
-  for (Term& term : list.terms) {
-    for (std::size_t& variable : term) variable = renumbered[variable];
+  for (Term* term : used) {
+    for (std::size_t& variable : *term) variable = renumbered[variable];
   }
   for (auto& [label, offset] : algebra.offsets) list.offsets.push_back(std::move(offset));
   return list;

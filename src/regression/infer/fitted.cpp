@@ -9,7 +9,9 @@
 #include <utility>
 
 #include "base/text.h"
+#include "linalg/workers.h"
 #include "suitei/error.h"
+#include "suitei/limits.h"
 #include "suitei/regression/warning.h"
 
 namespace suitei::regression::detail {
@@ -21,6 +23,8 @@ double noise_of(const Posterior& posterior, const FitOptions& options, double sq
   if (options.estimate == Estimate::map && prior.noise_shape > 0) {
     return std::sqrt((squares + 2 * prior.noise_rate) / (count + 2 * (prior.noise_shape - 1)));
   }
+  if (options.estimate == Estimate::ml && posterior.mixture)
+    return std::sqrt(posterior.noise_variances[0]);
   if (options.estimate != Estimate::bayes) return std::sqrt(squares / count);
   double variance = 0;
   for (std::size_t part = 0; part < posterior.shares.size(); ++part) {
@@ -31,17 +35,15 @@ double noise_of(const Posterior& posterior, const FitOptions& options, double sq
 
 void add_classical_figures(const LeastSquares& fit, std::size_t response, ResponseSummary& report) {
   const Problem& problem = fit.problem;
-  const double count = problem.observations;
+  const double count = problem.all_observations();
   const double squares = fit.squares[response];
   report.log_likelihood =
       (problem.log_precisions - count * (std::log(2 * std::numbers::pi * squares / count) + 1)) / 2;
-  const auto parameters = static_cast<double>(fit.factor.rank() + 1);
-  report.aic = 2 * parameters - 2 * report.log_likelihood;
-  report.bic = std::log(count) * parameters - 2 * report.log_likelihood;
-  const double df = count - static_cast<double>(fit.factor.rank());
+  const double df = problem.observations - static_cast<double>(fit.factor.rank());
   const double slopes = static_cast<double>(fit.factor.rank()) - (problem.intercept ? 1 : 0);
   if (df <= 0) return;
-  report.adjusted_r_squared = 1 - (1 - report.r_squared) * (df + slopes) / df;
+  report.adjusted_r_squared =
+      1 - (1 - report.r_squared) * (count - (problem.is_centred() ? 1 : 0)) / df;
   if (slopes == 0 || std::isnan(report.r_squared)) return;
   const std::size_t column = problem.terms + response;
   const double explained = (problem.gram[column][column] - fit.factor.residual(response)).high;
@@ -56,10 +58,13 @@ ResponseSummary describe_response(const Fitted& fitted, const LeastSquares& fit,
   const Estimate estimate = fitted.options.estimate;
   ResponseSummary report = posterior.report;
   report.response = fitted.responses[response];
-  const double squares = estimate == Estimate::ml
-                             ? fit.squares[response]
-                             : problem.residual_squares(response, posterior.mean);
-  report.noise_sd = noise_of(posterior, fitted.options, squares, problem.observations);
+  double squares = fit.squares[response];
+  if (posterior.mixture) {
+    squares = posterior.mixture->system().residual_squares(posterior.mixture->weights());
+  } else if (estimate != Estimate::ml) {
+    squares = problem.residual_squares(response, posterior.mean);
+  }
+  report.noise_sd = noise_of(posterior, fitted.options, squares, problem.all_observations());
   if (fitted.summary.residual_df > 0)
     report.residual_sd = std::sqrt(squares / fitted.summary.residual_df);
   const auto share_of = [&](double total) {
@@ -67,8 +72,22 @@ ResponseSummary describe_response(const Fitted& fitted, const LeastSquares& fit,
   };
   report.r_squared_centred = share_of(problem.centred_squares[response]);
   report.r_squared_uncentred = share_of(problem.raw_squares[response]);
-  report.r_squared = problem.intercept ? report.r_squared_centred : report.r_squared_uncentred;
-  if (estimate == Estimate::ml) add_classical_figures(fit, response, report);
+  report.r_squared = problem.is_centred() ? report.r_squared_centred : report.r_squared_uncentred;
+  if (problem.absorption)
+    report.r_squared_within =
+        share_of(problem.gram.high[problem.terms + response][problem.terms + response]);
+  if (estimate == Estimate::ml && !posterior.mixture) add_classical_figures(fit, response, report);
+  report.deviance = -2 * report.log_likelihood;
+  double parameters = static_cast<double>(fitted.summary.rank) + 1;
+  if (posterior.mixture) {
+    // As in lme4: the weights that are not shrunk, the covariances and the noise.
+    const Equations& equations = posterior.mixture->system().equations();
+    std::size_t count = equations.flat + (problem.absorption ? problem.absorption->rank : 0) + 1;
+    for (const ScaledBlock& block : equations.blocks) count += block.width * (block.width + 1) / 2;
+    parameters = static_cast<double>(count);
+  }
+  report.aic = report.deviance + 2 * parameters;
+  report.bic = report.deviance + std::log(problem.all_observations()) * parameters;
   if (estimate != Estimate::bayes)
     report.log_evidence = report.noise_shape = report.noise_rate = not_available;
   return report;
@@ -77,6 +96,8 @@ ResponseSummary describe_response(const Fitted& fitted, const LeastSquares& fit,
 // Categories that were probably not meant as such, or as distinct.
 void check_levels(const Variable& variable, const std::vector<std::string>& levels,
                   std::uint64_t rows, std::vector<Warning>& warnings) {
+  // Only the codes of groups run to more.
+  if (levels.size() > limits::regression_terms) return;
   const std::string column = printable(variable.stem);
   std::map<std::string, std::string> spellings;
   std::size_t numbers = 0;
@@ -114,10 +135,12 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
   std::vector<std::string> left_to_prior;
   for (std::size_t term = 0; term < summary.terms.size(); ++term) {
     const std::string& name = summary.terms[term];
+    // Least squares may have left out the levels of large factors, which the prior never drops.
+    const bool is_factored = fit.problem.terms == summary.terms.size();
     if (fitted.estimates.posteriors[0].frame->is_dropped(term)) {
       summary.dropped_terms.push_back(name);
-      (fit.problem.is_constant(term) ? constant : dependent).push_back(name);
-    } else if (!fit.factor.is_kept(term) && summary.residual_df > 0) {
+      (!is_factored || fit.problem.is_constant(term) ? constant : dependent).push_back(name);
+    } else if (is_factored && !fit.factor.is_kept(term) && summary.residual_df > 0) {
       left_to_prior.push_back(name);
     }
   }
@@ -125,7 +148,9 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
     if (!names.empty())
       summary.warnings.push_back(code(fmt::format("{}: {}", text, list_names(names))));
   };
-  report(constant, warning::constant_terms, "dropped as constant");
+  report(
+      constant, warning::constant_terms,
+      fitted.absorption ? "dropped as explained by the absorbed effects" : "dropped as constant");
   report(dependent, warning::dependent_terms, "dropped as dependent on earlier terms");
   report(left_to_prior, warning::dependent_terms,
          "dependent on earlier terms, so only the prior tells them apart");
@@ -173,10 +198,12 @@ void report_fit(Fitted& fitted, const LeastSquares& fit) {
 
 }  // namespace
 
-Fitted::Fitted(Statistics rows, FitOptions fit_options)
-    : statistics(std::move(rows)), options(std::move(fit_options)) {
-  check_prior(options.prior);
+Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known)
+    : statistics(std::move(rows)), options(standard_form(std::move(fit_options))) {
   const Totals& totals = statistics.totals();
+  const Workers workers(run.threads, [&] {
+    if (run.on_progress) run.on_progress(totals.rows + totals.dropped_rows);
+  });
   if (totals.rows == 0) {
     throw InputError(totals.dropped_rows == 0
                          ? "there are no rows to fit"
@@ -188,29 +215,38 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options)
   selection = layout().select();
   if (selection.names.empty()) refuse_formula("it has no terms");
   for (const Variable& response : layout().basis().responses) responses.push_back(response.label);
-  require_memory(8 * sizeof(DoubleDouble) * std::pow(static_cast<double>(layout().width()), 2),
+  const Selection factored = terms_to_factor(totals, selection, options);
+  require_memory(8 * sizeof(DoubleDouble) * std::pow(factored.names.size() + responses.size(), 2),
                  fmt::format("solving for {} terms", selection.names.size()));
 
-  const Problem problem(totals, selection);
+  const Problem problem(totals, factored);
   const LeastSquares fit(problem);
-  centres = problem.centres;
+  absorption = problem.absorption;
   const std::string weights_doubt = doubt_about_weights(totals);
   try {
-    estimates = estimate(fit, selection, options);
+    estimates = estimate_terms(totals, selection, fit, options, std::move(known));
   } catch (const InputError& error) {
     if (weights_doubt.empty()) throw;
     throw InputError(weights_doubt + '\n' + error.what());
   }
 
+  centres = estimates.centres;
+
   summary.formula = layout().basis().formula.text;
   summary.estimate = options.estimate;
+  summary.reml = options.reml;
+  for (std::size_t group = 0; absorption && group < layout().basis().groups.size(); ++group) {
+    const auto factor = std::ranges::find(
+        absorption->factors, totals.scheme->groups[group].grouping, &Absorption::Factor::grouping);
+    summary.absorbed.push_back({layout().basis().groups[group].label, factor->levels});
+  }
   summary.terms = selection.names;
   summary.has_intercept = problem.intercept;
   summary.rows = totals.rows;
   summary.dropped_rows = totals.dropped_rows;
-  summary.observations = problem.observations;
-  summary.rank = fit.factor.rank();
-  summary.residual_df = problem.observations - static_cast<double>(summary.rank);
+  summary.observations = problem.all_observations();
+  summary.rank = estimates.rank;
+  summary.residual_df = summary.observations - static_cast<double>(summary.rank);
   summary.warnings = totals.warnings;
   const std::vector<Warning>& doubts = layout().basis().warnings;
   summary.warnings.insert(summary.warnings.end(), doubts.begin(), doubts.end());
@@ -228,6 +264,19 @@ WideMatrix Fitted::coefficient_vectors(std::size_t first, std::size_t count) con
     vectors[term].set(0, -centres[term]);
   for (std::size_t index = 0; index < count; ++index) vectors[first + index].set(index, 1);
   return vectors;
+}
+
+Functional Fitted::coefficient_function(const Posterior& posterior, std::size_t term) const {
+  std::map<std::uint32_t, DoubleDouble> sums;
+  for (const auto& [weight, factor] : (*posterior.readout)[term]) sums[weight] += factor;
+  for (std::size_t other = 1; term == 0 && other < centres.size(); ++other) {
+    if (centres[other] == 0) continue;
+    for (const auto& [weight, factor] : (*posterior.readout)[other])
+      sums[weight] -= factor * centres[other];
+  }
+  Functional result;
+  for (const auto& [weight, factor] : sums) result.push_back({weight, factor.high});
+  return result;
 }
 
 std::vector<double> Fitted::coefficients(std::size_t response) const {

@@ -13,7 +13,7 @@ namespace {
 class Coefficients {
  public:
   Coefficients(const Fitted& fitted, std::size_t response, const ResponseSummary& report)
-      : fitted_(fitted), frame_(*fitted.estimates.posteriors[response].frame), report_(report) {}
+      : fitted_(fitted), posterior_(fitted.estimates.posteriors[response]), report_(report) {}
 
   Estimated operator[](std::size_t term) {
     const double* row = loadings()[term];
@@ -27,13 +27,13 @@ class Coefficients {
  private:
   const Matrix& loadings() {
     if (loadings_.rows() > 0) return loadings_;
-    auto located = frame_.locate(fitted_.coefficient_vectors(0, report_.coefficients.size()));
+    auto located = posterior_.locate(fitted_.coefficient_vectors(0, report_.coefficients.size()));
     estimable_ = std::move(located.estimable);
     return loadings_ = located.values.transposed();
   }
 
   const Fitted& fitted_;
-  const Frame& frame_;
+  const Posterior& posterior_;
   const ResponseSummary& report_;
   Matrix loadings_;
   std::vector<bool> estimable_;
@@ -136,7 +136,9 @@ std::shared_ptr<const Review> read_review(const io::Container& file, const Fitte
   ErrorOptions errors{from_string<StandardErrors>("se", file.text("se")), file.strings("cluster")};
   if (file.has("newey_west")) errors.newey_west = file.count("newey_west", 100'000);
   review.options.errors = checked_errors(errors);
-  file.require(fitted.options.estimate == Estimate::ml && review.test_df > 0, "meats");
+  file.require(
+      fitted.options.estimate == Estimate::ml && review.test_df > 0 && !fitted.estimates.hierarchy,
+      "meats");
   const std::size_t axes = fitted.estimates.posteriors[0].frame->axes();
   const auto numbers = file.array<double>("meats");
   file.require(numbers.size() == fitted.responses.size() * axes * axes, "meats");
@@ -167,6 +169,11 @@ void add_tests(const Fitted& fitted, const Review* review, Summary& summary) {
     Coefficients coefficients(fitted, response, report);
     if (law.meat != nullptr) follow_meat(coefficients, law, summary, report);
     for (std::size_t term = 0; term < places.size(); ++term) {
+      // The columns of a smooth are shrunk, so their number is not its degrees of freedom.
+      if (std::ranges::any_of(basis.terms[term], [&](std::size_t variable) {
+            return basis.variables[variable].is_smooth();
+          }))
+        continue;
       TermTest& test = report.term_tests.emplace_back(
           test_term(basis, places, term, summary.dropped_terms.size(), coefficients, law, report));
       for (const std::size_t variable : basis.terms[term]) {

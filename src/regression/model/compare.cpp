@@ -192,7 +192,7 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
     comparison.rows = totals.rows;
     comparison.dropped_rows = totals.dropped_rows;
     const Model model(Statistics(std::make_shared<const detail::Totals>(std::move(totals))),
-                      {Estimate::bayes, prior});
+                      {Estimate::bayes, prior}, run);
     const Summary& summary = model.fitted().summary;
     double log_evidence = 0;
     for (const ResponseSummary& response : summary.responses) log_evidence += response.log_evidence;

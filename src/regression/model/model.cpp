@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "linalg/kernels.h"
 #include "regression/diagnose/second_pass.h"
@@ -25,6 +26,49 @@ const detail::Posterior& posterior_of(const detail::Fitted& fitted, std::size_t 
 // Axes by raw coefficients.
 Matrix coefficient_coordinates(const detail::Fitted& fitted, const detail::Posterior& posterior) {
   return posterior.frame->locate(fitted.coefficient_vectors(0, fitted.centres.size())).values;
+}
+
+std::vector<detail::Functional> coefficient_functions(const detail::Fitted& fitted,
+                                                      const detail::Posterior& posterior,
+                                                      std::size_t first, std::size_t count) {
+  std::vector<detail::Functional> functions;
+  for (std::size_t term = first; term < first + count; ++term)
+    functions.push_back(fitted.coefficient_function(posterior, term));
+  return functions;
+}
+
+// The mean of the parts' covariances, were they Normal, and their means by part.
+std::pair<Matrix, Matrix> covariance_parts(const detail::Fitted& fitted,
+                                           const detail::Posterior& posterior) {
+  const std::size_t size = fitted.centres.size();
+  if (posterior.mixture) {
+    const auto functions = coefficient_functions(fitted, posterior, 0, size);
+    Matrix within(size, size);
+    for (std::size_t i = 0; i < size; ++i) {
+      std::vector<double> sums(posterior.mixture->weights().size());
+      for (std::size_t part = 0; part < posterior.shares.size(); ++part) {
+        detail::add_scaled(sums.data(), posterior.shares[part] * posterior.noise_variances[part],
+                           posterior.mixture->covariances(part, functions[i]).data(), sums.size());
+      }
+      for (std::size_t j = i; j < size; ++j)
+        within[i][j] = within[j][i] = detail::evaluate(functions[j], sums);
+    }
+    Matrix offsets;
+    Matrix leverages;
+    posterior.mixture->project(functions, offsets, leverages);
+    return {std::move(within), offsets.transposed()};
+  }
+  Matrix within = coefficient_coordinates(fitted, posterior);
+  Matrix offsets = detail::multiply(posterior.offsets, within);
+  std::vector<double> variances(within.rows());
+  for (std::size_t part = 0; part < offsets.rows(); ++part) {
+    detail::add_scaled(variances.data(), posterior.shares[part] * posterior.noise_variances[part],
+                       posterior.spreads[part], variances.size());
+  }
+  for (std::size_t axis = 0; axis < within.rows(); ++axis) {
+    for (double& value : std::span(within[axis], size)) value *= std::sqrt(variances[axis]);
+  }
+  return {detail::multiply(within.transposed(), within), std::move(offsets)};
 }
 
 // Classical standard errors are the scale of a t law; Bayesian ones are its standard deviation.
@@ -50,7 +94,10 @@ void add_term_figures(const detail::Fitted& fitted, std::size_t response, double
   constexpr std::size_t batch = 64;
   for (std::size_t first = 0; first < terms; first += batch) {
     const std::size_t count = std::min(batch, terms - first);
-    detail::Projection projection(posterior, fitted.coefficient_vectors(first, count));
+    detail::Projection projection =
+        posterior.mixture
+            ? detail::Projection(posterior, coefficient_functions(fitted, posterior, first, count))
+            : detail::Projection(posterior, fitted.coefficient_vectors(first, count));
     for (std::size_t term = first; term < first + count; ++term) {
       const double estimate = report.coefficients[term];
       if (std::isnan(estimate)) continue;
@@ -79,17 +126,16 @@ FitOptions needing_one_pass(FitOptions options) {
 
 }  // namespace
 
-Model::Model(Statistics statistics, FitOptions options)
+Model::Model(Statistics statistics, FitOptions options, const RunOptions& run)
     : fitted_(std::make_shared<const detail::Fitted>(std::move(statistics),
-                                                     needing_one_pass(std::move(options)))) {}
+                                                     needing_one_pass(std::move(options)), run)) {}
 
 Model fit(const Data& data, const Formula& formula, const FitOptions& options,
           const RunOptions& run) {
-  detail::check_prior(options.prior);
   detail::check_errors_apply(options, data);
-  FitOptions first_pass = options;
+  FitOptions first_pass = detail::standard_form(options);
   first_pass.errors = {};
-  return Model(Statistics(data, formula, run), first_pass).reviewed(data, options.errors, run);
+  return Model(Statistics(data, formula, run), first_pass, run).reviewed(data, options.errors, run);
 }
 
 Model Model::reviewed(const Data& data, const ErrorOptions& errors, const RunOptions& run) const {
@@ -116,6 +162,10 @@ Summary Model::summary(double level) const {
   result.level = level;
   for (std::size_t response = 0; response < result.responses.size(); ++response) {
     add_term_figures(*fitted_, response, level, result.responses[response]);
+    const detail::Posterior& posterior = fitted_->estimates.posteriors[response];
+    if (!posterior.mixture) continue;
+    result.responses[response].groups = describe_groups(
+        statistics().totals(), *fitted_->estimates.hierarchy, posterior, options().estimate, level);
   }
   detail::add_tests(*fitted_, review(), result);
   return result;
@@ -132,19 +182,10 @@ std::vector<double> Model::covariance(std::size_t response) const {
   if (!options().errors.is_classical())
     return detail::robust_covariance(*fitted_, *review_, response);
   const std::size_t size = terms().size();
-  Matrix within = coefficient_coordinates(*fitted_, posterior);
-  Matrix between = detail::multiply(posterior.offsets, within);
-  std::vector<double> variances(within.rows());
+  auto [within, between] = covariance_parts(*fitted_, posterior);
   for (std::size_t part = 0; part < between.rows(); ++part) {
-    const double share = posterior.shares[part];
-    detail::add_scaled(variances.data(), share * posterior.noise_variances[part],
-                       posterior.spreads[part], variances.size());
-    for (double& value : std::span(between[part], size)) value *= std::sqrt(share);
+    for (double& value : std::span(between[part], size)) value *= std::sqrt(posterior.shares[part]);
   }
-  for (std::size_t axis = 0; axis < within.rows(); ++axis) {
-    for (double& value : std::span(within[axis], size)) value *= std::sqrt(variances[axis]);
-  }
-  within = detail::multiply(within.transposed(), within);
   between = detail::multiply(between.transposed(), between);
   const double factor = variance_factor(*fitted_, posterior);
   std::vector<double> result(size * size, not_available);
@@ -166,7 +207,10 @@ Draws Model::draw(std::size_t count, std::uint64_t seed, std::size_t response) c
   const std::vector<double> mean = coefficients(response);
   require_memory(static_cast<double>(count) * static_cast<double>(mean.size() + 1) * sizeof(double),
                  fmt::format("making {} draws", count));
-  const Matrix coordinates = coefficient_coordinates(*fitted_, posterior);
+  const Matrix coordinates =
+      posterior.mixture ? Matrix() : coefficient_coordinates(*fitted_, posterior);
+  const auto functions =
+      coefficient_functions(*fitted_, posterior, 0, posterior.mixture ? mean.size() : 0);
   Random random(seed, response);
   Draws draws;
   draws.coefficients.reserve(count * mean.size());
@@ -182,6 +226,11 @@ Draws Model::draw(std::size_t count, std::uint64_t seed, std::size_t response) c
         draws.noise_sd.emplace_back(std::sqrt(posterior.noise_variances[part] / precision));
     double* weights =
         &*draws.coefficients.insert(draws.coefficients.end(), mean.begin(), mean.end());
+    if (posterior.mixture) {
+      const std::vector<double> errors = posterior.mixture->draw_errors(part, sd, random);
+      for (std::size_t term = 0; term < mean.size(); ++term)
+        weights[term] += detail::evaluate(functions[term], errors);
+    }
     for (std::size_t axis = 0; axis < coordinates.rows(); ++axis) {
       const double error = sd * std::sqrt(posterior.spreads[part][axis]) * random.normal();
       detail::add_scaled(weights, posterior.offsets[part][axis] + error, coordinates[axis],
@@ -195,12 +244,14 @@ Model Model::update(const Data& data, const RunOptions& run) const {
   needing_one_pass(options());
   Statistics all = statistics();
   all.add(data, run);
-  return Model(std::move(all), options());
+  return Model(std::move(all), options(), run);
 }
 
 Model Model::merge(const Model& other) const {
-  if (options().estimate != other.options().estimate || options().prior != other.options().prior) {
-    throw InvalidArgument("cannot merge: the models have different estimates or priors");
+  if (options().estimate != other.options().estimate || options().reml != other.options().reml ||
+      options().prior != other.options().prior) {
+    throw InvalidArgument("cannot merge: the models have different estimates or priors",
+                          "a model saved by release 0.1.0 keeps the prior scale 'integrate'");
   }
   needing_one_pass(other.options());
   Statistics all = statistics();

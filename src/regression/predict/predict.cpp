@@ -113,6 +113,7 @@ std::string csv_header(const std::vector<std::string>& columns,
     }
   }
   add("flag");
+  add("extrapolated");
   std::string text;
   for (const std::string& name : names) {
     io::append_csv_text(text, name);
@@ -155,7 +156,7 @@ std::string csv_rows(const io::TableReader& reader, const detail::Chunk& chunk,
       }
     }
     text += to_string(predictions.flags[row]);
-    text += '\n';
+    text += predictions.extrapolated[row] ? ",true\n" : ",\n";
   }
   return text;
 }
@@ -178,6 +179,7 @@ Predictions Model::predict(const Data& data, const PredictOptions& options,
               [](const detail::Chunk& /*chunk*/, Predictions& part) { return std::move(part); },
               [&](const Predictions& part) {
                 append(all.flags, part.flags);
+                append(all.extrapolated, part.extrapolated);
                 for (std::size_t index = 0; index < part.responses.size(); ++index) {
                   Prediction& whole = all.responses[index];
                   for (const auto& [field, member] : csv_fields)

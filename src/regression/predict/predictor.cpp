@@ -4,66 +4,135 @@
 
 #include <algorithm>
 #include <cmath>
+#include <utility>
 
 #include "linalg/kernels.h"
 
 namespace suitei::regression::detail {
+namespace {
+// No row of an unweighted fit has a leverage above 1.
+constexpr double gap_leverage = 1.001;
+}  // namespace
 
 Predictor::Predictor(const Fitted& fitted, std::vector<std::optional<std::size_t>> positions,
                      std::size_t rows)
     : fitted_(fitted),
+      totals_(fitted.statistics.totals()),
       basis_(fitted.layout().basis()),
+      sparse_(fitted.estimates.hierarchy && !fitted.estimates.hierarchy->pieces.empty()
+                  ? fitted.estimates.hierarchy.get()
+                  : nullptr),
+      sites_(totals_.sites(sparse_ != nullptr ? sparse_->terms.columns : fitted.selection.columns)),
       capacity_(std::clamp<std::size_t>(rows, 1, slice_rows / 4)),
       expander_(basis_, std::move(positions), capacity_),
-      block_(fitted.layout().width(), capacity_) {}
+      block_(totals_.scheme->ones() + 1, capacity_),
+      cells_(totals_.scheme->groupings.size()) {
+  std::fill_n(block_.plain(totals_.scheme->ones()), capacity_, 1.0);
+}
 
 void Predictor::for_each_slice(const Chunk& chunk, const std::function<void()>& visit) {
   expander_.begin(chunk);
   expander_.match(fitted_.layout());
   for (std::size_t first = 0; first < chunk.rows; first += capacity_) {
     const bool is_complete = expander_.load(first, std::min(capacity_, chunk.rows - first));
-    expander_.expand(fitted_.layout(), block_);
-    centre_terms();
+    expander_.expand(totals_.scheme->numbers, block_);
+    find_cells();
     flag_rows(is_complete);
+    centre_terms();
+    if (sparse_ != nullptr) functions_ = sparse_->rows(terms_, block_.values(), cells_);
     visit();
   }
 }
 
-void Predictor::centre_terms() {
-  const std::size_t count = expander_.count();
-  if (terms_.columns() != count) terms_ = WideMatrix(fitted_.centres.size(), count);
-  std::size_t term = 0;
-  if (basis_.intercept) std::fill_n(terms_.high[term++], count, 1.0);
-  for (const std::size_t column : fitted_.selection.columns) {
-    std::copy_n(block_.values().high[column], count, terms_.high[term]);
-    std::copy_n(block_.values().low[column], count, terms_.low[term]);
-    subtract_shift(terms_[term], fitted_.centres[term], count);
-    ++term;
+void Predictor::find_cells() {
+  std::vector<std::uint32_t> levels;
+  for (std::size_t grouping = 0; grouping < cells_.size(); ++grouping) {
+    const Term& factors = totals_.scheme->groupings[grouping].factors;
+    cells_[grouping].resize(expander_.count());
+    for (std::size_t row = 0; row < expander_.count(); ++row) {
+      levels.clear();
+      for (const std::size_t factor : factors) {
+        if (const std::int32_t level = expander_.level(factor, row); level >= 0)
+          levels.push_back(level);
+      }
+      const auto cell =
+          levels.size() < factors.size()
+              ? std::nullopt
+              : totals_.categories.find_cell(*totals_.scheme, totals_.layout, grouping, levels);
+      cells_[grouping][row] = cell ? static_cast<std::int32_t>(*cell) : -1;
+    }
   }
 }
 
 void Predictor::flag_rows(bool is_complete) {
   const std::size_t count = expander_.count();
-  // Zero times a term is NaN exactly where the term is not finite.
+  const Scheme& scheme = *totals_.scheme;
+  // Zero times a number is NaN exactly where the number is not finite.
   std::vector<double> probe(count);
-  for (std::size_t term = 0; term < terms_.rows(); ++term)
-    add_scaled(probe.data(), 0, terms_.high[term], count);
+  for (std::size_t number = 0; number < scheme.numbers.response_start(); ++number)
+    add_scaled(probe.data(), 0, block_.values().high[number], count);
   if (basis_.offset) add_scaled(probe.data(), 0, expander_.offset().high, count);
   flags_.assign(count, RowFlag::none);
-  for (std::size_t variable = 0; variable < basis_.variables.size(); ++variable) {
-    if (!basis_.variables[variable].is_category) continue;
-    for (std::size_t row = 0; row < count; ++row) {
-      if (expander_.level(variable, row) < 0) flags_[row] = RowFlag::unseen_category;
+  // Only a group term says anything about a level that it never saw.
+  const auto require_cells = [&](const Scheme::Place& place) {
+    for (std::size_t row = 0; place.grouping && row < count; ++row) {
+      if (cells_[*place.grouping][row] < 0) flags_[row] = RowFlag::unseen_category;
     }
-  }
+  };
+  std::ranges::for_each(scheme.terms, require_cells);
+  if (basis_.absorbs) std::ranges::for_each(scheme.groups, require_cells);
   for (std::size_t row = 0; row < count; ++row) {
     if (std::isnan(probe[row])) flags_[row] = RowFlag::not_finite;
     if (!is_complete && expander_.is_missing(row, basis_.predictor_inputs))
       flags_[row] = RowFlag::missing;
     if (flags_[row] == RowFlag::none) continue;
-    for (std::size_t term = basis_.intercept ? 1 : 0; term < terms_.rows(); ++term)
-      terms_[term].set(row, 0);
+    for (std::size_t number = 0; number < scheme.numbers.response_start(); ++number)
+      block_.wide(number).set(row, 0);
   }
+}
+
+void Predictor::centre_terms() {
+  const std::size_t count = expander_.count();
+  const WideVector& centres = sparse_ != nullptr ? sparse_->centres : fitted_.centres;
+  if (terms_.columns() != count) terms_ = WideMatrix(centres.size(), count);
+  std::size_t term = 0;
+  if (basis_.intercept) std::fill_n(terms_.high[term++], count, 1.0);
+  for (const auto& [number, grouping, cell] : sites_) {
+    std::copy_n(block_.values().high[number], count, terms_.high[term]);
+    std::copy_n(block_.values().low[number], count, terms_.low[term]);
+    for (std::size_t row = 0; grouping && row < count; ++row) {
+      if (std::cmp_not_equal(cells_[*grouping][row], cell)) terms_[term].set(row, 0);
+    }
+    if (fitted_.absorption) {
+      add_scaled(terms_[term], -1, absorbed_part(term)[0], count);
+    } else {
+      subtract_shift(terms_[term], centres[term], count);
+    }
+    ++term;
+  }
+}
+
+WideMatrix Predictor::absorbed_part(std::size_t column) const {
+  const Absorption& absorption = *fitted_.absorption;
+  WideMatrix sums(1, expander_.count());
+  for (const Absorption::Factor& factor : absorption.factors) {
+    for (std::size_t row = 0; row < expander_.count(); ++row) {
+      sums.high[0][row] +=
+          absorption.effects[factor.first + std::max(cells_[factor.grouping][row], 0)][column];
+    }
+  }
+  subtract_shift(sums[0], -absorption.means[column], expander_.count());
+  return sums;
+}
+
+bool Predictor::is_out_of_range(std::size_t row) const {
+  for (std::size_t input = 0; input < totals_.ranges.size(); ++input) {
+    const double value = expander_.input(input, row);
+    if (basis_.inputs[input].numeric &&
+        (value < totals_.ranges[input].from || value > totals_.ranges[input].to))
+      return true;
+  }
+  return false;
 }
 
 bool Predictor::is_usable(std::size_t row) const {
@@ -72,13 +141,22 @@ bool Predictor::is_usable(std::size_t row) const {
 }
 
 ConstWideRun Predictor::observed(std::size_t response) {
-  expander_.expand_responses(fitted_.layout(), block_);
-  return block_.values()[fitted_.layout().response_start() + response];
+  expander_.expand_responses(totals_.scheme->numbers, block_);
+  return block_.values()[totals_.scheme->numbers.response_start() + response];
 }
 
 WideMatrix Predictor::means(std::size_t response) const {
-  const WideVector& weights = fitted_.estimates.posteriors[response].mean;
-  WideMatrix sums(1, terms_.columns());
+  const Posterior& posterior = fitted_.estimates.posteriors[response];
+  const WideVector& weights = posterior.mean;
+  WideMatrix sums = fitted_.absorption ? absorbed_part(weights.size() + response)
+                                       : WideMatrix(1, terms_.columns());
+  if (sparse_ != nullptr) {
+    const DoubleDouble height =
+        basis_.intercept ? totals_.means[totals_.scheme->numbers.response_start() + response] : 0;
+    for (std::size_t row = 0; row < functions_.size(); ++row)
+      sums[0].set(row, height + posterior.mixture->mean(functions_[row]));
+    return sums;
+  }
   for (std::size_t term = 0; term < weights.size(); ++term) {
     add_scaled(sums[0], weights[term], terms_[term], terms_.columns());
   }
@@ -86,7 +164,26 @@ WideMatrix Predictor::means(std::size_t response) const {
 }
 
 Projection Predictor::project(std::size_t response) const {
-  return {fitted_.estimates.posteriors[response], terms_};
+  const Posterior& posterior = fitted_.estimates.posteriors[response];
+  const Hierarchy* const hierarchy = fitted_.estimates.hierarchy.get();
+  Projection result =
+      !posterior.mixture
+          ? Projection(posterior, terms_)
+          : Projection(
+                posterior,
+                sparse_ != nullptr ? functions_ : hierarchy->rows(terms_, block_.values(), cells_),
+                hierarchy->are_estimable(terms_));
+  // The absorbed effects' own error: exact for one factor, or for balanced ones.
+  for (std::size_t row = 0; fitted_.absorption && row < expander_.count(); ++row) {
+    double leverage = 1 / totals_.weight.high;
+    for (const Absorption::Factor& factor : fitted_.absorption->factors) {
+      leverage += 1 / fitted_.absorption
+                          ->weights[factor.first + std::max(cells_[factor.grouping][row], 0)] -
+                  1 / totals_.weight.high;
+    }
+    result.add_leverage(row, leverage);
+  }
+  return result;
 }
 
 void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predictions& result) {
@@ -97,7 +194,9 @@ void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predi
   }
   result.responses.resize(coverages.size());
   for_each_slice(chunk, [&] {
+    extrapolated_.clear();
     for (std::size_t row = 0; row < expander_.count(); ++row) {
+      extrapolated_.push_back(flags_[row] == RowFlag::none && is_out_of_range(row));
       if (precision(row) < 0) {
         chunk.refuse(expander_.chunk_row(row),
                      fmt::format("the precision weight is {}", precision(row)),
@@ -108,6 +207,8 @@ void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predi
       predict_slice(response, options, coverages[response], result.responses[response]);
     }
     result.flags.insert(result.flags.end(), flags_.begin(), flags_.end());
+    result.extrapolated.insert(result.extrapolated.end(), extrapolated_.begin(),
+                               extrapolated_.end());
   });
 }
 
@@ -130,6 +231,12 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
     if (flag == RowFlag::none && has_spread && projection) {
       const Projection::Coverage* wanted = options.intervals ? &coverage : nullptr;
       of_mean = projection->spread(row, 0, wanted);
+      // One row of its own would say more about this mean than all the fitted ones do.
+      const bool is_known =
+          std::ranges::all_of(cells_, [&](const auto& cells) { return cells[row] >= 0; });
+      if (is_known && !fitted_.absorption &&
+          projection->leverage(row) * (totals_.weight / totals_.observations).high > gap_leverage)
+        extrapolated_[row] = true;
       if (precision(row) > 0) of_observation = projection->spread(row, 1 / precision(row), wanted);
     }
     if (flag == RowFlag::none && estimate != Estimate::bayes) {

@@ -20,6 +20,10 @@ class Predictor {
   void for_each_slice(const Chunk& chunk, const std::function<void()>& visit);
 
   [[nodiscard]] const Expander& rows() const { return expander_; }
+  /// Negative for one that the fit never saw.
+  [[nodiscard]] std::int32_t cell(std::size_t grouping, std::size_t row) const {
+    return cells_[grouping][row];
+  }
   [[nodiscard]] RowFlag flag(std::size_t row) const { return flags_[row]; }
 
   /// 1 if the model or the data has no such weights.
@@ -51,19 +55,32 @@ class Predictor {
   [[nodiscard]] double weight(std::optional<std::size_t> input, std::size_t row) const {
     return input ? expander_.input(*input, row) : 1;
   }
+  void find_cells();
   void centre_terms();
+  /// What the absorbed effects make of one of their columns, in each row.
+  [[nodiscard]] WideMatrix absorbed_part(std::size_t column) const;
+  [[nodiscard]] bool is_out_of_range(std::size_t row) const;
   void flag_rows(bool is_complete);
   void predict_slice(std::size_t response, const PredictOptions& options,
                      const Projection::Coverage& coverage, Prediction& result);
 
   const Fitted& fitted_;
+  const Totals& totals_;
   const Basis& basis_;
+  /// Set if the terms below are not all that the mean depends on.
+  const Hierarchy* sparse_;
+  std::vector<Site> sites_;
   std::size_t capacity_;
   Expander expander_;
+  /// The scheme's numbers, and the ones.
   Block block_;
+  /// For each grouping and row, its cell; negative for one that the fit never saw.
+  std::vector<std::vector<std::int32_t>> cells_;
   /// Terms by rows, in the coordinates of the posterior.
   WideMatrix terms_;
+  std::vector<Functional> functions_;
   std::vector<RowFlag> flags_;
+  std::vector<bool> extrapolated_;
 };
 
 }  // namespace suitei::regression::detail

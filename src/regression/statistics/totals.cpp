@@ -1,52 +1,42 @@
 #include "regression/statistics/totals.h"
 
 #include <algorithm>
+#include <array>
+#include <cmath>
+#include <map>
+#include <numeric>
 
 #include "linalg/kernels.h"
+#include "linalg/workers.h"
 
 namespace suitei::regression::detail {
+namespace {
 
-Totals::Totals(Layout columns) : layout(std::move(columns)), means(layout.width()) {
-  products = WideMatrix(means.size(), means.size());
-}
-
-Totals Totals::rearranged(Layout target) const {
-  Totals result(std::move(target));
-  result.weight = weight;
-  result.rows = rows;
-  result.dropped_rows = dropped_rows;
-  result.observations = observations;
-  result.log_precisions = log_precisions;
-  result.warnings = warnings;
-  // Levels are sorted in both layouts, so the columns keep their order.
-  const auto columns = layout.columns_in(result.layout);
-  for (std::size_t i = 0; i < columns.size(); ++i) {
-    const std::optional<std::size_t> row = columns[i];
-    if (!row) continue;
-    result.means[*row] = means[i];
-    for (std::size_t j = i; j < columns.size(); ++j) {
-      if (const auto column = columns[j]) result.products[*row].set(*column, products[i][j]);
-    }
+CategorySums::Part part_of(const Totals& totals, const Layout& target) {
+  CategorySums::Part part{&totals.categories, {}};
+  for (const std::vector<std::string>& names : totals.layout.levels()) {
+    auto& indices = part.levels.emplace_back();
+    for (const std::string& name : names)
+      indices.push_back(target.find_level(part.levels.size() - 1, name).value());
   }
-  return result;
+  return part;
 }
+
+}  // namespace
+
+NumberSums::NumberSums(const Scheme& scheme)
+    : means(scheme.ones()),
+      products(means.size(), means.size()),
+      ranges(scheme.numbers.basis().predictor_inputs) {}
 
 // Chan, Golub and LeVeque: C = Ca + Cb + d d' Wa Wb / W, where d is the gap between the means.
-void Totals::merge(Totals other) {
-  if (layout.levels() != other.layout.levels()) {
-    const Layout both = layout.with(other.layout.levels());
-    if (both.levels() != layout.levels()) *this = rearranged(both);
-    if (both.levels() != other.layout.levels()) other = other.rearranged(both);
-  }
+void NumberSums::merge(NumberSums other) {
   rows += other.rows;
   dropped_rows += other.dropped_rows;
   observations += other.observations;
   log_precisions += other.log_precisions;
-  for (Warning& warning : other.warnings) {
-    if (std::ranges::find(warnings, warning.message, &Warning::message) == warnings.end()) {
-      warnings.push_back(std::move(warning));
-    }
-  }
+  for (std::size_t input = 0; input < ranges.size(); ++input)
+    ranges[input].cover(other.ranges.at(input));
   if (other.weight == 0) return;
   if (weight == 0) {
     weight = other.weight;
@@ -64,6 +54,110 @@ void Totals::merge(Totals other) {
     means[i] += gaps[0][i] * share;
   }
   weight += other.weight;
+}
+
+void Totals::merge(const Totals& other) {
+  Layout both = layout.with(other.layout.levels());
+  categories = CategorySums(*scheme, both, std::array{part_of(*this, both), part_of(other, both)});
+  layout = std::move(both);
+  NumberSums::merge(static_cast<const NumberSums&>(other));
+  for (const Warning& warning : other.warnings) {
+    if (std::ranges::count(warnings, warning.message, &Warning::message) == 0)
+      warnings.push_back(warning);
+  }
+}
+
+std::vector<Site> Totals::sites(std::span<const std::size_t> columns) const {
+  std::vector<Site> result;
+  for (const std::size_t column : columns) result.push_back(locate(*scheme, layout, column));
+  return result;
+}
+
+WideVector Totals::centre(std::span<const Site> columns, WideMatrix& target,
+                          std::size_t first) const {
+  WideVector result;
+  std::map<std::pair<std::size_t, std::size_t>, std::vector<std::size_t>> sparse;
+  for (std::size_t i = 0; i < columns.size(); ++i) {
+    const auto& [number, grouping, cell] = columns[i];
+    if (grouping) {
+      sparse[{*grouping, number}].push_back(i);
+      result.push_back(categories.cells[*grouping].sums(
+                           cell, scheme->groupings[*grouping].place_of(number))[scheme->ones()] /
+                       weight);
+      continue;
+    }
+    result.push_back(means[number]);
+    for (std::size_t j = i; j < columns.size(); ++j) {
+      if (!columns[j].grouping)
+        target[first + i].set(first + j, products.symmetric(number, columns[j].number));
+    }
+  }
+  for (const auto& [key, members] : sparse) {
+    const WideMatrix raw = categories.cross(*scheme, key.first, key.second, columns);
+    for (std::size_t i = 0; i < columns.size(); ++i) {
+      const DoubleDouble sum = result[i] * weight;
+      for (const std::size_t j : members) {
+        if (j < i && columns[i].grouping) continue;
+        target[first + std::min(i, j)].set(first + std::max(i, j),
+                                           raw[i][columns[j].cell] - sum * result[j]);
+      }
+      Workers::poll();
+    }
+  }
+  return result;
+}
+
+// A number is the sum of its columns over the cells of any term that has it.
+void Totals::set_from_dense(const WideVector& all_means, const WideMatrix& all_products) {
+  std::vector<std::size_t> all(all_means.size());
+  std::iota(all.begin(), all.end(), 0);
+  const std::vector<Site> places = sites(all);
+  std::vector<std::vector<std::size_t>> addends(scheme->ones() + 1);
+  for (const std::size_t column : all) {
+    auto& list = addends[places[column].number];
+    if (list.empty() || places[list[0]].grouping == places[column].grouping) list.push_back(column);
+  }
+  addends.pop_back();
+  for (std::size_t i = 0; i < addends.size(); ++i) {
+    for (const std::size_t a : addends[i]) {
+      means[i] += all_means[a];
+      for (std::size_t j = i; j < addends.size(); ++j) {
+        for (const std::size_t b : addends[j])
+          products[i].set(j, products[i][j] + all_products.symmetric(a, b));
+      }
+    }
+  }
+
+  const auto raw = [&](std::size_t a, std::size_t b) {
+    return all_products.symmetric(a, b) + all_means[a] * weight * all_means[b];
+  };
+  categories = CategorySums(*scheme, layout, {});
+  for (const std::size_t a : all) {
+    const auto& [number, grouping, cell] = places[a];
+    if (!grouping) continue;
+    const std::size_t place = scheme->groupings[*grouping].place_of(number);
+    const WideRun sums = categories.cells[*grouping].sums(cell, place);
+    for (std::size_t j = 0; j < addends.size(); ++j) {
+      for (const std::size_t b : addends[j]) sums.set(j, sums[j] + raw(a, b));
+    }
+    sums.set(scheme->ones(), all_means[a] * weight);
+    for (const std::size_t b : all) {
+      const std::size_t other = places[b].grouping.value_or(0);
+      // Cells that share no row leave only the rounding of their means' product.
+      if (other <= *grouping ||
+          std::abs(raw(a, b).high) <= 1e-26 * std::abs(all_products.symmetric(a, b).high))
+        continue;
+      Links& links = categories.links[other * (other - 1) / 2 + *grouping];
+      const std::size_t width = categories.cells[other].inner;
+      const std::size_t start = links.values.size();
+      links.cells.insert(links.cells.end(), {cell, places[b].cell});
+      links.values.resize(start + categories.cells[*grouping].inner * width);
+      links.values[start + place * width + scheme->groupings[other].place_of(places[b].number)] =
+          raw(a, b);
+    }
+  }
+  for (Links& links : categories.links)
+    links.compact(categories.cells[links.first].size(), categories.cells[links.second].size());
 }
 
 }  // namespace suitei::regression::detail

@@ -1,37 +1,63 @@
 #pragma once
 
 #include <cstdint>
+#include <memory>
+#include <span>
 #include <vector>
 
-#include "linalg/matrix.h"
-#include "regression/bases/layout.h"
+#include "regression/statistics/category_sums.h"
 #include "suitei/regression/data.h"
 
 namespace suitei::regression::detail {
 
-/// The sufficient statistics of some rows, over the columns of a layout.
-struct Totals {
+/// The sums that do not involve categories.
+struct NumberSums {
   /// Of no rows.
-  explicit Totals(Layout columns);
+  explicit NumberSums(const Scheme& scheme);
 
-  /// The same rows in another layout. Columns that it adds are zero.
-  [[nodiscard]] Totals rearranged(Layout target) const;
-
-  void merge(Totals other);
-
-  Layout layout;
+  void merge(NumberSums other);
 
   /// A row's weight is its frequency times its precision.
   DoubleDouble weight;
+  /// Of the scheme's numbers.
   WideVector means;
   /// Weighted sums of products about the means; the upper triangle.
   WideMatrix products;
+  /// Of each input that prediction reads. The whole line stands for one that is not known.
+  std::vector<Interval> ranges;
 
   std::uint64_t rows = 0;
   std::uint64_t dropped_rows = 0;
   /// The sums of the frequencies, and of the frequencies times the log precisions.
   DoubleDouble observations;
   DoubleDouble log_precisions;
+};
+
+/// The sufficient statistics of some rows, over the columns of a layout.
+struct Totals : NumberSums {
+  /// Of no rows.
+  explicit Totals(const Layout& columns)
+      : Totals(columns, std::make_shared<const Scheme>(columns.shared_basis())) {}
+  Totals(Layout columns, std::shared_ptr<const Scheme> plan)
+      : NumberSums(*plan),
+        layout(std::move(columns)),
+        scheme(std::move(plan)),
+        categories(*scheme) {}
+
+  void merge(const Totals& other);
+
+  [[nodiscard]] std::vector<Site> sites(std::span<const std::size_t> columns) const;
+
+  /// Returns the columns' means, and writes their sums of products about those to the upper
+  /// triangle of `target`, from row and column `first`.
+  WideVector centre(std::span<const Site> columns, WideMatrix& target, std::size_t first) const;
+
+  /// Sets the sums from those that have a row and column for every column of the layout.
+  void set_from_dense(const WideVector& all_means, const WideMatrix& all_products);
+
+  Layout layout;
+  std::shared_ptr<const Scheme> scheme;
+  CategorySums categories;
 
   /// From reading; they are not saved.
   std::vector<Warning> warnings;

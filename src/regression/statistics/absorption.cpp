@@ -1,0 +1,160 @@
+#include "regression/statistics/absorption.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "linalg/cholesky.h"
+#include "linalg/conjugate_gradients.h"
+#include "linalg/kernels.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+// A column is absorbed if less than this share of its new sum of squares is left.
+constexpr double absorbed_share = 1e-13;
+
+// The weights that each two cells share.
+Pattern link_cells(const Totals& totals, const Absorption& absorption,
+                   std::vector<double>& values) {
+  const Scheme& scheme = *totals.scheme;
+  const auto for_each_entry = [&](auto visit) {
+    for (std::size_t cell = 0; cell < absorption.weights.size(); ++cell) {
+      visit(cell, cell, absorption.weights[cell] > 0 ? absorption.weights[cell] : 1);
+    }
+    visit(absorption.weights.size(), absorption.weights.size(), 1);
+    for (auto a = absorption.factors.begin(); a != absorption.factors.end(); ++a) {
+      for (auto b = a + 1; b != absorption.factors.end(); ++b) {
+        const std::size_t i = scheme.groupings[a->grouping].place_of(scheme.ones());
+        const std::size_t j = scheme.groupings[b->grouping].place_of(scheme.ones());
+        totals.categories.for_each_link(a->grouping, b->grouping, scheme,
+                                        [&](std::size_t row, std::size_t column, auto product) {
+                                          visit(a->first + row, b->first + column,
+                                                product(i, j).high);
+                                        });
+      }
+    }
+  };
+  Pattern pattern;
+  pattern.starts.resize(absorption.weights.size() + 3);
+  for_each_entry([&](std::size_t row, std::size_t /*column*/, double /*value*/) {
+    ++pattern.starts[row + 2];
+  });
+  std::partial_sum(pattern.starts.begin(), pattern.starts.end(), pattern.starts.begin());
+  pattern.columns.resize(pattern.starts.back());
+  values.resize(pattern.starts.back());
+  for_each_entry([&](std::size_t row, std::size_t column, double value) {
+    const std::size_t at = pattern.starts[row + 1]++;
+    pattern.columns[at] = static_cast<std::uint32_t>(column);
+    values[at] = value;
+  });
+  pattern.starts.pop_back();
+  return pattern;
+}
+
+// Cells by columns: their sums about the means, in the orthonormal basis of `root`.
+Matrix whitened_sums(const Totals& totals, const Absorption& absorption,
+                     std::span<const Site> columns, const Cholesky& root) {
+  constexpr std::size_t batch = 256;
+  Matrix result(absorption.weights.size(), columns.size());
+  WideMatrix part(columns.size(), batch);
+  std::vector<Site> sites(columns.begin(), columns.end());
+  sites.push_back({totals.scheme->ones()});
+  for (const Absorption::Factor& factor : absorption.factors) {
+    const WideMatrix sums =
+        totals.categories.cross(*totals.scheme, factor.grouping, totals.scheme->ones(), sites);
+    for (std::size_t first = 0; first < sums.columns(); first += batch) {
+      const std::size_t count = std::min(batch, sums.columns() - first);
+      for (std::size_t column = 0; column < columns.size(); ++column) {
+        std::copy_n(sums.high[column] + first, count, part.high[column]);
+        std::copy_n(sums.low[column] + first, count, part.low[column]);
+        add_scaled(part[column], -absorption.means[column], sums[columns.size()].from(first),
+                   count);
+      }
+      root.whiten(part, count);
+      for (std::size_t column = 0; column < columns.size(); ++column) {
+        for (std::size_t at = 0; root.is_kept(column) && at < count; ++at)
+          result[factor.first + first + at][column] = part.high[column][at];
+      }
+    }
+  }
+  return result;
+}
+
+}  // namespace
+
+// The effects are solved for in doubles. Doing that for orthonormal columns, and turning back in
+// double-double, keeps the digits of terms that are nearly dependent.
+Absorption::Absorption(const Totals& totals, std::span<const Site> columns, WideVector column_means,
+                       WideMatrix& products)
+    : means(std::move(column_means)) {
+  const Scheme& scheme = *totals.scheme;
+  const std::vector<Cells>& cells = totals.categories.cells;
+  for (const Scheme::Place& place : scheme.groups) factors.push_back({place.grouping.value()});
+  std::ranges::stable_sort(factors, std::greater<>(),
+                           [&](const Factor& factor) { return cells[factor.grouping].size(); });
+  for (Factor& factor : factors) {
+    factor.first = weights.size();
+    const std::size_t place = scheme.groupings[factor.grouping].place_of(scheme.ones());
+    for (std::size_t cell = 0; cell < cells[factor.grouping].size(); ++cell) {
+      factor.levels +=
+          weights.emplace_back(cells[factor.grouping].sums(cell, place).high[scheme.ones()]) > 0
+              ? 1
+              : 0;
+    }
+    rank += factor.levels - 1;
+  }
+
+  const std::size_t size = columns.size();
+  std::vector<double> tolerances;
+  for (std::size_t i = 0; i < size; ++i) {
+    tolerances.push_back(1e-24 * products.high[i][i] +
+                         1e-29 * totals.weight.high * std::pow(means[i].high, 2));
+  }
+  const Cholesky root(products, tolerances);
+  const Matrix sums = whitened_sums(totals, *this, columns, root);
+  std::vector<double> values;
+  const Pattern pattern = link_cells(totals, *this, values);
+  const std::size_t leading = cells[factors[0].grouping].size();
+  const SparseSolution solution = solve_semidefinite(pattern, values, leading, sums);
+  converged = solution.converged;
+
+  // I - B'X - X'(B - A X) is wrong only by the square of the error in X.
+  WideMatrix left(size, size);
+  Matrix rest(solution.residuals.rows(), size);
+  std::copy_n(solution.x[leading], rest.rows() * rest.stride(), rest[0]);
+  const auto subtract = [&](const Matrix& a, const Matrix& b) {
+    for (std::size_t first = 0; first < a.rows(); first += 256) {
+      WideMatrix part(size, size);
+      subtract_products(part.high, {0, size}, {0, size}, a, b,
+                        {first, std::min(first + 256, a.rows())});
+      for (std::size_t i = 0; i < size; ++i) add_scaled(left[i], 1, part[i], size);
+    }
+  };
+  subtract(sums, solution.x);
+  subtract(rest, solution.residuals);
+  Matrix turn(size, size);
+  for (std::size_t i = 0; i < size; ++i) {
+    if (root.is_kept(i)) left[i].set(i, left[i][i] + 1);
+    std::copy_n(root[i].high, size, turn[i]);
+  }
+  effects = multiply(solution.x, turn);
+
+  const Cholesky left_root(left, std::vector(size, absorbed_share));
+  WideMatrix both(size, size);
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t k = i; k < size; ++k)
+      add_scaled(both[i].from(k), left_root[i][k], root[k].from(k), size - k);
+  }
+  // What is left of a column that the effects explain is only their error.
+  for (std::size_t j = 0; j < size; ++j) {
+    double squares = 0;
+    for (std::size_t i = 0; i <= j; ++i) squares += both.high[i][j] * both.high[i][j];
+    for (std::size_t i = 0; squares <= absorbed_share * products.high[j][j] && i <= j; ++i)
+      both[i].set(j, 0);
+  }
+  products = WideMatrix(size, size);
+  Cholesky(std::move(both)).add_square_to(products, 1);
+}
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,40 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "regression/statistics/totals.h"
+
+namespace suitei::regression::detail {
+
+/// The least-squares fit of some columns by the absorbed effects alone. By Frisch, Waugh and
+/// Lovell, regressing what it leaves of the response on what it leaves of the terms gives the
+/// weights and the residuals of the whole model.
+struct Absorption {
+  /// `products` are those of the columns about their `means`, and become those of what is left.
+  Absorption(const Totals& totals, std::span<const Site> columns, WideVector column_means,
+             WideMatrix& products);
+
+  struct Factor {
+    std::size_t grouping = 0;
+    /// Of its cells, in `effects` and `weights`.
+    std::size_t first = 0;
+    /// The cells that have rows.
+    std::size_t levels = 0;
+  };
+
+  std::vector<Factor> factors;
+  WideVector means;
+  /// Cells by columns: a column is fitted by its mean, plus the effect of each of a row's cells.
+  Matrix effects;
+  /// The weight of each cell's rows.
+  std::vector<double> weights;
+  /// The degrees of freedom that they take: as in fixest, the levels less one for each factor after
+  /// the first.
+  std::size_t rank = 1;
+  bool converged = true;
+};
+
+}  // namespace suitei::regression::detail
