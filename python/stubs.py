@@ -41,7 +41,11 @@ def main(module_file: str, directory: str) -> None:
         name: stub_of(part) for name, part in vars(core).items() if isinstance(part, ModuleType)
     }
     stubs["crf"] += keywords(
-        "CRFParameters", core.crf.TrainOptions, core.crf.TaggerOptions, core.crf.TextOptions
+        "CRFParameters",
+        core.crf.TrainOptions,
+        core.crf.TaggerOptions,
+        core.crf.TextOptions,
+        core.crf.SegmentOptions,
     )
     Path(directory).mkdir(parents=True, exist_ok=True)
     for name, text in stubs.items():

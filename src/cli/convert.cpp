@@ -84,8 +84,8 @@ void convert_model(const ConvertArguments& arguments) {
   const crf::Model model = crf::open_model(arguments.model);
   if (!arguments.max_size.empty()) return shrink_model(model, arguments);
   if (arguments.format == crf::ModelFormat::suitei) return model.save(arguments.output);
-  crf::save_crfsuite(model, arguments.output);
-  if (model.columns() > 0) {
+  crf::save_as(model, arguments.format, arguments.output);
+  if (model.columns() > 0 && arguments.format == crf::ModelFormat::crfsuite) {
     print_warning(
         "a CRFsuite model cannot hold a template, so whoever tags with it must supply the "
         "attributes that the template makes");
@@ -94,7 +94,7 @@ void convert_model(const ConvertArguments& arguments) {
     print_warning("the CRFsuite model's labels follow BIOES, as this one's do inside");
   if (model.draw_count() > 0) {
     print_warning(
-        "a CRFsuite model cannot hold posterior draws; it has their mean, whose probabilities are "
+        "that format cannot hold posterior draws; it has their mean, whose probabilities are "
         "too confident");
   }
 }
@@ -111,7 +111,11 @@ void add_convert(Command program) {
   command.required("MODEL", &arguments->model, "A model of suitei, CRFsuite, CRF++ or Wapiti");
   command.required("OUT", &arguments->output, "The file to write");
   command.choice("--to", &arguments->format,
-                 {{"suitei", crf::ModelFormat::suitei}, {"crfsuite", crf::ModelFormat::crfsuite}},
+                 {{"suitei", crf::ModelFormat::suitei},
+                  {"crfsuite", crf::ModelFormat::crfsuite},
+                  {"crfpp", crf::ModelFormat::crfpp_binary},
+                  {"crfpp-text", crf::ModelFormat::crfpp_text},
+                  {"wapiti", crf::ModelFormat::wapiti}},
                  "Format to write (crfsuite if OUT ends in .crfsuite)");
   command.option("--max-size", &arguments->max_size,
                  "Round the weights and drop the smallest until the file fits, such as 2MB");

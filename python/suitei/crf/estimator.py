@@ -26,7 +26,7 @@ _C = TypeVar("_C", bound="CRF")
 _TUNE_DEFAULTS = {name: row[1] for name, row in described(core.TuneOptions).items()}
 
 
-@with_options(core.TrainOptions, core.TaggerOptions, core.TextOptions)
+@with_options(core.TrainOptions, core.TaggerOptions, core.TextOptions, core.SegmentOptions)
 class CRF(FittedCRF):
     """A linear-chain conditional random field.
 
@@ -54,6 +54,8 @@ class CRF(FittedCRF):
     """
 
     checkpoint: str | os.PathLike[str] | None
+    segment: bool
+    segmenter: str | os.PathLike[str] | None
     objective_: float
     n_iter_: int
     stop_reason_: str
@@ -213,6 +215,21 @@ class CRF(FittedCRF):
             template = load_template("builtin" if self.template is None else self.template)
         return template.with_files(core.TextOptions(**files))
 
+    def _segmented_text(self) -> core.SegmentedText:
+        files = self._values_of(core.TextOptions) | self._values_of(core.SegmentOptions)
+        if (
+            self.template
+            or self.warm_start
+            or any(map(files.get, ("segmenter", "clusters", "vectors")))
+        ):
+            raise InvalidArgument(
+                "segment has its own features, and of other files takes only lexicon"
+            )
+        lexicons = _as_strings(files["lexicon"] or [])
+        return core.SegmentedText(
+            [lexicons] if isinstance(lexicons, str) else lexicons, files["lexicon_encoding"] or ""
+        )
+
     def _corpus(
         self,
         X: Sequences,
@@ -223,6 +240,9 @@ class CRF(FittedCRF):
         """The corpus, and the width of its tokens' vectors, or 0."""
         if y is None:
             raise InvalidArgument("fit needs y, a list of labels for each sequence")
+        if self.segment:
+            (text := self._segmented_text()).add(X, y, sample_weight)
+            return text.learn(self._options()), 0
         template = self._given_template()
         if template is None:
             template, X = choose_template(X)

@@ -1,6 +1,7 @@
 """Raw text in, entities out."""
 
 import contextlib
+import csv
 import itertools
 import json
 import os
@@ -14,7 +15,7 @@ from suitei._core import crf as core
 from suitei._display import Html
 from suitei._estimator import described
 from suitei.crf.audit import Audit
-from suitei.crf.document import Document
+from suitei.crf.document import Document, Token
 from suitei.crf.estimator import CRF
 from suitei.crf.training import Monitor
 from suitei.exceptions import InvalidArgument
@@ -32,7 +33,7 @@ class Tagger:
     `label_names` and the like. One tagger may serve many threads.
     """
 
-    def __init__(self, crf: CRF) -> None:
+    def __init__(self, crf: CRF, user_dictionary: str | os.PathLike[str] | None = None) -> None:
         """Takes the present model and decoding parameters of a fitted `CRF`."""
         self.crf = CRF(**crf.get_params())
         self.crf._model = model = crf._fitted_model()
@@ -42,12 +43,22 @@ class Tagger:
                 "hint: give CRF.predict the attributes that it was trained on"
             )
         self.labels: list[str] = model.labels
-        self._core = core.TextTagger(model, crf._decoding())
+        self._user_dictionary = user_dictionary
+        self._model = (
+            model if user_dictionary is None else core.with_user_dictionary(model, user_dictionary)
+        )
+        self._core = core.TextTagger(self._model, crf._decoding())
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str], **params: Any) -> "Tagger":
+    def load(
+        cls,
+        path: str | os.PathLike[str],
+        *,
+        user_dictionary: str | os.PathLike[str] | None = None,
+        **params: Any,
+    ) -> "Tagger":
         """Opens a model. `params` are those of `CRF`, such as `recall_bias` and `threads`."""
-        return cls(CRF.load(path, **params))
+        return cls(CRF.load(path, **params), user_dictionary)
 
     @classmethod
     def train(cls, data: Annotations, *, dev: Annotations | None = None, **params: Any) -> "Tagger":
@@ -55,8 +66,7 @@ class Tagger:
         crf, reading = _split_parameters(params)
         options = crf._options()
         with _as_files(data) as paths:
-            corpus = core.Corpus(crf._given_template() or reading.default_template(paths))
-            core.read_into(corpus, paths, reading)
+            corpus = _read_corpus(crf, paths, reading)
         corpus.review()
         held_out = None
         if dev is not None:
@@ -89,6 +99,11 @@ class Tagger:
         batches = iter(lambda: list(itertools.islice(rest, batch_size)), [])
         return itertools.chain.from_iterable(map(self._tag, batches))
 
+    def fields(self, token: Token) -> list[str] | None:
+        """Those of the dictionary's entry for a token with its label, such as its reading."""
+        found = core.dictionary_fields(self._model, token, token.label)
+        return None if found is None else next(csv.reader([str(found)]))
+
     def evaluate(self, data: Annotations, **reading: Any) -> Evaluation:
         """Scores one file or list of records. Entities are compared by character range."""
         return Evaluation._from_fields(self._evaluation(data, reading).fields())
@@ -102,7 +117,7 @@ class Tagger:
         self.crf.save(path, max_size=max_size)
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return type(self), (self.crf,)
+        return type(self), (self.crf, self._user_dictionary)
 
     def __repr__(self) -> str:
         return f"<Tagger with {len(self.labels)} labels>"
@@ -131,6 +146,17 @@ def _utf8(text: str) -> bytes:
         return text.encode()
     except UnicodeEncodeError:  # Half an emoji still takes one offset.
         return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
+
+
+def _read_corpus(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Corpus:
+    if crf.segment:
+        (text := crf._segmented_text()).read(paths, reading)
+        return text.learn(crf._options())
+    template = crf._given_template() or reading.default_template(paths)
+    if crf.segmenter is not None:
+        template = core.with_segmenter(template, core.Model.open(crf.segmenter))
+    core.read_into(corpus := core.Corpus(template), paths, reading)
+    return corpus
 
 
 def _split_parameters(params: dict[str, Any]) -> tuple[CRF, core.ReadOptions]:

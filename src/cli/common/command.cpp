@@ -91,6 +91,13 @@ Command Command::add(const std::string& name, const std::string& description,
   return Command(*app_->add_subcommand(name, description)->footer(example_footer(example)));
 }
 
+void Command::alias(const std::string& name) { app_->alias(name); }
+
+void Command::version(const std::string& names) {
+  app_->set_version_flag(
+      names, [] { return fmt::format("suitei {} ({})", suitei::version(), simd_target()); });
+}
+
 void Command::required(const std::string& names, Target target, const std::string& help) {
   add_target(*app_, names, target, help)->required();
 }
@@ -177,8 +184,7 @@ int run_program(int argc, char** argv, const std::function<void(Command)>& decla
   // Past `ulimit -f`, fail with a message and remove the temporary file instead of dying.
   std::signal(SIGXFSZ, SIG_IGN);
   CLI::App app("Linear regression and linear-chain CRFs by ML, MAP or full Bayes.", "suitei");
-  app.set_version_flag("--version",
-                       [] { return fmt::format("suitei {} ({})", version(), simd_target()); });
+  Command(app).version("--version");
   app.footer(
       example_footer("suitei regress fit data.csv 'y ~ poly(x, 3)'\n"
                      "suitei crf train train.txt -o tagger.suitei"));

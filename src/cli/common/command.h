@@ -31,6 +31,11 @@ class Command {
   /// `example` is one or more command lines, shown at the end of --help.
   Command add(const std::string& name, const std::string& description, const std::string& example);
 
+  /// Another name for this command.
+  void alias(const std::string& name);
+  /// A flag that prints the version.
+  void version(const std::string& names);
+
   /// A positional argument or an option ("-o,--output") that must be given.
   void required(const std::string& names, Target target, const std::string& help);
   /// One that may be left out; --help shows the target's present value as the default.

@@ -12,6 +12,7 @@
 #include "io/text/json.h"
 #include "report/text_table.h"
 #include "suitei/crf/evaluation.h"
+#include "suitei/crf/segment.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -22,6 +23,7 @@ struct EvalArguments {
   std::string data;
   std::optional<std::string> report;
   bool json = false;
+  bool from_text = false;
 };
 
 io::Json scores_json(const std::vector<crf::Score>& scores) {
@@ -50,21 +52,27 @@ io::Json entity_errors_json(const crf::Evaluation& evaluation) {
   return json;
 }
 
-std::string evaluation_as_json(const crf::Evaluation& evaluation) {
+std::string evaluation_as_json(const crf::Evaluation& evaluation,
+                               const std::optional<crf::WordScores>& found) {
   const std::optional<crf::Score> entities = evaluation.all_entities();
-  const io::Json json{{"tokens", evaluation.tokens},
-                      {"sequences", evaluation.sequences},
-                      {"token_accuracy", evaluation.token_accuracy()},
-                      {"sequence_accuracy", evaluation.sequence_accuracy()},
-                      {"entity_precision", entities ? io::Json(entities->precision()) : io::Json()},
-                      {"entity_recall", entities ? io::Json(entities->recall()) : io::Json()},
-                      {"entity_f1", entities ? io::Json(entities->f1()) : io::Json()},
-                      {"log_loss", evaluation.log_loss},
-                      {"calibration_error", evaluation.calibration_error},
-                      {"labels", scores_json(evaluation.labels)},
-                      {"entities", scores_json(evaluation.entities)},
-                      {"entities_by_novelty", scores_json(evaluation.entities_by_novelty)},
-                      {"entity_errors", entity_errors_json(evaluation)}};
+  io::Json json{{"tokens", evaluation.tokens},
+                {"sequences", evaluation.sequences},
+                {"token_accuracy", evaluation.token_accuracy()},
+                {"sequence_accuracy", evaluation.sequence_accuracy()},
+                {"entity_precision", entities ? io::Json(entities->precision()) : io::Json()},
+                {"entity_recall", entities ? io::Json(entities->recall()) : io::Json()},
+                {"entity_f1", entities ? io::Json(entities->f1()) : io::Json()},
+                {"log_loss", evaluation.log_loss},
+                {"calibration_error", evaluation.calibration_error},
+                {"labels", scores_json(evaluation.labels)},
+                {"entities", scores_json(evaluation.entities)},
+                {"entities_by_novelty", scores_json(evaluation.entities_by_novelty)},
+                {"entity_errors", entity_errors_json(evaluation)}};
+  if (found) {
+    json["word_f1"] = found->words.f1();
+    json["tagged_word_f1"] = found->tagged_words.f1();
+    json["from_text"] = scores_json({found->words, found->tagged_words});
+  }
   return io::to_text(json) + '\n';
 }
 
@@ -128,8 +136,11 @@ void evaluate_data(const EvalArguments& arguments) {
   const crf::Tagger tagger = flags.open();
   crf::SequenceReader reader(arguments.data, flags.reading(tagger.model(), /*labelled=*/true));
   crf::Evaluator evaluator(tagger);
+  std::optional<crf::WordScores> found;
+  if (arguments.from_text) found.emplace();
   for (crf::SequenceBatch batch; read_batch(reader, tagger.model(), batch);) {
     evaluator.add(batch.sequences(), flags.threads());
+    if (found) found->add(tagger, batch.sequences(), flags.threads());
   }
   const crf::Evaluation evaluation = evaluator.result();
   const std::string data_name = io::display_name(arguments.data);
@@ -143,7 +154,9 @@ void evaluate_data(const EvalArguments& arguments) {
     io::write_file(*arguments.report, crf::html_report(evaluation, title));
     if (*arguments.report == "-") return;
   }
-  print(arguments.json ? evaluation_as_json(evaluation) : evaluation_as_text(evaluation));
+  print(arguments.json ? evaluation_as_json(evaluation, found) : evaluation_as_text(evaluation));
+  if (found && !arguments.json)
+    print('\n' + scores_table("from text", {found->words, found->tagged_words}));
 }
 
 }  // namespace
@@ -158,6 +171,8 @@ void add_crf_eval(Command parent) {
                  "Write an HTML page of scores, confusions, calibration and errors in their text");
   command.reads({&arguments->data});
   command.writes(&arguments->report);
+  command.flag("--from-text", &arguments->from_text,
+               "Also join each sequence's words, and score the words and tags found in that text");
   command.json(&arguments->json);
   command.run([arguments] { evaluate_data(*arguments); });
 }

@@ -13,6 +13,7 @@
 #include "cli/crf/tagger_flags.h"
 #include "crf/formats/read_options.h"
 #include "io/bytes/byte_source.h"
+#include "suitei/crf/segment.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -135,12 +136,38 @@ void tag_sequences(const crf::Tagger& tagger, crf::SequenceReader reader, int th
   }
 }
 
+/// The same as wakati_output writes, without the time that tags would take.
+void print_words(const crf::Model& model, crf::DocumentReader reader, int threads) {
+  Team team(threads);
+  std::vector<std::string> outputs(8 * static_cast<std::size_t>(team.size()));
+  for (std::vector<crf::Document> documents; reader.read(documents); flush_output()) {
+    team.for_each(outputs.size(), [&](std::size_t part, int /*member*/) {
+      std::string out = std::move(outputs[part]);
+      out.clear();
+      std::vector<crf::Extent> words;
+      for (auto [i, end] = split_range(documents.size(), static_cast<int>(outputs.size()),
+                                       static_cast<int>(part));
+           i < end; ++i, out += '\n') {
+        words.clear();
+        crf::split_words(model, documents[i].text, words);
+        for (const crf::Extent word : words) out.append(word.of(documents[i].text)) += ' ';
+      }
+      outputs[part] = std::move(out);
+    });
+    for (const std::string& output : outputs) print(output);
+  }
+}
+
 void tag_data(const TagArguments& arguments) {
   const TaggerFlags& flags = arguments.flags;
-  const crf::Tagger tagger = flags.open();
-  crf::ReadOptions reading = flags.reading(tagger.model(), /*labelled=*/false);
+  const crf::Model model = flags.open_model();
+  crf::ReadOptions reading = flags.reading(model, /*labelled=*/false);
   reading.keep_going = arguments.keep_going;
   const crf::Format format = crf::format_of(arguments.data, reading);
+  if (arguments.output == &wakati_output && format == crf::Format::text) {
+    return print_words(model, crf::DocumentReader(arguments.data, reading), flags.threads());
+  }
+  const crf::Tagger tagger = flags.tagger_of(model);
   const TagContext context{
       tagger.model(), arguments.details, format,
       crf::complete_options(reading, format, io::display_name(arguments.data)).label_field};
@@ -155,8 +182,9 @@ void tag_data(const TagArguments& arguments) {
 
 void declare_output_format(Command& command, const OutputFormat** target) {
   std::vector<std::pair<std::string, const OutputFormat*>> choices;
-  for (const OutputFormat* format : {&column_output, &json_output, &conllu_output, &span_output,
-                                     &doccano_output, &label_studio_output}) {
+  for (const OutputFormat* format :
+       {&column_output, &json_output, &conllu_output, &span_output, &doccano_output,
+        &label_studio_output, &mecab_output, &wakati_output}) {
     choices.emplace_back(format->name, format);
   }
   command.choice("--output-format", target, choices, "What to print; Prodigy imports spans");

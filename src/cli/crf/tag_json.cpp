@@ -6,6 +6,7 @@
 #include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
 #include "crf/text/unicode.h"
+#include "suitei/crf/segment.h"
 
 namespace suitei::cli {
 namespace {
@@ -62,6 +63,10 @@ class JsonWriter final : public TagWriter {
     for (std::size_t t = 0; t < path.size(); ++t) {
       if (!sequence.columns().empty()) tokens_.add(sequence.word(t));
       confidence_.add(prediction.marginal(t, path[t]));
+      if (crf::dictionary_width(model_) == 0) continue;
+      std::string fields;
+      crf::append_dictionary_fields(model_, sequence.word(t), model_.labels()[path[t]], fields);
+      fields_.add(fields);
     }
     for (const crf::Entity& entity : prediction.entities(path)) {
       JsonItems json;
@@ -91,6 +96,7 @@ class JsonWriter final : public TagWriter {
     if (document_ != nullptr || !tokens_.empty()) record_.set_array("tokens", tokens_);
     set_path(best_, record_);
     record_.set_array("confidence", confidence_).set_array("entities", entities_);
+    if (crf::dictionary_width(model_) > 0) record_.set_array("fields", fields_);
     if (given_log_probability_) record_.set("given_log_probability", *given_log_probability_);
     if (details_.uncertainty) {
       record_.set_array("uncertainty", uncertainty_).set_array("reducible_uncertainty", reducible_);
@@ -184,7 +190,7 @@ class JsonWriter final : public TagWriter {
   std::optional<double> given_log_probability_;
   double score_ = 0;
   double log_partition_ = 0;
-  JsonItems record_, tokens_, offsets_, confidence_, entities_;
+  JsonItems record_, tokens_, offsets_, confidence_, entities_, fields_;
   JsonItems uncertainty_, reducible_, marginals_, explanation_;
 };
 

@@ -66,6 +66,6 @@ template <class Writer>
 }
 
 extern const OutputFormat column_output, conllu_output, json_output, span_output, doccano_output,
-    label_studio_output;
+    label_studio_output, mecab_output, wakati_output;
 
 }  // namespace suitei::cli

@@ -6,6 +6,7 @@
 #include "cli/common/console.h"
 #include "suitei/crf/interop.h"
 #include "suitei/crf/review.h"
+#include "suitei/crf/segment.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -30,7 +31,10 @@ std::pair<std::string, std::string> split_transition(const crf::Model& model,
 void TaggerFlags::declare(Command& command, std::initializer_list<std::string_view> except) {
   command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
   command_ = command;
-  command.reads({&model_});
+  command.option("--user-dictionary", &user_dictionary_,
+                 "Words that raw text must be cut into: a list, each perhaps with a tab and its "
+                 "label, or MeCab CSV");
+  command.reads({&model_, &user_dictionary_});
   command.options(options_.list(), except);
   command.option("--forbid", &forbidden_,
                  "A label and one that may not follow it, such as O,I-LOC; may be repeated");
@@ -53,8 +57,12 @@ crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) co
   return options;
 }
 
-crf::Tagger TaggerFlags::open() const {
-  crf::Model model = crf::open_model(model_);
+crf::Model TaggerFlags::open_model() const {
+  const crf::Model model = crf::open_model(model_);
+  return user_dictionary_.empty() ? model : crf::with_user_dictionary(model, user_dictionary_);
+}
+
+crf::Tagger TaggerFlags::tagger_of(crf::Model model) const {
   crf::TaggerOptions options = options_;
   const crf::TaggerOptions saved = crf::saved_options(model);
   if (!command_->given("--decoder")) options.decoder = saved.decoder;

@@ -18,7 +18,9 @@ class TaggerFlags {
   /// Declares --keep-labels, for commands whose data may be partly labelled.
   void declare_keep_labels(Command& command);
 
-  [[nodiscard]] crf::Tagger open() const;
+  [[nodiscard]] crf::Model open_model() const;
+  [[nodiscard]] crf::Tagger open() const { return tagger_of(open_model()); }
+  [[nodiscard]] crf::Tagger tagger_of(crf::Model model) const;
   [[nodiscard]] const std::string& model_path() const { return model_; }
   [[nodiscard]] int threads() const { return reading_.threads; }
   /// How to read data for `model`. Unless `labelled`, its tokens may lack labels.
@@ -27,6 +29,7 @@ class TaggerFlags {
  private:
   std::optional<Command> command_;
   std::string model_;
+  std::string user_dictionary_;
   crf::TaggerOptions options_;
   std::vector<std::string> forbidden_;
   crf::ReadOptions reading_;

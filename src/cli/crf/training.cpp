@@ -6,6 +6,7 @@
 #include "cli/common/console.h"
 #include "io/bytes/blob.h"
 #include "io/text/scanning.h"
+#include "suitei/crf/interop.h"
 #include "suitei/crf/review.h"
 #include "suitei/error.h"
 
@@ -44,6 +45,26 @@ crf::Corpus read_files(CrfTraining& training, const std::vector<std::string>& fi
   return corpus;
 }
 
+crf::Corpus read_segmented(CrfTraining& training) {
+  if (training.template_path || training.options.warm_start ||
+      !training.segmenting.segmenter.empty() || !training.text.clusters.empty() ||
+      !training.text.vectors.empty()) {
+    throw InvalidArgument(
+        "--segment has its own features, and of other files takes only --lexicon");
+  }
+  crf::SegmentedText text{
+      {}, training.text.lexicon, training.segmenting.lexicon_encoding, [&](const Warning& warning) {
+        print_warning(training.data_warnings.emplace_back(warning).message);
+      }};
+  text.read(Paths(training.files.begin(), training.files.end()), training.reading);
+  crf::TrainOptions options = training.options;
+  options.on_progress = [](const crf::Progress& progress) {
+    show_progress("word boundaries: iteration " + std::to_string(progress.iteration));
+    return true;
+  };
+  return crf::learn_segmentation(text, options);
+}
+
 }  // namespace
 
 void CrfTraining::declare_data(Command& command) {
@@ -61,19 +82,26 @@ void CrfTraining::declare(Command& command) {
   command.required("-o,--output", &output, "Where to save the model");
   command.option("--dev", &dev_files, "A labelled file to score on; may be repeated");
   declare_data(command);
-  command.reads({&dev_files});
+  command.options(segmenting.list());
+  command.reads({&dev_files, &segmenting.segmenter});
   command.writes(&output);
 }
 
 crf::FeatureTemplate CrfTraining::features() const {
-  return choose_template(*this).with(text, reading.encoding);
+  const crf::FeatureTemplate features = choose_template(*this).with(text, reading.encoding);
+  if (segmenting.segmenter.empty()) return features;
+  if (!crf::holds_text(crf::format_of(files.front(), reading))) {
+    throw InvalidArgument("--segmenter needs annotated text, as spans or brat");
+  }
+  return crf::with_segmenter(features, crf::open_model(segmenting.segmenter));
 }
 
 crf::Corpus CrfTraining::read_corpus() {
   if (output == "-")
     throw InvalidArgument("the model needs a file; the report takes standard output");
   show_progress("reading");
-  crf::Corpus corpus = read_files(*this, files, features());
+  crf::Corpus corpus =
+      segmenting.segment ? read_segmented(*this) : read_files(*this, files, features());
   for (const Warning& warning : crf::review(corpus))
     print_warning(data_warnings.emplace_back(warning).message);
   return corpus;

@@ -7,6 +7,7 @@
 #include "cli/common/command.h"
 #include "io/text/json.h"
 #include "suitei/crf/reader.h"
+#include "suitei/crf/segment.h"
 #include "suitei/crf/train.h"
 
 namespace suitei::cli {
@@ -19,6 +20,7 @@ struct CrfTraining {
   std::vector<std::string> dev_files;
   crf::ReadOptions reading;
   crf::TextOptions text;
+  crf::SegmentOptions segmenting;
   crf::TrainOptions options;
   bool json = false;
   std::vector<Warning> data_warnings;

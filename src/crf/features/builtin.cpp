@@ -134,6 +134,26 @@ void add_column_rules(TemplateRules& rules, std::size_t column, int version) {
   }
 }
 
+void add_analyser_rules(TemplateRules& rules) {
+  const NamedView coarse{"dictionary", {.transform = Transform::coarse_tags}};
+  const NamedView fine{"fine_dictionary", {.transform = Transform::fine_tags}};
+  add_first_rules(rules);
+  add_window(rules, lower, 1);
+  add_pairs(rules, lower);
+  for (const int at : {-2, 2}) add_conjunction(rules, {{lower, at}});
+  add_window(rules, shape, 1);
+  add_window(rules, {"long_shape", {.transform = Transform::long_shape}}, 0);
+  for (const int length : {1, 2}) {
+    add_window(rules, affix(Transform::prefix, length), 0);
+    add_window(rules, affix(Transform::suffix, length), 0);
+  }
+  add_conjunction(rules, {{shape, 0}, {lower, 1}});
+  add_window(rules, coarse, 1);
+  add_window(rules, fine, 0);
+  add_conjunction(rules, {{coarse, 0}, {shape, 0}});
+  add_conjunction(rules, {{coarse, 0}, {lower, 1}});
+}
+
 void add_cluster_rules(TemplateRules& rules) {
   for (const int bits : {4, 6, 10, 20}) {
     add_window(rules,
@@ -171,18 +191,22 @@ BuiltinVariant builtin_variant(const FeatureTemplate& features, std::size_t colu
                                bool by_characters, Stage stage) {
   const int version = features.rules().builtin_version();
   const Resources& resources = features.resources();
+  const bool segmented = resources.splitter().finds_words();
   return {.version = version,
           .columns = columns,
-          .by_characters = by_characters && version > 1,
+          .by_characters = by_characters && version > 1 && !segmented,
           .fixed = stage != Stage::learnt,
           .clusters = stage != Stage::learnt && resources.clusters != nullptr,
-          .classes = stage != Stage::fixed && resources.classes != nullptr};
+          .classes = stage != Stage::fixed && resources.classes != nullptr,
+          .segmented = segmented};
 }
 
 TemplateRules builtin_rules(const BuiltinVariant& variant) {
   TemplateRules rules(FeatureTemplate::Syntax::builtin, std::to_string(variant.version));
   if (variant.columns == 0) return rules;
-  if (variant.fixed) {
+  if (variant.fixed && variant.segmented) {
+    add_analyser_rules(rules);
+  } else if (variant.fixed) {
     variant.by_characters ? add_character_rules(rules) : add_word_rules(rules);
     if (!variant.by_characters && variant.version > 1) add_more_word_rules(rules);
     for (std::size_t column = 1; column < variant.columns; ++column) {

@@ -27,6 +27,8 @@ struct BuiltinVariant {
   bool fixed = true;
   bool clusters = false;
   bool classes = false;
+  /// For an analyser, which has a dictionary and has to be quick.
+  bool segmented = false;
 
   auto operator<=>(const BuiltinVariant&) const = default;
 };

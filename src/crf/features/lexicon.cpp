@@ -8,6 +8,7 @@
 
 #include "base/string_table.h"
 #include "crf/features/word_forms.h"
+#include "crf/text/dictionary_file.h"
 #include "crf/text/unicode.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
@@ -73,7 +74,17 @@ void copy_token(const Sequence& from, std::size_t t, Sequence& to) {
 Lexicon::Lexicon(std::span<const std::string> paths, std::string_view encoding) {
   StringTable types;
   std::vector<LexiconEntry> entries;
-  for (const std::string& path : paths) read_names(path, encoding, types, entries);
+  const auto add_entry = [&](const DictionaryEntry& entry) {
+    std::string key;
+    append_key(entry.word, key);
+    if (!key.empty()) entries.emplace_back(std::move(key), types.intern(tag_of(entry.fields, 2)));
+    if (types.size() > limits::name_types)
+      throw InputError(entry.line, fmt::format("found more than {} types", limits::name_types));
+  };
+  for (const std::string& path : paths) {
+    is_mecab_dictionary(path) ? read_dictionary(path, encoding, add_entry)
+                              : read_names(path, encoding, types, entries);
+  }
   std::ranges::sort(entries);
   entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
   own_starts_.push_back(0);

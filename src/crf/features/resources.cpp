@@ -10,17 +10,6 @@
 #include "suitei/error.h"
 
 namespace suitei::crf {
-namespace {
-
-std::shared_ptr<const Tokenizer> load_tokenizer(const io::Container& container) {
-  const std::string& name = container.text("tokenizer");
-  if (name == unicode_tokenizer()->name()) return unicode_tokenizer();
-  throw InputError({container.blob().name()},
-                   fmt::format("the tokeniser '{}' is unknown", printable(name)),
-                   "a newer suitei may have made this model");
-}
-
-}  // namespace
 
 void save_template(const FeatureTemplate& features, io::ContainerWriter& writer) {
   writer.set("template_syntax", to_string(features.syntax()));

@@ -23,7 +23,9 @@ enum class Transform : std::uint8_t {
   test,
   match,
   cluster,
-  word_class
+  word_class,
+  coarse_tags,
+  fine_tags
 };
 
 /// One text for each token. It is worked out once, however many rules read it.

@@ -42,6 +42,8 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
       break;
     case Transform::cluster:
     case Transform::word_class:
+    case Transform::coarse_tags:
+    case Transform::fine_tags:
     case Transform::none:
       break;
   }
@@ -54,6 +56,9 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
 std::string_view looked_up(const Resources& resources, const View& view, std::string_view word) {
   if (view.transform == Transform::word_class)
     return resources.classes->find(folded(word)).value_or("?");
+  if (view.transform != Transform::cluster) {
+    return resources.splitter().dictionary_tags(word, view.transform == Transform::fine_tags);
+  }
   std::optional<std::string_view> path = resources.clusters->find(word);
   if (!path) path = resources.clusters->find(folded(word));
   return path.value_or("?").substr(0, view.length);

@@ -2,6 +2,7 @@
 #include <string>
 #include <vector>
 
+#include "base/double_array.h"
 #include "crf/interop/formats.h"
 #include "crf/interop/model_cursor.h"
 #include "crf/interop/observation_weights.h"
@@ -70,16 +71,9 @@ std::vector<T> read_array(ModelCursor& file, std::uint64_t count) {
   return values;
 }
 
-/// A unit of a Darts double array. From the node with base b, byte c leads to the unit b + c + 1,
-/// whose check is b. A key ends there if unit b has check b, and its id is then -base - 1.
-struct DartsUnit {
-  std::int32_t base;
-  std::uint32_t check;
-};
-
 /// Spells each key from its end up to the root, which is far quicker than trying 256 bytes at every
 /// node on the way down.
-void read_trie(const ModelCursor& file, const std::vector<DartsUnit>& units,
+void read_trie(const ModelCursor& file, const std::vector<TrieUnit>& units,
                WeightRuns<float>& runs) {
   constexpr std::string_view fault = "its dictionary is broken";
   constexpr std::uint32_t none = UINT32_MAX;
@@ -89,7 +83,7 @@ void read_trie(const ModelCursor& file, const std::vector<DartsUnit>& units,
       unit_with_base[units[u].base] = u;
     }
   }
-  std::uint64_t budget = limits::expansion_ratio * units.size() * sizeof(DartsUnit);
+  std::uint64_t budget = limits::expansion_ratio * units.size() * sizeof(TrieUnit);
   std::string key;
   for (std::size_t last = 1; last < units.size(); ++last) {
     if (units[last].check != last || units[last].base >= 0) continue;
@@ -146,7 +140,7 @@ crf::Model read_crfpp_binary(std::string_view bytes, const std::string& source) 
   const std::uint64_t trie_bytes = file.u32();
   Strings labels = read_terminated_strings(file);
   const crf::FeatureTemplate features = crfpp_template(read_terminated_strings(file), source);
-  const std::vector units = read_array<DartsUnit>(file, trie_bytes / sizeof(DartsUnit));
+  const std::vector units = read_array<TrieUnit>(file, trie_bytes / sizeof(TrieUnit));
   std::vector weights = read_array<float>(file, count);
   file.require(file.rest().empty(), "it goes on past its weights");
   WeightRuns<float> runs(file, std::move(weights), {std::move(labels), features, source});

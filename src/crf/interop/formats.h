@@ -5,7 +5,8 @@
 
 #include "suitei/crf/model.h"
 
-/// Readers of other toolkits' models. Each throws InputError, naming `source`, for a damaged file.
+/// Other toolkits' models. A reader throws InputError, naming `source`, for a damaged file, and a
+/// writer for a model that the format cannot express.
 namespace suitei::interop {
 
 [[nodiscard]] bool is_crfsuite(std::string_view bytes);
@@ -13,11 +14,14 @@ namespace suitei::interop {
 
 [[nodiscard]] bool is_crfpp_text(std::string_view bytes);
 [[nodiscard]] crf::Model read_crfpp_text(std::string_view bytes, const std::string& source);
+[[nodiscard]] std::string write_crfpp_text(const crf::Model& model);
 
 [[nodiscard]] bool is_crfpp_binary(std::string_view bytes);
 [[nodiscard]] crf::Model read_crfpp_binary(std::string_view bytes, const std::string& source);
+[[nodiscard]] std::string write_crfpp_binary(const crf::Model& model);
 
 [[nodiscard]] bool is_wapiti(std::string_view bytes);
 [[nodiscard]] crf::Model read_wapiti(std::string_view bytes, const std::string& source);
+[[nodiscard]] std::string write_wapiti(const crf::Model& model);
 
 }  // namespace suitei::interop

@@ -12,10 +12,10 @@ ObservationWeights::ObservationWeights(std::vector<std::string> labels,
                                        const std::string& source)
     : labels_(labels.size()), features_(features), builder_(std::move(labels), features, source) {}
 
-std::uint64_t ObservationWeights::owned_by(std::string_view observation) const {
+std::uint64_t weights_owned_by(std::string_view observation, std::uint64_t labels) {
   const std::uint8_t pairing = crf::pairing_of(observation);
-  return ((pairing & crf::pairs_with_label) != 0 ? labels_ : 0) +
-         ((pairing & crf::pairs_with_transition) != 0 ? labels_ * labels_ : 0);
+  return ((pairing & crf::pairs_with_label) != 0 ? labels : 0) +
+         ((pairing & crf::pairs_with_transition) != 0 ? labels * labels : 0);
 }
 
 void ObservationWeights::add(std::string_view observation, std::uint64_t index, double weight) {

@@ -5,6 +5,7 @@
 
 #include "crf/interop/formats.h"
 #include "crf/model/model_data.h"
+#include "io/bytes/atomic_file.h"
 #include "io/bytes/byte_source.h"
 #include "io/container/container.h"
 #include "suitei/crf/interop.h"
@@ -22,13 +23,15 @@ struct ForeignFormat {
   std::string_view name;
   bool (*recognises)(std::string_view bytes);
   crf::Model (*read)(std::string_view bytes, const std::string& source);
+  std::string (*write)(const crf::Model& model);
 };
 
 constexpr std::array<ForeignFormat, 4> foreign_formats = {{
-    {ModelFormat::crfsuite, "crfsuite", is_crfsuite, read_crfsuite},
-    {ModelFormat::crfpp_text, "crfpp_text", is_crfpp_text, read_crfpp_text},
-    {ModelFormat::crfpp_binary, "crfpp_binary", is_crfpp_binary, read_crfpp_binary},
-    {ModelFormat::wapiti, "wapiti", is_wapiti, read_wapiti},
+    {ModelFormat::crfsuite, "crfsuite", is_crfsuite, read_crfsuite, crf::to_crfsuite_bytes},
+    {ModelFormat::crfpp_text, "crfpp_text", is_crfpp_text, read_crfpp_text, write_crfpp_text},
+    {ModelFormat::crfpp_binary, "crfpp_binary", is_crfpp_binary, read_crfpp_binary,
+     write_crfpp_binary},
+    {ModelFormat::wapiti, "wapiti", is_wapiti, read_wapiti, write_wapiti},
 }};
 
 }  // namespace
@@ -65,6 +68,24 @@ Model open_model_bytes(std::string bytes, std::string name) {
     bytes = io::read_all(*io::gunzip(io::bytes_in_memory(std::move(bytes)), name));
   }
   return interop::open_blob(io::Blob::hold(std::move(bytes), std::move(name)));
+}
+
+std::string to_bytes(const Model& model, ModelFormat format) {
+  for (const interop::ForeignFormat& foreign : interop::foreign_formats) {
+    if (foreign.format == format) return foreign.write(model);
+  }
+  return model.to_bytes();
+}
+
+void save_as(const Model& model, ModelFormat format, const std::filesystem::path& path) {
+  format == ModelFormat::suitei ? model.save(path) : io::write_file(path, to_bytes(model, format));
+}
+
+ModelFormat parse_model_format(std::string_view name) {
+  constexpr std::array<std::string_view, 6> names{"suitei",       "crfsuite", "crfpp_text",
+                                                  "crfpp_binary", "wapiti",   "crfpp"};
+  const std::size_t index = choose("format", name, names);
+  return names.at(index) == "crfpp" ? ModelFormat::crfpp_binary : static_cast<ModelFormat>(index);
 }
 
 ModelFormat source_format(const Model& model) {

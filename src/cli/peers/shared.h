@@ -1,0 +1,39 @@
+#pragma once
+
+#include <functional>
+#include <string>
+
+#include "io/bytes/atomic_file.h"
+#include "suitei/crf/reader.h"
+#include "suitei/crf/train.h"
+
+namespace suitei::cli {
+
+/// The peers compare bytes, in whatever encoding. `format` is "plain" or "crfsuite".
+[[nodiscard]] crf::ReadOptions peer_reading(std::string_view format, bool labelled);
+
+[[nodiscard]] crf::Corpus read_peer_corpus(const std::string& path, crf::FeatureTemplate features,
+                                           int threads);
+
+/// Trains, and prints the warnings. Reaching a limit that the user set is none.
+[[nodiscard]] crf::TrainResult train_peer(const crf::Corpus& corpus,
+                                          const crf::TrainOptions& options);
+
+struct PeerSequence {
+  const crf::Sequence& sequence;
+  crf::Prediction& prediction;
+  /// A token's line.
+  std::function<std::string_view(std::size_t)> line;
+};
+
+/// Writes what `describe` appends for each sequence of a file, in order; it runs on several
+/// threads. Adds the sequences to `evaluator`, if there is one.
+void tag_for_peer(const crf::Tagger& tagger, const std::string& path,
+                  const crf::ReadOptions& reading,
+                  const std::function<void(const PeerSequence&, std::string&)>& describe,
+                  io::AtomicFile& output, crf::Evaluator* evaluator = nullptr);
+
+/// CRFsuite's block of scores.
+[[nodiscard]] std::string crfsuite_scores(const crf::Evaluation& evaluation, std::size_t labels);
+
+}  // namespace suitei::cli

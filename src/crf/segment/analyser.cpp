@@ -1,0 +1,170 @@
+#include <fmt/format.h>
+
+#include <algorithm>
+
+#include "base/text.h"
+#include "crf/features/resources.h"
+#include "crf/model/model_data.h"
+#include "crf/segment/boundary_model.h"
+#include "crf/segment/segmenter.h"
+#include "crf/text/pieces.h"
+#include "io/bytes/byte_source.h"
+#include "suitei/crf/segment.h"
+
+namespace suitei::crf {
+namespace {
+
+const Segmenter* segmenter_of(const Model& model) {
+  const Tokenizer& tokenizer = model.feature_template().resources().splitter();
+  return tokenizer.finds_words() ? static_cast<const Segmenter*>(&tokenizer) : nullptr;
+}
+
+std::shared_ptr<Segmenter> fit_segmenter(const SegmentedText& text, const TrainOptions& options) {
+  KnownWords known;
+  for (const std::string& path : text.lexicons) {
+    read_dictionary(
+        path, text.lexicon_encoding, [&](const DictionaryEntry& entry) { known.add_entry(entry); },
+        text.on_warning);
+  }
+  const Model model = boundary::fit(text.sentences, known, options);
+  return std::make_shared<Segmenter>(
+      io::Container(io::Blob::hold(boundary::compile(model, known), "segmenter")));
+}
+
+/// The words as Segmenter::split() would give them, with their labels.
+void copy_as_split(const Sequence& sentence, Sequence& words) {
+  words.set_origin(sentence.file(), sentence.line());
+  words.set_weight(sentence.weight());
+  std::string buffer;
+  for (std::size_t t = 0; t < sentence.size(); ++t) {
+    if (sentence.word(t).find_first_not_of(" \t") == std::string_view::npos) continue;
+    words.add_token().add_column(word_column(sentence.word(t), buffer));
+    for (std::size_t i = 0; i < sentence.labels().count(t); ++i) {
+      if (sentence.labels().at(t, i) != boundary::unknown_words)
+        words.add_label(sentence.labels().at(t, i));
+    }
+  }
+}
+
+}  // namespace
+
+void SegmentedText::read(std::span<const std::filesystem::path> paths, const ReadOptions& options) {
+  for (const std::filesystem::path& path : paths) {
+    SequenceReader reader(path, options);
+    const std::size_t before = sentences.size();
+    for (SequenceBatch batch; reader.read(batch);) {
+      for (const Sequence& sentence : batch.sequences())
+        sentences.emplace_back(sentence).set_origin({}, 0);
+    }
+    if (sentences.size() == before)
+      throw InputError({io::display_name(path)}, "the file has no tokens");
+  }
+}
+
+Corpus learn_segmentation(const SegmentedText& text, const TrainOptions& options) {
+  if (std::ranges::all_of(text.sentences,
+                          [](const Sequence& sentence) { return sentence.columns().empty(); })) {
+    throw InputError("there are no words to learn the boundaries of",
+                     "give columns, CoNLL-U or MeCab's format");
+  }
+  Resources resources;
+  resources.tokenizer = fit_segmenter(text, options);
+  Corpus corpus(FeatureTemplate().with_resources(std::move(resources)));
+  std::vector<Sequence> words(text.sentences.size());
+  for (std::size_t i = 0; i < words.size(); ++i) copy_as_split(text.sentences[i], words[i]);
+  corpus.add(words, options.threads);
+  return corpus;
+}
+
+Model with_user_dictionary(const Model& analyser, const std::filesystem::path& path) {
+  if (segmenter_of(analyser) == nullptr)
+    throw InvalidArgument("a user dictionary needs a model that was trained with --segment");
+  const auto dictionary = std::make_shared<UserDictionary>();
+  Characters characters;
+  read_dictionary(path, "", [&](const DictionaryEntry& entry) {
+    characters.assign(entry.word);
+    if (characters.size() == 0) return;
+    UserDictionary::Word& word = dictionary->words[dictionary->trie.add(characters.own_codes())];
+    if (entry.fields.empty()) return;
+    const std::string fields = fmt::format("{}", fmt::join(entry.fields, ","));
+    const std::size_t before = word.labels.size();
+    for (const std::string& label : analyser.labels()) {
+      if (is_mecab_dictionary(path) ? has_label(fields, label) : entry.fields[0] == label)
+        word.labels.push_back(label);
+    }
+    // A MeCab dictionary's tags need not be the model's.
+    if (is_mecab_dictionary(path)) {
+      word.entries.push_back(fields);
+    } else if (word.labels.size() == before) {
+      throw InputError(entry.line,
+                       fmt::format("the model has no label '{}'", printable(entry.fields[0])),
+                       "suitei inspect MODEL lists the labels");
+    }
+  });
+  const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
+  segmenter->user_dictionary = dictionary;
+  ModelData data = analyser.data();
+  Resources resources = data.features.resources();
+  resources.tokenizer = segmenter;
+  data.features = data.features.with_resources(std::move(resources));
+  return seal(std::move(data));
+}
+
+void split_words(const Model& model, std::string_view text, std::vector<Extent>& words) {
+  for (std::size_t done = 0, size = 0; done < text.size(); done += size) {
+    size = first_piece_size(text.substr(done));
+    if (const Segmenter* segmenter = segmenter_of(model)) {
+      segmenter->find_words(text.substr(done, size), done, words);
+      continue;
+    }
+    Sequence piece;
+    piece.set_text(text.substr(done, size));
+    model.feature_template().resources().splitter().split(piece);
+    for (std::size_t t = 0; t < piece.size(); ++t)
+      words.push_back({done + piece.extent(t).begin, done + piece.extent(t).end});
+  }
+}
+
+bool append_dictionary_fields(const Model& model, std::string_view word, std::string_view label,
+                              std::string& fields) {
+  const Segmenter* segmenter = segmenter_of(model);
+  return segmenter != nullptr && segmenter->append_fields(word, label, fields);
+}
+
+std::size_t dictionary_width(const Model& model) {
+  const Segmenter* segmenter = segmenter_of(model);
+  return segmenter == nullptr ? 0 : segmenter->width();
+}
+
+void WordScores::add(const Tagger& tagger, std::span<const Sequence> sequences, int threads) {
+  std::vector<Document> documents(sequences.size());
+  std::vector<std::vector<Extent>> gold(sequences.size());
+  for (std::size_t i = 0; i < sequences.size(); ++i) {
+    std::string& text = documents[i].text;
+    for (std::size_t t = 0; t < sequences[i].size(); ++t) {
+      const std::size_t begin = text.size();
+      gold[i].push_back({begin, text.append(sequences[i].word(t)).size()});
+    }
+  }
+  const std::vector<TaggedText> analyses = tagger.tag_text(documents, threads);
+  for (std::size_t i = 0; i < sequences.size(); ++i) {
+    const TaggedText& found = analyses[i];
+    words.predicted += found.tokens.size();
+    for (std::size_t t = 0; t < gold[i].size(); ++t) {
+      // The spaces of a corpus that lists them are no words of an analysis.
+      if (sequences[i].word(t).find_first_not_of(" \t") == std::string_view::npos) continue;
+      ++words.gold;
+      const auto match = std::ranges::lower_bound(found.tokens, gold[i][t]);
+      if (match == found.tokens.end() || *match != gold[i][t]) continue;
+      ++words.correct;
+      const TokenTexts& labels = sequences[i].labels();
+      if (labels.count(t) == 1 &&
+          labels.at(t, 0) == tagger.model().labels()[found.labels[match - found.tokens.begin()]])
+        ++tagged_words.correct;
+    }
+  }
+  tagged_words.predicted = words.predicted;
+  tagged_words.gold = words.gold;
+}
+
+}  // namespace suitei::crf

@@ -1,0 +1,70 @@
+#pragma once
+
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "crf/segment/growing_trie.h"
+#include "crf/segment/tables.h"
+#include "crf/text/tokenizer.h"
+#include "io/container/container.h"
+
+namespace suitei::crf {
+
+struct UserDictionary {
+  struct Word {
+    /// The model's labels that it may take; none for any.
+    std::vector<std::string> labels;
+    /// Each entry's fields, with commas between.
+    std::vector<std::string> entries;
+  };
+
+  GrowingTrie trie;
+  std::map<std::uint32_t, Word> words;
+};
+
+/// Finds words with the compiled boundary CRF of tables.h.
+class Segmenter final : public Tokenizer {
+ public:
+  static constexpr std::string_view version = "segmenter-1";
+
+  explicit Segmenter(const io::Container& container);
+
+  [[nodiscard]] std::string_view name() const override { return version; }
+  void split(Sequence& sequence) const override;
+  void save(io::ContainerWriter& writer) const override;
+  [[nodiscard]] bool finds_words() const override { return true; }
+  [[nodiscard]] std::string_view dictionary_tags(std::string_view word, bool fine) const override;
+
+  /// Appends the bytes of each word, counted from `offset` at the start of the text.
+  void find_words(std::string_view text, std::size_t offset, std::vector<Extent>& words) const;
+  bool append_fields(std::string_view word, std::string_view label, std::string& out) const;
+  [[nodiscard]] std::size_t width() const { return width_; }
+
+  std::shared_ptr<const UserDictionary> user_dictionary;
+
+ private:
+  struct Work;
+
+  [[nodiscard]] boundary::Node node(std::size_t slot) const {
+    return {nodes_[2 * slot], nodes_[2 * slot + 1]};
+  }
+  /// The number of the node with this key, or 0.
+  [[nodiscard]] std::size_t find(std::uint64_t key) const;
+  [[nodiscard]] boundary::Node find_word(std::string_view word) const;
+  [[nodiscard]] const UserDictionary::Word* find_user_word(std::string_view word) const;
+  void score(Work& work) const;
+  void constrain(Work& work) const;
+  void decode(Work& work) const;
+
+  io::Blob storage_;
+  std::span<const std::uint64_t> nodes_;
+  std::span<const std::int16_t> rows_, script_rows_, word_rows_, transitions_;
+  std::span<const char> fields_;
+  std::span<const std::uint32_t> kind_tags_;
+  std::vector<std::string> tags_;
+  std::size_t width_;
+};
+
+}  // namespace suitei::crf
