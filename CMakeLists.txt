@@ -1,9 +1,11 @@
 cmake_minimum_required(VERSION 3.25)
-project(suitei VERSION 0.1.0 LANGUAGES CXX
+set(CMAKE_USER_MAKE_RULES_OVERRIDE_CXX "${CMAKE_CURRENT_LIST_DIR}/cmake/release_flags.cmake")
+project(suitei VERSION 0.2.0 LANGUAGES CXX
         DESCRIPTION "Linear regression and linear-chain CRFs by ML, MAP or full Bayes")
 
 option(SUITEI_TESTS "Build the tests" OFF)
 option(SUITEI_PYTHON "Build the Python module" OFF)
+option(SUITEI_FETCH "Download the libraries that the system lacks" OFF)
 option(SUITEI_FUZZ "Build the fuzzers, with Clang" OFF)
 
 set(CMAKE_CXX_STANDARD 20)
@@ -62,6 +64,11 @@ if(SUITEI_FUZZ OR SUITEI_TESTS)
   add_subdirectory(fuzz)
 endif()
 
-if(NOT SKBUILD)
+if(NOT CMAKE_CROSSCOMPILING)
+  include(cmake/shell.cmake)
+endif()
+
+# An installed library needs the libraries that it links to be installed too.
+if(NOT SKBUILD AND NOT missing_targets)
   include(cmake/install.cmake)
 endif()

@@ -11,10 +11,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
+import common
 import numpy as np
 import pandas as pd
 
-import common
 import suitei
 
 # Each peer prints its best time, and a figure that shows that it solved the same problem.
@@ -71,12 +71,16 @@ class Race:
         threads = str(self.arguments.threads)
         env = {f"{pool}_NUM_THREADS": threads for pool in ("OMP", "OPENBLAS", "NUMBA", "RAYON")}
         seconds, found = map(float, common.run(*command, env=env).stdout.split())
-        print(f"  suitei {self.seconds:.3f} s, {name} {seconds:.3f} s: {seconds / self.seconds:.1f}x")
+        print(
+            f"  suitei {self.seconds:.3f} s, {name} {seconds:.3f} s: {seconds / self.seconds:.1f}x"
+        )
         np.testing.assert_allclose(figure, found, rtol=tolerance)
 
     def r(self, library: str, call: str, figure: str) -> list[str]:
         repeats = self.arguments.repeats
-        script = R.format(library=library, path=self.path, repeats=repeats, call=call, figure=figure)
+        script = R.format(
+            library=library, path=self.path, repeats=repeats, call=call, figure=figure
+        )
         return [self.arguments.rscript, "-e", script]
 
     def insteval(self) -> None:
@@ -93,7 +97,9 @@ class Race:
         call = f"feols({formula}, d, cluster = ~firm, nthreads = {self.arguments.threads})"
         self.peer("fixest", self.r("fixest", call, "s$se[1]"), error, 1e-4)
         if self.arguments.pyfixest:
-            script = PYFIXEST.format(path=self.path, formula=formula, repeats=self.arguments.repeats)
+            script = PYFIXEST.format(
+                path=self.path, formula=formula, repeats=self.arguments.repeats
+            )
             self.peer("pyfixest", [self.arguments.pyfixest, "-c", script], error, 1e-4)
 
     def flights(self) -> None:
@@ -107,7 +113,10 @@ class Race:
         row = table.head(1)
         opening = best_time(lambda: suitei.Regression.load(self.model).predict_interval(row), 5)
         print(f"  from CSV {whole.seconds:.3f} s and {whole.peak_mb:.0f} MB at peak")
-        print(f"  a model of {self.model.stat().st_size / 1e6:.2f} MB opens and predicts a row in", end=" ")
+        print(
+            f"  a model of {self.model.stat().st_size / 1e6:.2f} MB opens and predicts a row in",
+            end=" ",
+        )
         print(f"{opening:.3f} s, {opening / self.seconds:.0%} of the fit")
 
 
@@ -124,7 +133,9 @@ def main() -> None:
     parser.add_argument("--cases", nargs="+", choices=CASES, default=list(CASES))
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--pyfixest")
-    parser.add_argument("--flights", default="flights.csv.zip", help="from the nycflights13 package")
+    parser.add_argument(
+        "--flights", default="flights.csv.zip", help="from the nycflights13 package"
+    )
     parser.add_argument("--threads", type=int, default=min(2, os.cpu_count() or 1))
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()

@@ -1,7 +1,6 @@
 #include "base/memory.h"
 
 #include <fmt/core.h>
-#include <malloc.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 #include <unistd.h>
@@ -10,6 +9,7 @@
 #include <new>
 
 #include "base/control_group.h"
+#include "base/platform.h"
 #include "suitei/error.h"
 
 namespace suitei {
@@ -48,13 +48,13 @@ std::string format_bytes(double bytes) {
   return fmt::format("{:.1f} TB", bytes);
 }
 
-void release_free_memory() { malloc_trim(0); }
+void release_free_memory() { platform::trim_heap(); }
 
 void* allocate_aligned(std::size_t bytes) {
   if (bytes < mapped_from_bytes) return ::operator new(bytes, cache_line);
   void* memory = mmap(nullptr, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
   if (memory == MAP_FAILED) throw std::bad_alloc();
-  madvise(memory, bytes, MADV_HUGEPAGE);
+  platform::prefer_huge_pages(memory, bytes);
   return memory;
 }
 

@@ -1,6 +1,6 @@
 #include "suitei/option.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

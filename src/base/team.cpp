@@ -1,13 +1,13 @@
 #include "base/team.h"
 
 #include <fmt/core.h>
-#include <sched.h>
 
 #include <algorithm>
 #include <cmath>
 #include <utility>
 
 #include "base/control_group.h"
+#include "base/platform.h"
 #include "base/stopwatch.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -20,9 +20,8 @@ int resolve_threads(int threads) {
         fmt::format("threads must be from 0 (every core) to {}, not {}", limits::threads, threads));
   }
   if (threads > 0) return threads;
-  cpu_set_t cores;
-  const int allowed = sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
-  return static_cast<int>(std::min<double>(allowed, std::ceil(container_limits().cores)));
+  return static_cast<int>(
+      std::min<double>(platform::allowed_cores(), std::ceil(container_limits().cores)));
 }
 
 Range split_range(std::size_t count, int parts, int part, std::size_t grain) {

@@ -7,5 +7,7 @@ namespace suitei::cli {
 
 void add_inspect(Command program);
 void add_convert(Command program);
+/// `manual` and `completion`.
+void add_manual(Command program);
 
 }  // namespace suitei::cli

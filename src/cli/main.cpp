@@ -17,5 +17,6 @@ int main(int argc, char** argv) {
     add_inspect(program);
     add_convert(program);
     add_peers(program);
+    add_manual(program);
   });
 }

@@ -206,12 +206,14 @@ Cubature sample_lattice(const Surface& surface, const Peak& peak,
                                                                  : Lattice{1, 1};
   std::vector<std::size_t> axes(size);
   std::iota(axes.begin(), axes.end(), 0);
-  std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return peak.point[axis]; });
+  // The peak orders and orients the axes, so that permuting or reflecting them changes nothing.
+  std::ranges::stable_sort(axes, {}, [&](std::size_t axis) { return std::abs(peak.point[axis]); });
   const double power = count < 31 ? 1 : 1 - 0.6 / static_cast<double>(size);
   Cubature result{{count, peak.point}, std::vector(count, -std::log(static_cast<double>(count)))};
   std::size_t stride = 1;
   for (const std::size_t axis : axes) {
-    const auto quantiles = profiles[axis].quantiles(count, power);
+    auto quantiles = profiles[axis].quantiles(count, power);
+    if (peak.point[axis] < 0) std::ranges::reverse(quantiles);
     for (std::size_t index = 0; index < count; ++index) {
       const auto [place, log_density] = quantiles[(index * stride + count / 2) % count];
       result.points[index][axis] = place;

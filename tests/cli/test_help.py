@@ -1,5 +1,8 @@
 import re
 import shlex
+import subprocess
+
+import pytest
 
 
 def help_pages(cli, *command):
@@ -22,3 +25,39 @@ def test_every_help_has_an_example_that_uses_real_options(cli):
             usage = (pages.get(tuple(call[:2])) or pages[call[0],]).partition("Example:\n")[0]
             options = [word.partition("=")[0] for word in call if re.match(r"--?[a-z]", word)]
             assert set(options) <= set(re.findall(r"--?[a-z][\w-]*", usage)), call
+
+
+def test_the_manual_has_every_option_of_every_command(cli):
+    pages = dict(help_pages(cli))
+    man = cli("manual").stdout.replace("\\-", "-")
+    markdown = cli("manual", "--format", "markdown").stdout
+    for command, page in pages.items():
+        name = " ".join(("suitei", *command))
+        options = set(re.findall(r"(?m)^  (?:-\w,)?(--[\w-]+)", page)) - {"--help"}
+        sections = [
+            man.partition(f'.SH "{name}"' if command else ".SH SYNOPSIS")[2].partition(".SH")[0],
+            markdown.partition(f"## {name}\n")[2].partition("\n## ")[0],
+        ]
+        for section in sections:
+            assert section
+            assert options <= set(re.findall(r"--[\w-]+", section)), name
+
+
+@pytest.mark.parametrize(
+    ("line", "wanted"),
+    [
+        ("suitei re", ["regress"]),
+        ("suitei crf t", ["tag", "train", "tune"]),
+        ("suitei crf train data.txt --estim", ["--estimate"]),
+        ("suitei regress fit data.csv --estimate ", ["bayes", "map", "ml"]),
+        ("suitei crf tag ", []),
+    ],
+)
+def test_bash_completes(cli, line, wanted):
+    words = line.split(" ")
+    script = f"""{cli("completion").stdout}
+        COMP_WORDS=({shlex.join(words)}) COMP_CWORD={len(words) - 1}
+        _suitei
+        echo "${{COMPREPLY[@]}}" """
+    found = subprocess.check_output(["bash", "-c", script], text=True)
+    assert sorted(found.split()) == wanted

@@ -62,6 +62,15 @@ PAST_LIMIT = {
         "",
         "1000000",
     ),
+    "document_bytes": (
+        f"""(echo '{{"text":'; yes '"a",') | {TRAIN_FROM_PIPE} --format spans""",
+        "",
+        "larger than 64 MiB",
+    ),
+    "json_depth": (f"{TRAIN_FROM_PIPE} --format spans <input", '{"a":' * 200, "100 deep"),
+    "name_bytes": (f"{TRAIN} --lexicon input", "a" * 1001, "1000 bytes"),
+    "name_types": (f"{TRAIN} --lexicon input", lines("a\tT{}", 1001), "1000 types"),
+    "vector_dimensions": (f"{TRAIN} --vectors input", "a" + " 1" * 4097, "4096 numbers"),
     # Too long for a command line.
     "formula_bytes": (
         'python -c "import pandas, suitei; '

@@ -72,7 +72,7 @@ def test_wapiti_train_reaches_wapitis_objective(cli, shared_data):
     options = ["-p", folder / "small.pattern", "-1", 0.25, "--rho2", 1]
     log = cli("wapiti", "train", *options, folder / "small.train.gz", "model").stderr
     assert float(re.findall(r"obj=(\S+)", log)[-1]) == pytest.approx(1027.59, abs=0.05)
-    ours = (cli.directory / "model").read_text().splitlines()[1:10]
+    ours = (cli.directory / "model").read_text("latin-1").splitlines()[1:10]
     assert ours == unzipped(folder / "small.wapiti.gz").splitlines()[1:10]
 
 
@@ -118,7 +118,7 @@ def test_wapiti_checks_forces_scores_and_dumps(cli, words):
         assert total == pytest.approx(sum(parts), abs=1e-5)
     rows = [line.split("\t") for line in cli("wapiti", "dump", "model").stdout.splitlines() if line]
     assert len(rows) == int((cli.directory / "model").read_text().split("\n")[0].split("#")[-1])
-    assert {row[1] == "#" for row in rows if row[0] == "b"} == {False}
+    assert {row[1] == "#" for row in rows if row[0] == "*"} == {False, True}
 
 
 def test_crfsuite_commands_agree_with_python_crfsuite(cli, words):

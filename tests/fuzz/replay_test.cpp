@@ -22,7 +22,7 @@ std::vector<std::string> damaged_inputs(const Target& target) {
   std::vector<std::string> inputs;
   Random random(1, 0);
   for (const std::string& seed : target.seeds()) {
-    for (int round = 0; round < 4; ++round) {
+    for (int round = 0; round < 8; ++round) {
       const std::size_t at = random.bits() % seed.size();
       inputs.push_back(seed.substr(0, at));
       inputs.emplace_back(seed)[at] = static_cast<char>(random.bits() | 0x80U);

@@ -64,12 +64,12 @@ def cut(rows, ends):
     return [rows[begin:end] for begin, end in itertools.pairwise([0, *ends, len(rows)])]
 
 
-def assert_same_regression(found, expected):
+def assert_same_regression(found, expected, rtol=1e-12):
     found, expected = found.summary(), expected.summary()
     assert found.terms == expected.terms
     assert (found.rows, found.dropped_rows) == (expected.rows, expected.dropped_rows)
     for name in ("coefficients", "standard_errors", "noise_sd", "log_evidence"):
-        assert_allclose(getattr(found, name), getattr(expected, name), rtol=1e-12)
+        assert_allclose(getattr(found, name), getattr(expected, name), rtol=rtol)
 
 
 @pytest.mark.parametrize("estimate", ["ml", "bayes"])
@@ -104,7 +104,11 @@ def test_levels_and_bases_agree_across_partitions(client, frame, tmp_path, formu
     # A file's decimals carry digits that a double has not, so files are compared with a file.
     frame.to_csv(tmp_path / "_all", index=False)
     whole = tmp_path / "_all" if kind == "csv" else frame
-    assert_same_regression(model, Regression(formula).fit(whole, sample_weight="n"))
+    # The search for several scales magnifies the rounding of the sums.
+    assert_same_regression(model, Regression(formula).fit(whole, sample_weight="n"), rtol=1e-7)
+    one_scale = [Regression(formula, prior_scale="integrate") for _ in range(2)]
+    suitei.dask.fit_regression(client, one_scale[0], data, sample_weight="n")
+    assert_same_regression(one_scale[0], one_scale[1].fit(whole, sample_weight="n"))
     assert_allclose(suitei.dask.predict(model, data).compute(), model.predict(whole))
 
 
@@ -232,9 +236,9 @@ def test_an_interrupt_during_a_transfer_leaves_nothing(client, shards, monkeypat
     others, scatter, arrived = keys_on_workers(client), client.scatter, []
 
     async def slow_scatter(*arguments, **options):
-        arrived.append(await scatter(*arguments, **options))
+        arrived.append(future := await scatter(*arguments, **options))
         await asyncio.sleep(1.5)
-        return arrived[-1]
+        return future
 
     def nthreads(original=client.nthreads):
         if arrived:

@@ -304,7 +304,9 @@ def test_values_from_lme4_fixest_and_mgcv(cli, shared_data):
     assert_allclose(sds(found), [0.32553, 0.51498, 0.07852, 1.17749], atol=3e-5)
     for flags, error in [([], 0.0297661993), (["--cluster", "firm"], 0.0302204427)]:
         found = fit("petersen.csv", "y ~ x | firm + year", *flags)
-        assert_allclose(found["coefficients"] + found["standard_errors"], [0.9700492634, error], 1e-8)
+        assert_allclose(
+            found["coefficients"] + found["standard_errors"], [0.9700492634, error], 1e-8
+        )
 
     table = pd.read_csv(shared_data / "regression/mcycle.csv")
     for settings in ({}, {"estimate": "ml", "reml": True}):

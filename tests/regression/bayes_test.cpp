@@ -89,7 +89,7 @@ double variance_of(std::span<const double> values) {
   return squares - sum * sum;
 }
 
-TEST(DefaultPrior, MatchesIntegrationOverTheRows) {
+TEST(SharedScale, MatchesIntegrationOverTheRows) {
   Random random(11);
   for (const auto& [n, p] : {std::pair<std::size_t, std::size_t>{9, 3}, {7, 12}, {52, 50}}) {
     const Simulation data(random, n + 1, p);
@@ -119,7 +119,8 @@ TEST(DefaultPrior, MatchesIntegrationOverTheRows) {
       moments.add(mass * std::pow(std::numbers::pi * squares, -df / 2), data.y[n] - last.error,
                   squares / (df - 2) * last.variance);
     }
-    moments.check(fit(data.rows(0, n), "y ~ ."), data.rows(n, 1));
+    const FitOptions options{.prior = {.scale = PriorScale::integrate}};
+    moments.check(fit(data.rows(0, n), "y ~ .", options), data.rows(n, 1));
   }
 }
 

@@ -115,8 +115,8 @@ RC_GTEST_PROP(TableFile, ShortDecimalsRoundAsTheLibraryDoes, (std::int64_t digit
 TEST(PredictionFile, RowsKeepTheirPlace) {
   const Model model = fit_text("y,x\n2,1\n4,2\n8,4\n");
   EXPECT_EQ(predict_text(model, "x\n1\n\n3\n\n"),
-            "x,mean,sd,lower,upper,mean_lower,mean_upper,flag\n1,2,0,2,2,2,2,\n,,,,,,,missing\n3,6,"
-            "0,6,6,6,6,\n");
+            "x,mean,sd,lower,upper,mean_lower,mean_upper,flag,extrapolated\n"
+            "1,2,0,2,2,2,2,,\n,,,,,,,missing,\n3,6,0,6,6,6,6,,\n");
   EXPECT_THAT(predict_text(model, "id;x\na,b;1,5\n"), HasSubstr("\n\"a,b\",1.5,3,"));
 }
 

@@ -98,7 +98,7 @@ TEST(Release010, CrfNames) {
                           {{Algorithm::lbfgs, "lbfgs"},
                            {Algorithm::sgd, "sgd"},
                            {Algorithm::perceptron, "perceptron"},
-                           {Algorithm::passive_aggressive, "passive_aggressive"},
+                           {Algorithm::passive_aggressive, "passive-aggressive"},
                            {Algorithm::arow, "arow"}});
   expect_names<FeatureSet>([](auto name) { return parse_feature_set(name); },
                            {{FeatureSet::observed, "observed"}, {FeatureSet::all, "all"}});

@@ -5,7 +5,7 @@
 #include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
-#include "crf/tag/entity_scheme.h"
+#include "crf/tag/bans.h"
 #include "module.h"
 #include "suitei/lattice.h"
 #include "support.h"
@@ -128,9 +128,7 @@ void bind_lattice(nb::module_ module) {
   module.attr("unknown") = lattice::unknown;
   module.attr("skipped") = lattice::skipped;
   module.def("bans", [](const std::vector<std::string>& labels, const std::string& name) {
-    crf::EntityScheme scheme;
-    for (const std::string& label : labels) scheme.add_label(label);
-    const lattice::Bans bans = scheme.bans(crf::parse_scheme(name));
+    const lattice::Bans bans = crf::bans_of(labels, crf::parse_scheme(name));
     return std::tuple(bans.transitions, bans.first_labels, bans.last_labels);
   });
 }

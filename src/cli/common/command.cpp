@@ -1,6 +1,6 @@
 #include "cli/common/command.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <CLI/CLI.hpp>
 #include <algorithm>
@@ -66,6 +66,26 @@ std::vector<std::string> given_paths(const std::vector<Command::Paths>& argument
 
 std::string example_footer(const std::string& example) {
   return "Example:\n  " + CLI::detail::find_and_replace(example, "\n", "\n  ");
+}
+
+void add_help(const CLI::App& app, const std::string& path, std::vector<CommandHelp>& list) {
+  const std::string footer = CLI::detail::find_and_replace(app.get_footer(), "\n  ", "\n");
+  CommandHelp help{path, app.get_description(), footer.substr(footer.find('\n') + 1)};
+  for (const CLI::Option* option : app.get_options()) {
+    if (option == app.get_help_ptr()) continue;
+    std::vector<std::string> names;
+    for (const std::string& name : option->get_snames()) names.push_back('-' + name);
+    for (const std::string& name : option->get_lnames()) names.push_back("--" + name);
+    if (names.empty()) names.push_back(option->get_name());
+    const bool is_flag = option->get_expected_max() == 0;
+    help.arguments.push_back({names, is_flag ? "" : option->get_type_name(),
+                              is_flag ? "" : option->get_default_str(), option->get_description(),
+                              option->get_required(), option->get_expected_max() > 1});
+  }
+  const std::vector<const CLI::App*> below = app.get_subcommands({});
+  for (const CLI::App* command : below) help.subcommands.push_back(command->get_name());
+  list.push_back(std::move(help));
+  for (const CLI::App* command : below) add_help(*command, path + ' ' + command->get_name(), list);
 }
 
 void run_or_explain(CLI::App& app, int argc, char** argv) {
@@ -178,6 +198,12 @@ void Command::run(std::function<void()> action) {
     check_outputs(given_paths(files->read), given_paths(files->written));
     action();
   });
+}
+
+std::vector<CommandHelp> Command::describe() const {
+  std::vector<CommandHelp> list;
+  add_help(*app_, app_->get_name(), list);
+  return list;
 }
 
 int run_program(int argc, char** argv, const std::function<void(Command)>& declare) {

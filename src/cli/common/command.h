@@ -18,6 +18,27 @@ class App;
 
 namespace suitei::cli {
 
+struct ArgumentHelp {
+  [[nodiscard]] bool is_positional() const { return !names[0].starts_with('-'); }
+
+  std::vector<std::string> names;
+  /// A type, or choices with bars between; empty for a flag.
+  std::string value;
+  std::string initial;
+  std::string help;
+  bool is_required;
+  bool repeats;
+};
+
+struct CommandHelp {
+  /// As it is typed: "suitei crf train".
+  std::string path;
+  std::string description;
+  std::string example;
+  std::vector<std::string> subcommands = {};
+  std::vector<ArgumentHelp> arguments = {};
+};
+
 /// A subcommand. Only command.cpp includes CLI11, which is slow to compile.
 class Command {
  public:
@@ -79,6 +100,9 @@ class Command {
   [[nodiscard]] bool given(const std::string& name) const;
 
   void run(std::function<void()> action);
+
+  /// What --help says of this command, and then of each one below it.
+  [[nodiscard]] std::vector<CommandHelp> describe() const;
 
  private:
   void add_choice(const std::string& names, const std::vector<std::string>& words,

@@ -67,7 +67,7 @@ void run_crfsuite_tag(const CrfsuiteTagArguments& arguments) {
 void add_crfsuite_tag(Command crfsuite) {
   const auto arguments = std::make_shared<CrfsuiteTagArguments>();
   Command command = crfsuite.add("tag", "Tag as CRFsuite does",
-                                 "suitei crfsuite tag -qt -m model test.attributes");
+                                 "suitei crfsuite tag -q -t -m model test.attributes");
   command.option("DATA", &arguments->data, "An attribute file");
   command.required("-m,--model", &arguments->model, "A model that reads attributes");
   command.flag("-r,--reference", &arguments->reference, "Print the file's label before each");

@@ -1,6 +1,6 @@
 #include "crf/formats/read_options.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <algorithm>
 

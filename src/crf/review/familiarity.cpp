@@ -16,11 +16,12 @@ struct Acquaintance {
   std::size_t known = 0;
   std::size_t all = 0;
 
-  void add(const Model& model, const Sequence& sequence, Range tokens) {
+  void add(const Model& model, const Sequence& sequence, Range tokens, std::string_view holding = {}) {
     AttributeList names;
     extract_attributes(model.feature_template(), sequence, tokens, names);
     all += names.items.size();
     for (const AttributeList::Item& item : names.items) {
+      if (!holding.empty() && ascii_lower(names.name(item)).find(holding) == std::string::npos) continue;
       known +=
           model.data().attributes.find(names.name(item), item.hash) != StringIndex::absent ? 1 : 0;
     }
@@ -61,7 +62,7 @@ std::size_t familiarity(const Model& model, std::string_view word) {
   Sequence alone;
   alone.add_token().add_column(word);
   Acquaintance count;
-  count.add(model, alone, {0, 1});
+  count.add(model, alone, {0, 1}, ascii_lower(word));
   return count.known;
 }
 

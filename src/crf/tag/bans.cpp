@@ -12,14 +12,16 @@
 namespace suitei::crf {
 namespace {
 
-std::set<std::pair<std::size_t, std::size_t>> forbidden_pairs(const Model& model,
+using LabelPairs = std::set<std::pair<std::size_t, std::size_t>>;
+
+LabelPairs forbidden_pairs(const Model& model,
                                                               const TaggerOptions& options) {
   const auto find = [&](const std::string& name) {
     if (const std::optional<std::size_t> label = model.find_label(name)) return *label;
     throw InvalidArgument(
         fmt::format("cannot forbid a transition: the model has no label '{}'", printable(name)));
   };
-  std::set<std::pair<std::size_t, std::size_t>> pairs;
+  LabelPairs pairs;
   for (const auto& [previous, label] : options.forbidden_transitions) {
     const std::size_t first = find(previous);
     pairs.emplace(first, find(label));
@@ -27,13 +29,10 @@ std::set<std::pair<std::size_t, std::size_t>> forbidden_pairs(const Model& model
   return pairs;
 }
 
-}  // namespace
-
-Bans bans_of(const Model& model, const TaggerOptions& options) {
-  const LabelStates& states = model.data().states;
-  const EntityScheme scheme(model.labels());
-  const bool has_scheme = options.scheme != Scheme::none;
-  const bool must_close = options.scheme == Scheme::bioes;
+Bans bans_of_states(const LabelStates& states, Scheme wanted, const LabelPairs& forbidden) {
+  const EntityScheme scheme(states.labels());
+  const bool has_scheme = wanted != Scheme::none;
+  const bool must_close = wanted == Scheme::bioes;
   if (has_scheme &&
       (!scheme.marks_entities() || scheme.has_role("ES") != must_close || !scheme.has_role("BS"))) {
     throw InvalidArgument(
@@ -41,7 +40,6 @@ Bans bans_of(const Model& model, const TaggerOptions& options) {
                    : "the model's labels do not follow the BIO scheme",
         "BIO has labels such as B-LOC, I-LOC and O; BIOES also has E-LOC and S-LOC");
   }
-  const auto forbidden = forbidden_pairs(model, options);
   Bans bans;
   if (!has_scheme && forbidden.empty() && !states.has_hidden()) return bans;
   const std::uint32_t count = states.states();
@@ -60,6 +58,16 @@ Bans bans_of(const Model& model, const TaggerOptions& options) {
     }
   }
   return bans;
+}
+
+}  // namespace
+
+Bans bans_of(const Model& model, const TaggerOptions& options) {
+  return bans_of_states(model.data().states, options.scheme, forbidden_pairs(model, options));
+}
+
+Bans bans_of(const std::vector<std::string>& labels, Scheme scheme) {
+  return bans_of_states(LabelStates(labels, false), scheme, {});
 }
 
 }  // namespace suitei::crf

@@ -10,15 +10,12 @@
 #include <random>
 #include <utility>
 
+#include "base/platform.h"
 #include "suitei/error.h"
 
 namespace suitei::io {
 
 namespace fs = std::filesystem;
-
-namespace {
-std::string link_to(int descriptor) { return fmt::format("/proc/self/fd/{}", descriptor); }
-}  // namespace
 
 AtomicFile::AtomicFile(const fs::path& path)
     : name_(path == "-" ? "standard output" : path.string()) {
@@ -34,14 +31,11 @@ AtomicFile::AtomicFile(const fs::path& path)
     // Replace the file that a link points to, not the link, and keep its permissions.
     target_ = exists ? fs::canonical(path) : path;
     temporary_ = target_.parent_path() / fmt::format(".suitei-{:08x}.tmp", std::random_device()());
-    descriptor_ =
-        open((target_.parent_path() / ".").c_str(), O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
-    nameless_ = descriptor_ >= 0 && access(link_to(descriptor_).c_str(), F_OK) == 0;
-    if (!nameless_) {
-      if (descriptor_ >= 0) close(descriptor_);
+    descriptor_ = platform::open_nameless(target_.parent_path());
+    nameless_ = descriptor_ >= 0;
+    if (!nameless_)
       descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    }
-    if (exists && descriptor_ >= 0) fchmod(descriptor_, existing.st_mode & ACCESSPERMS);
+    if (exists && descriptor_ >= 0) fchmod(descriptor_, existing.st_mode & 0777U);
   }
   check(descriptor_ >= 0);
 }
@@ -57,16 +51,16 @@ void AtomicFile::check(bool succeeded) const {
 
 void AtomicFile::write(std::string_view bytes) {
   while (!bytes.empty()) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::write(descriptor_, bytes.data(), bytes.size()));
+    const ssize_t count =
+        platform::uninterrupted([&] { return ::write(descriptor_, bytes.data(), bytes.size()); });
     check(count >= 0);
     bytes.remove_prefix(count);
   }
 }
 
 void AtomicFile::commit() {
-  check(temporary_.empty() || fdatasync(descriptor_) == 0);
-  check(!nameless_ || linkat(AT_FDCWD, link_to(descriptor_).c_str(), AT_FDCWD, temporary_.c_str(),
-                             AT_SYMLINK_FOLLOW) == 0);
+  check(temporary_.empty() || fsync(descriptor_) == 0);
+  check(!nameless_ || platform::give_name(descriptor_, temporary_));
   check(close(std::exchange(descriptor_, -1)) == 0);
   check(temporary_.empty() || std::rename(temporary_.c_str(), target_.c_str()) == 0);
   temporary_.clear();

@@ -3,6 +3,7 @@
 #include <utility>
 
 #include "base/memory.h"
+#include "base/platform.h"
 #include "io/bytes/byte_source.h"
 #include "io/bytes/descriptor.h"
 
@@ -17,7 +18,8 @@ Blob Blob::open(const std::filesystem::path& path) {
     const auto memory = std::make_shared<Buffer<char>>(size);
     std::size_t filled = 0;
     for (ssize_t count = 1; count > 0 && filled < size; filled += count) {
-      count = TEMP_FAILURE_RETRY(read(file.get(), memory->data() + filled, size - filled));
+      count = platform::uninterrupted(
+          [&] { return read(file.get(), memory->data() + filled, size - filled); });
       if (count < 0) throw IoError("read", path.string(), errno);
     }
     Blob blob;

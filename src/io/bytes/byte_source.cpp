@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/platform.h"
 #include "io/bytes/descriptor.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -53,7 +54,8 @@ class FileSource final : public ByteSource {
 
  private:
   std::size_t read_file(std::span<char> buffer) {
-    const ssize_t count = TEMP_FAILURE_RETRY(::read(file_.get(), buffer.data(), buffer.size()));
+    const ssize_t count =
+        platform::uninterrupted([&] { return ::read(file_.get(), buffer.data(), buffer.size()); });
     if (count < 0) throw IoError("read", name_, errno);
     return count;
   }

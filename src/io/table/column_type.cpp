@@ -49,8 +49,8 @@ ColumnSketch sketch_cells(std::span<const std::string> cells, const CellFormat& 
   }
   if (numbers + words == 0) return {};
   if (numbers >= words || distinct_numbers.size() > distinct_words.size()) {
-    return {2 * times > numbers ? ColumnType::days : ColumnType::number, {},
-            compact_dates == numbers};
+    return {
+        2 * times > numbers ? ColumnType::days : ColumnType::number, {}, compact_dates == numbers};
   }
   const auto is_logical = [](std::string_view word) { return parse_logical(word).has_value(); };
   if (numbers > 0 || !std::ranges::all_of(distinct_words, is_logical)) return {ColumnType::text};

@@ -24,9 +24,12 @@ bool starts_spreadsheet_formula(std::string_view text) {
 
 void append_csv_text(std::string& out, std::string_view text) {
   // Semicolons and tabs separate fields in other locales, and could start a cell of their own.
-  const bool quoted = std::ranges::any_of(text, [](char c) {
-    return c == ',' || c == ';' || c == '"' || c == '\t' || c == '\r' || c == '\n';
-  }) || text.starts_with(' ') || text.ends_with(' ');
+  const bool quoted = std::ranges::any_of(text,
+                                          [](char c) {
+                                            return c == ',' || c == ';' || c == '"' || c == '\t' ||
+                                                   c == '\r' || c == '\n';
+                                          }) ||
+                      text.starts_with(' ') || text.ends_with(' ');
   if (quoted) out += '"';
   if (starts_spreadsheet_formula(text)) out += '\'';
   for (const char c : text) {

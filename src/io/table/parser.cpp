@@ -129,7 +129,8 @@ class TableReader::Parser {
     if (fields_.size() != slots_.size()) {
       throw InputError(
           where,
-          fmt::format("found {} fields, but the header has {}{}", fields_.size(), slots_.size(), span),
+          fmt::format("found {} fields, but the header has {}{}", fields_.size(), slots_.size(),
+                      span),
           fields_.size() > slots_.size()
               ? "quote fields that contain the separator, or name the right one with --separator"
               : "remove the line if it is not a row of the table, or add the missing fields");
@@ -169,7 +170,8 @@ class TableReader::Parser {
       if (const auto number = parse_number(cell, reader_.format_)) {
         std::string& text = rows_.storage.emplace_back(cell);
         std::ranges::replace(text, ',', '.');
-        if (text.find_first_not_of("-.0123456789") != std::string::npos || cell.find('.') != std::string_view::npos) {
+        if (text.find_first_not_of("-.0123456789") != std::string::npos ||
+            cell.find('.') != std::string_view::npos) {
           text = fmt::format("{}", *number);
         }
         return text;
@@ -181,10 +183,11 @@ class TableReader::Parser {
   [[nodiscard]] double number_of(std::size_t column) const {
     const std::string_view cell = fields_[column];
     if (const auto number = read_cell(cell, slots_[column].type, reader_.format_)) return *number;
-    throw InputError({reader_.name(), line_},
-                     fmt::format("column '{}' holds {}, but has '{}' here",
-                                 printable(reader_.names_[column]), content_of(slots_[column].type), printable(cell)),
-                     hint_for_cell(cell));
+    throw InputError(
+        {reader_.name(), line_},
+        fmt::format("column '{}' holds {}, but has '{}' here", printable(reader_.names_[column]),
+                    content_of(slots_[column].type), printable(cell)),
+        hint_for_cell(cell));
   }
 
   const TableReader& reader_;

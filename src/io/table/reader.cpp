@@ -137,7 +137,8 @@ void TableReader::take_sample(const TextBlock& block, std::size_t most_rows) {
   for (std::size_t row = 0; row < most_rows && !cursor.done(); ++row) {
     cursor.read_record(fields);
     for (std::size_t column = 0; column < std::min(fields.size(), names_.size()); ++column) {
-      if (sample_[column].size() < table_sample_rows && !is_missing(fields[column], format_, true)) {
+      if (sample_[column].size() < table_sample_rows &&
+          !is_missing(fields[column], format_, true)) {
         sample_[column].emplace_back(fields[column]);
       }
     }

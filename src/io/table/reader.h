@@ -61,9 +61,11 @@ class TableReader {
   }
   /// Cheaper: by the first value alone.
   [[nodiscard]] ColumnType first_type(std::size_t column) const {
-    return sketch_cells(std::span(sample_[column]).first(sample_[column].empty() ? 0 : 1), format_).type;
+    return sketch_cells(std::span(sample_[column]).first(sample_[column].empty() ? 0 : 1), format_)
+        .type;
   }
-  /// If the first rows have no value in the column, reads ahead to some that do. Call it before read().
+  /// If the first rows have no value in the column, reads ahead to some that do. Call it before
+  /// read().
   void find_values(std::size_t column);
 
   /// The next block of whole records. Returns false at the end.

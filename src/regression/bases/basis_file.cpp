@@ -23,8 +23,8 @@ constexpr std::array<std::pair<ColumnType, const char*>, 5> type_lists = {
 // What version 1 has no word for, or reads otherwise: an intercept inside an interaction.
 bool is_newer_syntax(const Syntax& node, bool is_term, bool in_interaction) {
   static const std::set<std::string_view> functions = {
-      "I",   "abs", "sqrt", "exp",   "log",    "log2",      "log10", "log1p", "sin", "cos",
-      "tan", "tanh", "cbind", "factor", "as.factor", "C",     "poly",  "rbf", "fourier"};
+      "I",   "abs",  "sqrt",  "exp",    "log",       "log2", "log10", "log1p", "sin",    "cos",
+      "tan", "tanh", "cbind", "factor", "as.factor", "C",    "poly",  "rbf",   "fourier"};
   if (node.kind == Syntax::Kind::number) return in_interaction || node.is_truth_value();
   if (node.kind == Syntax::Kind::call && !functions.contains(node.text)) return true;
   is_term = is_term && node.kind != Syntax::Kind::call;
@@ -127,9 +127,8 @@ std::shared_ptr<const Basis> read_basis(const io::Container& file) {
 }
 
 bool are_plain(const Levels& levels) {
-  return std::ranges::all_of(levels, [](const auto& names) {
-    return std::ranges::equal(names, names, {}, plain_level);
-  });
+  return std::ranges::all_of(
+      levels, [](const auto& names) { return std::ranges::equal(names, names, {}, plain_level); });
 }
 
 }  // namespace suitei::regression::detail

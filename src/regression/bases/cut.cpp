@@ -59,7 +59,8 @@ std::vector<std::string> interval_names(const std::vector<double>& breaks, bool 
 Variable bind_cut(const Syntax& call, Binder& binder) {
   const auto arguments = match_arguments(call, {"x", "breaks", "labels", "include.lowest", "right"},
                                          2, "cut(x, 4) or cut(x, c(0, 18, 65, Inf))");
-  const bool closed = arguments[3] != nullptr && constant_value(*arguments[3], "include.lowest") != 0;
+  const bool closed =
+      arguments[3] != nullptr && constant_value(*arguments[3], "include.lowest") != 0;
   const bool right = arguments[4] == nullptr || constant_value(*arguments[4], "right") != 0;
   const std::span<const Syntax> given = listed(*arguments[1]);
   std::vector<double> breaks;

@@ -85,9 +85,10 @@ Syntax Binder::resolve_text(Syntax node, std::size_t side) {
   }
   const std::string& relation = node.operators[0];
   if (other.kind != Syntax::Kind::name || (relation != "==" && relation != "!=")) {
-    refuse_formula(fmt::format("{} is not a number or a column", printable(spell(node.operands[side]))),
-                   "a column's name goes in back quotes: `sale price`; text can only be compared "
-                   "with a column, by == or !=");
+    refuse_formula(
+        fmt::format("{} is not a number or a column", printable(spell(node.operands[side]))),
+        "a column's name goes in back quotes: `sale price`; text can only be compared "
+        "with a column, by == or !=");
   }
   return applied(derive(node, {.name = other.text, .equals = level_name(text)}), relation, 1);
 }

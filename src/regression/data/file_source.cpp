@@ -18,8 +18,8 @@ class FileSource final : public Source {
  public:
   FileSource(CsvFile file, io::TableOptions options)
       : file_(std::move(file)), options_(std::move(options)), reader_(reopen()) {
- for (const std::string& note : reader_->notes()) warn(warning::table_format(note));
-}
+    for (const std::string& note : reader_->notes()) warn(warning::table_format(note));
+  }
 
   [[nodiscard]] const std::vector<std::string>& names() const override { return reader_->names(); }
   [[nodiscard]] io::ColumnSketch sketch(std::size_t column) override {
@@ -90,8 +90,8 @@ class FileSource final : public Source {
       const auto [entry, is_new] = by_column.emplace(column, requests_.size());
       if (is_new) requests_.push_back({column, io::ColumnType::text});
       if (const Input& input = inputs[request_of_.size()]; input.numeric) {
- requests_[entry->second].type = reading_of(input, reader_->first_type(column));
-}
+        requests_[entry->second].type = reading_of(input, reader_->first_type(column));
+      }
       request_of_.push_back(entry->second);
     }
   }

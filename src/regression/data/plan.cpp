@@ -96,7 +96,8 @@ SharedBasis merge_plans(const Basis& ours, const Basis& theirs) {
   DataFacts other = theirs.facts;
   for (auto& [name, column] : other.columns) {
     const bool is_text = facts.column(name).type == io::ColumnType::text;
-    if (column.type == io::ColumnType::unknown || (column.type == io::ColumnType::text) == is_text) {
+    if (column.type == io::ColumnType::unknown ||
+        (column.type == io::ColumnType::text) == is_text) {
       column = facts.column(name);
     }
   }

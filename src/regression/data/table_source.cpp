@@ -68,7 +68,8 @@ class ColumnReading {
       const std::optional<double> value = io::read_cell(io::trim_cell(text), wanted, {});
       if (!value) {
         throw InputError(fmt::format("column '{}' holds text, such as '{}', where {} are needed",
-                                     printable(column.name), printable(text), io::content_of(wanted)));
+                                     printable(column.name), printable(text),
+                                     io::content_of(wanted)));
       }
       values_.push_back(*value);
     }
@@ -78,7 +79,9 @@ class ColumnReading {
     if (strings_ != nullptr) return view_strings(first, count, room);
     const ColumnView numbers = numbers_of(column_, first);
     const double unit = io::seconds_in_unit(found_);
-    if (unit == 0 || wanted_ == found_ || (wanted_ != ColumnType::text && io::seconds_in_unit(wanted_) == 0)) return numbers;
+    if (unit == 0 || wanted_ == found_ ||
+        (wanted_ != ColumnType::text && io::seconds_in_unit(wanted_) == 0))
+      return numbers;
     if (wanted_ == ColumnType::text) {
       auto& text = room.text.emplace_back(count);
       for (std::size_t row = 0; row < count; ++row) {
@@ -98,12 +101,15 @@ class ColumnReading {
   ColumnView view_strings(std::size_t first, std::size_t count, Conversions& room) const {
     const auto look_up = [&](const auto& entries, auto& values) {
       for (std::size_t row = 0; row < count; ++row) {
-        if (const auto index = string_index(column_, first + row); index >= 0) values[row] = entries[index];
+        if (const auto index = string_index(column_, first + row); index >= 0)
+          values[row] = entries[index];
       }
       return values.data();
     };
-    if (wanted_ == ColumnType::text) return {.text = look_up(*strings_, room.text.emplace_back(count))};
-    return {.doubles = look_up(values_, room.numbers.emplace_back(count, std::numeric_limits<double>::quiet_NaN()))};
+    if (wanted_ == ColumnType::text)
+      return {.text = look_up(*strings_, room.text.emplace_back(count))};
+    return {.doubles = look_up(values_, room.numbers.emplace_back(
+                                            count, std::numeric_limits<double>::quiet_NaN()))};
   }
 
   const Table::Column& column_;
@@ -147,7 +153,8 @@ class TableSource final : public Source {
       const Input& input = scan.inputs[readings.size()];
       ColumnType wanted = input.numeric ? reading_of(input, found) : ColumnType::text;
       // A model that took times for numbers also named its categories by them.
-      if (!input.numeric && !has_strings && input.type == ColumnType::number && !input.is_derived()) wanted = input.type;
+      if (!input.numeric && !has_strings && input.type == ColumnType::number && !input.is_derived())
+        wanted = input.type;
       readings.emplace_back(table_.columns()[column], found, wanted);
     }
     const std::size_t size = round_up((std::size_t{1} << 18U) / (readings.size() + 8) + 1, 512);
@@ -177,6 +184,8 @@ class TableSource final : public Source {
 
 }  // namespace
 
-std::unique_ptr<Source> open_table(const Table& table) { return std::make_unique<TableSource>(table); }
+std::unique_ptr<Source> open_table(const Table& table) {
+  return std::make_unique<TableSource>(table);
+}
 
 }  // namespace suitei::regression::detail

@@ -80,7 +80,8 @@ auto unary_operation(const Syntax& call) {
     refuse_formula(
         fmt::format("there is no function {}() to use here", printable(call.text)),
         "the functions are I, abs, floor, sqrt, exp, log, log2, log10, log1p, sin, cos, tan, tanh, "
-        "ifelse, scale, days, as.Date and as.numeric; a basis such as poly() or factor() makes a whole term");
+        "ifelse, scale, days, as.Date and as.numeric; a basis such as poly() or factor() makes a "
+        "whole term");
   }
   if (call.operands.size() != 1) refuse_formula(fmt::format("{}() takes one argument", call.text));
   return found->second;
@@ -103,7 +104,8 @@ void Expression::compile(const Syntax& node,
   if (node.kind == Kind::number) steps_.push_back({.constant = node.number});
   if (node.kind == Kind::name) steps_.push_back({.input = input_of(node.text)});
   if (node.is_call("ifelse")) {
-    if (node.operands.size() != 3 || !std::ranges::all_of(node.operands, &std::string::empty, &Syntax::keyword)) {
+    if (node.operands.size() != 3 ||
+        !std::ranges::all_of(node.operands, &std::string::empty, &Syntax::keyword)) {
       refuse_formula("ifelse() takes a test and two results", "write ifelse(x > 0, x, 0)");
     }
     for (const Syntax& operand : node.operands) compile(operand, input_of);

@@ -106,7 +106,7 @@ class HierarchyBuilder {
       const bool is_alike = role(term) != Role::plain;
       const DoubleDouble squares =
           centred_squares(problem_, result_.centring[term]) / problem_.observations;
-      if (squares == 0 && !is_alike) {
+      if (squares == 0 && role(term) != Role::rough) {
         add_rule(scaled(result_.centring[term], 1));
         continue;
       }

@@ -1,6 +1,6 @@
 #include "crf/train/objective/checkpoint.h"
 
-#include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include <charconv>
 #include <cmath>

@@ -1,0 +1,53 @@
+site_name: suitei
+site_dir: build/manual
+strict: true
+use_directory_urls: false
+hooks: [scripts/manual_pages.py]
+validation: { anchors: warn, omitted_files: warn, unrecognized_links: warn }
+theme:
+  name: material
+  font: false
+  features: [content.code.copy, navigation.sections]
+plugins: [search]
+markdown_extensions:
+  - tables
+  - toc: { permalink: true }
+  - pymdownx.superfences
+  - pymdownx.arithmatex: { generic: true }
+nav:
+  - index.md
+  - guide/installing.md
+  - Tutorial:
+      - tutorial/curve.md
+      - tutorial/groups.md
+      - tutorial/entities.md
+      - tutorial/japanese.md
+  - Regression:
+      - guide/regression.md
+      - guide/groups.md
+      - guide/inference.md
+      - guide/python-regression.md
+  - Sequence labelling:
+      - guide/text.md
+      - guide/japanese.md
+      - guide/sequence-files.md
+      - guide/training.md
+      - guide/tagging.md
+      - guide/confidence.md
+      - guide/python.md
+      - guide/neural.md
+      - guide/migrating.md
+  - Both:
+      - guide/cpp.md
+      - guide/clusters.md
+      - benchmarks.md
+  - Reference:
+      - reference/command-line.md
+      - reference/python.md
+      - reference/cpp.md
+      - reference/formats.md
+  - Internals:
+      - internals/architecture.md
+      - internals/extending.md
+      - internals/mathematics-regression.md
+      - internals/mathematics-crf.md
