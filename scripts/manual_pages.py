@@ -38,7 +38,9 @@ def python() -> Iterator[str]:
     seen = set()
     for module in (importlib.import_module("suitei" + name) for name in MODULES):
         yield f"## {module.__name__}\n\n{inspect.getdoc(module)}"
-        own = (n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__)
+        own = (
+            n for n, v in vars(module).items() if getattr(v, "__module__", "") == module.__name__
+        )
         for name in getattr(module, "__all__", sorted(own)):
             value = getattr(module, name)
             if name.startswith("_") or not callable(value) or value in seen:
@@ -64,6 +66,8 @@ def on_page_markdown(markdown: str, **_: object) -> str:
 
 def on_page_content(content: str, **_: object) -> str:
     def mathml(match: re.Match[str]) -> str:
-        return str(convert(html.unescape(match[2]), display="inline" if match[1] == "(" else "block"))
+        return str(
+            convert(html.unescape(match[2]), display="inline" if match[1] == "(" else "block")
+        )
 
     return re.sub(r'(?s)(?<=class="arithmatex">)\\([(\[])(.*?)\\[)\]](?=</)', mathml, content)

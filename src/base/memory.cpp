@@ -6,10 +6,13 @@
 #include <unistd.h>
 
 #include <algorithm>
+#include <charconv>
+#include <cmath>
 #include <new>
 
 #include "base/control_group.h"
 #include "base/platform.h"
+#include "base/text.h"
 #include "suitei/error.h"
 
 namespace suitei {
@@ -46,6 +49,23 @@ std::string format_bytes(double bytes) {
     bytes /= 1000;
   }
   return fmt::format("{:.1f} TB", bytes);
+}
+
+double parse_bytes(std::string_view what, std::string_view size) {
+  double number = 0;
+  const char* end = size.data() + size.size();
+  std::string unit = ascii_lower({std::from_chars(size.data(), end, number).ptr, end});
+  std::erase(unit, ' ');
+  if (unit.ends_with('b')) unit.pop_back();
+  const bool is_binary = unit.size() == 2 && unit[1] == 'i';
+  const std::size_t power = unit.empty() ? 0 : std::string_view("kmgt").find(unit[0]) + 1;
+  const double bytes = number * std::pow(is_binary ? 1024 : 1000, power);
+  if (!(bytes >= 1 && bytes < 1e18) ||
+      !(unit.empty() || (power > 0 && (unit.size() == 1 || is_binary)))) {
+    throw InvalidArgument(
+        fmt::format("{} must be a size such as 2MB or 4GB, not '{}'", what, printable(size)));
+  }
+  return bytes;
 }
 
 void release_free_memory() { platform::trim_heap(); }

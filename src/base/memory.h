@@ -16,6 +16,9 @@ void require_memory(double bytes, std::string_view what, std::string_view hint =
 /// A size for people, such as "1.5 GB".
 [[nodiscard]] std::string format_bytes(double bytes);
 
+/// The bytes in a size such as "2MB" or "1.5 GiB". Throws InvalidArgument, naming `what`.
+[[nodiscard]] double parse_bytes(std::string_view what, std::string_view size);
+
 /// Returns the heap's free pages to the system, before a stage that needs large arrays instead.
 void release_free_memory();
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -30,6 +31,16 @@ struct StringIndex {
 
   [[nodiscard]] std::size_t home(std::uint32_t hash) const { return hash * slots.size() >> 32U; }
   void prefetch(std::uint32_t hash) const { __builtin_prefetch(&slots[home(hash)]); }
+  /// A look-up misses the cache three times in turn. Taking each turn for many lets them overlap.
+  template <class Items, class Item>
+  [[gnu::always_inline]] void prefetch_all(const Items& items, std::uint32_t Item::* hash) const {
+    const auto likely_id = [&](const Item& item) {
+      return std::min<std::size_t>(id_in(slots[home(item.*hash)]), size());
+    };
+    for (const Item& item : items) prefetch(item.*hash);
+    for (const Item& item : items) __builtin_prefetch(&starts[likely_id(item)]);
+    for (const Item& item : items) __builtin_prefetch(bytes.data() + starts[likely_id(item)]);
+  }
 
   /// The slot that holds `text`, or the free one where it belongs.
   [[nodiscard]] std::size_t probe(std::string_view text, std::uint32_t hash) const {

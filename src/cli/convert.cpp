@@ -5,12 +5,11 @@
 #include <memory>
 #include <string>
 
-#include "base/text.h"
+#include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/common/console.h"
 #include "crf/model/model_data.h"
 #include "io/text/json.h"
-#include "io/text/scanning.h"
 #include "report/text_table.h"
 #include "suitei/crf/evaluation.h"
 #include "suitei/crf/interop.h"
@@ -30,21 +29,6 @@ struct ConvertArguments {
   bool json = false;
 };
 
-std::size_t parse_size(const std::string& given) {
-  const std::string text = ascii_lower(given);
-  std::string_view unit = text;
-  const double number = take_number(unit).value_or(0);
-  unit = trim_start(unit);
-  const std::size_t power = unit.empty() ? 0 : std::string_view("kmg").find(unit[0]) + 1;
-  unit.remove_prefix(power > 0 ? 1 : 0);
-  const double bytes = number * std::pow(power > 0 && take(unit, "i") ? 1024 : 1000, power);
-  if (!(bytes >= 1 && bytes < 1e18) || !(unit.empty() || unit == "b")) {
-    throw InvalidArgument(
-        fmt::format("--max-size must be a size such as 2MB or 500kB, not '{}'", printable(given)));
-  }
-  return static_cast<std::size_t>(bytes);
-}
-
 /// The size of a model, and its scores on --dev.
 io::Json model_figures(const crf::Model& model, const ConvertArguments& arguments) {
   io::Json json{{"bytes", model.to_bytes().size()}, {"features", model.weights().size()}};
@@ -59,7 +43,8 @@ io::Json model_figures(const crf::Model& model, const ConvertArguments& argument
 }
 
 void shrink_model(const crf::Model& model, const ConvertArguments& arguments) {
-  const crf::Model small = model.within_size(parse_size(arguments.max_size));
+  const crf::Model small =
+      model.within_size(static_cast<std::size_t>(parse_bytes("--max-size", arguments.max_size)));
   const io::Json before = model_figures(model, arguments);
   const io::Json after = model_figures(small, arguments);
   small.save(arguments.output);

@@ -174,3 +174,11 @@ def test_an_entity_model_carries_its_segmenter(cli, analyser):
     record = cli.json("crf", "tag", "jobs", "--explain", input="彼女は医者です")
     assert [entity["text"] for entity in record["entities"]] == ["医者"]
     assert "B:word=医者" in {part["attribute"] for part in record["explanation"]}
+
+
+def test_a_few_broken_entries_are_left_out_even_at_the_end(cli, examples):
+    entries = (DICTIONARY * 10).encode() + "です".encode()[:-1] + ",0,0,0,助動詞\n".encode()
+    (cli.directory / "words.csv").write_bytes(entries)
+    data = examples / "ja-pos.train.txt"
+    found = cli.json("crf", "train", data, "--segment", "--lexicon", "words.csv", "-o", "ja")
+    assert found["warning_codes"] == ["broken_entries"]

@@ -42,9 +42,10 @@ class Corpus {
   [[nodiscard]] std::vector<std::string> labels() const;
   [[nodiscard]] const FeatureTemplate& feature_template() const;
 
-  /// For the library's own use.
-  [[nodiscard]] const CorpusData& data() const { return *data_; }
-  [[nodiscard]] CorpusData& data() { return *data_; }
+  /// For the library's own use. The first two refuse a corpus that is partly on disk.
+  [[nodiscard]] const CorpusData& data() const;
+  [[nodiscard]] CorpusData& data();
+  [[nodiscard]] const CorpusData& streamable_data() const { return *data_; }
 
  private:
   std::unique_ptr<CorpusData> data_;

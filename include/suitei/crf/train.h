@@ -160,6 +160,9 @@ struct TrainOptions {
   /// Called on the calling thread; return false to stop and keep the model. May throw.
   std::function<bool(const Progress&)> on_progress;
 
+  /// Read by allow_streaming().
+  std::string memory = {};
+
   [[nodiscard]] Options list() {
     return {
         {"estimate", &estimate,
@@ -198,6 +201,8 @@ struct TrainOptions {
         {"checkpoint", &checkpoint,
          "A model file to rewrite while training, and to resume from if it exists"},
         {"checkpoint_seconds", &checkpoint_seconds, "Time between checkpoints", at_least(0)},
+        {"memory", &memory,
+         "A size such as 4GB; a corpus too large for it streams from disk (default: all there is)"},
         {"seed", &seed, "For the sampler, for shuffling and for dealing folds"},
         {"threads", &threads, "Threads to use (default: every core)",
          unset_or_up_to(limits::threads)},
@@ -236,6 +241,10 @@ struct TrainResult {
     warning_codes.push_back(code);
   }
 };
+
+/// Call it before adding sequences. If they then outgrow `options.memory`, the corpus keeps them in
+/// a temporary file, and serves only train(). The features must still fit in memory.
+void allow_streaming(Corpus& corpus, const TrainOptions& options = {});
 
 /// Fits a CRF. The same corpus, options and thread count give the same model, byte for byte.
 /// Throws InvalidArgument for an option out of range, InputError for a corpus with no labelled

@@ -102,6 +102,7 @@ void bind_crf_training(nb::module_& module) {
       .def_prop_ro("sampler", sampler_tuple)
       .def_prop_ro("warnings", warning_tuples);
 
+  module.def("allow_streaming", crf::allow_streaming, "corpus"_a, "options"_a);
   module.def("train", train_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a);
   module.def("tune", tune_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a,
              "on_trial"_a);

@@ -101,7 +101,7 @@ class CRF(FittedCRF):
             callback: Called after each iteration; it may return False to stop and keep the model.
         """
         options = self._options()
-        corpus, width = self._corpus(X, y, sample_weight, allowed)
+        corpus, width = self._corpus(X, y, sample_weight, allowed, may_stream=True)
         dev = self._dev_corpus(corpus, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
             result = core.train(corpus, options, dev, monitor.on_progress)
@@ -236,6 +236,7 @@ class CRF(FittedCRF):
         y: Sequences,
         sample_weight: Iterable[float] | None = None,
         allowed: Sequences | None = None,
+        may_stream: bool = False,
     ) -> tuple[core.Corpus, int]:
         """The corpus, and the width of its tokens' vectors, or 0."""
         if y is None:
@@ -247,6 +248,8 @@ class CRF(FittedCRF):
         if template is None:
             template, X = choose_template(X)
         corpus = core.Corpus(template)
+        if may_stream:
+            core.allow_streaming(corpus, self._options())
         width = corpus.extend(X, y, allowed, sample_weight, "sequence", self._threads())
         corpus.review()
         return corpus, width

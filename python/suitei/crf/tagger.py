@@ -155,7 +155,8 @@ def _read_corpus(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core
     template = crf._given_template() or reading.default_template(paths)
     if crf.segmenter is not None:
         template = core.with_segmenter(template, core.Model.open(crf.segmenter))
-    core.read_into(corpus := core.Corpus(template), paths, reading)
+    core.allow_streaming(corpus := core.Corpus(template), crf._options())
+    core.read_into(corpus, paths, reading)
     return corpus
 
 

@@ -100,7 +100,7 @@ void add_crf_audit(Command parent) {
   request->declare_data(command);
   command.options(request->auditing.list());
   command.options(request->options.list(),
-                  {"patience", "dev_metric", "checkpoint", "checkpoint_seconds"});
+                  {"patience", "dev_metric", "checkpoint", "checkpoint_seconds", "memory"});
   command.option("--report", &request->report, "Write the doubts as an HTML page");
   command.writes(&request->report);
   command.run([request] { run_audit(*request); });

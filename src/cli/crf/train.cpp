@@ -76,7 +76,7 @@ std::string training_text(const crf::Corpus& corpus, const crf::TrainResult& res
 void run_training(TrainRequest& request) {
   crf::TrainOptions& options = request.options;
   if (request.warm_start) options.warm_start = crf::open_model(*request.warm_start);
-  const crf::Corpus corpus = request.read_corpus();
+  const crf::Corpus corpus = request.read_corpus(/*may_stream=*/true);
   const std::optional<crf::Corpus> dev = request.read_dev(corpus);
   io::Json dev_history = io::Json::array();
   if (dev) options.dev = &*dev;

@@ -33,8 +33,7 @@ crf::FeatureTemplate choose_template(const CrfTraining& training) {
 }
 
 crf::Corpus read_files(CrfTraining& training, const std::vector<std::string>& files,
-                       crf::FeatureTemplate features) {
-  crf::Corpus corpus(std::move(features));
+                       crf::Corpus corpus) {
   crf::ReadOptions reading = training.reading;
   reading.threads = training.options.threads;
   reading.on_warning = [&](const Warning& warning) {
@@ -96,12 +95,15 @@ crf::FeatureTemplate CrfTraining::features() const {
   return crf::with_segmenter(features, crf::open_model(segmenting.segmenter));
 }
 
-crf::Corpus CrfTraining::read_corpus() {
+crf::Corpus CrfTraining::read_corpus(bool may_stream) {
   if (output == "-")
     throw InvalidArgument("the model needs a file; the report takes standard output");
   show_progress("reading");
-  crf::Corpus corpus =
-      segmenting.segment ? read_segmented(*this) : read_files(*this, files, features());
+  crf::Corpus corpus = segmenting.segment ? read_segmented(*this) : crf::Corpus(features());
+  if (!segmenting.segment) {
+    if (may_stream) crf::allow_streaming(corpus, options);
+    corpus = read_files(*this, files, std::move(corpus));
+  }
   for (const Warning& warning : crf::review(corpus))
     print_warning(data_warnings.emplace_back(warning).message);
   return corpus;
@@ -109,7 +111,7 @@ crf::Corpus CrfTraining::read_corpus() {
 
 std::optional<crf::Corpus> CrfTraining::read_dev(const crf::Corpus& corpus) {
   if (dev_files.empty()) return std::nullopt;
-  return read_files(*this, dev_files, corpus.feature_template());
+  return read_files(*this, dev_files, crf::Corpus(corpus.feature_template()));
 }
 
 void CrfTraining::save(const crf::TrainResult& result) const {

@@ -33,7 +33,7 @@ struct CrfTraining {
   [[nodiscard]] crf::FeatureTemplate features() const;
 
   /// Warns at once of what looks wrong with it.
-  [[nodiscard]] crf::Corpus read_corpus();
+  [[nodiscard]] crf::Corpus read_corpus(bool may_stream = false);
   [[nodiscard]] std::optional<crf::Corpus> read_dev(const crf::Corpus& corpus);
 
   /// Saves the model and prints the warnings.

@@ -99,8 +99,8 @@ void add_crf_tune(Command parent) {
   const auto request = std::make_shared<TuneRequest>();
   request->declare(command);
   command.options(request->tuning.list(), {"refit_with_dev"});
-  command.options(request->options.list(), {"algorithm", "c1", "c2", "patience", "dev_metric",
-                                            "checkpoint", "checkpoint_seconds"});
+  command.options(request->options.list(), {"memory", "algorithm", "c1", "c2", "patience",
+                                            "dev_metric", "checkpoint", "checkpoint_seconds"});
   command.flag("--hold-out-dev", &request->hold_out_dev, "Leave the dev set out of the last fit");
   command.run([request, command] {
     if (command.given(request->dev_files.empty() ? "--hold-out-dev" : "--folds")) {

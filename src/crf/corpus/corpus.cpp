@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "crf/corpus/corpus_data.h"
 #include "crf/features/attribute_list.h"
@@ -82,12 +83,10 @@ void note_raw_text(CorpusData& data, std::span<const Sequence> sequences) {
 void append_sequence(CorpusData& data, const Sequence& sequence, const AttributeList& list) {
   if (sequence.empty()) return;
   check_labels(data, sequence);
-  constexpr std::size_t lookahead = 16;
+  if (data.is_full()) data.move_to_disk();
+  data.attributes.index().prefetch_all(list.items, &AttributeList::Item::hash);
   for (std::size_t t = 0; t < sequence.size(); ++t) {
     for (std::size_t i = list.token_starts[t]; i < list.token_starts[t + 1]; ++i) {
-      if (i + lookahead < list.items.size()) {
-        data.attributes.index().prefetch(list.items[i + lookahead].hash);
-      }
       const AttributeList::Item& item = list.items[i];
       const std::uint32_t attribute =
           data.add_attribute(list.name(item), item.hash, item.pairing, item.rule);
@@ -185,13 +184,23 @@ void append_sequences(CorpusData& to, const CorpusData& from,
 
 Corpus Corpus::subset(std::span<const std::size_t> positions) const {
   Corpus result(data_->features);
-  append_sequences(*result.data_, *data_, positions);
+  append_sequences(*result.data_, data(), positions);
   return result;
 }
 
-std::size_t Corpus::sequences() const { return data_->sequences(); }
+std::size_t Corpus::sequences() const { return data_->disk.sequences + data_->sequences(); }
 
-std::size_t Corpus::tokens() const { return data_->gold.size(); }
+std::size_t Corpus::tokens() const { return data_->disk.tokens + data_->gold.size(); }
+
+const CorpusData& Corpus::data() const {
+  if (data_->is_streamed()) {
+    throw MemoryError(
+        "the corpus is too large for memory, and only train() with L-BFGS streams it");
+  }
+  return *data_;
+}
+
+CorpusData& Corpus::data() { return const_cast<CorpusData&>(std::as_const(*this).data()); }
 
 std::size_t Corpus::attributes() const { return data_->attributes.size(); }
 

@@ -1,6 +1,9 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <limits>
+#include <memory>
 #include <span>
 #include <vector>
 
@@ -8,6 +11,10 @@
 #include "base/string_table.h"
 #include "base/team.h"
 #include "suitei/crf/feature_template.h"
+
+namespace suitei::io {
+class Spool;
+}
 
 namespace suitei::crf {
 
@@ -32,6 +39,7 @@ class LabelSets {
     starts_.clear();
     labels_.clear();
   }
+  void each_part(auto visit) { visit(starts_, labels_); }
 
  private:
   std::vector<std::size_t> starts_;
@@ -66,8 +74,8 @@ struct Vocabulary {
   }
 };
 
-/// Tokens are numbered through the whole corpus, and so are their attribute occurrences.
-struct CorpusData : Vocabulary {
+/// Tokens are numbered through all the sequences, and so are their attribute occurrences.
+struct EncodedTokens {
   static constexpr std::uint32_t unknown_label = UINT32_MAX;
 
   std::vector<std::size_t> sequence_starts = {0};
@@ -80,15 +88,14 @@ struct CorpusData : Vocabulary {
   /// Empty where every label is allowed. Includes the gold label or the candidates.
   LabelSets allowed;
 
-  /// By label, where it first stood, as a message starts: "train.txt:12: ". It may be short.
-  std::vector<std::string> label_origins;
-
   AlignedVector<std::uint32_t> occurrences;
   /// Empty while every value is 1.
   AlignedVector<double> values;
 
-  /// Whether it has the attributes that prepare.h adds.
-  bool is_prepared = false;
+  void each_part(auto visit) {
+    visit(sequence_starts, sequence_weights, token_starts, gold, candidates, allowed, occurrences,
+          values);
+  }
 
   void add_occurrence(std::uint32_t attribute, double value) {
     if (value != 1 || !values.empty()) {
@@ -112,6 +119,34 @@ struct CorpusData : Vocabulary {
   [[nodiscard]] double value(std::size_t occurrence) const {
     return values.empty() ? 1 : values[occurrence];
   }
+};
+
+/// A streamed corpus has its earlier sequences on disk, in shards, and holds only the last shard.
+struct CorpusData : Vocabulary, EncodedTokens {
+  /// By label, where it first stood, as a message starts: "train.txt:12: ". It may be short.
+  std::vector<std::string> label_origins;
+  /// Whether it has the attributes that prepare.h adds.
+  bool is_prepared = false;
+
+  /// Past this, the tokens in memory move to disk.
+  double shard_bytes = std::numeric_limits<double>::infinity();
+  struct {
+    std::shared_ptr<io::Spool> spool;
+    std::vector<std::uint64_t> places;
+    std::size_t sequences = 0;
+    std::size_t tokens = 0;
+  } disk;
+
+  [[nodiscard]] bool is_full() const {
+    return static_cast<double>(12 * gold.size() + 4 * occurrences.size() + 8 * values.size()) >
+           shard_bytes;
+  }
+  [[nodiscard]] bool is_streamed() const { return !disk.places.empty(); }
+  [[nodiscard]] std::size_t shards() const { return disk.places.size() + 1; }
+  /// `room` receives it, if it is on disk.
+  [[nodiscard]] const EncodedTokens& shard(std::size_t index, EncodedTokens& room) const;
+  void for_each_shard(const std::function<void(const EncodedTokens&)>& visit) const;
+  void move_to_disk();
 };
 
 /// Adds the sequences of `from` at these positions, and all its labels, to a corpus with the same

@@ -2,19 +2,19 @@
 
 #include <algorithm>
 
-#include "crf/text/label_states.h"
 #include "suitei/limits.h"
 
 namespace suitei::crf {
 
-bool hide_ends(CorpusData& corpus, bool expected) {
+std::optional<LabelStates> add_end_states(StringTable& labels, bool expected) {
   const std::optional<std::vector<std::string>> names =
-      LabelStates::with_ends(corpus.labels.to_strings(), expected);
-  if (!names || names->size() > limits::crf_labels) return false;
-  // The labels keep their numbers as states, and the ends come after them.
-  const LabelStates states(*names, true);
-  for (const std::string& name : *names) corpus.labels.intern(name);
+      LabelStates::with_ends(labels.to_strings(), expected);
+  if (!names || names->size() > limits::crf_labels) return std::nullopt;
+  for (const std::string& name : *names) labels.intern(name);
+  return LabelStates(*names, true);
+}
 
+void mark_ends(EncodedTokens& corpus, const LabelStates& states) {
   LabelSets candidates;
   LabelSets allowed;
   std::vector<std::uint32_t> found;
@@ -43,7 +43,6 @@ bool hide_ends(CorpusData& corpus, bool expected) {
   }
   corpus.candidates = std::move(candidates);
   corpus.allowed = std::move(allowed);
-  return true;
 }
 
 }  // namespace suitei::crf

@@ -1,12 +1,18 @@
 #pragma once
 
-#include "crf/corpus/corpus_data.h"
+#include <optional>
 
+#include "crf/corpus/corpus_data.h"
+#include "crf/text/label_states.h"
+
+/// BIOES in place of BIO lets a model learn how entities end.
 namespace suitei::crf {
 
-/// Rewrites BIO labels as BIOES, which lets a model learn how entities end: B-X becomes S-X and I-X
-/// becomes E-X unless I-X follows. Returns false, and does nothing, if the labels are of another
-/// kind. With `expected`, labels that mark no entity at all count as BIO.
-bool hide_ends(CorpusData& corpus, bool expected);
+/// Adds S-X and E-X after BIO labels, which keep their numbers as states. Does nothing if the
+/// labels are of another kind. With `expected`, labels that mark no entity at all count as BIO.
+[[nodiscard]] std::optional<LabelStates> add_end_states(StringTable& labels, bool expected);
+
+/// B-X becomes S-X, and I-X becomes E-X, unless I-X follows.
+void mark_ends(EncodedTokens& corpus, const LabelStates& states);
 
 }  // namespace suitei::crf

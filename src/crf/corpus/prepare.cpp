@@ -18,20 +18,36 @@
 namespace suitei::crf {
 namespace {
 
-std::optional<std::string_view> word_at(const CorpusData& corpus, std::size_t token) {
-  const Range occurrences = corpus.occurrences_of(token);
-  if (occurrences.size() <= word_rule) return std::nullopt;
-  const std::uint32_t attribute = corpus.occurrences[occurrences.begin + word_rule];
-  if (corpus.rules[attribute] != word_rule) return std::nullopt;
-  return corpus.attributes[attribute].substr(word_prefix.size());
-}
+/// One sequence of a corpus, with its words read back from their attributes.
+struct WordedSequence {
+  const EncodedTokens& shard;
+  Range tokens;
+  double weight;
+  /// Its tenth of the corpus, by its place, since a name recurs within an article.
+  std::size_t part_by_place;
+  const Sequence& words;
+};
 
-void load_words(const CorpusData& corpus, std::size_t sequence, Sequence& words) {
-  words.clear();
-  for (auto [token, last] = corpus.tokens_of(sequence); token < last; ++token) {
-    words.add_token();
-    if (const auto word = word_at(corpus, token)) words.add_column(*word);
-  }
+template <class Visit>
+void for_each_sequence(const CorpusData& corpus, Visit visit) {
+  const std::size_t all = corpus.disk.sequences + corpus.sequences();
+  std::size_t done = 0;
+  Sequence words;
+  corpus.for_each_shard([&](const EncodedTokens& shard) {
+    for (std::size_t i = 0; i < shard.sequences(); ++i) {
+      words.clear();
+      for (auto [token, last] = shard.tokens_of(i); token < last; ++token) {
+        words.add_token();
+        const Range occurrences = shard.occurrences_of(token);
+        if (occurrences.size() <= word_rule) continue;
+        const std::uint32_t attribute = shard.occurrences[occurrences.begin + word_rule];
+        if (corpus.rules[attribute] == word_rule)
+          words.add_column(corpus.attributes[attribute].substr(word_prefix.size()));
+      }
+      visit(WordedSequence{shard, shard.tokens_of(i), shard.sequence_weights[i],
+                           done++ * jackknife_parts / all, words});
+    }
+  });
 }
 
 /// By its words alone, so that repeats share a part and shards agree on it.
@@ -43,11 +59,6 @@ std::size_t part_by_words(const Sequence& words) {
   return std::uint64_t{hash} * jackknife_parts >> 32U;
 }
 
-/// By its place, since a name recurs within an article.
-std::size_t part_by_place(const CorpusData& corpus, std::size_t sequence) {
-  return sequence * jackknife_parts / corpus.sequences();
-}
-
 /// Calls `visit(sequence, key)` for each entity, with its key in a lexicon.
 template <class Visit>
 void for_each_entity(const CorpusData& corpus, Visit visit) {
@@ -55,20 +66,17 @@ void for_each_entity(const CorpusData& corpus, Visit visit) {
   if (!scheme.marks_entities()) return;
   scheme.add_label("O");
   std::vector<std::size_t> path;
-  for (std::size_t i = 0; i < corpus.sequences(); ++i) {
-    const auto [first, last] = corpus.tokens_of(i);
+  for_each_sequence(corpus, [&](const WordedSequence& sequence) {
     path.clear();
-    for (std::size_t token = first; token < last; ++token) {
-      path.push_back(std::min<std::size_t>(corpus.gold[token], corpus.labels.size()));
-    }
+    for (auto [token, last] = sequence.tokens; token < last; ++token)
+      path.push_back(std::min<std::size_t>(sequence.shard.gold[token], corpus.labels.size()));
     for (const EntitySpan& span : scheme.entities(path)) {
       std::string key;
-      for (std::size_t t = span.begin; t < span.end; ++t) {
-        Lexicon::append_key(word_at(corpus, first + t).value_or(""), key);
-      }
-      visit(i, key);
+      for (std::size_t t = span.begin; t < span.end; ++t)
+        Lexicon::append_key(sequence.words.word(t), key);
+      visit(sequence, key);
     }
-  }
+  });
 }
 
 /// Lexicon entries, each with the one part of the data that must not see it.
@@ -85,8 +93,8 @@ HiddenNames hidden_names(const CorpusData& corpus, const Lexicon& lexicon,
   std::size_t known = 0;
   std::size_t rare = 0;
   std::map<std::string, unsigned> parts_by_key;
-  for_each_entity(corpus, [&](std::size_t sequence, const std::string& key) {
-    parts_by_key[key] |= 1U << part_by_place(corpus, sequence);
+  for_each_entity(corpus, [&](const WordedSequence& sequence, const std::string& key) {
+    parts_by_key[key] |= 1U << sequence.part_by_place;
   });
   for (const auto& [key, parts] : parts_by_key) {
     const std::optional<std::size_t> entry = lexicon.find(key);
@@ -118,9 +126,6 @@ class VectorAppender {
       ids_.push_back(corpus.add_attribute(name, hash_string(name), pairs_with_label, no_rule));
     }
     values_.resize(ids_.size());
-    // The corpus holds an id and a value for each, and so do the trainer's batches.
-    require_memory(20.0 * static_cast<double>(corpus.gold.size() * ids_.size()),
-                   "training with word vectors", "use vectors with fewer dimensions");
   }
 
   [[nodiscard]] std::size_t width() const { return ids_.size(); }
@@ -137,36 +142,58 @@ class VectorAppender {
   std::vector<double> values_;
 };
 
-/// Copies a corpus, giving each token its vector, and what `extract(sequence, words, list)` lists.
+void reserve_copy(const CorpusData& from, CorpusData& to, std::size_t vector_width) {
+  if (from.is_streamed()) return;
+  // The corpus holds an id and a value for each, and so do the trainer's batches.
+  require_memory(20.0 * static_cast<double>(from.gold.size() * vector_width),
+                 "training with word vectors", "use vectors with fewer dimensions");
+  to.occurrences.reserve(from.occurrences.size() + (8 + vector_width) * from.gold.size());
+  if (vector_width > 0) to.values.reserve(to.occurrences.capacity());
+}
+
+/// Copies a corpus into one that has its vocabulary, giving each token its vector, and what
+/// `extract(sequence, list)` lists. With `states`, the labels become those.
 template <class Extract>
 void copy_with_attributes(const CorpusData& from, CorpusData& to, const Resources& resources,
-                          Extract extract) {
-  to = from;
-  to.occurrences = {};
-  to.values = {};
-  to.token_starts.resize(1);
+                          const std::optional<LabelStates>& states, Extract extract) {
   VectorAppender vectors(resources.vectors.get(), to);
-  to.occurrences.reserve(from.occurrences.size() + (8 + vectors.width()) * from.gold.size());
-  if (vectors.width() > 0) to.values.reserve(to.occurrences.capacity());
-  Sequence words;
+  reserve_copy(from, to, vectors.width());
+  if (from.is_streamed()) to.shard_bytes = from.shard_bytes;
   AttributeList list;
-  for (std::size_t i = 0; i < from.sequences(); ++i) {
-    load_words(from, i, words);
-    extract(i, words, list);
-    for (std::size_t t = 0; t < words.size(); ++t) {
-      for (auto [k, end] = from.occurrences_of(from.sequence_starts[i] + t); k < end; ++k) {
-        to.add_occurrence(from.occurrences[k], from.value(k));
-      }
+  for_each_sequence(from, [&](const WordedSequence& sequence) {
+    if (to.is_full()) {
+      if (states) mark_ends(to, *states);
+      to.move_to_disk();
+    }
+    extract(sequence, list);
+    const EncodedTokens& shard = sequence.shard;
+    for (std::size_t t = 0; t < sequence.tokens.size(); ++t) {
+      const std::size_t token = sequence.tokens.begin + t;
+      for (auto [k, end] = shard.occurrences_of(token); k < end; ++k)
+        to.add_occurrence(shard.occurrences[k], shard.value(k));
       for (std::size_t k = list.token_starts[t]; k < list.token_starts[t + 1]; ++k) {
         const AttributeList::Item& item = list.items[k];
         to.add_occurrence(to.add_attribute(list.name(item), item.hash, item.pairing, no_rule),
                           item.value);
       }
-      vectors.append(words.word(t));
+      vectors.append(sequence.words.word(t));
       to.token_starts.push_back(to.occurrences.size());
+      to.candidates.set(to.gold.size(), shard.candidates[token]);
+      to.allowed.set(to.gold.size(), shard.allowed[token]);
+      to.gold.push_back(shard.gold[token]);
     }
-  }
+    to.sequence_starts.push_back(to.gold.size());
+    to.sequence_weights.push_back(sequence.weight);
+  });
+  if (states) mark_ends(to, *states);
+}
+
+CorpusData& take_vocabulary(const CorpusData& from, Corpus& copy) {
+  CorpusData& to = copy.data();
+  static_cast<Vocabulary&>(to) = from;
+  to.label_origins = from.label_origins;
   to.is_prepared = true;
+  return to;
 }
 
 bool learns(const CorpusData& corpus) {
@@ -178,25 +205,24 @@ bool learns(const CorpusData& corpus) {
 void add_label_counts(const CorpusData& corpus, LabelCounts& counts) {
   if (!learns(corpus)) return;
   std::vector<std::uint32_t> hashes;
-  for_each_entity(corpus, [&](std::size_t /*sequence*/, const std::string& key) {
+  for_each_entity(corpus, [&](const WordedSequence& /*sequence*/, const std::string& key) {
     hashes.push_back(hash_string(key));
   });
   counts.add_entities(hashes);
-  Sequence words;
-  for (std::size_t i = 0; i < corpus.sequences(); ++i) {
-    load_words(corpus, i, words);
-    if (corpus.sequence_weights[i] == 0 || is_by_characters(words)) continue;
+  for_each_sequence(corpus, [&](const WordedSequence& sequence) {
+    const Sequence& words = sequence.words;
+    if (sequence.weight == 0 || is_by_characters(words)) return;
     const std::size_t part = part_by_words(words);
     for (std::size_t t = 0; t < words.size(); ++t) {
-      const std::uint32_t label = corpus.gold[corpus.sequence_starts[i] + t];
+      const std::uint32_t label = sequence.shard.gold[sequence.tokens.begin + t];
       if (label == CorpusData::unknown_label || words.columns().count(t) == 0) continue;
       counts.add(folded(words.columns().at(t, 0)), corpus.labels[label], part);
     }
-  }
+  });
 }
 
 PreparedCorpus::PreparedCorpus(const Corpus& corpus, bool is_shard) : given_(corpus) {
-  const CorpusData& data = corpus.data();
+  const CorpusData& data = corpus.streamable_data();
   if (!learns(data)) return;
   Resources resources = data.features.resources();
   std::shared_ptr<const LabelCounts> counts = std::exchange(resources.label_counts, nullptr);
@@ -227,19 +253,21 @@ PreparedCorpus::PreparedCorpus(const Corpus& corpus, bool is_shard) : given_(cor
   const Lexicon* lexicon = resources.lexicon.get();
   const HiddenNames hidden =
       lexicon != nullptr ? hidden_names(data, *lexicon, lexicon_warning_) : HiddenNames();
-  CorpusData& copy = copy_.emplace().data();
+  CorpusData& copy = take_vocabulary(data, copy_.emplace());
+  const std::optional<LabelStates> states = add_end_states(copy.labels, resources.hides_ends);
   Sequence marked;
   copy_with_attributes(
-      data, copy, resources, [&](std::size_t i, const Sequence& words, AttributeList& list) {
+      data, copy, resources, states, [&](const WordedSequence& sequence, AttributeList& list) {
         const auto is_hidden = [&](std::size_t entry) {
           const auto found = hidden.find(entry);
-          return found != hidden.end() && found->second == part_by_place(data, i);
+          return found != hidden.end() && found->second == sequence.part_by_place;
         };
+        const Sequence& words = sequence.words;
         extract_attributes(by_part[part_by_words(words)],
                            lexicon != nullptr ? lexicon->mark(words, marked, is_hidden) : words,
                            list, Stage::learnt);
       });
-  resources.hides_ends = hide_ends(copy, resources.hides_ends);
+  resources.hides_ends = states.has_value();
   copy.features = data.features.with_resources(std::move(resources));
 }
 
@@ -249,8 +277,9 @@ std::optional<Corpus> with_learnt_attributes(const Corpus& corpus, const Feature
     return std::nullopt;
   Corpus copy;
   Sequence marked;
-  copy_with_attributes(corpus.data(), copy.data(), resources,
-                       [&](std::size_t /*sequence*/, const Sequence& words, AttributeList& list) {
+  copy_with_attributes(corpus.data(), take_vocabulary(corpus.data(), copy), resources, std::nullopt,
+                       [&](const WordedSequence& sequence, AttributeList& list) {
+                         const Sequence& words = sequence.words;
                          extract_attributes(
                              trained,
                              resources.lexicon ? resources.lexicon->mark(words, marked) : words,

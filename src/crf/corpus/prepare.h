@@ -20,7 +20,7 @@ class PreparedCorpus {
   explicit PreparedCorpus(const Corpus& corpus, bool is_shard = false);
 
   [[nodiscard]] const Corpus& corpus() const { return copy_ ? *copy_ : given_; }
-  [[nodiscard]] const CorpusData& data() const { return corpus().data(); }
+  [[nodiscard]] const CorpusData& data() const { return corpus().streamable_data(); }
   /// Set if the lexicon seems to have been drawn from the corpus.
   [[nodiscard]] const std::optional<std::string>& lexicon_warning() const {
     return lexicon_warning_;

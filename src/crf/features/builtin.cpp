@@ -147,11 +147,9 @@ void add_analyser_rules(TemplateRules& rules) {
     add_window(rules, affix(Transform::prefix, length), 0);
     add_window(rules, affix(Transform::suffix, length), 0);
   }
-  add_conjunction(rules, {{shape, 0}, {lower, 1}});
   add_window(rules, coarse, 1);
   add_window(rules, fine, 0);
   add_conjunction(rules, {{coarse, 0}, {shape, 0}});
-  add_conjunction(rules, {{coarse, 0}, {lower, 1}});
 }
 
 void add_cluster_rules(TemplateRules& rules) {
@@ -162,10 +160,12 @@ void add_cluster_rules(TemplateRules& rules) {
   }
 }
 
-void add_class_rules(TemplateRules& rules) {
+/// An analyser goes without the pairs, which cost it much speed and gain it little.
+void add_class_rules(TemplateRules& rules, bool with_pairs) {
   const NamedView word_class{"class", {.transform = Transform::word_class}};
   for (const int at : {-1, 0, 1, 2}) add_conjunction(rules, {{word_class, at}});
   add_conjunction(rules, {{word_class, 0}, {shape, 0}});
+  if (!with_pairs) return;
   add_conjunction(rules, {{word_class, 0}, {word_class, 1}});
   add_conjunction(rules, {{lower, -1}, {word_class, 0}});
   add_conjunction(rules, {{lower, 0}, {word_class, 1}});
@@ -214,7 +214,7 @@ TemplateRules builtin_rules(const BuiltinVariant& variant) {
     }
   }
   if (variant.clusters) add_cluster_rules(rules);
-  if (variant.classes && !variant.by_characters) add_class_rules(rules);
+  if (variant.classes && !variant.by_characters) add_class_rules(rules, !variant.segmented);
   return rules;
 }
 

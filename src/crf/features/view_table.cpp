@@ -132,17 +132,11 @@ void ViewTable::fill(const TemplateRules& rules, const Sequence& sequence, Range
   }
 }
 
-std::string_view ViewTable::spell(const TemplateRules& rules, std::size_t rule,
-                                  const Sequence& sequence, std::size_t token) {
+std::string_view ViewTable::text(const TemplateRules& rules, std::size_t view,
+                                 const Sequence& sequence, std::ptrdiff_t position) {
   starts_.assign(1, 0);
-  for (std::size_t p = rules.rules[rule].first_piece; p < rules.rules[rule].last_piece; ++p) {
-    const Piece& piece = rules.pieces[p];
-    append({}, {&rules.literals[piece.literal_begin], piece.literal_size}, false);
-    if (piece.view == Piece::no_view) break;
-    append_at(rules, rules.views[piece.view], sequence,
-              static_cast<std::ptrdiff_t>(token) + piece.offset,
-              rules.syntax == FeatureTemplate::Syntax::builtin);
-  }
+  append_at(rules, rules.views[view], sequence, position,
+            rules.syntax == FeatureTemplate::Syntax::builtin);
   return {bytes_.data(), starts_.back()};
 }
 

@@ -38,9 +38,9 @@ class ViewTable {
   [[nodiscard]] Texts texts() const { return {bytes_.data(), starts_.data(), origins_.data()}; }
   [[nodiscard]] std::size_t longest() const { return longest_; }
 
-  /// The name that one rule makes at one token. It replaces the table, and lasts as long.
-  [[nodiscard]] std::string_view spell(const TemplateRules& rules, std::size_t rule,
-                                       const Sequence& sequence, std::size_t token);
+  /// One view at one position. It replaces the table, and lasts as long.
+  [[nodiscard]] std::string_view text(const TemplateRules& rules, std::size_t view,
+                                      const Sequence& sequence, std::ptrdiff_t position);
 
  private:
   void append_at(const TemplateRules& rules, const View& view, const Sequence& sequence,

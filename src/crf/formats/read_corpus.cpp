@@ -14,7 +14,7 @@ namespace {
 /// Files with different columns would give one feature several meanings.
 void check_same_columns(const Corpus& corpus, const Sequence& sequence) {
   const std::size_t found = sequence.columns().count(0);
-  const std::size_t earlier = corpus.data().columns;
+  const std::size_t earlier = corpus.streamable_data().columns;
   if (found == 0 || earlier == 0 || found == earlier) return;
   throw InputError(
       {sequence.file(), sequence.line()},

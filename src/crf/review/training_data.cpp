@@ -21,14 +21,16 @@ std::string look_of(std::string_view label) {
 class LabelReview {
  public:
   explicit LabelReview(const CorpusData& corpus) : corpus_(corpus), counts_(corpus.labels.size()) {
-    for (std::size_t token = 0; token < corpus.gold.size(); ++token) {
-      for (const std::uint32_t label : corpus.labels_of(token)) ++counts_[label];
-    }
+    corpus.for_each_shard([&](const EncodedTokens& shard) {
+      for (std::size_t token = 0; token < shard.gold.size(); ++token) {
+        for (const std::uint32_t label : shard.labels_of(token)) ++counts_[label];
+      }
+    });
   }
 
   void check_column(std::vector<Warning>& found) const {
     const std::size_t labels = counts_.size();
-    const std::size_t tokens = corpus_.gold.size();
+    const std::size_t tokens = corpus_.disk.tokens + corpus_.gold.size();
     constexpr std::size_t many = 15;
     const bool mostly_distinct =
         labels >= many && 5 * labels > 2 * tokens &&
@@ -88,7 +90,7 @@ class LabelReview {
 }  // namespace
 
 std::vector<Warning> review(const Corpus& corpus) {
-  const CorpusData& data = corpus.data();
+  const CorpusData& data = corpus.streamable_data();
   const LabelReview labels(data);
   std::vector<Warning> found;
   labels.check_column(found);

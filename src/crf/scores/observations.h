@@ -37,7 +37,7 @@ struct Observations {
   }
 };
 
-[[nodiscard]] inline Observations observe(const CorpusData& corpus, std::size_t sequence) {
+[[nodiscard]] inline Observations observe(const EncodedTokens& corpus, std::size_t sequence) {
   const Range tokens = corpus.tokens_of(sequence);
   return {std::span(corpus.token_starts).subspan(tokens.begin, tokens.size() + 1),
           corpus.occurrences, corpus.values, &corpus.allowed, tokens.begin};

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <array>
 #include <cstdint>
 #include <span>
 #include <string>
@@ -35,5 +36,35 @@ class FieldWriter {
 /// Appends the fields of the first entry of the word at `place` that has this label, if any has.
 bool append_fields(std::string_view store, std::size_t place, std::string_view label,
                    std::string& out);
+
+/// What one store gave for a word and a label, in a few cache lines.
+class alignas(64) RecentEntry {
+ public:
+  /// Returns false if it holds something else.
+  bool append(std::uint64_t store, std::string_view word, std::string_view label,
+              std::string& out) const {
+    const std::string_view text(text_.data(), ends_[2]);
+    if (store != store_ || text.substr(0, ends_[0]) != word ||
+        text.substr(ends_[0], ends_[1] - ends_[0]) != label)
+      return false;
+    out += text.substr(ends_[1]);
+    return true;
+  }
+
+  void keep(std::uint64_t store, std::string_view word, std::string_view label,
+            std::string_view fields) {
+    if (word.size() + label.size() + fields.size() > text_.size()) return;
+    store_ = store;
+    std::size_t end = 0;
+    for (std::size_t i = 0; const std::string_view part : {word, label, fields})
+      ends_.at(i++) = end += part.copy(text_.data() + end, part.size());
+  }
+
+ private:
+  std::uint64_t store_ = 0;
+  /// Where each of the three ends.
+  std::array<std::uint8_t, 3> ends_ = {};
+  std::array<char, 245> text_ = {};
+};
 
 }  // namespace suitei::crf

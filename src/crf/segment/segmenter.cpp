@@ -2,7 +2,9 @@
 
 #include <algorithm>
 #include <array>
+#include <atomic>
 
+#include "base/string_table.h"
 #include "crf/segment/field_store.h"
 #include "crf/text/dictionary_file.h"
 
@@ -57,6 +59,8 @@ Segmenter::Segmenter(const io::Container& container)
       kind_tags_(container.array<std::uint32_t>("segmenter.kind_tags")),
       tags_(container.strings("segmenter.tags")),
       width_(container.count("segmenter.width", 1U << 16U)) {
+  static std::atomic<std::uint64_t> opened = 0;
+  serial_ = ++opened;
   // What a node points to is checked when it is used, which keeps opening quick.
   constexpr std::size_t scripts = Characters::script_count;
   bool has_free_slot = false;
@@ -249,8 +253,16 @@ bool Segmenter::append_fields(std::string_view word, std::string_view label,
       out += entry == forced->entries.end() ? forced->entries.front() : *entry;
     if (!forced->entries.empty()) return true;
   }
-  return width_ > 0 && crf::append_fields({fields_.data(), fields_.size()},
-                                          find_word(word).entries(), label, out);
+  if (width_ == 0) return false;
+  // Finding an entry takes a dozen cache misses, and most words in a text are repeats.
+  thread_local std::vector<RecentEntry> recents(1U << 13U);
+  RecentEntry& recent = recents[(hash_string(word) + label.size()) % recents.size()];
+  const std::size_t start = out.size();
+  if (!recent.append(serial_, word, label, out)) {
+    crf::append_fields({fields_.data(), fields_.size()}, find_word(word).entries(), label, out);
+    recent.keep(serial_, word, label, std::string_view(out).substr(start));
+  }
+  return out.size() > start;
 }
 
 }  // namespace suitei::crf

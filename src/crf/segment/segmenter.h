@@ -65,6 +65,8 @@ class Segmenter final : public Tokenizer {
   std::span<const std::uint32_t> kind_tags_;
   std::vector<std::string> tags_;
   std::size_t width_;
+  /// Tells this dictionary from any other that the process has opened.
+  std::uint64_t serial_ = 0;
 };
 
 }  // namespace suitei::crf

@@ -1,5 +1,6 @@
 #include "crf/tag/attribute_cache.h"
 
+#include <cstring>
 #include <set>
 
 #include "crf/features/builtin.h"
@@ -12,7 +13,7 @@ namespace suitei::crf {
 namespace {
 
 constexpr int farthest_cached_offset = 16;
-constexpr std::size_t cache_bytes = std::size_t{16} << 20U;
+constexpr std::size_t cache_bytes = std::size_t{30} << 20U;
 constexpr std::size_t entry_bytes = 32;
 static_assert(2 * cache_bytes / entry_bytes < 1U << PairTable::bits);
 constexpr std::size_t no_node = SIZE_MAX;
@@ -27,11 +28,14 @@ struct AttributeCache::Node {
   std::size_t right = 0;
   int distance = 0;
   std::size_t level = 0;
+  /// The numbers kept for each entry: an id for each rule, and a place in `texts` for each view.
   std::size_t rules = 0;
 
   StringTable words = {};
   PairTable pairs = {};
-  /// By entry and then by rule.
+  /// Each is a size of four bytes, and then what a view makes of a word.
+  std::string texts = {};
+  /// By entry and then by rule or view.
   std::vector<std::uint32_t> ids = {};
   /// The entry at each position, from `reach_` before the tokens in hand.
   std::vector<std::uint32_t> entries = {};
@@ -91,6 +95,10 @@ bool AttributeCache::place_rules() {
     }
     places_.push_back({node, first, nodes_[node].rules++});
   }
+  for (const View& view : rules_->views) {
+    const std::size_t node = node_for(no_node, view.column, 0);
+    view_places_.push_back({node, 0, nodes_[node].rules++});
+  }
   return true;
 }
 
@@ -107,13 +115,14 @@ bool AttributeCache::serves(const Sequence& sequence) const {
 void AttributeCache::forget_if_full() {
   for (Node& node : nodes_) {
     const std::size_t bytes = (node.words.size() + node.pairs.size()) * entry_bytes +
-                              node.words.index().bytes.size() +
+                              node.words.index().bytes.size() + node.texts.size() +
                               node.ids.size() * sizeof(node.ids[0]);
     node.was_emptied =
         bytes > cache_bytes / nodes_.size() ||
         (node.left != no_node && (nodes_[node.left].was_emptied || nodes_[node.right].was_emptied));
     if (!node.was_emptied) continue;
     node.words = {};
+    node.texts.clear();
     node.pairs.clear();
     node.ids.clear();
   }
@@ -174,14 +183,40 @@ void AttributeCache::number_entries(const Sequence& sequence, Range tokens) {
   }
 }
 
-void AttributeCache::spell(std::size_t rule, const Sequence& sequence, std::size_t token) {
-  const std::string_view name = views_.spell(*rules_, rule, sequence, token);
+std::string_view AttributeCache::view_text(const Piece& piece, const Sequence& sequence,
+                                           Range tokens, std::size_t t) {
+  Node& node = nodes_[view_places_[piece.view].node];
+  std::uint32_t& place = node.ids[node.entries[t + reach_ + piece.offset] * node.rules +
+                                  view_places_[piece.view].index];
+  std::uint32_t size = 0;
+  if (place != not_looked_up) {
+    std::memcpy(&size, &node.texts[place], sizeof size);
+    return {&node.texts[place + sizeof size], size};
+  }
+  const std::string_view text = views_.text(
+      *rules_, piece.view, sequence, static_cast<std::ptrdiff_t>(tokens.begin + t) + piece.offset);
+  if (node.texts.size() + text.size() > cache_bytes) return text;
+  place = node.texts.size();
+  size = text.size();
+  node.texts.append(reinterpret_cast<const char*>(&size), sizeof size).append(text);
+  return text;
+}
+
+void AttributeCache::spell(std::size_t rule, const Sequence& sequence, Range tokens,
+                           std::size_t t) {
+  std::string& bytes = missed_.bytes;
+  const std::size_t begin = bytes.size();
+  for (std::size_t p = rules_->rules[rule].first_piece; p < rules_->rules[rule].last_piece; ++p) {
+    const Piece& piece = rules_->pieces[p];
+    bytes.append(&rules_->literals[piece.literal_begin], piece.literal_size);
+    if (piece.view != Piece::no_view) bytes += view_text(piece, sequence, tokens, t);
+  }
+  const std::string_view name = std::string_view(bytes).substr(begin);
   if (name.size() > UINT32_MAX) throw InputError("an attribute's name is longer than 4 GiB");
   AttributeList::Item& item = missed_.items.emplace_back();
-  item.begin = missed_.bytes.size();
+  item.begin = begin;
   item.size = name.size();
   item.hash = hash_string(name);
-  missed_.bytes += name;
   model_->attributes.prefetch(item.hash);
 }
 
@@ -205,7 +240,7 @@ std::span<const std::uint32_t> AttributeCache::find(const Sequence& sequence, Ra
       if (id != not_looked_up) [[likely]] {
         continue;
       }
-      spell(rule, sequence, tokens.begin + t);
+      spell(rule, sequence, tokens, t);
       misses_.emplace_back(t * rules + rule, &id);
     }
   }

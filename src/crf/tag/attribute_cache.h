@@ -51,7 +51,9 @@ class AttributeCache {
   void prefetch_pairs(Node& node);
   void number_pairs(Node& node);
   void number_entries(const Sequence& sequence, Range tokens);
-  void spell(std::size_t rule, const Sequence& sequence, std::size_t token);
+  [[nodiscard]] std::string_view view_text(const Piece& piece, const Sequence& sequence,
+                                           Range tokens, std::size_t t);
+  void spell(std::size_t rule, const Sequence& sequence, Range tokens, std::size_t t);
 
   const ModelData* model_;
   std::shared_ptr<const TemplateRules> builtin_;
@@ -64,6 +66,8 @@ class AttributeCache {
   std::vector<std::vector<std::size_t>> levels_;
   /// By rule; empty if the template cannot be cached.
   std::vector<Place> places_;
+  /// By view: where a word's text is kept.
+  std::vector<Place> view_places_;
 
   std::vector<std::uint32_t> ids_;
   /// For each name in `missed_`: its index in `ids_`, and where it is kept.

@@ -76,8 +76,9 @@ void read_dictionary_file(const fs::path& path, std::string_view encoding,
                           const std::function<void(const DictionaryEntry&)>& add,
                           const std::function<void(const Warning&)>& on_warning) {
   const bool is_csv = is_csv_name(path);
-  io::TextReader reader(path, encoding.empty() && is_csv ? declared_encoding(path.parent_path())
-                                                         : std::string(encoding));
+  const std::string name = ascii_lower(
+      encoding.empty() && is_csv ? declared_encoding(path.parent_path()) : std::string(encoding));
+  io::TextReader reader(path, name);
   // Published dictionaries have a few entries that are cut in the middle of a character.
   reader.leave_checks_to_caller();
   constexpr std::size_t few = 20;
@@ -101,7 +102,8 @@ void read_dictionary_file(const fs::path& path, std::string_view encoding,
   }
   if (broken.empty()) return;
   // A transcoder stops at the first fault, so there the rest of the file would be lost.
-  if (broken.size() > few || whole < 10 * broken.size() || broken.back() >= whole + broken.size()) {
+  const bool is_transcoded = !name.empty() && name != "utf-8" && name != "utf8";
+  if (broken.size() > few || whole < 10 * broken.size() || is_transcoded) {
     throw InputError({reader.name(), broken.front()}, "the text is not in the expected encoding",
                      "name it with --lexicon-encoding, such as EUC-JP or CP932");
   }

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "crf/features/resources.h"
 #include "crf/features/rules.h"
 #include "crf/model/model_data.h"
 #include "crf/text/entity_scheme.h"
@@ -42,6 +43,13 @@ TrainOptions with_default_prior(TrainOptions options, const Vocabulary& vocabula
     return options;
   const double c2 = std::clamp(0.5 * informative_share(vocabulary, census), 0.01, 0.5);
   options.c2 = std::round(100 * c2) / 100;
+  // An analyser is as accurate with a sixth of its weights, which then stay in the cache.
+  if (vocabulary.features.resources().splitter().finds_words() && options.c1 == 0 &&
+      options.estimate == Estimate::map && options.algorithm == Algorithm::lbfgs &&
+      census.size.tokens > small_corpus) {
+    options.c1 = 0.1;
+    options.c2 = 0.03;
+  }
   // With so weak a prior the objective creeps on long after the labels have settled.
   if (options.tolerance == 0 && census.size.tokens > small_corpus) options.tolerance = 1e-2;
   return options;

@@ -32,9 +32,22 @@ std::vector<double> Fit::starting_weights() const {
   return std::vector<double>(space_.features.cells.size());
 }
 
+void allow_streaming(Corpus& corpus, const TrainOptions& options) {
+  if (options.algorithm != Algorithm::lbfgs) {
+    if (options.memory.empty()) return;
+    throw InvalidArgument("memory needs the algorithm lbfgs; the others hold the whole corpus");
+  }
+  const double given =
+      options.memory.empty() ? memory_limit() : parse_bytes("memory", options.memory);
+  // A shard, its prepared copy and its batches leave most of the memory to the features.
+  corpus.data().shard_bytes = std::min(given, memory_limit()) / 16;
+}
+
 TrainResult train(const Corpus& corpus, const TrainOptions& options) {
+  // Refuses a corpus that is partly on disk.
+  if (options.algorithm != Algorithm::lbfgs) static_cast<void>(corpus.data());
   const PreparedCorpus prepared(corpus);
-  const Fit fit(prepared.data(), take_census(prepared.data()), options);
+  const Fit fit(prepared.data(), take_census(prepared.data(), options.threads), options);
   Task task = fit.start();
   Solution found = trainer_of(options.algorithm).solve(task, prepared.data());
   TrainResult result = build_result(fit, task.monitor, std::move(found));

@@ -203,6 +203,25 @@ TEST(Train, AStochasticStartEndsAtTheSameMinimum) {
   }
 }
 
+TEST(Train, AStreamedCorpusGivesTheSameFit) {
+  for (const bool is_plain : {true, false}) {
+    const test::CorpusShape shape{.sequences = 150, .valued = !is_plain, .partial = !is_plain};
+    const std::vector<Sequence> sequences = test::random_sequences(shape);
+    TrainOptions options = with([](auto& o) { o.memory = "30kB", o.threads = 2; });
+    Corpus streamed = test::ready_made_corpus();
+    allow_streaming(streamed, options);
+    streamed.add(sequences);
+    ASSERT_GT(streamed.streamable_data().shards(), 3);
+    const Corpus whole = test::ready_made_corpus(sequences);
+    EXPECT_EQ(streamed.tokens(), whole.tokens());
+    const TrainResult found = train(streamed, options);
+    const TrainResult expected = train(whole, options);
+    EXPECT_EQ(found.features, expected.features);
+    EXPECT_NEAR(found.objective / expected.objective, 1, 1e-8);
+    EXPECT_THROW(static_cast<void>(streamed.subset({})), MemoryError);
+  }
+}
+
 TEST(Train, ResumesFromACheckpoint) {
   const test::ScratchDirectory scratch;
   const Corpus corpus = random_corpus({.labels = 6, .sequences = 80, .longest = 8});

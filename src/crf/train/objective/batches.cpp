@@ -12,7 +12,7 @@ namespace {
 
 class BatchBuilder {
  public:
-  BatchBuilder(const CorpusData& corpus, const FeatureSpace& space, std::size_t lanes)
+  BatchBuilder(const EncodedTokens& corpus, const FeatureSpace& space, std::size_t lanes)
       : corpus_(corpus),
         space_(space),
         rows_(space.rows()),
@@ -51,7 +51,7 @@ class BatchBuilder {
   [[nodiscard]] bool is_partial(const WeightedSequence& item) const {
     const auto gold =
         std::span(corpus_.gold).subspan(corpus_.sequence_starts[item.sequence], length(item));
-    return std::ranges::find(gold, CorpusData::unknown_label) != gold.end();
+    return std::ranges::find(gold, EncodedTokens::unknown_label) != gold.end();
   }
   [[nodiscard]] Range states_of(std::size_t attribute) const {
     return edges_.empty() ? rows_.row(attribute) : state_features(rows_, attribute);
@@ -226,7 +226,7 @@ class BatchBuilder {
   void add_labels(std::size_t token, std::uint32_t slot) {
     const Labels labels = corpus_.labels_of(token);
     out_.gold.push_back(labels.empty() ? 0 : labels.front());
-    if (corpus_.gold[token] != CorpusData::unknown_label) return;
+    if (corpus_.gold[token] != EncodedTokens::unknown_label) return;
     if (labels.empty()) out_.candidates.push_back({slot, Batches::Candidate::any});
     for (const std::uint32_t label : labels) out_.candidates.push_back({slot, label});
   }
@@ -268,7 +268,7 @@ class BatchBuilder {
     }
   }
 
-  const CorpusData& corpus_;
+  const EncodedTokens& corpus_;
   const FeatureSpace& space_;
   FeatureRows rows_;
   std::size_t lanes_;
@@ -281,7 +281,7 @@ class BatchBuilder {
 
 }  // namespace
 
-Batches make_batches(const CorpusData& corpus, const FeatureSpace& space,
+Batches make_batches(const EncodedTokens& corpus, const FeatureSpace& space,
                      std::span<const WeightedSequence> sequences, std::size_t lanes) {
   return BatchBuilder(corpus, space, lanes).build(sequences);
 }

@@ -29,6 +29,7 @@ struct SplitValues {
     low.resize(high.size());
     low.back() = static_cast<float>(value - high.back());
   }
+  void each_part(auto visit) { visit(high, low); }
 };
 
 /// One thread's sequences, in batches of like length with the slots of a lattice::Batch.
@@ -115,13 +116,19 @@ struct Batches {
   std::size_t most_width = 0;
   /// The largest sum of |value| at one token.
   double largest_reach = 0;
+
+  void each_part(auto visit) {
+    visit(labels, stride, local_size, runs, batches, widths, weights, gold, dense_groups,
+          dense_rows, dense_values, pages, single_weights, single_cells, single_values, candidates,
+          matrices, matrix_of, edge_runs, edge_cells, most_slots, most_width, largest_reach);
+  }
 };
 
 /// With more labels, a matrix for each step costs more than the general lattice's sparse changes.
 inline constexpr std::size_t most_labels_with_edges = 32;
 
 /// The sequences must allow every label at every token.
-[[nodiscard]] Batches make_batches(const CorpusData& corpus, const FeatureSpace& space,
+[[nodiscard]] Batches make_batches(const EncodedTokens& corpus, const FeatureSpace& space,
                                    std::span<const WeightedSequence> sequences, std::size_t lanes);
 
 }  // namespace suitei::crf

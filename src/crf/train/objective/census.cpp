@@ -45,7 +45,7 @@ void sort_by_small_key(AlignedVector<T>& items, std::size_t keys, Key key) {
   items.swap(sorted);
 }
 
-AlignedVector<Sighting> sightings_by_cell(const CorpusData& corpus) {
+AlignedVector<Sighting> sightings_by_cell(const EncodedTokens& corpus, std::size_t labels) {
   AlignedVector<Sighting> sightings;
   sightings.reserve(2 * corpus.gold.size());
   for (std::size_t s = 0; s < corpus.sequences(); ++s) {
@@ -61,22 +61,22 @@ AlignedVector<Sighting> sightings_by_cell(const CorpusData& corpus) {
       }
     }
   }
-  const std::size_t keys = corpus.labels.size() + 1;
+  const std::size_t keys = labels + 1;
   sort_by_small_key(sightings, keys, [](const Sighting& item) { return item.label; });
   sort_by_small_key(sightings, keys, [](const Sighting& item) { return cell_order(item) >> 16U; });
   return sightings;
 }
 
 // Visiting tokens cell by cell, an attribute's latest pairing is the only one that can match.
-AlignedVector<Pairing> count_pairings(const CorpusData& corpus) {
-  const std::size_t plain_row = corpus.attributes.size();
+AlignedVector<Pairing> count_pairings(const Vocabulary& names, const EncodedTokens& corpus) {
+  const std::size_t plain_row = names.attributes.size();
   const bool any_edges = std::ranges::any_of(
-      corpus.pairings, [](std::uint8_t bits) { return (bits & pairs_with_transition) != 0; });
+      names.pairings, [](std::uint8_t bits) { return (bits & pairs_with_transition) != 0; });
   AlignedVector<Pairing> pairings;
   // One more than the index of each row's latest pairing.
   AlignedVector<std::size_t> latest(plain_row + 1);
   std::size_t cell_start = 0;
-  for (const Sighting& seen : sightings_by_cell(corpus)) {
+  for (const Sighting& seen : sightings_by_cell(corpus, names.labels.size())) {
     if (!pairings.empty() && cell_order(pairings.back()) != cell_order(seen)) {
       cell_start = pairings.size();
     }
@@ -90,12 +90,12 @@ AlignedVector<Pairing> count_pairings(const CorpusData& corpus) {
       pairings[latest[row] - 1].value_sum += seen.weight * value;
     };
     const bool is_edge = seen.previous != Pairing::no_previous;
-    if (is_edge && corpus.features.has_transitions()) count(plain_row, 1);
+    if (is_edge && names.features.has_transitions()) count(plain_row, 1);
     if (is_edge && !any_edges) continue;
     const std::uint8_t wanted = is_edge ? pairs_with_transition : pairs_with_label;
     for (auto [i, end] = corpus.occurrences_of(seen.token); i < end; ++i) {
       const std::uint32_t attribute = corpus.occurrences[i];
-      if ((corpus.pairings[attribute] & wanted) != 0) count(attribute, corpus.value(i));
+      if ((names.pairings[attribute] & wanted) != 0) count(attribute, corpus.value(i));
     }
   }
   latest = AlignedVector<std::size_t>();
@@ -105,32 +105,49 @@ AlignedVector<Pairing> count_pairings(const CorpusData& corpus) {
   return pairings;
 }
 
-AlignedVector<Census::Attribute> count_attributes(const CorpusData& corpus) {
-  AlignedVector<Census::Attribute> attributes(corpus.attributes.size(), {.magnitude = 1});
-  // long double has the range to square any value.
-  std::vector<long double> squares(corpus.values.empty() ? 0 : attributes.size());
+void count_tokens(const EncodedTokens& corpus, CorpusSize& size) {
+  size.tokens += corpus.gold.size();
+  for (std::size_t t = 0; t < corpus.gold.size(); ++t) {
+    size.certain_tokens += corpus.labels_of(t).size() == 1 ? 1 : 0;
+    size.labelled_tokens += corpus.labels_of(t).empty() ? 0 : 1;
+  }
+  for (const double weight : corpus.sequence_weights) {
+    if (weight > 0) size.lightest_sequence = std::min(size.lightest_sequence, weight);
+  }
+}
+
+/// Adds a shard to the census. `squares` is empty while every value is 1; long double has the range
+/// to square any.
+void count_attributes(const EncodedTokens& corpus, Census& census,
+                      std::vector<long double>& squares) {
+  if (!corpus.values.empty() && squares.empty()) {
+    for (const Census::Attribute& attribute : census.attributes) squares.push_back(attribute.count);
+  }
   for (std::size_t s = 0; s < corpus.sequences(); ++s) {
     const double weight = corpus.sequence_weights[s];
     for (auto [token, last] = corpus.tokens_of(s); token < last; ++token) {
-      const std::uint64_t place = mix_bits(token + 1);
+      const std::uint64_t place = mix_bits(census.size.tokens + token + 1);
       for (auto [i, end] = corpus.occurrences_of(token); i < end; ++i) {
-        Census::Attribute& attribute = attributes[corpus.occurrences[i]];
+        Census::Attribute& attribute = census.attributes[corpus.occurrences[i]];
         attribute.count += weight;
         if (squares.empty()) {
           attribute.fingerprint += place;
         } else {
-          const long double value = corpus.values[i];
-          attribute.fingerprint += mix_bits(place ^ std::bit_cast<std::uint64_t>(corpus.values[i]));
+          const long double value = corpus.value(i);
+          attribute.fingerprint += mix_bits(place ^ std::bit_cast<std::uint64_t>(corpus.value(i)));
           squares[corpus.occurrences[i]] += weight * value * value;
         }
       }
     }
   }
+  count_tokens(corpus, census.size);
+}
+
+void set_magnitudes(std::span<Census::Attribute> attributes, std::span<const long double> squares) {
   for (std::size_t a = 0; a < squares.size(); ++a) {
     const double count = attributes[a].count;
     attributes[a].magnitude = count > 0 ? static_cast<double>(std::sqrt(squares[a] / count)) : 1;
   }
-  return attributes;
 }
 
 void add_attribute_counts(Census::Attribute& sum, const Census::Attribute& part) {
@@ -169,18 +186,23 @@ std::vector<std::uint16_t> add_labels(Vocabulary& vocabulary, const StringTable&
 
 }  // namespace
 
-Census take_census(const CorpusData& corpus) {
+Census take_census(const CorpusData& corpus, int threads) {
   Census census;
-  census.pairings = count_pairings(corpus);
-  census.attributes = count_attributes(corpus);
-  census.size.tokens = corpus.gold.size();
-  for (std::size_t t = 0; t < census.size.tokens; ++t) {
-    census.size.certain_tokens += corpus.labels_of(t).size() == 1 ? 1 : 0;
-    census.size.labelled_tokens += corpus.labels_of(t).empty() ? 0 : 1;
-  }
-  for (const double weight : corpus.sequence_weights) {
-    if (weight > 0) census.size.lightest_sequence = std::min(census.size.lightest_sequence, weight);
-  }
+  census.attributes.resize(corpus.attributes.size(), {.magnitude = 1});
+  std::vector<long double> squares;
+  Team team(corpus.occurrences.size() > 100'000 ? std::min(resolve_threads(threads), 2) : 1);
+  corpus.for_each_shard([&](const EncodedTokens& shard) {
+    team.for_each(2, [&](std::size_t job, int /*member*/) {
+      if (job == 1) return count_attributes(shard, census, squares);
+      AlignedVector<Pairing> pairings = count_pairings(corpus, shard);
+      const std::size_t earlier = census.pairings.size();
+      if (earlier == 0) return census.pairings.swap(pairings);
+      census.pairings.reserve(earlier + pairings.size());
+      census.pairings.insert(census.pairings.end(), pairings.begin(), pairings.end());
+      merge_pairings(census.pairings, earlier);
+    });
+  });
+  set_magnitudes(census.attributes, squares);
   return census;
 }
 

@@ -51,7 +51,7 @@ struct Census {
   CorpusSize size;
 };
 
-[[nodiscard]] Census take_census(const CorpusData& corpus);
+[[nodiscard]] Census take_census(const CorpusData& corpus, int threads = 1);
 
 /// Adds `other` to `census`, and its names to `vocabulary`. Existing ids keep their meaning.
 void merge_census(Vocabulary& vocabulary, Census& census, const Vocabulary& other_vocabulary,

@@ -10,7 +10,7 @@ namespace suitei::crf {
 /// float64, and takes whatever the batched kernel cannot. One instance serves one thread.
 struct LabelledLattice {
   /// `rows` has a row for each of the corpus's attributes, by its id. Both must outlive this.
-  LabelledLattice(const CorpusData& data, const FeatureRows& rows)
+  LabelledLattice(const EncodedTokens& data, const FeatureRows& rows)
       : corpus(data), potentials(rows, has_edge_attributes(rows)) {}
 
   /// One for each feature; they must stay alive until the next call.
@@ -41,7 +41,7 @@ struct LabelledLattice {
     return weight * all_paths.loss(gold_paths);
   }
 
-  const CorpusData& corpus;
+  const EncodedTokens& corpus;
   Potentials potentials;
   /// By token; empty where the label is unknown.
   std::vector<Labels> labels;

@@ -4,36 +4,45 @@
 #include <numeric>
 #include <optional>
 #include <tuple>
+#include <utility>
 
 #include "base/random.h"
 #include "crf/train/objective/batch_kernel.h"
 #include "crf/train/objective/batches.h"
 #include "crf/train/objective/labelled_lattice.h"
 #include "crf/train/objective/work_split.h"
+#include "io/bytes/spool.h"
 
 namespace suitei::crf {
+
+/// By member: its sequences, and where their batches are in the spool.
+struct Shard::Round {
+  std::vector<Share> shares;
+  std::vector<std::uint64_t> places;
+};
 
 /// One thread's sequences and memory.
 class Shard::Part {
  public:
-  Part(const CorpusData& corpus, const FeatureSpace& space, Share share, std::size_t lanes)
-      : corpus_(corpus),
-        rows_(space.rows()),
-        share_(std::move(share)),
-        batches_(share_.batched.empty() ? Batches{}
-                                        : make_batches(corpus, space, share_.batched, lanes)) {}
+  /// Returns the room for the share's batches.
+  Batches& take(const Share& share) {
+    share_ = &share;
+    memories_ = {};
+    exact_.reset();
+    return batches_;
+  }
 
   template <class Real>
   void run_batches(std::span<const Real> x, bool with_gradient) {
     record(0);
-    if (share_.batched.empty()) return;
+    if (share_->batched.empty()) return;
     record(run_kernel(batches_, load(x), with_gradient));
   }
 
-  /// Leaves the moves where the gradient would be.
-  void descend(std::span<const float> x, const Sweep& sweep) {
+  /// Leaves the moves where the gradient would be, and their end in `moved` unless that is empty.
+  void descend(std::span<const float> x, const Sweep& sweep, std::span<float> moved) {
     record(0);
-    if (share_.batched.empty()) return;
+    if (share_->batched.empty()) return;
     KernelMemory<float>& memory = load(x);
     memory.gradient.assign(memory.weights.size(), 0);
     for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -sweep.rates[j]; });
@@ -43,6 +52,8 @@ class Shard::Part {
     record(run_descent(batches_, memory, order));
     for_each_variable(
         [&](std::size_t j, std::size_t i) { memory.gradient[i] = memory.weights[i] - x[j]; });
+    if (!moved.empty())
+      for_each_variable([&](std::size_t j, std::size_t i) { moved[j] = memory.weights[i]; });
     // Cells that are no feature must stay 0, which a score that overflowed would spoil.
     if (out_of_range_) std::ranges::fill(memory.weights, 0);
   }
@@ -62,22 +73,22 @@ class Shard::Part {
   }
 
   [[nodiscard]] bool out_of_range() const { return out_of_range_; }
-  [[nodiscard]] bool has_general() const { return !share_.general.empty(); }
-  [[nodiscard]] bool needs_exact() const { return out_of_range_ || has_general(); }
+  [[nodiscard]] bool needs_exact() const { return out_of_range_ || !share_->general.empty(); }
   [[nodiscard]] double loss() const { return loss_; }
   [[nodiscard]] std::span<const double> exact_gradient() const { return exact_gradient_; }
 
-  void run_exact(std::span<const double> weights) {
+  void run_exact(const EncodedTokens& corpus, const FeatureRows& rows,
+                 std::span<const double> weights) {
     loss_ = 0;
     exact_gradient_.assign(needs_exact() ? weights.size() : 0, 0);
     if (!needs_exact()) return;
-    if (!exact_) exact_.emplace(corpus_, rows_);
+    if (!exact_) exact_.emplace(corpus, rows);
     exact_->set_weights(weights);
-    for (const auto* sequences : {&share_.general, &share_.repeats}) {
+    for (const auto* sequences : {&share_->general, &share_->repeats}) {
       for (const std::size_t sequence : *sequences) loss_ += exact_->add(sequence, exact_gradient_);
       if (!out_of_range_) return;
     }
-    for (const WeightedSequence& item : share_.batched) {
+    for (const WeightedSequence& item : share_->batched) {
       loss_ += exact_->add(item.sequence, exact_gradient_);
     }
   }
@@ -107,9 +118,7 @@ class Shard::Part {
     loss_ = loss.value_or(0);
   }
 
-  const CorpusData& corpus_;
-  FeatureRows rows_;
-  Share share_;
+  const Share* share_ = nullptr;
   Batches batches_;
   std::tuple<KernelMemory<float>, KernelMemory<double>> memories_;
   std::optional<LabelledLattice> exact_;
@@ -119,23 +128,38 @@ class Shard::Part {
 };
 
 Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
-    : space_(space), team_(team), parts_(team.size()) {
+    : corpus_(corpus), space_(space), team_(team), parts_(team.size()) {
+  if (corpus.is_streamed()) spool_ = std::make_unique<io::Spool>();
   const std::size_t lanes = lattice::batch_lanes(space.rows().labels);
-  std::vector<Share> shares = split_work(corpus, space.rows(), team);
-  team.run([&](int member) {
-    parts_[member] = std::make_unique<Part>(corpus, space, std::move(shares[member]), lanes);
+  corpus.for_each_shard([&](const EncodedTokens& tokens) {
+    Round& round = rounds_.emplace_back(
+        Round{split_work(tokens, space.rows(), team), std::vector<std::uint64_t>(team.size())});
+    team.run([&](int member) {
+      const Share& share = round.shares[member];
+      parts_[member] = std::make_unique<Part>();
+      Batches& batches = parts_[member]->take(share);
+      if (!share.batched.empty()) batches = make_batches(tokens, space, share.batched, lanes);
+      if (spool_) round.places[member] = spool_->write(batches);
+    });
   });
 }
 
 Shard::~Shard() = default;
 
+void Shard::enter(std::size_t round, int member) {
+  if (!spool_) return;
+  spool_->read(rounds_[round].places[member], parts_[member]->take(rounds_[round].shares[member]));
+}
+
 template <class Real>
-double Shard::add_up(std::span<Real> gradient) {
+double Shard::add_up(std::span<Real> gradient, bool is_first) {
   team_.run([&](int member) {
     const Range variables = split_range(gradient.size(), team_.size(), member, 64);
-    std::ranges::fill(gradient.subspan(variables.begin, variables.size()), 0);
+    if (is_first) std::ranges::fill(gradient.subspan(variables.begin, variables.size()), 0);
     for (const auto& part : parts_) part->add_batch_gradient(variables, gradient);
   });
+  was_out_of_range_ =
+      (was_out_of_range_ && !is_first) || std::ranges::any_of(parts_, &Part::out_of_range);
   double loss = 0;
   for (const auto& part : parts_) loss += part->loss();
   return loss;
@@ -143,20 +167,46 @@ double Shard::add_up(std::span<Real> gradient) {
 
 template <class Real>
 double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
-  team_.run([&](int member) { parts_[member]->run_batches(x, !gradient.empty()); });
-  const double loss = add_up(gradient);
-  return std::ranges::any_of(parts_, &Part::needs_exact) ? loss + add_exact(x, gradient) : loss;
+  double loss = 0;
+  for (std::size_t round = 0; round < rounds_.size(); ++round) {
+    team_.run([&](int member) {
+      enter(round, member);
+      parts_[member]->run_batches(x, !gradient.empty());
+    });
+    loss += add_up(gradient, round == 0);
+    if (std::ranges::any_of(parts_, &Part::needs_exact)) loss += add_exact(round, x, gradient);
+  }
+  return loss;
 }
 
 std::optional<double> Shard::descend(std::span<const float> x, const Sweep& sweep,
                                      std::span<float> change) {
-  if (std::ranges::any_of(parts_, &Part::has_general)) return std::nullopt;
-  team_.run([&](int member) { parts_[member]->descend(x, sweep); });
-  return was_out_of_range() ? std::nullopt : std::optional(add_up(change));
+  for (const Round& round : rounds_) {
+    if (!std::ranges::all_of(round.shares,
+                             [](const Share& share) { return share.general.empty(); }))
+      return std::nullopt;
+  }
+  std::vector<std::size_t> order(rounds_.size());
+  std::iota(order.begin(), order.end(), 0);
+  Random(sweep.seed).shuffle(std::span(order));
+  // Each thread carries its own point from round to round.
+  std::vector<AlignedVector<float>> points(team_.size());
+  double loss = 0;
+  for (const std::size_t round : order) {
+    team_.run([&](int member) {
+      enter(round, member);
+      AlignedVector<float>& point = points[member];
+      if (spool_ && point.empty()) point.assign(x.begin(), x.end());
+      parts_[member]->descend(spool_ ? point : x, sweep, point);
+    });
+    loss += add_up(change, round == order.front());
+    if (was_out_of_range_) return std::nullopt;
+  }
+  return loss;
 }
 
 template <class Real>
-double Shard::add_exact(std::span<const Real> x, std::span<Real> gradient) {
+double Shard::add_exact(std::size_t round, std::span<const Real> x, std::span<Real> gradient) {
   const auto for_each_feature = [&](auto visit) {
     constexpr std::size_t rows_at_once = 64;
     const std::size_t rows = space_.all_rows().end;
@@ -169,7 +219,9 @@ double Shard::add_exact(std::span<const Real> x, std::span<Real> gradient) {
   for_each_feature([&](std::size_t row, std::size_t k, std::size_t variable) {
     weights_[k] = x[variable] / space_.gain(row);
   });
-  team_.run([&](int member) { parts_[member]->run_exact(weights_); });
+  EncodedTokens room;
+  const EncodedTokens& tokens = corpus_.shard(round, room);
+  team_.run([&](int member) { parts_[member]->run_exact(tokens, space_.rows(), weights_); });
   // Twins have equal derivatives, so the leader's stands for all: k * (1 / (k * unit)).
   for_each_feature([&](std::size_t row, std::size_t k, std::size_t variable) {
     if (space_.leader[row] != row || gradient.empty()) return;
@@ -190,9 +242,8 @@ double Shard::evaluate(std::span<const double> x, std::span<double> gradient) {
   return evaluate_as(x, gradient);
 }
 
-bool Shard::was_out_of_range() const { return std::ranges::any_of(parts_, &Part::out_of_range); }
-
 int useful_threads(int threads, const CorpusData& corpus) {
+  if (corpus.is_streamed()) return threads;
   constexpr std::size_t work_per_thread = 100'000;
   const std::size_t labels = corpus.labels.size();
   const std::size_t work = corpus.gold.size() * labels * labels + 8 * corpus.occurrences.size();

@@ -37,7 +37,8 @@ class Likelihood {
 };
 
 /// The likelihood of a corpus on one machine. Each member of the team has a fixed share of the
-/// sequences, and sums are taken in a fixed order, so results do not depend on timing.
+/// sequences, and sums are taken in a fixed order, so results do not depend on timing. A streamed
+/// corpus takes a round for each of its parts, whose batches are kept on disk.
 class Shard final : public Likelihood {
  public:
   /// All three must outlive the shard.
@@ -46,23 +47,29 @@ class Shard final : public Likelihood {
 
   double evaluate(std::span<const float> x, std::span<float> gradient) override;
   double evaluate(std::span<const double> x, std::span<double> gradient) override;
-  [[nodiscard]] bool was_out_of_range() const override;
+  [[nodiscard]] bool was_out_of_range() const override { return was_out_of_range_; }
   std::optional<double> descend(std::span<const float> x, const Sweep& sweep,
                                 std::span<float> change) override;
 
  private:
   class Part;
+  struct Round;
 
   template <class Real>
   double evaluate_as(std::span<const Real> x, std::span<Real> gradient);
+  void enter(std::size_t round, int member);
   template <class Real>
-  double add_up(std::span<Real> gradient);
+  double add_up(std::span<Real> gradient, bool is_first);
   template <class Real>
-  double add_exact(std::span<const Real> x, std::span<Real> gradient);
+  double add_exact(std::size_t round, std::span<const Real> x, std::span<Real> gradient);
 
+  const CorpusData& corpus_;
   const FeatureSpace& space_;
   Team& team_;
   std::vector<std::unique_ptr<Part>> parts_;
+  std::vector<Round> rounds_;
+  std::unique_ptr<io::Spool> spool_;
+  bool was_out_of_range_ = false;
   /// By feature, for the general lattice.
   std::vector<double> weights_;
 };

@@ -13,7 +13,7 @@ namespace {
 
 /// A sequence's entries in each of the corpus's arrays.
 struct SequenceView {
-  SequenceView(const CorpusData& corpus, std::size_t sequence) {
+  SequenceView(const EncodedTokens& corpus, std::size_t sequence) {
     const Range tokens = corpus.tokens_of(sequence);
     gold = std::span(corpus.gold).subspan(tokens.begin, tokens.size());
     starts = std::span(corpus.token_starts).subspan(tokens.begin, tokens.size() + 1);
@@ -34,7 +34,7 @@ struct SequenceView {
       return mine - starts.front() == theirs - other.starts.front();
     };
     // Unknown labels may stand for different candidates.
-    return std::ranges::count(gold, CorpusData::unknown_label) == 0 &&
+    return std::ranges::count(gold, EncodedTokens::unknown_label) == 0 &&
            std::ranges::equal(gold, other.gold) &&
            std::ranges::equal(attributes, other.attributes) &&
            std::ranges::equal(values, other.values) &&
@@ -47,8 +47,8 @@ struct SequenceView {
   std::span<const double> values;
 };
 
-bool suits_kernel(const CorpusData& corpus, const std::vector<bool>& has_edges, std::size_t labels,
-                  std::size_t sequence) {
+bool suits_kernel(const EncodedTokens& corpus, const std::vector<bool>& has_edges,
+                  std::size_t labels, std::size_t sequence) {
   const Range tokens = corpus.tokens_of(sequence);
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
     if (!corpus.allowed[t].empty()) return false;
@@ -75,7 +75,7 @@ std::vector<bool> attributes_with_edges(const FeatureRows& rows) {
 }
 
 /// The member for each of `sequences`, in runs of about equal numbers of tokens.
-void assign_members(const CorpusData& corpus, std::span<const std::size_t> sequences,
+void assign_members(const EncodedTokens& corpus, std::span<const std::size_t> sequences,
                     std::size_t members, std::span<std::size_t> member_of) {
   std::size_t total = 0;
   for (const std::size_t sequence : sequences) total += corpus.tokens_of(sequence).size();
@@ -89,7 +89,7 @@ void assign_members(const CorpusData& corpus, std::span<const std::size_t> seque
 
 }  // namespace
 
-std::vector<Share> split_work(const CorpusData& corpus, const FeatureRows& rows, Team& team) {
+std::vector<Share> split_work(const EncodedTokens& corpus, const FeatureRows& rows, Team& team) {
   const std::vector<bool> has_edges = attributes_with_edges(rows);
   // 0 marks a sequence for the general lattice.
   std::vector<std::uint64_t> hashes(corpus.sequences());

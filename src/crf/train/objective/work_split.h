@@ -19,7 +19,7 @@ struct Share {
 };
 
 /// Gives each member of the team a run of neighbouring sequences with about equal work.
-[[nodiscard]] std::vector<Share> split_work(const CorpusData& corpus, const FeatureRows& rows,
+[[nodiscard]] std::vector<Share> split_work(const EncodedTokens& corpus, const FeatureRows& rows,
                                             Team& team);
 
 }  // namespace suitei::crf
