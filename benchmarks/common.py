@@ -50,22 +50,31 @@ def suitei(*arguments: object, repeats: int = 1, **options: Any) -> Run:
 
 
 def workload(name: str, split: str = "train") -> Path:
-    """A workload's CRFsuite attribute file, written on first use."""
+    """A workload's CRFsuite attribute file, written on first use; NAME-3000 is its start."""
     if not SHARED.exists():
         sys.exit(f"{SHARED} is absent; set SUITEI_SHARED to the folder of public data")
     path = CACHE / f"{name}.{split}"
-    if not path.exists():
+    if name.endswith("-3000"):
+        sequences = workload(name.removesuffix("-3000")).read_bytes().split(b"\n\n")
+        path.write_bytes(b"\n\n".join(sequences[:3000]) + b"\n\n")
+    elif not path.exists():
         run(sys.executable, SHARED / "workloads/make_attributes.py", CACHE, name)
     return path
 
 
 def write_corpus(
-    path: Path, tokens: int, *, labels: int = 20, length: int = 24, seed: int = 0
+    path: Path,
+    tokens: int,
+    *,
+    labels: int = 20,
+    length: int = 24,
+    seed: int = 0,
+    ranks: int = 10**12,
 ) -> Path:
     """Writes distinct sequences as word and label columns.
 
-    Labels follow a Markov chain. Words follow Zipf's law with no last word, so the vocabulary keeps
-    growing, and most words can take several labels.
+    Labels follow a Markov chain. Words follow Zipf's law, by default with no last word, so the
+    vocabulary keeps growing. Most words can take several labels.
     """
     rng = random.Random(seed)
     label = 0
@@ -75,7 +84,7 @@ def write_corpus(
             for _ in range(size):
                 label = (3 * label + int(rng.expovariate(0.3))) % labels
                 group = (label + int(rng.expovariate(2.0))) % labels
-                rank = min(int(rng.paretovariate(0.35)), 10**12)
+                rank = int(rng.paretovariate(0.35)) % ranks
                 out.write(f"w{rank:x}g{group}\tL{label}\n")
             out.write("\n")
             tokens -= size

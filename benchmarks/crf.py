@@ -1,198 +1,187 @@
-"""Trains and tags with suitei beside python-crfsuite, and prints the ratios.
+"""Trains and tags beside python-crfsuite and another build of suitei, and prints the ratios.
 
-The peer needs about half an hour for all four workloads. Run it on an otherwise idle machine.
+The peer needs twenty minutes for all the workloads. Run it on an otherwise idle machine.
 """
 
 import argparse
 import bisect
+import functools
 import gzip
 import json
 import random
 import statistics
 import sys
 from collections import defaultdict
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from common import CACHE, SHARED, Run, machine, print_table, run, suitei, workload
+from common import CACHE, ROOT, SHARED, Run, machine, print_table, run, suitei, workload
 
-# The peak of CRFsuite 0.12.2's own program, which is less than python-crfsuite's.
-CRFSUITE_PEAK_MB = {"recipes": 58, "chunk": 202, "pos-en": 182, "pos-ja": 192}
-CRFPP_CHUNK_OBJECTIVE = 11376.93
+# CRFsuite 0.12.2's own program: its peak, which is less than python-crfsuite's, and its objective.
+CRFSUITE = {
+    "recipes": (58, 21650.026),
+    "chunk": (202, 12887.208),
+    "pos-en": (182, 28965.655),
+    "pos-ja": (192, 26023.575),
+}
+SMALL = ["chunk-3000", "pos-en-3000"]
 CHUNK_COLUMNS = SHARED / "data/conll2000/train.txt.gz"
-CHUNK_TEMPLATE = SHARED / "data/templates/crfpp/crfpp-chunking.template"
-MODEL = CACHE / "model.suitei"
-REPEATS = 3
-
-Row = tuple[str, str, str]
-
-
-def run_peer(name: str, parameters: dict[str, float]) -> Any:
-    script = Path(__file__).with_name("crfsuite_peer.py")
-    files = workload(name), workload(name, "test"), CACHE / "model.crfsuite"
-    return run(sys.executable, script, *files, json.dumps(parameters)).json
-
-
-def train(*arguments: object, threads: int = 2, **options: Any) -> Run:
-    fixed = "-o", MODEL, "--json", "--quiet", "--threads", threads
-    return suitei("crf", "train", *arguments, *fixed, **options)
+CHUNK_TEMPLATE = "--template", SHARED / "data/templates/crfpp/crfpp-chunking.template"
+PEER = Path(__file__).with_name("crfsuite_peer.py")
 
 
 @dataclass(frozen=True)
-class Comparison:
+class Build:
+    """A built checkout, perhaps held to a lower instruction set."""
+
     name: str
-    peer: Any
-    two_threads: Run
-    one_thread: Run
-    held_to_avx2: Run
-    accuracy: float
+    root: Path = ROOT
+    simd: str = ""
 
-    def ratio(self, ours: Run) -> float:
-        if ours.json["objective"] > self.peer["objective"] * (1 + 1e-4):
-            sys.exit(f"{self.name}: suitei stopped at {ours.json['objective']}, short of the peer")
-        return float(self.peer["seconds"]) / ours.seconds
+    @property
+    def model(self) -> Path:
+        return CACHE / f"{self.name}.suitei"
 
+    def run(self, *command: object, **options: Any) -> Run:
+        env = {"SUITEI_SIMD": self.simd, "PYTHONPATH": str(self.root / "python")}
+        return run(*command, env=env, **options)
 
-def compare(name: str, peer: Any) -> Comparison:
-    data = workload(name), "--format", "crfsuite"
-    one_thread = train(*data, threads=1)
-    two_threads = held = train(*data, repeats=REPEATS)
-    scores = suitei("crf", "eval", MODEL, workload(name, "test"), "--json", "-q").json
-    if "AVX3" in suitei("--version").stdout:
-        held = train(*data, repeats=REPEATS, env={"SUITEI_SIMD": "avx2"})
-    return Comparison(name, peer, two_threads, one_thread, held, scores["token_accuracy"])
+    def crf(self, *arguments: object, **options: Any) -> Run:
+        program = self.root / "build/release/suitei"
+        return self.run(program, "crf", *arguments, "--threads", 2, **options)
+
+    def train(self, *arguments: object) -> Run:
+        return self.crf("train", *arguments, "-o", self.model, "--json", "--quiet")
 
 
-def describe(each: Comparison) -> list[object]:
-    ours, peer = each.two_threads.json, each.peer
-    lattice_flops = 6 * ours["labels"] ** 2 * ours["tokens"] * ours["iterations"]
-    return [
-        each.name,
-        f"{ours['features']:,} / {peer['features']:,}",
-        f"{ours['objective']:.2f} / {peer['objective']:.2f}",
-        f"{ours['iterations']} / {peer['iterations']}",
-        f"{each.accuracy:.2%} / {peer['accuracy']:.2%}",
-        f"{each.two_threads.seconds:.2f} / {peer['seconds']:.1f}",
-        f"{each.ratio(each.two_threads):.1f}x",
-        f"{each.ratio(each.one_thread):.1f}x",
-        f"{each.two_threads.peak_mb:.0f} / {CRFSUITE_PEAK_MB[each.name]}",
-        f"{lattice_flops / each.one_thread.json['seconds'] / 1e9:.1f}",
-    ]
+@functools.cache
+def run_peer(name: str, **parameters: float) -> Any:
+    files = workload(name), workload(name.removesuffix("-3000"), "test"), CACHE / f"{name}.crfsuite"
+    return run(sys.executable, PEER, *files, json.dumps(parameters)).json
 
 
-def training_rows(results: list[Comparison]) -> list[Row]:
-    def summary(field: str) -> str:
-        ratios = [each.ratio(getattr(each, field)) for each in results]
-        return f"mean {statistics.geometric_mean(ratios):.1f}x, least {min(ratios):.1f}x"
-
-    memory = (
-        f"{each.name} {each.two_threads.peak_mb / CRFSUITE_PEAK_MB[each.name]:.0%}"
-        f" ({each.two_threads.peak_mb:.0f} MB)"
-        for each in results
-    )
-    serial = max(each.two_threads.json["serial_share"] for each in results)
-    return [
-        ("Training, two threads", summary("two_threads"), "mean 20x, least 12x"),
-        ("Training, two threads, held to AVX2", summary("held_to_avx2"), ""),
-        ("Training, one thread", summary("one_thread"), "mean 11x"),
-        ("Peak memory", ", ".join(memory), "60% of CRFsuite's, or 50 MB"),
-        ("Serial share of an iteration", f"at most {serial:.2%}", "under 5%"),
-    ]
+def attributes(name: str) -> tuple[object, ...]:
+    return workload(name), "--format", "crfsuite"
 
 
-def elastic_net_row() -> Row:
-    peer = run_peer(
-        "chunk", {"c1": 0.1, "c2": 0.1, "feature.possible_transitions": 1, "max_iterations": 100}
-    )
-
-    def fit(iterations: int, repeats: int = 1) -> Run:
-        flags = "--c1", 0.1, "--c2", 0.1, "--transitions", "all", "--max-iterations", iterations
-        return train(workload("chunk"), "--format", "crfsuite", *flags, repeats=repeats)
-
-    limits = range(5, 160, 5)
-    first = bisect.bisect(
-        limits, False, key=lambda n: fit(n).json["objective"] <= peer["objective"]
-    )
-    ours = fit(limits[first], REPEATS)
-    result = (
-        f"{peer['seconds'] / ours.seconds:.1f}x ({ours.seconds:.2f} s and {limits[first]} "
-        f"iterations, against {peer['seconds']:.1f} s)"
-    )
-    return "Elastic net on chunk, to the peer's objective after 100 iterations", result, "12x"
-
-
-def all_features_row(peer: Any) -> Row:
-    ours = train(CHUNK_COLUMNS, "--template", CHUNK_TEMPLATE, "--features", "all")
-    result = (
-        f"{peer['seconds'] / ours.seconds:.1f}x ({ours.seconds:.1f} s), {ours.peak_mb:.0f} MB, "
-        f"objective {ours.json['objective']:.2f} (CRF++: {CRFPP_CHUNK_OBJECTIVE})"
-    )
-    what = f"All {ours.json['features']:,} features on chunk, against the peer on the observed ones"
-    return what, result, "5x, under 750 MB"
-
-
-def write_new_text(many: Path, one: Path) -> int:
+def write_new_text(path: Path) -> int:
     """Five copies of chunk with the words of each part of speech shuffled, so that none repeats."""
     lines = [line.split() for line in gzip.decompress(CHUNK_COLUMNS.read_bytes()).splitlines()]
     words = defaultdict(list)
     for word, part_of_speech, _ in filter(None, lines):
         words[part_of_speech].append(word)
     choose = random.Random(0).choice
-    text = b"".join(b"%s %s\n" % (choose(words[x[1]]), x[1]) if x else b"\n" for x in 5 * lines)
-    many.write_bytes(text)
-    one.write_bytes(text.split(b"\n\n")[0] + b"\n")
+    path.write_bytes(
+        b"".join(b"%s %s\n" % (choose(words[x[1]]), x[1]) if x else b"\n" for x in 5 * lines)
+    )
     return 5 * sum(map(len, words.values()))
 
 
-def tagging_rows(peer: Any) -> list[Row]:
-    train(CHUNK_COLUMNS, "--template", CHUNK_TEMPLATE)
-    many, one = CACHE / "million.txt", CACHE / "sentence.txt"
-    tokens = write_new_text(many, one)
-    batch = suitei("crf", "tag", MODEL, many, "--threads", 2, repeats=5, keep_output=False)
-    single = suitei("crf", "tag", MODEL, one, repeats=21)
-    rate, peer_rate = tokens / batch.seconds, peer["test_tokens"] / peer["tag_seconds"]
-    return [
-        (
-            "Tagging a million tokens from columns, two threads",
-            f"{rate / peer_rate:.1f}x ({rate:,.0f} against {peer_rate:,.0f} tokens/s)",
-            "8x",
-        ),
-        (
-            "Opening the chunk model and tagging one sentence, against the peer's test set",
-            f"{single.seconds / peer['tag_seconds']:.3f} ({1000 * single.seconds:.1f} ms against "
-            f"{1000 * peer['tag_seconds']:.0f} ms)",
-            "under 0.1",
-        ),
-    ]
+class Race:
+    def __init__(self, baseline: Path | None, peers: list[str]) -> None:
+        self.peers = peers
+        self.builds = [Build("best"), Build("avx2", simd="avx2")]
+        self.builds += [Build("baseline", baseline)] if baseline else []
+        self.rows: list[list[object]] = []
+
+    def in_turn(self, job: Callable[[Build], Run], repeats: int = 3) -> list[Run]:
+        """Each build's median run. They take turns, so that a busy moment slows them all."""
+        rounds = [list(map(job, self.builds)) for _ in range(repeats)]
+        by_build = zip(*rounds, strict=True)
+        return [sorted(runs, key=lambda x: x.seconds)[repeats // 2] for runs in by_build]
+
+    def add(self, what: str, seconds: list[float], peer: float | None) -> None:
+        best, avx2, *baseline = seconds
+        against = [f"{peer / ours:.1f}x" if peer else "" for ours in (best, avx2)]
+        self.rows.append([what, f"{best:.2f}", *against, *(f"{x / best:.2f}x" for x in baseline)])
+
+    def training(self) -> Iterator[list[object]]:
+        times = {}
+        for name in [*CRFSUITE, *SMALL]:
+            repeats = 1 if name == "pos-ja" else 3
+            runs = self.in_turn(lambda build, name=name: build.train(*attributes(name)), repeats)
+            peer = run_peer(name) if name in self.peers else {}
+            peak, objective = CRFSUITE.get(name, ("", float("inf")))
+            objective = peer.get("objective", objective)
+            if any(each.json["objective"] > objective * (1 + 1e-4) for each in runs):
+                sys.exit(f"{name}: suitei stopped short of the peer's objective")
+            times[name] = [each.seconds for each in runs], peer.get("seconds")
+            self.add(f"Training {name}", *times[name])
+            test = workload(name.removesuffix("-3000"), "test")
+            scores = suitei("crf", "eval", self.builds[0].model, test, "--json", "-q").json
+            fit = runs[0].json
+            yield [
+                name,
+                f"{fit['features']:,}",
+                f"{fit['objective']:.2f} / {objective:.2f}",
+                fit["iterations"],
+                f"{100 * scores['token_accuracy']:.2f}",
+                " / ".join([*(f"{each.peak_mb:.0f}" for each in runs[::2]), str(peak)]),
+            ]
+        ours, peers = zip(*(times[name] for name in CRFSUITE), strict=True)
+        mean = statistics.geometric_mean
+        means = list(map(mean, zip(*ours, strict=True)))
+        self.add("The four, geometric mean", means, mean(peers) if all(peers) else None)
+
+    def elastic_net(self) -> None:
+        settings = {"c1": 0.1, "c2": 0.1, "feature.possible_transitions": 1, "max_iterations": 100}
+        peer = run_peer("chunk", **settings)
+        flags = *attributes("chunk"), "--c1", 0.1, "--c2", 0.1, "--transitions", "all"
+
+        def fit(build: Build, iterations: int) -> Run:
+            return build.train(*flags, "--max-iterations", iterations)
+
+        @functools.cache
+        def enough(root: Path) -> int:
+            def suffices(limit: int) -> bool:
+                return bool(fit(Build("probe", root), limit).json["objective"] <= peer["objective"])
+
+            limits = range(20, 100, 5)
+            return limits[bisect.bisect(limits, False, key=suffices)]
+
+        runs = self.in_turn(lambda build: fit(build, enough(build.root)))
+        what = "Elastic net on chunk, to the peer's objective after 100 iterations"
+        self.add(what, [each.seconds for each in runs], peer["seconds"])
+
+    def all_features(self) -> None:
+        flags = CHUNK_COLUMNS, *CHUNK_TEMPLATE, "--features", "all"
+        runs = self.in_turn(lambda build: build.train(*flags), repeats=1)
+        what = f"All {runs[0].json['features']:,} features of chunk ({runs[0].peak_mb:.0f} MB)"
+        self.add(what, [each.seconds for each in runs], run_peer("chunk")["seconds"])
+
+    def tagging(self) -> None:
+        peer, text = run_peer("chunk"), CACHE / "million.txt"
+        share = write_new_text(text) / peer["test_tokens"]
+        for build in self.builds:
+            build.train(CHUNK_COLUMNS, *CHUNK_TEMPLATE)
+        runs = self.in_turn(lambda build: build.crf("tag", build.model, text, keep_output=False), 5)
+        seconds = [each.seconds for each in runs]
+        self.add("Tagging a million tokens from columns", seconds, share * peer["tag_seconds"])
+        script = sys.executable, PEER, "-", workload("chunk", "test"), CACHE / "chunk.crfsuite"
+        seconds = [
+            build.run(*script, "{}", "--suitei").json["tag_seconds"] for build in self.builds
+        ]
+        self.add("`Tagger.tag`, one sentence at a time", seconds, peer["tag_seconds"])
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--only", nargs="+", choices=list(CRFSUITE_PEAK_MB), help="some workloads")
-    names = parser.parse_args().only or list(CRFSUITE_PEAK_MB)
-    print(f"{machine()}. Pairs are suitei / python-crfsuite.\n")
-    peers = {name: run_peer(name, {}) for name in reversed(names)}
-    results = [compare(name, peers[name]) for name in names]
-    print_table(
-        [
-            "Workload",
-            "Features",
-            "Objective",
-            "Iterations",
-            "Test accuracy",
-            "Seconds",
-            "Two threads",
-            "One thread",
-            "Peak MB",
-            "Lattice GFLOP/s",
-        ],
-        map(describe, results),
-    )
-    targets = training_rows(results)
-    if peer := peers.get("chunk"):
-        targets += [elastic_net_row(), all_features_row(peer), *tagging_rows(peer)]
-    print_table(["What", "Measured", "Target"], targets)
+    names = [*CRFSUITE, *SMALL]
+    parser.add_argument("--peer", nargs="+", choices=names, default=names, help="run it on these")
+    parser.add_argument("--baseline", type=Path, help="another built checkout, to time as well")
+    arguments = parser.parse_args()
+    print(machine(), end="\n\n")
+    race = Race(arguments.baseline, arguments.peer)
+    header = ["Workload", "Features", "Objective / the peer's", "Iterations", "Test accuracy %"]
+    print_table([*header, "Peak MB / the baseline's / the peer's"], race.training())
+    if "chunk" in arguments.peer:
+        race.elastic_net()
+        race.all_features()
+        race.tagging()
+    header = ["Two threads", "Seconds", "Against the peer", "Held to AVX2", "Against the baseline"]
+    print_table(header[: len(race.rows[0])], race.rows)
 
 
 if __name__ == "__main__":

@@ -7,6 +7,7 @@ import statistics
 import time
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import pycrfsuite
 
@@ -42,10 +43,10 @@ def train(data: Path, model: Path, parameters: dict[str, float]) -> dict[str, fl
     }
 
 
-def tag(data: Path, model: Path) -> dict[str, float]:
+def tag(data: Path, model: Path, library: Any) -> dict[str, float]:
     items, labels = zip(*read_attributes(data), strict=True)
-    ready = [pycrfsuite.ItemSequence(sequence) for sequence in items]
-    tagger = pycrfsuite.Tagger()
+    ready = [library.ItemSequence(sequence) for sequence in items]
+    tagger = library.Tagger()
     tagger.open(str(model))
     times = []
     for _ in range(5):
@@ -67,9 +68,15 @@ def main() -> None:
     for name in ("train", "test", "model"):
         parser.add_argument(name, type=Path)
     parser.add_argument("parameters", type=json.loads)
+    parser.add_argument("--suitei", action="store_true", help="only tag, with its replacement")
     arguments = parser.parse_args()
-    trained = train(arguments.train, arguments.model, arguments.parameters)
-    print(json.dumps(trained | tag(arguments.test, arguments.model)))
+    if arguments.suitei:
+        from suitei.compat import pycrfsuite as replacement
+
+        print(json.dumps(tag(arguments.test, arguments.model, replacement)))
+    else:
+        trained = train(arguments.train, arguments.model, arguments.parameters)
+        print(json.dumps(trained | tag(arguments.test, arguments.model, pycrfsuite)))
 
 
 if __name__ == "__main__":

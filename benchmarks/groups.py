@@ -96,7 +96,8 @@ class Race:
         error = self.ours(panel(1_000_000, is_connected), model).standard_errors[0]
         call = f"feols({formula}, d, cluster = ~firm, nthreads = {self.arguments.threads})"
         self.peer("fixest", self.r("fixest", call, "s$se[1]"), error, 1e-4)
-        if self.arguments.pyfixest:
+        # pyfixest needs many minutes for the ring.
+        if self.arguments.pyfixest and is_connected:
             script = PYFIXEST.format(
                 path=self.path, formula=formula, repeats=self.arguments.repeats
             )

@@ -49,7 +49,8 @@ def python() -> Iterator[str]:
             yield entry("###", name, value)
             for member, method in inspect.getmembers(value) if inspect.isclass(value) else ():
                 defined = method.fget if isinstance(method, property) else method
-                if member[0] != "_" and getattr(defined, "__module__", "").startswith("suitei"):
+                is_ours = str(getattr(defined, "__module__", "")).startswith("suitei")
+                if is_ours and not member.startswith("_"):
                     yield entry("####", f"{name}.{member}", method)
 
 

@@ -28,12 +28,12 @@ def _joint_error(theirs: type) -> type[NotFittedError]:
 
 
 @functools.cache
-def described(struct: type[Any]) -> dict[str, tuple[str, Any, str]]:
+def described(struct: Callable[[], Any]) -> dict[str, tuple[str, Any, str]]:
     """The type, default and help of each option that a struct of the core declares."""
     return {name: (kind, default, text) for name, kind, default, text in struct().describe()}
 
 
-def with_options(*structs: type[Any]) -> Callable[[type[_E]], type[_E]]:
+def with_options(*structs: Callable[[], Any]) -> Callable[[type[_E]], type[_E]]:
     """Makes the core's options parameters of an estimator, whose `__init__` takes `**options`.
 
     Their defaults stand on the class, so an estimator pickled before an option existed has it too.
@@ -72,7 +72,7 @@ class Estimator:
     A fitted estimator has the attribute `_model`.
     """
 
-    _option_structs: tuple[type[Any], ...] = ()
+    _option_structs: tuple[Callable[[], Any], ...] = ()
 
     def _store_options(self, values: Mapping[str, Any]) -> None:
         known = {
@@ -84,7 +84,7 @@ class Estimator:
             raise TypeError(f"{type(self).__name__}() got an unexpected keyword argument {name!r}")
         vars(self).update(known, **values)
 
-    def _values_of(self, struct: type[Any]) -> dict[str, Any]:
+    def _values_of(self, struct: Callable[[], Any]) -> dict[str, Any]:
         return {name: getattr(self, name) for name in described(struct)}
 
     @classmethod

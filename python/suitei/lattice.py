@@ -241,7 +241,7 @@ class _Batch:
         self.shape = self.sequences, tokens, size = array.shape
         self.dtype: Any = np.float64 if array.dtype == np.float64 else np.float32
         self._time_major = not array.flags.c_contiguous and array.swapaxes(0, 1).flags.c_contiguous
-        self._emissions = np.ascontiguousarray(self.stored(array), self.dtype)
+        self._emissions: Any = np.ascontiguousarray(self.stored(array), self.dtype)
         self.scores: Any = (core.Scores64 if self.dtype is np.float64 else core.Scores32)(
             self._emissions,
             _array("transitions", transitions, self.dtype, size, size),

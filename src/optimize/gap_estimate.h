@@ -10,9 +10,10 @@ namespace suitei::optimize {
 /// How far the last of a falling series of objective values is above its limit, supposing linear
 /// convergence. If one window of iterations gains r times what the window before did, the rest
 /// sums to r / (1 - r) times its gain. Infinite while the series is too short to tell.
-[[nodiscard]] inline double estimate_gap(std::span<const double> values) {
+[[nodiscard]] inline double estimate_gap(std::span<const double> values,
+                                         std::size_t least_window = 5) {
   // Slow runs advance in bursts, which a longer window evens out.
-  const std::size_t window = std::max<std::size_t>(5, values.size() / 12);
+  const std::size_t window = std::max<std::size_t>(least_window, values.size() / 12);
   if (values.size() <= 2 * window) return std::numeric_limits<double>::infinity();
   const std::size_t last = values.size() - 1;
   const double gain = values[last - window] - values[last];

@@ -287,3 +287,20 @@ def test_the_report_sorts_errors_and_shows_them_in_their_text(cli, model):
     assert '<span class="gold found">ramen</span>' in page
     assert "<3" not in page
     assert "<3</span>" in html.unescape(page)
+
+
+@pytest.mark.parametrize(
+    "span",
+    [
+        {"start": 3.0, "end": 8.0, "label": "CITÉ"},
+        {"start": "3", "end": "8", "label": " CITÉ "},
+        [3.0, "8", "CITE\u0301"],
+    ],
+)
+def test_a_span_that_went_through_a_table_is_the_same(cli, span):
+    def trained(span):
+        (cli.directory / "a.jsonl").write_text(json.dumps({"text": "To Paris", "spans": [span]}))
+        cli("crf", "train", "a.jsonl", "-o", "m")
+        return (cli.directory / "m").read_bytes()
+
+    assert trained(span) == trained({"start": 3, "end": 8, "label": "CITÉ"})

@@ -115,6 +115,19 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
 
 
+def test_the_site_builds_with_no_broken_link(cli):
+    command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", cli.directory]
+    subprocess.run(command, cwd=ROOT, check=True)
+    shown = {
+        "reference/command-line": "--segmenter",
+        "reference/python": "Regression.predict_interval",
+        "reference/cpp": "allow_streaming",
+        "internals/mathematics-regression": "<mfrac>",
+    }
+    for page, text in shown.items():
+        assert text in (cli.directory / f"{page}.html").read_text("utf-8")
+
+
 def test_shown_output_must_be_what_is_printed():
     page = "```sh\nrun\n```\n\nprints\n\n```text\na  1.5\n...\nz\n```\n\n```text\na file\n```\n"
     (shown,) = shown_outputs(page)

@@ -20,6 +20,19 @@ def test_cross_val_predict_gives_each_sequence_its_held_out_labels(entities):
         assert list(predicted[test]) == crf.predict([X[i] for i in test])
 
 
+def test_weights_are_routed_to_fit(entities):
+    sklearn = pytest.importorskip("sklearn")
+    selection = pytest.importorskip("sklearn.model_selection")
+    X, y, weights = entities.X[:20], entities.y[:20], np.arange(20.0)
+    with sklearn.config_context(enable_metadata_routing=True):
+        crf = suitei.CRF().set_fit_request(sample_weight=True)
+        found = selection.cross_validate(
+            crf, X, y, params={"sample_weight": weights}, cv=2, return_estimator=True
+        )
+    expected = suitei.CRF().fit(X[10:], y[10:], weights[10:])
+    assert found["estimator"][0].objective_ == expected.objective_
+
+
 def test_predictions_are_still_lists_to_numpy(entity_crf):
     predicted = entity_crf.predict([["Ada", "left"], ["to", "Kyoto"]])
     assert np.array(predicted).shape == (2, 2)

@@ -2,10 +2,11 @@
 
 import os
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 from suitei._core import crf as core
 from suitei._estimator import described, with_options
+from suitei._routing import Routing
 from suitei.crf.audit import Audit
 from suitei.crf.fitted import FittedCRF, Sequences
 from suitei.crf.training import (
@@ -27,7 +28,7 @@ _TUNE_DEFAULTS = {name: row[1] for name, row in described(core.TuneOptions).item
 
 
 @with_options(core.TrainOptions, core.TaggerOptions, core.TextOptions, core.SegmentOptions)
-class CRF(FittedCRF):
+class CRF(Routing, FittedCRF):
     """A linear-chain conditional random field.
 
     `X` is any iterable of sequences, and a sequence any iterable of tokens. A token is a string,
@@ -62,6 +63,11 @@ class CRF(FittedCRF):
     history_: list[Progress]
     sampler_: SamplerDiagnostics | None
     trials_: list[Trial]
+
+    _routed: ClassVar[dict[str, tuple[str, ...]]] = {
+        "fit": ("sample_weight", "allowed"),
+        "predict": ("allowed",),
+    }
 
     def __init__(
         self,
@@ -281,7 +287,8 @@ class CRF(FittedCRF):
         self.stop_reason_ = result.stop_reason
         self.history_ = list(history)
         self.trials_ = list(trials)
-        self.sampler_ = result.sampler and SamplerDiagnostics(*result.sampler)
+        sampler: Any = result.sampler
+        self.sampler_ = sampler and SamplerDiagnostics(*sampler)
         warn_of(result)
         return self
 

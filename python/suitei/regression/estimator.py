@@ -5,16 +5,16 @@ import json
 import os
 import threading
 from collections.abc import Mapping, Sequence
-from typing import Any, TypeVar
+from typing import Any, ClassVar, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from suitei._core import regression as core
 from suitei._estimator import with_options
+from suitei._routing import Routing
 from suitei.exceptions import InputError, InvalidArgument
 from suitei.regression.fitted import Fit, FittedRegression, warn_of
-from suitei.regression.routing import Routing
 from suitei.regression.schema import Rows, Schema
 
 _R = TypeVar("_R", bound="Regression")
@@ -65,6 +65,13 @@ class Regression(Routing, FittedRegression):
 
     # For estimators that were pickled before it existed.
     reml = False
+
+    _routed: ClassVar[dict[str, tuple[str, ...]]] = {
+        "fit": ("sample_weight", "precision_weight"),
+        "partial_fit": ("sample_weight", "precision_weight"),
+        "predict": ("return_std", "precision_weight"),
+        "score": ("sample_weight",),
+    }
 
     def __init__(
         self,

@@ -87,7 +87,7 @@ void CrfTraining::declare(Command& command) {
 }
 
 crf::FeatureTemplate CrfTraining::features() const {
-  const crf::FeatureTemplate features = choose_template(*this).with(text, reading.encoding);
+  crf::FeatureTemplate features = choose_template(*this).with(text, reading.encoding);
   if (segmenting.segmenter.empty()) return features;
   if (!crf::holds_text(crf::format_of(files.front(), reading))) {
     throw InvalidArgument("--segmenter needs annotated text, as spans or brat");

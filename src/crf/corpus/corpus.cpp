@@ -80,13 +80,32 @@ void note_raw_text(CorpusData& data, std::span<const Sequence> sequences) {
   data.features = data.features.with_resources(std::move(resources));
 }
 
-void append_sequence(CorpusData& data, const Sequence& sequence, const AttributeList& list) {
+/// Names take ten times the room of ids, so a long sequence is expanded so many tokens at a time.
+constexpr std::size_t piece_tokens = 4096;
+
+Range piece_from(const Sequence& sequence, std::size_t begin) {
+  return {begin, std::min(begin + piece_tokens, sequence.size())};
+}
+
+/// Finds any fault in the sequence, and leaves its first piece in `list`.
+void expand(const FeatureTemplate& features, const Sequence& sequence, AttributeList& list) {
+  for (std::size_t begin = piece_tokens; begin < sequence.size(); begin += piece_tokens)
+    extract_attributes(features, sequence, piece_from(sequence, begin), list, Stage::fixed);
+  extract_attributes(features, sequence, piece_from(sequence, 0), list, Stage::fixed);
+}
+
+void append_sequence(CorpusData& data, const Sequence& sequence, AttributeList& list) {
   if (sequence.empty()) return;
   check_labels(data, sequence);
   if (data.is_full()) data.move_to_disk();
-  data.attributes.index().prefetch_all(list.items, &AttributeList::Item::hash);
   for (std::size_t t = 0; t < sequence.size(); ++t) {
-    for (std::size_t i = list.token_starts[t]; i < list.token_starts[t + 1]; ++i) {
+    const std::size_t place = t % piece_tokens;
+    if (place == 0) {
+      if (t > 0)
+        extract_attributes(data.features, sequence, piece_from(sequence, t), list, Stage::fixed);
+      data.attributes.index().prefetch_all(list.items, &AttributeList::Item::hash);
+    }
+    for (std::size_t i = list.token_starts[place]; i < list.token_starts[place + 1]; ++i) {
       const AttributeList::Item& item = list.items[i];
       const std::uint32_t attribute =
           data.add_attribute(list.name(item), item.hash, item.pairing, item.rule);
@@ -119,7 +138,7 @@ Corpus::~Corpus() = default;
 
 void Corpus::add(const Sequence& sequence) {
   AttributeList list;
-  extract_attributes(data_->features, sequence, list, Stage::fixed);
+  expand(data_->features, sequence, list);
   append_sequence(*data_, sequence, list);
   note_raw_text(*data_, {&sequence, 1});
 }
@@ -135,8 +154,7 @@ void Corpus::add(std::span<const Sequence> sequences, int threads) {
   while (!sequences.empty() || !ready.empty()) {
     const std::span<const Sequence> next = sequences.first(std::min(group, sequences.size()));
     team.for_each(next.size() + 1, [&](std::size_t job, int /*member*/) {
-      if (job > 0)
-        return extract_attributes(data_->features, next[job - 1], expanding[job - 1], Stage::fixed);
+      if (job > 0) return expand(data_->features, next[job - 1], expanding[job - 1]);
       for (std::size_t i = 0; i < ready.size(); ++i) append_sequence(*data_, ready[i], expanded[i]);
     });
     expanded.swap(expanding);

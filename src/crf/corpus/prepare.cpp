@@ -190,7 +190,7 @@ void copy_with_attributes(const CorpusData& from, CorpusData& to, const Resource
 
 CorpusData& take_vocabulary(const CorpusData& from, Corpus& copy) {
   CorpusData& to = copy.data();
-  static_cast<Vocabulary&>(to) = from;
+  static_cast<Vocabulary&>(to) = static_cast<const Vocabulary&>(from);
   to.label_origins = from.label_origins;
   to.is_prepared = true;
   return to;

@@ -5,19 +5,32 @@
 
 #include <algorithm>
 #include <array>
+#include <cmath>
 
 #include "base/text.h"
+#include "crf/features/word_forms.h"
 #include "crf/formats/format.h"
 #include "crf/formats/json_records.h"
 #include "crf/formats/offsets.h"
 #include "crf/text/unicode.h"
 #include "io/text/json.h"
+#include "io/text/scanning.h"
 
 namespace suitei::crf {
 namespace {
 
 // Not io::Json, which searches an object's keys one by one.
 using Record = nlohmann::json;
+
+/// A data frame writes 11 as 11.0, and a spreadsheet as "11".
+std::optional<std::size_t> offset_in(const Record& value) {
+  std::string_view text =
+      value.is_string() ? value.get_ref<const std::string&>() : std::string_view();
+  const double number = value.is_number() ? value.get<double>() : take_number(text).value_or(-1);
+  if (!text.empty() || !(number >= 0 && number < 1e15) || number != std::floor(number))
+    return std::nullopt;
+  return static_cast<std::size_t>(number);
+}
 using Keys = std::initializer_list<const char*>;
 
 constexpr std::array text_keys{"text", "data", "content", "sentence"};
@@ -204,7 +217,9 @@ class SpanRecords final : public DocumentSource {
   }
 
   [[nodiscard]] std::string label_of(const Record& tag) const {
-    if (tag.is_string() && !tag.get_ref<const std::string&>().empty()) return tag;
+    const std::string_view name =
+        tag.is_string() ? trim_label(tag.get_ref<const std::string&>()) : "";
+    if (!name.empty()) return composed(name);
     if (!tag.is_number_unsigned()) refuse("a label must be a name, or a number from 0", tag);
     const std::vector<std::string>& names = options_.label_names;
     if (names.empty()) return tag.dump();
@@ -238,7 +253,7 @@ class SpanRecords final : public DocumentSource {
   }
 
   [[nodiscard]] StatedSpan stated_span(const Record& span) const {
-    const auto is_offset = &Record::is_number_unsigned;
+    const auto is_offset = [](const Record& value) { return offset_in(value).has_value(); };
     const Record* start =
         find_value(span, Keys{"start_char", "start_offset", "start", "begin"}, is_offset);
     const Record* end = find_value(span, Keys{"end_char", "end_offset", "end"}, is_offset);
@@ -246,8 +261,7 @@ class SpanRecords final : public DocumentSource {
         find_value(span, Keys{"label", "labels", "type", "entity", "entity_group", "tag"},
                    [](const Record& value) { return !value.empty(); });
     const Record* ends = span.is_array() ? &span : find_array(span, {"span"});
-    if (ends != nullptr && ends->size() >= 2 && (*ends)[0].is_number_unsigned() &&
-        (*ends)[1].is_number_unsigned()) {
+    if (ends != nullptr && ends->size() >= 2 && is_offset((*ends)[0]) && is_offset((*ends)[1])) {
       start = &(*ends)[0];
       end = &(*ends)[1];
     }
@@ -256,7 +270,7 @@ class SpanRecords final : public DocumentSource {
       refuse("a span needs a start and an end, as whole numbers from 0, and a label", span,
              R"(write {"start": 0, "end": 5, "label": "PER"} or [0, 5, "PER"])");
     }
-    StatedSpan stated{*start, *end,
+    StatedSpan stated{*offset_in(*start), *offset_in(*end),
                       label_of(type->is_array() && !type->empty() ? type->front() : *type)};
     if (const Record* text = find_string(span, {"text", "name"}))
       stated.text = text->get<std::string>();

@@ -1,4 +1,5 @@
 #include "suitei/crf/train.h"
+#include "crf/corpus/corpus_data.h"
 
 #include <cmath>
 #include <sstream>
@@ -219,6 +220,18 @@ TEST(Train, AStreamedCorpusGivesTheSameFit) {
     EXPECT_EQ(found.features, expected.features);
     EXPECT_NEAR(found.objective / expected.objective, 1, 1e-8);
     EXPECT_THROW(static_cast<void>(streamed.subset({})), MemoryError);
+  }
+}
+
+TEST(Train, ALongSequenceKeepsEachTokensAttributes) {
+  Sequence sequence;
+  for (int t = 0; t < 9000; ++t) sequence.add_token().add_column(std::to_string(t)).add_label("A");
+  Corpus corpus(FeatureTemplate::parse("U:%x[-1,0]/%x[1,0]\n"));
+  corpus.add(sequence);
+  const CorpusData& data = corpus.data();
+  for (std::size_t t = 1; t + 1 < sequence.size(); ++t) {
+    ASSERT_EQ(data.attributes[data.occurrences[data.token_starts[t]]],
+              "U:" + std::to_string(t - 1) + "/" + std::to_string(t + 1));
   }
 }
 

@@ -140,7 +140,10 @@ class ModeSearch {
   [[nodiscard]] bool has_converged(const Norms& norms) const {
     const double value = values_.back();
     if (!options_.crfsuite_stopping) {
-      return std::min(gap_bound_, optimize::estimate_gap(values_)) <= tolerance_ * value;
+      // Under an L1 penalty, a lull between two bursts can fill a short window.
+      const bool has_lulls = options_.c1 > 0 && values_.size() > 40;
+      const double gap = optimize::estimate_gap(values_, has_lulls ? 10 : 5);
+      return std::min(gap_bound_, gap) <= tolerance_ * value;
     }
     const auto [epsilon, period, delta] = *options_.crfsuite_stopping;
     return norms.gradient_square <= epsilon * epsilon * std::max(1.0, norms.weight_square) ||
