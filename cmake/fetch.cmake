@@ -39,7 +39,7 @@ endfunction()
 
 # Defines `target` from the archive. DEBIAN is a path in the pool, with a hash if it was repacked.
 function(suitei_fetch target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "INCLUDE;ONLY" "FROM;DEBIAN;SOURCES;DEFINE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ONLY" "INCLUDE;FROM;DEBIAN;SOURCES;DEFINE")
   string(MAKE_C_IDENTIFIER "${target}" name)
   list(GET arg_FROM 1 sha256)
   set(folder "${PROJECT_BINARY_DIR}/libraries/${name}")
@@ -62,6 +62,7 @@ function(suitei_fetch target)
     file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${folder}.part" PATTERNS ${arg_ONLY})
     file(GLOB top LIST_DIRECTORIES ON "${folder}.part/*")
     file(RENAME "${top}" "${folder}")
+    file(REMOVE_RECURSE "${folder}.part")
     file(TOUCH "${folder}/${sha256}")
   endif()
 
@@ -76,7 +77,8 @@ function(suitei_fetch target)
     add_library(${name} INTERFACE)
     set(scope INTERFACE)
   endif()
-  target_include_directories(${name} SYSTEM ${scope} "${folder}/${arg_INCLUDE}")
+  list(TRANSFORM arg_INCLUDE PREPEND "${folder}/")
+  target_include_directories(${name} SYSTEM ${scope} "${folder}" ${arg_INCLUDE})
   target_compile_definitions(${name} ${scope} ${arg_DEFINE})
   add_library(${target} ALIAS ${name})
 endfunction()
@@ -87,7 +89,12 @@ macro(suitei_fetch_if_missing target)
   endif()
 endmacro()
 
-suitei_fetch_if_missing(Boost::headers ONLY "*/boost/*"
+# Debian's archive keeps each of Boost's modules apart.
+set(boost_modules assert config container_hash core describe math move mp11 predef preprocessor
+                  static_assert throw_exception tuple type_traits unordered)
+list(TRANSFORM boost_modules REPLACE ".+" "libs/\\0/include")
+suitei_fetch_if_missing(Boost::headers ONLY "*/boost/*" INCLUDE ${boost_modules}
+  DEFINE BOOST_MATH_STANDALONE
   FROM https://archives.boost.io/release/1.81.0/source/boost_1_81_0.tar.bz2
        71feeed900fbccca04a3b4f2f84a7c217186f28a940ed8b7ed4725986baf99fa
   DEBIAN b/boost1.81/boost1.81_1.81.0.orig.tar.xz

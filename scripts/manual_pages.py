@@ -24,7 +24,7 @@ def command_line() -> Iterator[str]:
 
 def signature(name: str, value: Any) -> str:
     try:
-        return name + str(inspect.signature(value)).replace("'", "").replace("self, ", "")
+        return name + re.sub(r"(: |-> )'([^']*)'|self(, )?", r"\1\2", str(inspect.signature(value)))
     except (TypeError, ValueError):
         return name
 
