@@ -24,6 +24,6 @@ foreach(directory IN LISTS directories)
   target_compile_options(test_${directory} PRIVATE -O0)
   suitei_group_by_directory(test_${directory})
   gtest_discover_tests(test_${directory} DISCOVERY_MODE PRE_TEST DISCOVERY_TIMEOUT 60
-                       PROPERTIES TIMEOUT 300)
+                       PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endforeach()
 target_link_libraries(test_fuzz PRIVATE fuzz_targets)

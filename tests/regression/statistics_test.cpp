@@ -47,7 +47,11 @@ RC_GTEST_PROP(Statistics, PartitionsMergeToTheWhole, ()) {
   const Model whole = fit(survey.part(0, 120), formula);
   RC_ASSERT(Model(left).terms() == whole.terms());
   RC_ASSERT(left.dropped_rows() == whole.statistics().dropped_rows());
-  RC_ASSERT(static_cast<bool>(agree(Model(left).coefficients(), whole.coefficients(), 12)));
+  // The search for several scales magnifies the rounding of the sums.
+  RC_ASSERT(static_cast<bool>(agree(Model(left).coefficients(), whole.coefficients(), 7)));
+  const FitOptions one_scale{.prior = {.scale = PriorScale::integrate}};
+  RC_ASSERT(static_cast<bool>(agree(Model(left, one_scale).coefficients(),
+                                    Model(whole.statistics(), one_scale).coefficients(), 12)));
 }
 
 TEST(Statistics, ThreadsChangeNoDigitAndRunsNoByte) {
