@@ -23,7 +23,7 @@ def test_every_help_has_an_example_that_uses_real_options(cli):
         assert any(tuple(call[: len(command)]) == command for call in calls), command
         for call in calls:
             usage = (pages.get(tuple(call[:2])) or pages[call[0],]).partition("Example:\n")[0]
-            options = [word.partition("=")[0] for word in call if re.match(r"--?[a-z]", word)]
+            options = [found[0] for word in call if (found := re.match(r"--[\w-]+|-[a-z]", word))]
             assert set(options) <= set(re.findall(r"--?[a-z][\w-]*", usage)), call
 
 

@@ -72,8 +72,8 @@ def test_wapiti_train_reaches_wapitis_objective(cli, shared_data):
     options = ["-p", folder / "small.pattern", "-1", 0.25, "--rho2", 1]
     log = cli("wapiti", "train", *options, folder / "small.train.gz", "model").stderr
     assert float(re.findall(r"obj=(\S+)", log)[-1]) == pytest.approx(1027.59, abs=0.05)
-    ours = (cli.directory / "model").read_text("latin-1").splitlines()[1:10]
-    assert ours == unzipped(folder / "small.wapiti.gz").splitlines()[1:10]
+    ours = (cli.directory / "model").read_bytes().splitlines()[1:10]
+    assert ours == gzip.decompress((folder / "small.wapiti.gz").read_bytes()).splitlines()[1:10]
 
 
 def marginals(cli, model, data):
