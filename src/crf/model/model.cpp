@@ -16,11 +16,12 @@
 namespace suitei::crf {
 namespace {
 
-/// x - x is +0, with no bit set, just when x is finite. Not stopping early lets the loop vectorise.
+/// 0 * x has no bit set but its sign just when x is finite. Not stopping early lets the loop
+/// vectorise.
 template <class T>
 bool all_finite(std::span<const T> values) {
   std::uint64_t faults = 0;
-  for (const double value : values) faults |= std::bit_cast<std::uint64_t>(value - value);
+  for (const double value : values) faults |= std::bit_cast<std::uint64_t>(0 * value) << 1U;
   return faults == 0;
 }
 

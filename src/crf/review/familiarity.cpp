@@ -16,12 +16,14 @@ struct Acquaintance {
   std::size_t known = 0;
   std::size_t all = 0;
 
-  void add(const Model& model, const Sequence& sequence, Range tokens, std::string_view holding = {}) {
+  void add(const Model& model, const Sequence& sequence, Range tokens,
+           std::string_view holding = {}) {
     AttributeList names;
     extract_attributes(model.feature_template(), sequence, tokens, names);
     all += names.items.size();
     for (const AttributeList::Item& item : names.items) {
-      if (!holding.empty() && ascii_lower(names.name(item)).find(holding) == std::string::npos) continue;
+      if (!holding.empty() && ascii_lower(names.name(item)).find(holding) == std::string::npos)
+        continue;
       known +=
           model.data().attributes.find(names.name(item), item.hash) != StringIndex::absent ? 1 : 0;
     }

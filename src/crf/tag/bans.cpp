@@ -14,8 +14,7 @@ namespace {
 
 using LabelPairs = std::set<std::pair<std::size_t, std::size_t>>;
 
-LabelPairs forbidden_pairs(const Model& model,
-                                                              const TaggerOptions& options) {
+LabelPairs forbidden_pairs(const Model& model, const TaggerOptions& options) {
   const auto find = [&](const std::string& name) {
     if (const std::optional<std::size_t> label = model.find_label(name)) return *label;
     throw InvalidArgument(

@@ -16,7 +16,7 @@ namespace {
 
 // Exact at the quarter turns, so that a harmonic that vanishes on every row is seen to vanish.
 std::pair<double, double> sine_and_cosine(double turns) {
-  if (!std::isfinite(turns)) return {turns - turns, turns - turns};
+  if (!std::isfinite(turns)) return {NAN, NAN};
   const double quarters = std::round(4 * turns);
   const double angle = (turns - quarters / 4) * 2 * std::numbers::pi;
   const std::array<double, 4> cycle = {std::sin(angle), std::cos(angle), -std::sin(angle),

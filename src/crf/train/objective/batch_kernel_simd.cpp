@@ -247,8 +247,8 @@ using Wide = hn::ScalableTag<float>;
 
 std::optional<double> run_float(const Batches& all, KernelMemory<float>& memory,
                                 bool with_gradient) {
-  return all.stride < hn::MaxLanes(Wide()) ? evaluate<Narrow>(all, memory, with_gradient)
-                                           : evaluate<Wide>(all, memory, with_gradient);
+  if (all.stride < hn::MaxLanes(Wide())) return evaluate<Narrow>(all, memory, with_gradient);
+  return evaluate<Wide>(all, memory, with_gradient);
 }
 
 std::optional<double> run_double(const Batches& all, KernelMemory<double>& memory,
