@@ -67,9 +67,11 @@ class Coordinator {
   /// The length of the vectors that travel in each iteration.
   [[nodiscard]] std::size_t variables() const;
 
-  /// Nearly every evaluation is in float; the last, at least, is in double.
+  /// Nearly every evaluation is in float; the last, at least, is in double. `sum_descents` adds up
+  /// Worker::descend(); without it a large corpus takes about twice the iterations.
   [[nodiscard]] TrainResult train(const ClusterSum<float>& sum_float,
-                                  const ClusterSum<double>& sum_double) const;
+                                  const ClusterSum<double>& sum_double,
+                                  const ClusterSum<float>& sum_descents = {}) const;
 
  private:
   struct State;
@@ -87,6 +89,8 @@ class Worker {
   /// Returns the loss and overwrites `gradient`, unless that is empty.
   double evaluate(std::span<const float> variables, std::span<float> gradient);
   double evaluate(std::span<const double> variables, std::span<double> gradient);
+  /// A pass of stochastic descent. Like evaluate(), but the two vectors differ in length.
+  double descend(std::span<const float> request, std::span<float> reply);
 
  private:
   struct State;

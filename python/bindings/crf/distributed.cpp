@@ -86,16 +86,16 @@ class KeptShard {
     worker_.emplace(std::move(given), read_message(plan), threads);
   }
 
-  template <class Real>
-  nb::tuple evaluate(const Flat<Real>& variables, bool with_gradient) {
-    AlignedVector<Real> gradient;
+  /// Returns the loss and a vector of `size`.
+  template <class Real, double (cluster::Worker::*method)(std::span<const Real>, std::span<Real>)>
+  nb::tuple answer(const Flat<Real>& request, std::size_t size) {
+    AlignedVector<Real> reply(size);
     const double loss = without_gil([&] {
       const std::scoped_lock lock(mutex_);
       if (!worker_) throw InvalidArgument("the shard has no plan");
-      gradient.resize(with_gradient ? variables.size() : 0);
-      return worker_->evaluate(std::span(variables.data(), variables.size()), std::span(gradient));
+      return (*worker_.*method)({request.data(), request.size()}, reply);
     });
-    return nb::make_tuple(loss, hand_over<Real>(std::move(gradient)));
+    return nb::make_tuple(loss, hand_over<Real>(std::move(reply)));
   }
 
  private:
@@ -106,15 +106,16 @@ class KeptShard {
 
 /// `function` returns a loss and a gradient for each branch of the reduction.
 template <class Real>
-cluster::ClusterSum<Real> sum_through(nb::handle function) {
-  return [function](std::span<const Real> variables, std::span<Real> gradient) {
+cluster::ClusterSum<Real> sum_through(nb::handle function, const char* method) {
+  return [=](std::span<const Real> variables, std::span<Real> gradient) {
     // A copy, since an interrupted transfer may outlive the optimiser.
     AlignedVector<Real> copy(variables.size());
     std::ranges::copy(variables, copy.begin());
     const nb::gil_scoped_acquire acquire;
     double loss = 0;
     std::vector<Flat<Real>> parts;
-    for (const nb::handle part : function(hand_over<Real>(std::move(copy)), !gradient.empty())) {
+    for (const nb::handle part :
+         function(method, hand_over<Real>(std::move(copy)), gradient.size())) {
       loss += nb::cast<double>(part[0]);
       parts.push_back(nb::cast<Flat<Real>>(part[1]));
       if (parts.back().size() != gradient.size()) throw Error("a gradient has the wrong length");
@@ -154,8 +155,11 @@ void bind_shard(nb::module_& module) {
              return write_message([&] { return self.summary(counts); });
            })
       .def("start", &KeptShard::start, ReleasesGil())
-      .def("evaluate", &KeptShard::evaluate<float>, "variables"_a.noconvert(), "with_gradient"_a)
-      .def("evaluate", &KeptShard::evaluate<double>, "variables"_a.noconvert(), "with_gradient"_a);
+      .def("evaluate", &KeptShard::answer<float, &cluster::Worker::evaluate>,
+           "request"_a.noconvert(), "size"_a)
+      .def("evaluate", &KeptShard::answer<double, &cluster::Worker::evaluate>,
+           "request"_a.noconvert(), "size"_a)
+      .def("descend", &KeptShard::answer<float, &cluster::Worker::descend>);
 
   module.def("pack_corpus", [](const crf::Corpus& corpus) {
     return nb::make_tuple(write_message([&] { return cluster::pack_corpus(corpus); }),
@@ -189,8 +193,11 @@ void bind_coordinator(nb::module_& module) {
       .def("plan",
            [](const Coordinator& self) { return write_message([&] { return self.plan(); }); })
       .def("train", [](const Coordinator& self, nb::handle sum) {
-        return without_gil(
-            [&] { return self.train(sum_through<float>(sum), sum_through<double>(sum)); });
+        return without_gil([&] {
+          return self.train(sum_through<float>(sum, "evaluate"),
+                            sum_through<double>(sum, "evaluate"),
+                            sum_through<float>(sum, "descend"));
+        });
       });
 }
 

@@ -60,7 +60,7 @@ def fit_crf(
     ):
         coordinator = steps.Coordinator(shards.summaries(), options, dev, monitor.on_progress)
         shards.start(coordinator.plan)
-        result = coordinator.train(shards.evaluate)
+        result = coordinator.train(shards.ask)
     if paths:
         core.ReadOptions(**reading).remember(result, paths)
     return crf._adopt(result, monitor.history)

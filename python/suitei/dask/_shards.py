@@ -98,18 +98,18 @@ class Shards:
         self._make_plan = make_plan
         self._next_review = 0
 
-    def evaluate(self, variables: Vector, with_gradient: bool) -> list[tuple[float, Vector]]:
-        """The loss and gradient of each branch, summed in an order that no failure changes."""
+    def ask(self, method: str, request: Vector, size: int) -> list[tuple[float, Vector]]:
+        """Each branch's loss and vector of `size`, summed in an order that no failure changes."""
 
-        async def evaluate(branch: list[_Shard]) -> Any:
-            sent = await self._send(variables, branch)
+        async def ask(branch: list[_Shard]) -> Any:
+            sent = await self._send(request, branch)
             parts = [
-                self._on(shard, _evaluate, shard.loaded, copy, with_gradient)
+                self._on(shard, _answer, shard.loaded, method, copy, size)
                 for shard, copy in zip(branch, sent, strict=True)
             ]
             return await self._fetch(self._reduce(branch, parts, _add))
 
-        return self._persist(lambda: self._watch(map(evaluate, self._branches)))
+        return self._persist(lambda: self._watch(map(ask, self._branches)))
 
     def _persist(self, step: Callable[[], _T]) -> _T:
         for _ in range(1 + dask.config.get("distributed.scheduler.allowed-failures")):
@@ -292,8 +292,8 @@ def _start(loaded: Loaded, plan: Message, counts: Message, threads: int) -> None
     loaded.shard.start(plan, counts, threads)
 
 
-def _evaluate(loaded: Loaded, variables: Vector, with_gradient: bool) -> tuple[float, Vector]:
-    return loaded.shard.evaluate(variables, with_gradient)
+def _answer(loaded: Loaded, method: str, request: Vector, size: int) -> Any:
+    return getattr(loaded.shard, method)(request, size)
 
 
 def _add(*parts: tuple[float, Vector]) -> tuple[float, Vector]:

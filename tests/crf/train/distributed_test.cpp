@@ -3,6 +3,7 @@
 #include <gtest/gtest.h>
 
 #include <deque>
+#include <utility>
 
 #include "crf/train/random_corpus.h"
 
@@ -10,13 +11,15 @@ namespace suitei::crf::distributed {
 namespace {
 
 template <class Real>
-ClusterSum<Real> sum_over(std::deque<Worker>& workers) {
-  return [&](std::span<const Real> x, std::span<Real> gradient) {
+ClusterSum<Real> sum_over(std::deque<Worker>& workers,
+                          double (Worker::*method)(std::span<const Real>,
+                                                   std::span<Real>) = &Worker::evaluate) {
+  return [&workers, method](std::span<const Real> x, std::span<Real> gradient) {
     std::ranges::fill(gradient, 0);
     std::vector<Real> part(gradient.size());
     double loss = 0;
     for (Worker& worker : workers) {
-      loss += worker.evaluate(x, std::span(part));
+      loss += (worker.*method)(x, std::span(part));
       for (std::size_t j = 0; j < part.size(); ++j) gradient[j] += part[j];
     }
     return loss;
@@ -54,6 +57,34 @@ TEST(Distributed, UnevenShardsGiveTheSingleMachineFit) {
       EXPECT_NEAR(result.model.weights()[k], expected.model.weights()[k], 1e-3);
     }
   }
+}
+
+TEST(Distributed, WorkersDescendAsThreadsDo) {
+  const std::vector<Sequence> all =
+      test::random_sequences({.labels = 5, .sequences = 8000, .longest = 8});
+  const std::span<const Sequence> sequences = all;
+  const std::vector shards{sequences.first(0), sequences.first(4000), sequences.subspan(4000)};
+  TrainOptions options;
+  options.threads = 2;
+  int passes = 0;
+  options.on_progress = [&](const Progress& progress) {
+    passes += progress.iteration > 0 && progress.step == 0 ? 1 : 0;
+    return true;
+  };
+  const TrainResult expected = train(test::ready_made_corpus(sequences), options);
+  const int local_passes = std::exchange(passes, 0);
+
+  Summary summary(test::ready_made_corpus());
+  for (const auto& shard : shards) summary.merge(Summary(test::ready_made_corpus(shard)));
+  const Coordinator coordinator(std::move(summary), options);
+  std::deque<Worker> workers;
+  for (const auto& shard : shards)
+    workers.emplace_back(test::ready_made_corpus(shard), coordinator.plan(), 1);
+  const TrainResult result = coordinator.train(sum_over<float>(workers), sum_over<double>(workers),
+                                               sum_over<float>(workers, &Worker::descend));
+  EXPECT_GT(passes, 0);
+  EXPECT_EQ(passes, local_passes);
+  EXPECT_NEAR(result.objective, expected.objective, 1e-4 * expected.objective);
 }
 
 }  // namespace

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <numeric>
 
-#include "base/random.h"
-
 namespace suitei::crf {
 namespace {
 
@@ -44,15 +42,16 @@ class StochasticDescent {
   [[nodiscard]] std::span<const float> point() const { return point_; }
 
   /// Returns the losses met plus the penalty.
-  std::optional<double> pass(Likelihood& likelihood, float slowing, std::uint64_t seed) {
+  std::optional<double> pass(Likelihood& likelihood, float slowing, std::uint16_t seed) {
     for (std::size_t j = 0; j < rates_.size(); ++j) rates_[j] = slowing * variables_[j].rate;
-    const std::optional<double> loss = likelihood.descend(point_, {rates_, seed}, change_);
-    if (!loss) return std::nullopt;
+    const std::optional<Descent> done = likelihood.descend(point_, {rates_, seed}, change_);
+    if (!done) return std::nullopt;
     std::vector<double> penalties(team_.size());
     team_.run([&](int member) {
-      penalties[member] = move(split_range(point_.size(), team_.size(), member, 64));
+      penalties[member] = move(split_range(point_.size(), team_.size(), member, 64),
+                               static_cast<float>(done->threads));
     });
-    return std::accumulate(penalties.begin(), penalties.end(), *loss);
+    return std::accumulate(penalties.begin(), penalties.end(), done->loss);
   }
 
  private:
@@ -62,9 +61,8 @@ class StochasticDescent {
 
   // The threads' moves add up for a rare feature. Each thread takes a frequent one all the way, so
   // those are averaged. The penalty then acts once, by a proximal step.
-  double move(Range range) {
+  double move(Range range, float threads) {
     constexpr float curvature_of_a_sighting = 0.03F;
-    const auto threads = static_cast<float>(team_.size());
     double penalty = 0;
     for (std::size_t j = range.begin; j < range.end; ++j) {
       const Variable variable = variables_[j];
@@ -94,7 +92,7 @@ bool start_stochastically(const FeatureSpace& space, Likelihood& likelihood,
   std::vector<double> values;
   for (int pass = 0; pass < stochastic_passes; ++pass) {
     const float slowing = 1 - static_cast<float>(pass) / (stochastic_passes - 0.5F);
-    const std::optional<double> value = descent.pass(likelihood, slowing, mix_bits(pass));
+    const std::optional<double> value = descent.pass(likelihood, slowing, pass);
     if (!value || !std::isfinite(*value)) return false;
     values.push_back(*value);
     if (!proceed(*value, descent.point())) break;

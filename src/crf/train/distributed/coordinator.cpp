@@ -1,3 +1,5 @@
+#include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "crf/corpus/prepare.h"
@@ -14,8 +16,9 @@ namespace {
 
 class ClusterLikelihood final : public Likelihood {
  public:
-  ClusterLikelihood(const ClusterSum<float>& sum_float, const ClusterSum<double>& sum_double)
-      : sum_float_(sum_float), sum_double_(sum_double) {}
+  ClusterLikelihood(const ClusterSum<float>& sum_float, const ClusterSum<double>& sum_double,
+                    const ClusterSum<float>& sum_descents)
+      : sum_float_(sum_float), sum_double_(sum_double), sum_descents_(sum_descents) {}
 
   double evaluate(std::span<const float> x, std::span<float> gradient) override {
     return sum_float_(x, gradient);
@@ -24,9 +27,23 @@ class ClusterLikelihood final : public Likelihood {
     return sum_double_(x, gradient);
   }
 
+  // See Worker::descend() for what travels.
+  std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
+                                 std::span<float> change) override {
+    if (!sum_descents_) return std::nullopt;
+    AlignedVector<float> request(2 * x.size() + 1);
+    *std::ranges::copy(sweep.rates, std::ranges::copy(x, request.begin()).out).out = sweep.seed;
+    AlignedVector<float> reply(x.size() + 1);
+    const double loss = sum_descents_(request, reply);
+    if (std::isnan(loss)) return std::nullopt;
+    std::copy_n(reply.begin(), x.size(), change.begin());
+    return Descent{loss, static_cast<std::size_t>(reply.back())};
+  }
+
  private:
   const ClusterSum<float>& sum_float_;
   const ClusterSum<double>& sum_double_;
+  const ClusterSum<float>& sum_descents_;
 };
 
 }  // namespace
@@ -100,9 +117,10 @@ std::string Coordinator::plan() const {
 std::size_t Coordinator::variables() const { return state_->fit.space().variables; }
 
 TrainResult Coordinator::train(const ClusterSum<float>& sum_float,
-                               const ClusterSum<double>& sum_double) const {
+                               const ClusterSum<double>& sum_double,
+                               const ClusterSum<float>& sum_descents) const {
   Team team(state_->fit.options().threads);
-  ClusterLikelihood likelihood(sum_float, sum_double);
+  ClusterLikelihood likelihood(sum_float, sum_double, sum_descents);
   Task task = state_->fit.start();
   TrainResult result =
       build_result(state_->fit, task.monitor, solve_in_batch(task, likelihood, team));

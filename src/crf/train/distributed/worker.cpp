@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <cmath>
 #include <utility>
 
 #include "base/text.h"
@@ -93,6 +94,18 @@ double Worker::evaluate(std::span<const float> variables, std::span<float> gradi
 
 double Worker::evaluate(std::span<const double> variables, std::span<double> gradient) {
   return state_->evaluate(variables, gradient);
+}
+
+// The request is the variables, their rates and the seed. The reply is the variables' moves and the
+// number of threads that made them; a loss of NaN tells that there are none.
+double Worker::descend(std::span<const float> request, std::span<float> reply) {
+  const std::size_t count = state_->space.variables;
+  if (request.size() != 2 * count + 1 || reply.size() != count + 1)
+    throw InvalidArgument("the vectors are not those that the coordinator gave");
+  const Sweep sweep{request.subspan(count, count), static_cast<std::uint16_t>(request.back())};
+  const auto done = state_->shard->descend(request.first(count), sweep, reply.first(count));
+  reply.back() = done ? static_cast<float>(done->threads) : 0;
+  return done ? done->loss : NAN;
 }
 
 }  // namespace suitei::crf::distributed

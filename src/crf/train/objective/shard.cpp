@@ -48,7 +48,7 @@ class Shard::Part {
     for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -sweep.rates[j]; });
     std::vector<std::uint32_t> order(batches_.batches.size());
     std::iota(order.begin(), order.end(), 0);
-    Random(sweep.seed).shuffle(std::span(order));
+    Random(mix_bits(sweep.seed)).shuffle(std::span(order));
     record(run_descent(batches_, memory, order));
     for_each_variable(
         [&](std::size_t j, std::size_t i) { memory.gradient[i] = memory.weights[i] - x[j]; });
@@ -179,8 +179,8 @@ double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
   return loss;
 }
 
-std::optional<double> Shard::descend(std::span<const float> x, const Sweep& sweep,
-                                     std::span<float> change) {
+std::optional<Descent> Shard::descend(std::span<const float> x, const Sweep& sweep,
+                                      std::span<float> change) {
   for (const Round& round : rounds_) {
     if (!std::ranges::all_of(round.shares,
                              [](const Share& share) { return share.general.empty(); }))
@@ -188,7 +188,7 @@ std::optional<double> Shard::descend(std::span<const float> x, const Sweep& swee
   }
   std::vector<std::size_t> order(rounds_.size());
   std::iota(order.begin(), order.end(), 0);
-  Random(sweep.seed).shuffle(std::span(order));
+  Random(mix_bits(sweep.seed)).shuffle(std::span(order));
   // Each thread carries its own point from round to round.
   std::vector<AlignedVector<float>> points(team_.size());
   double loss = 0;
@@ -202,7 +202,9 @@ std::optional<double> Shard::descend(std::span<const float> x, const Sweep& swee
     loss += add_up(change, round == order.front());
     if (was_out_of_range_) return std::nullopt;
   }
-  return loss;
+  const auto has_work = [](const Share& share) { return !share.batched.empty(); };
+  return Descent{loss,
+                 static_cast<std::size_t>(std::ranges::count_if(rounds_.front().shares, has_work))};
 }
 
 template <class Real>

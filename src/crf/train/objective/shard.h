@@ -15,7 +15,14 @@ namespace suitei::crf {
 struct Sweep {
   /// By variable.
   std::span<const float> rates;
-  std::uint64_t seed;
+  std::uint16_t seed;
+};
+
+struct Descent {
+  /// The sum of the losses met on the way.
+  double loss;
+  /// How many threads moved.
+  std::size_t threads;
 };
 
 /// The negative log-likelihood as a function of a FeatureSpace's variables. Each call returns it
@@ -29,11 +36,9 @@ class Likelihood {
   /// Whether the last call's variables were too extreme for the batched kernel.
   [[nodiscard]] virtual bool was_out_of_range() const { return false; }
   /// Each thread descends from `x` on its own sequences; `change` gets the sum of their moves.
-  /// Returns the losses met, or nothing if the batched kernel cannot take every sequence.
-  virtual std::optional<double> descend(std::span<const float> /*x*/, const Sweep& /*sweep*/,
-                                        std::span<float> /*change*/) {
-    return std::nullopt;
-  }
+  /// Returns nothing if the batched kernel cannot take every sequence.
+  virtual std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
+                                         std::span<float> change) = 0;
 };
 
 /// The likelihood of a corpus on one machine. Each member of the team has a fixed share of the
@@ -48,8 +53,8 @@ class Shard final : public Likelihood {
   double evaluate(std::span<const float> x, std::span<float> gradient) override;
   double evaluate(std::span<const double> x, std::span<double> gradient) override;
   [[nodiscard]] bool was_out_of_range() const override { return was_out_of_range_; }
-  std::optional<double> descend(std::span<const float> x, const Sweep& sweep,
-                                std::span<float> change) override;
+  std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
+                                 std::span<float> change) override;
 
  private:
   class Part;
