@@ -250,6 +250,8 @@ void allow_streaming(Corpus& corpus, const TrainOptions& options = {});
 /// Throws InvalidArgument for an option out of range, InputError for a corpus with no labelled
 /// token, and MemoryError if the features cannot fit. Not converging is reported, not thrown.
 [[nodiscard]] TrainResult train(const Corpus& corpus, const TrainOptions& options = {});
+/// The same in less memory: the built-in features work on a copy, and this frees the original.
+[[nodiscard]] TrainResult train_consuming(Corpus corpus, const TrainOptions& options = {});
 
 // Names as on the command line, in any letter case, with "-" or "_". Others throw InvalidArgument.
 [[nodiscard]] inline Algorithm parse_algorithm(std::string_view name) {

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <memory>
+#include <utility>
 
 #include "cli/common/console.h"
 #include "cli/crf/commands.h"
@@ -14,6 +15,10 @@ namespace {
 
 struct TrainRequest : CrfTraining {
   std::optional<std::string> warm_start;
+};
+
+struct DataSize {
+  std::size_t sequences, tokens;
 };
 
 std::string progress_line(const crf::Progress& progress, crf::Metric metric) {
@@ -36,15 +41,15 @@ io::Json dev_entry(const crf::Progress& progress) {
   return entry;
 }
 
-io::Json training_json(const crf::Corpus& corpus, const crf::TrainResult& result) {
+io::Json training_json(DataSize size, const crf::TrainResult& result) {
   io::Json json{{"objective", result.objective},
                 {"iterations", result.iterations},
                 {"features", result.features},
                 {"stop_reason", to_string(result.stop_reason)},
                 {"active_features", result.model.weights().size()},
                 {"labels", result.model.labels().size()},
-                {"sequences", corpus.sequences()},
-                {"tokens", corpus.tokens()},
+                {"sequences", size.sequences},
+                {"tokens", size.tokens},
                 {"seconds", result.seconds},
                 {"serial_share", result.serial_share}};
   if (const auto& sampler = result.sampler) {
@@ -56,13 +61,13 @@ io::Json training_json(const crf::Corpus& corpus, const crf::TrainResult& result
   return json;
 }
 
-std::string training_text(const crf::Corpus& corpus, const crf::TrainResult& result) {
+std::string training_text(DataSize size, const crf::TrainResult& result) {
   std::string text = fmt::format(
       "data        {} sequences, {} tokens, {} labels\n"
       "features    {} ({} not zero)\n"
       "objective   {:.9g}\n"
       "stopped     {} after {} iterations, {:.2f} s\n",
-      corpus.sequences(), corpus.tokens(), result.model.labels().size(), result.features,
+      size.sequences, size.tokens, result.model.labels().size(), result.features,
       result.model.weights().size(), result.objective, to_string(result.stop_reason),
       result.iterations, result.seconds);
   if (const auto& sampler = result.sampler) {
@@ -76,7 +81,7 @@ std::string training_text(const crf::Corpus& corpus, const crf::TrainResult& res
 void run_training(TrainRequest& request) {
   crf::TrainOptions& options = request.options;
   if (request.warm_start) options.warm_start = crf::open_model(*request.warm_start);
-  const crf::Corpus corpus = request.read_corpus(/*may_stream=*/true);
+  crf::Corpus corpus = request.read_corpus(/*may_stream=*/true);
   const std::optional<crf::Corpus> dev = request.read_dev(corpus);
   io::Json dev_history = io::Json::array();
   if (dev) options.dev = &*dev;
@@ -88,12 +93,13 @@ void run_training(TrainRequest& request) {
       return true;
     };
   }
-  const crf::TrainResult result = crf::train(corpus, options);
+  const DataSize size{corpus.sequences(), corpus.tokens()};
+  const crf::TrainResult result = crf::train_consuming(std::move(corpus), options);
   request.save(result);
-  io::Json json = training_json(corpus, result);
+  io::Json json = training_json(size, result);
   request.add_warnings(result, json);
   if (dev) json["dev"] = std::move(dev_history);
-  print(request.json ? io::to_text(json) + '\n' : training_text(corpus, result));
+  print(request.json ? io::to_text(json) + '\n' : training_text(size, result));
 }
 
 }  // namespace

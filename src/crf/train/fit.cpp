@@ -43,10 +43,11 @@ void allow_streaming(Corpus& corpus, const TrainOptions& options) {
   corpus.data().shard_bytes = std::min(given, memory_limit()) / 16;
 }
 
-TrainResult train(const Corpus& corpus, const TrainOptions& options) {
+namespace {
+
+TrainResult train_prepared(const PreparedCorpus& prepared, const TrainOptions& options) {
   // Refuses a corpus that is partly on disk.
-  if (options.algorithm != Algorithm::lbfgs) static_cast<void>(corpus.data());
-  const PreparedCorpus prepared(corpus);
+  if (options.algorithm != Algorithm::lbfgs) static_cast<void>(prepared.corpus().data());
   const Fit fit(prepared.data(), take_census(prepared.data(), options.threads), options);
   Task task = fit.start();
   Solution found = trainer_of(options.algorithm).solve(task, prepared.data());
@@ -55,6 +56,18 @@ TrainResult train(const Corpus& corpus, const TrainOptions& options) {
   if (const auto& message = prepared.lexicon_warning())
     result.warn(warning::lexicon_from_training, *message);
   return result;
+}
+
+}  // namespace
+
+TrainResult train(const Corpus& corpus, const TrainOptions& options) {
+  return train_prepared(PreparedCorpus(corpus), options);
+}
+
+TrainResult train_consuming(Corpus corpus, const TrainOptions& options) {
+  const PreparedCorpus prepared(corpus);
+  if (&prepared.corpus() != &corpus) corpus = Corpus();
+  return train_prepared(prepared, options);
 }
 
 }  // namespace suitei::crf
