@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstdio>
 #include <optional>
@@ -37,6 +38,11 @@ void print(std::string_view text) {
   if (!text.empty() && std::fwrite(text.data(), 1, text.size(), stdout) != text.size()) {
     throw IoError("write", "standard output", errno);
   }
+}
+
+void expect_much_output() {
+  static std::array<char, std::size_t{1} << 18U> buffer;
+  std::setvbuf(stdout, buffer.data(), _IOFBF, buffer.size());
 }
 
 void flush_output() {

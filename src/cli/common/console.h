@@ -8,6 +8,8 @@ namespace suitei::cli {
 /// Both throw IoError if standard output cannot take the bytes.
 void print(std::string_view text);
 void flush_output();
+/// Call it before any print(), to write in larger blocks.
+void expect_much_output();
 
 /// Whether progress is shown: on a terminal, unless silenced.
 [[nodiscard]] bool shows_progress();

@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
+#include <mutex>
 #include <utility>
 
 #include "base/random.h"
@@ -48,6 +50,30 @@ std::size_t sequences_at_once(const TagArguments& arguments, const crf::Model& m
       20'000 / bulk, 4 * static_cast<std::size_t>(resolve_threads(arguments.flags.threads())));
 }
 
+/// Prints texts in their order as threads finish them, so that writing and tagging overlap.
+class OrderedOutput {
+ public:
+  explicit OrderedOutput(std::size_t count) : texts_(count), is_ready_(count) {}
+
+  void set(std::size_t position, std::string text) {
+    texts_[position] = std::move(text);
+    is_ready_[position] = true;
+    if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) print_ready();
+  }
+
+  /// Call it once more when the threads are done.
+  void print_ready() {
+    while (printed_ < texts_.size() && is_ready_[printed_])
+      print(std::exchange(texts_[printed_++], {}));
+  }
+
+ private:
+  std::vector<std::string> texts_;
+  std::vector<std::atomic<bool>> is_ready_;
+  std::mutex mutex_;
+  std::size_t printed_ = 0;
+};
+
 /// Tags batches of sequences or documents, and prints each in turn.
 class TagPrinter {
  public:
@@ -62,18 +88,18 @@ class TagPrinter {
     for (std::size_t first = 0; first < count; first += at_once_) {
       const Range part{first, std::min(first + at_once_, count)};
       std::vector<std::unique_ptr<TagWriter>> writers(part.size());
-      std::vector<std::string> outputs(part.size());
+      OrderedOutput output(part.size());
       predict(part, [&](std::size_t i, TaggedSequence tagged, bool is_last) {
         if (!writers[i]) writers[i] = arguments_.output->writer(context_);
         tagged.seed = Random(arguments_.seed, done_ + i).bits();
         writers[i]->add(tagged);
-        if (is_last) outputs[i] = std::exchange(writers[i], nullptr)->finish();
+        if (!is_last) return;
+        std::string text = std::exchange(writers[i], nullptr)->finish();
+        if (arguments_.output->is_array) text.insert(0, done_ + i == 0 ? "[\n" : ",\n");
+        output.set(i, std::move(text));
       });
-      for (const std::string& output : outputs) {
-        if (arguments_.output->is_array) print(done_ == 0 ? "[\n" : ",\n");
-        print(output);
-        ++done_;
-      }
+      output.print_ready();
+      done_ += part.size();
     }
     // A program at the other end of a pipe may wait for these before it sends more.
     flush_output();
@@ -159,6 +185,7 @@ void print_words(const crf::Model& model, crf::DocumentReader reader, int thread
 }
 
 void tag_data(const TagArguments& arguments) {
+  expect_much_output();
   const TaggerFlags& flags = arguments.flags;
   const crf::Model model = flags.open_model();
   crf::ReadOptions reading = flags.reading(model, /*labelled=*/false);

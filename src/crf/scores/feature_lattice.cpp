@@ -20,10 +20,15 @@ void FeatureLattice::load(const Potentials& potentials, const Observations& inpu
   const auto allowed = [&](std::size_t t) {
     return input.allowed == nullptr ? Labels{} : (*input.allowed)[input.first_token + t];
   };
+  const std::size_t stride = lattice::padded(rows.labels);
   const auto fill = [&](std::size_t t, double* row) {
+    const double* summed = input.summed.empty() ? nullptr : &input.summed[t * stride];
     if (labels(t).size() == rows.labels && weights.draw_count == 0) {
+      if (summed != nullptr) kernels.sum_rows({&summed, 1}, stride, row);
       return kernels.add_state_scores(potentials, input, t, row);
     }
+    for (std::size_t slot = 0; summed != nullptr && slot < labels(t).size(); ++slot)
+      row[slot] += summed[labels(t)[slot]];
     for (auto [i, end] = input.occurrences_of(t); i < end; ++i) {
       const double value = input.value(i);
       match_cells(rows, rows.row(input.attributes[i]), 0, labels(t),

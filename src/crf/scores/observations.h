@@ -27,6 +27,8 @@ struct Observations {
   /// Token t may have the labels (*allowed)[first_token + t], or any if there are none.
   const LabelSets* allowed = nullptr;
   std::size_t first_token = 0;
+  /// Empty, or for each token a padded row with the scores of attributes that are not listed.
+  std::span<const double> summed = {};
 
   [[nodiscard]] std::size_t size() const { return token_starts.size() - 1; }
   [[nodiscard]] Range occurrences_of(std::size_t token) const {

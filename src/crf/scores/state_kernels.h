@@ -12,6 +12,8 @@ struct StateKernels {
   /// The reverse: adds to each state feature of a token its value times its label's `amounts`.
   void (*add_state_counts)(const Potentials& potentials, const Observations& input,
                            std::size_t token, const double* amounts, double* gradient);
+  /// Adds rows of `stride` numbers, a padded count, to `sums`.
+  void (*sum_rows)(std::span<const double* const> rows, std::size_t stride, double* sums);
   /// sums += factor * codes, with no padding.
   void (*add_codes)(double factor, const std::int8_t* codes, std::size_t count, double* sums);
 };

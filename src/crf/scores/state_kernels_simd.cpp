@@ -131,6 +131,10 @@ void add_state_counts(const Potentials& potentials, const Observations& input, s
   }
 }
 
+void sum_rows(std::span<const double* const> rows, std::size_t stride, double* sums) {
+  add_rows(rows.data(), rows.size(), stride, sums);
+}
+
 void add_codes(double factor, const std::int8_t* HWY_RESTRICT codes, std::size_t count,
                double* HWY_RESTRICT sums) {
   constexpr hn::Rebind<std::int8_t, Tag> d8;
@@ -144,7 +148,7 @@ void add_codes(double factor, const std::int8_t* HWY_RESTRICT codes, std::size_t
 }
 
 const StateKernels* state_kernel_table() {
-  static constexpr StateKernels table{add_state_scores, add_state_counts, add_codes};
+  static constexpr StateKernels table{add_state_scores, add_state_counts, sum_rows, add_codes};
   return &table;
 }
 

@@ -22,6 +22,11 @@ struct Segmenter::Work {
     std::uint64_t key;
   };
 
+  struct Word {
+    std::size_t start, length;
+    const std::int16_t* row;
+  };
+
   /// The scores of character `i` of the text. Rows reach four before it and after it.
   [[nodiscard]] std::int32_t* scores_of(std::size_t i) {
     return &scores[(i + 2 * Characters::padding) * places];
@@ -33,6 +38,7 @@ struct Segmenter::Work {
   static constexpr std::int32_t forbidden = -(1 << 29);
   Characters characters;
   std::vector<Walk> walks;
+  std::vector<Word> words;
   std::vector<std::uint32_t> rows;
   std::vector<std::int32_t> scores;
   /// For each character and place, whether the second of its two possible predecessors is better.
@@ -103,6 +109,7 @@ void Segmenter::score(Work& work) const {
   const std::size_t last_row = rows_.size() / row_size - 1;
   work.scores.assign(padded * places + row_size, 0);
   work.rows.assign(padded, 0);
+  work.words.clear();
   work.walks.resize(padded);
   for (std::uint32_t start = 0; start < padded; ++start)
     work.walks[start] = {start, Node::key_of(0, codes[start])};
@@ -119,12 +126,15 @@ void Segmenter::score(Work& work) const {
       work.rows[start] = std::min(found.row(), last_row);
       __builtin_prefetch(&rows_[work.rows[start] * row_size + row_size / 2]);
       if (found.kind() == 0 || found.kind() >= kind_tags_.size() / 2) continue;
-      const std::int16_t* row = &word_rows_[found.kind() * word_row_size];
-      std::int32_t* scores = &work.scores[(start + Characters::padding) * places];
-      add_row<places>(row, scores);
-      for (std::size_t i = 1; i < length; ++i)
-        add_row<places>(row + (i + 1 < length ? 1 : 2) * places, scores + i * places);
+      work.words.push_back({start, length, &word_rows_[found.kind() * word_row_size]});
+      __builtin_prefetch(work.words.back().row + places);
     }
+  }
+  for (const auto [start, length, row] : work.words) {
+    std::int32_t* scores = &work.scores[(start + Characters::padding) * places];
+    add_row<places>(row, scores);
+    for (std::size_t i = 1; i < length; ++i)
+      add_row<places>(row + (i + 1 < length ? 1 : 2) * places, scores + i * places);
   }
   for (std::size_t start = 0; start < padded; ++start) {
     add_row<row_size>(&rows_[work.rows[start] * row_size], &work.scores[start * places]);
@@ -255,8 +265,8 @@ bool Segmenter::append_fields(std::string_view word, std::string_view label,
   }
   if (width_ == 0) return false;
   // Finding an entry takes a dozen cache misses, and most words in a text are repeats.
-  thread_local std::vector<RecentEntry> recents(1U << 13U);
-  RecentEntry& recent = recents[(hash_string(word) + label.size()) % recents.size()];
+  thread_local std::vector<RecentEntry> recents(1U << 14U);
+  RecentEntry& recent = recents[(hash_string(word) + hash_string(label)) % recents.size()];
   const std::size_t start = out.size();
   if (!recent.append(serial_, word, label, out)) {
     crf::append_fields({fields_.data(), fields_.size()}, find_word(word).entries(), label, out);

@@ -1,11 +1,15 @@
 #include "crf/tag/attribute_cache.h"
 
 #include <cstring>
+#include <map>
+#include <numeric>
 #include <set>
 
 #include "crf/features/builtin.h"
 #include "crf/model/model_data.h"
+#include "crf/scores/state_kernels.h"
 #include "crf/tag/pair_table.h"
+#include "lattice/exact/kernels.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -14,6 +18,7 @@ namespace {
 
 constexpr int farthest_cached_offset = 16;
 constexpr std::size_t cache_bytes = std::size_t{30} << 20U;
+constexpr std::size_t row_bytes = std::size_t{16} << 20U;
 constexpr std::size_t entry_bytes = 32;
 static_assert(2 * cache_bytes / entry_bytes < 1U << PairTable::bits);
 constexpr std::size_t no_node = SIZE_MAX;
@@ -47,8 +52,9 @@ struct AttributeCache::Node {
   }
 };
 
-AttributeCache::AttributeCache(const ModelData& model, bool by_characters)
-    : model_(&model), rules_(&model.features.rules()) {
+AttributeCache::AttributeCache(const ModelData& model, bool by_characters,
+                               const Potentials* potentials)
+    : model_(&model), potentials_(potentials), rules_(&model.features.rules()) {
   views_.use(model.features.resources());
   if (rules_->syntax == FeatureTemplate::Syntax::builtin) {
     if (model.columns > limits::crf_columns) return;
@@ -57,6 +63,9 @@ AttributeCache::AttributeCache(const ModelData& model, bool by_characters)
     rules_ = builtin_.get();
   }
   if (rules_->columns == 0 || !place_rules()) places_.clear();
+  single_rules_.resize(places_.size());
+  std::iota(single_rules_.begin(), single_rules_.end(), 0);
+  if (potentials != nullptr) choose_sums();
 }
 
 AttributeCache::~AttributeCache() = default;
@@ -102,6 +111,23 @@ bool AttributeCache::place_rules() {
   return true;
 }
 
+void AttributeCache::choose_sums() {
+  constexpr std::size_t fewest_rules = 3;
+  std::map<std::pair<std::size_t, int>, std::vector<std::size_t>> alike;
+  for (const std::size_t rule : single_rules_)
+    alike[{places_[rule].node, places_[rule].offset}].push_back(rule);
+  for (const auto& [where, rules] : alike) {
+    const auto [node, offset] = where;
+    if (nodes_[node].level > 0 || rules.size() < fewest_rules) continue;
+    sums_.push_back({{node, offset, nodes_[node].rules++}, rules});
+    for (const std::size_t rule : rules) std::erase(single_rules_, rule);
+  }
+  if (sums_.empty()) return;
+  const std::size_t scratch = sums_.size() * lattice::padded(potentials_->labels());
+  rows_.reserve(scratch + row_bytes / sizeof(double));
+  rows_.resize(scratch);
+}
+
 bool AttributeCache::serves(const Sequence& sequence) const {
   if (places_.empty()) return false;
   const std::size_t most = builtin_ ? rules_->columns : limits::crf_columns;
@@ -126,6 +152,19 @@ void AttributeCache::forget_if_full() {
     node.pairs.clear();
     node.ids.clear();
   }
+  if (std::ranges::none_of(sums_, [&](const Sum& sum) { return nodes_[sum.node].was_emptied; }))
+    return;
+  rows_.resize(sums_.size() * lattice::padded(potentials_->labels()));
+  for (const Sum& sum : sums_) {
+    Node& node = nodes_[sum.node];
+    for (std::size_t i = sum.index; i < node.ids.size(); i += node.rules)
+      node.ids[i] = not_looked_up;
+  }
+}
+
+std::uint32_t& AttributeCache::kept(const Place& place, std::size_t t) {
+  Node& node = nodes_[place.node];
+  return node.ids[node.entries[t + reach_ + place.offset] * node.rules + place.index];
 }
 
 // `entries` holds the words' hashes until number_words().
@@ -185,6 +224,10 @@ void AttributeCache::number_entries(const Sequence& sequence, Range tokens) {
 
 std::string_view AttributeCache::view_text(const Piece& piece, const Sequence& sequence,
                                            Range tokens, std::size_t t) {
+  const View& view = rules_->views[piece.view];
+  const std::size_t token = tokens.begin + t + piece.offset;
+  if (!builtin_ && view == View{.column = view.column} && token < sequence.size())
+    return sequence.columns().at(token, view.column);
   Node& node = nodes_[view_places_[piece.view].node];
   std::uint32_t& place = node.ids[node.entries[t + reach_ + piece.offset] * node.rules +
                                   view_places_[piece.view].index];
@@ -223,32 +266,80 @@ void AttributeCache::spell(std::size_t rule, const Sequence& sequence, Range tok
 std::span<const std::uint32_t> AttributeCache::find(const Sequence& sequence, Range tokens) {
   forget_if_full();
   number_entries(sequence, tokens);
-  const std::size_t rules = places_.size();
-  ids_.resize(tokens.size() * rules);
+  const std::size_t rules = single_rules_.size();
+  // The last takes the ids that belong to sums.
+  ids_.resize(tokens.size() * rules + 1);
   misses_.clear();
   missed_.items.clear();
   missed_.bytes.clear();
-  for (std::size_t rule = 0; rule < rules; ++rule) {
+  for (std::size_t r = 0; r < rules; ++r) {
+    const std::size_t rule = single_rules_[r];
     Node& node = nodes_[places_[rule].node];
     const std::uint32_t* entries = node.entries.data() + (reach_ + places_[rule].offset);
-    std::uint32_t* kept = node.ids.data() + places_[rule].index;
-    std::uint32_t* out = ids_.data() + rule;
+    std::uint32_t* known = node.ids.data() + places_[rule].index;
+    std::uint32_t* out = ids_.data() + r;
     const std::size_t stride = node.rules;
     for (std::size_t t = 0; t < tokens.size(); ++t) {
-      std::uint32_t& id = kept[entries[t] * stride];
+      std::uint32_t& id = known[entries[t] * stride];
       out[t * rules] = id;
       if (id != not_looked_up) [[likely]] {
         continue;
       }
       spell(rule, sequence, tokens, t);
-      misses_.emplace_back(t * rules + rule, &id);
+      misses_.emplace_back(t * rules + r, &id);
+    }
+  }
+  for (const Sum& sum : sums_) {
+    for (std::size_t t = 0; t < tokens.size(); ++t) {
+      if (const std::uint32_t row = kept(sum, t); row != not_looked_up) {
+        for (std::size_t i = 0; i < potentials_->labels(); i += 8)
+          __builtin_prefetch(&rows_[row + i]);
+      } else if (kept(places_[sum.rules[0]], t) == not_looked_up) {
+        for (const std::size_t rule : sum.rules) {
+          spell(rule, sequence, tokens, t);
+          misses_.emplace_back(ids_.size() - 1, &kept(places_[rule], t));
+        }
+      }
     }
   }
   const std::span<const std::uint32_t> found = finder_.find(*model_, missed_);
   for (std::size_t i = 0; i < found.size(); ++i) {
     ids_[misses_[i].first] = *misses_[i].second = found[i];
   }
-  return ids_;
+  return std::span(ids_).first(ids_.size() - 1);
+}
+
+// Kept or not, a row is summed in one order, so no score depends on what came before.
+const double* AttributeCache::add_up(const Sum& sum, std::size_t t, double* scratch) {
+  const std::size_t stride = lattice::padded(potentials_->labels());
+  double* row = scratch;
+  if (rows_.size() + stride <= rows_.capacity()) {
+    kept(sum, t) = rows_.size();
+    rows_.resize(rows_.size() + stride);
+    row = &rows_[kept(sum, t)];
+  }
+  std::fill_n(row, stride, 0);
+  summed_ids_.clear();
+  for (const std::size_t rule : sum.rules) {
+    if (const std::uint32_t id = kept(places_[rule], t); id != StringIndex::absent)
+      summed_ids_.push_back(id);
+  }
+  const std::array starts{std::size_t{0}, summed_ids_.size()};
+  state_kernels().add_state_scores(*potentials_, {starts, summed_ids_, {}}, 0, row);
+  return row;
+}
+
+void AttributeCache::add_sums(std::span<double> scores) {
+  const StateKernels& kernels = state_kernels();
+  const std::size_t stride = lattice::padded(potentials_->labels());
+  addends_.resize(sums_.size());
+  for (std::size_t t = 0; t * stride < scores.size(); ++t) {
+    for (std::size_t s = 0; s < sums_.size(); ++s) {
+      const std::uint32_t row = kept(sums_[s], t);
+      addends_[s] = row != not_looked_up ? &rows_[row] : add_up(sums_[s], t, &rows_[s * stride]);
+    }
+    kernels.sum_rows(addends_, stride, &scores[t * stride]);
+  }
 }
 
 }  // namespace suitei::crf

@@ -156,6 +156,7 @@ std::vector<Uncertainty> Prediction::uncertainty() {
 std::vector<Contribution> Prediction::explain(std::span<const std::size_t> path) const {
   const Path states = checked_states(*state_, path);
   const Potentials& potentials = state_->tagger().potentials;
+  state_->list_all_attributes();
   std::vector<Contribution> contributions;
   for (std::size_t t = 0; t < size(); ++t) {
     visit_fired_features(potentials.rows(), state_->input(), std::span(states), t,
@@ -169,6 +170,7 @@ std::vector<Contribution> Prediction::explain(std::span<const std::size_t> path)
 double Prediction::score(std::span<const std::size_t> path) const {
   const Path states = checked_states(*state_, path);
   const Potentials& potentials = state_->tagger().potentials;
+  state_->list_all_attributes();
   double score = 0;
   for (std::size_t t = 0; t < size(); ++t) {
     visit_fired_features(

@@ -41,6 +41,7 @@ void Prediction::State::clear() {
   token_starts_.assign(1, 0);
   attributes_.clear();
   values_.clear();
+  summed_.clear();
   allowed_.clear();
   loaded_draws_.clear();
   states_.clear();
@@ -61,15 +62,41 @@ void Prediction::State::load(const Sequence& sequence) {
       model.features.rules().builtin_version() > 1 && is_by_characters(sequence);
   if (!caches_) caches_ = tagger_->borrow_cache();
   std::unique_ptr<AttributeCache>& cache = (*caches_)[by_characters ? 1 : 0];
-  if (!cache) cache = std::make_unique<AttributeCache>(model, by_characters);
-  AttributeCache* const usable = cache->serves(sequence) ? cache.get() : nullptr;
+  if (!cache) {
+    // Draws and edges need each attribute, and with very many labels a token allows only a few.
+    constexpr std::size_t most_labels = 256;
+    const bool sums =
+        tagger_->draws.empty() && !model.has_edge_attributes && model.labels.size() <= most_labels;
+    cache = std::make_unique<AttributeCache>(model, by_characters,
+                                             sums ? &tagger_->potentials : nullptr);
+  }
+  find_attributes(marked, cache->serves(sequence) ? cache.get() : nullptr);
+  if (!summed_.empty() && &marked != &marked_) marked_ = marked;
+  find_allowed_labels(sequence);
+  lattice_.load(tagger_->potentials, input());
+}
+
+void Prediction::State::find_attributes(const Sequence& sequence, AttributeCache* cache) {
+  const bool sums = cache != nullptr && cache->has_sums();
+  const std::size_t stride = sums ? lattice::padded(tagger_->potentials.labels()) : 0;
+  require_memory(static_cast<double>(4 * sizeof(double) * stride * sequence.size()),
+                 "the longest sequence", "separate sequences with blank lines");
+  summed_.assign(sequence.size() * stride, 0);
   // In pieces, so that a long sequence never holds all its names.
   constexpr std::size_t piece = 128;
   for (std::size_t t = 0; t < sequence.size(); t += piece) {
-    append_attributes(marked, {t, std::min(t + piece, sequence.size())}, usable);
+    const Range tokens{t, std::min(t + piece, sequence.size())};
+    append_attributes(sequence, tokens, cache);
+    if (sums) cache->add_sums(std::span(summed_).subspan(t * stride, tokens.size() * stride));
   }
-  find_allowed_labels(sequence);
-  lattice_.load(tagger_->potentials, input());
+}
+
+void Prediction::State::list_all_attributes() {
+  if (summed_.empty()) return;
+  token_starts_.assign(1, 0);
+  attributes_.clear();
+  values_.clear();
+  find_attributes(marked_, nullptr);
 }
 
 void Prediction::State::return_cache() {

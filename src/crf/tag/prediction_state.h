@@ -68,8 +68,10 @@ class Prediction::State {
 
   [[nodiscard]] const TaggerData& tagger() const { return *tagger_; }
   [[nodiscard]] Observations input() const {
-    return {token_starts_, attributes_, values_, &allowed_};
+    return {token_starts_, attributes_, values_, &allowed_, 0, summed_};
   }
+  /// Makes input() list the attributes that were summed too.
+  void list_all_attributes();
   [[nodiscard]] std::size_t size() const { return token_starts_.size() - 1; }
 
   /// The decoder's choice of states, and the labels that they stand for.
@@ -103,6 +105,7 @@ class Prediction::State {
 
  private:
   void clear();
+  void find_attributes(const Sequence& sequence, AttributeCache* cache);
   void append_attributes(const Sequence& sequence, Range tokens, AttributeCache* cache);
   /// Returns the new number of attributes.
   [[nodiscard]] std::size_t append_vector(std::string_view word, std::size_t count);
@@ -124,6 +127,8 @@ class Prediction::State {
   std::vector<std::size_t> token_starts_ = {0};
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;
+  /// While there are any, `marked_` holds the sequence.
+  std::vector<double> summed_;
   LabelSets allowed_;
 
   FeatureLattice lattice_;

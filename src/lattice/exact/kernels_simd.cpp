@@ -1,3 +1,5 @@
+#include <array>
+#include <bit>
 #include <cmath>
 
 #include "base/simd.h"
@@ -107,10 +109,19 @@ void max_product(const double* in, Block block, const double* floors, const doub
     for (std::size_t i = 0; i < block.rows; i += lanes) {
       assured = hn::Max(assured, hn::Add(hn::LoadU(d, in + i), hn::LoadU(d, floors + i)));
     }
-    const double bar = lane_max(assured);
-    for (std::size_t i = 0; i < block.rows; ++i) {
-      live[count] = i;
-      count += in[i] + ceilings[i] >= bar ? 1 : 0;
+    const Vector bar = hn::MaxOfLanes(d, assured);
+    for (std::size_t first = 0; first < block.rows; first += 64) {
+      const std::size_t size = std::min<std::size_t>(block.rows - first, 64);
+      std::uint64_t wins = 0;
+      for (std::size_t i = 0; i < size; i += lanes) {
+        std::array<std::uint8_t, 8> bits{};
+        const Vector best =
+            hn::Add(hn::LoadU(d, in + first + i), hn::LoadU(d, ceilings + first + i));
+        hn::StoreMaskBits(d, hn::Ge(best, bar), bits.data());
+        wins |= std::uint64_t{bits[0]} << i;
+      }
+      for (wins &= UINT64_MAX >> (64 - size); wins != 0; wins &= wins - 1)
+        live[count++] = first + std::countr_zero(wins);
     }
   }
   fold<true>(in, block, live, count, out);

@@ -77,6 +77,42 @@ TEST(AttributeCache, StaysRightAfterItFills) {
   }
 }
 
+// score() adds up the named attributes one by one. The rows fill, and long words empty the cache.
+TEST(AttributeCache, SummedRowsScoreAsTheAttributesDoWhateverCameBefore) {
+  Random random(4);
+  const FeatureTemplate features(
+      Syntax::wapiti,
+      "u1:%x[0,0]\nu2:%m[0,0,\"^.\"]\nu3:%m[0,0,\".$\"]\nu4:%x[-1,0]\nu5:%m[-1,0,\"^..?\"]\n"
+      "u6:%m[-1,0,\".$\"]\nu7:%x[0,0]/%x[1,0]\nu8:%x[2,0]");
+  const auto numbers = [&](std::size_t tokens) {
+    Sequence sequence;
+    for (std::size_t t = 0; t < tokens; ++t)
+      sequence.add_token().add_column(std::to_string(random.below(1 + random.below(20'000))));
+    return sequence;
+  };
+  std::vector<std::string> labels(250);
+  for (std::size_t y = 0; y < labels.size(); ++y) labels[y] = std::to_string(y);
+  ModelBuilder builder(labels, features);
+  AttributeList list;
+  extract_attributes(features, numbers(1000), list);
+  for (const AttributeList::Item& item : list.items)
+    builder.add_state(list.name(item), random.below(labels.size()), 0.1 * random.normal());
+  const Model model = std::move(builder).build();
+
+  const Tagger tagger(model);
+  for (int round = 0; round < 40; ++round) {
+    Sequence sequence = numbers(300);
+    if (round % 3 == 0) sequence.allow_label("3").allow_label("7");
+    if (round == 30) sequence.add_token().add_column(std::string(16'000'000, '1'));
+    Prediction prediction = tagger.predict(sequence);
+    if (round % 6 != 2 && round != 33) continue;
+    const Path& path = prediction.labels();
+    EXPECT_NEAR(prediction.log_probability(path) + prediction.log_partition(),
+                prediction.score(path), 1e-9);
+    EXPECT_EQ(prediction.log_partition(), Tagger(model).predict(sequence).log_partition());
+  }
+}
+
 TEST(AttributeCache, LeavesTheUnusualAlone) {
   Random random(3);
   Sequence sequence = random_text(random, 3);
