@@ -1,6 +1,7 @@
 #include "crf/train/objective/batch_kernel.h"
 
 #include <algorithm>
+#include <numeric>
 #include <type_traits>
 #include <utility>
 
@@ -37,6 +38,7 @@ class Pass {
         varying_slopes_(gold_pairs_.size()),
         step_slopes_(gold_pairs_.size()) {
     std::fill_n(padding_.begin(), all.labels, 0);
+    if (!Descends) std::ranges::copy(all.gold_pairs, gold_pairs_.begin());
     if (!memory.paths) memory.paths = Paths::make(all.labels, all.most_slots, all.most_width);
     if (!memory.targets && !all.candidates.empty()) {
       memory.targets = Paths::make(all.labels, all.most_slots, all.most_width);
@@ -102,11 +104,11 @@ class Pass {
  private:
   void sum_paths(Paths& paths, const Batches::Batch& batch, Widths widths) {
     const Real* const terms = paths.forward(widths, &all_.gold[batch.slots.begin], steps_).data();
-    double sum = 0;
-    lattice::for_each_slot(widths, [&](std::size_t slot, std::size_t, std::size_t row) {
-      sum += weights_[row] * terms[slot];
-    });
-    loss_ += sum;
+    sums_.assign(weights_.size(), 0);
+    double* const sums = sums_.data();
+    lattice::for_each_slot(
+        widths, [=](std::size_t slot, std::size_t, std::size_t row) { sums[row] += terms[slot]; });
+    loss_ += std::inner_product(sums_.begin(), sums_.end(), weights_.begin(), 0.0);
     if (with_gradient_) paths.backward(widths, weights_.data());
   }
 
@@ -114,9 +116,13 @@ class Pass {
     const std::size_t stride = all_.stride;
     const std::uint16_t* const gold = &all_.gold[batch.slots.begin];
     Real* const slots = memory_.paths->slots();
+    const double* const weights = weights_.data();
+    lattice::for_each_slot(widths, [=](std::size_t slot, std::size_t, std::size_t row) {
+      slots[slot * stride + gold[slot]] -= static_cast<Real>(weights[row]);
+    });
+    if (!Descends && steps_ == nullptr) return;
     lattice::for_each_slot(widths, [&](std::size_t slot, std::size_t step, std::size_t row) {
-      const double weight = weights_[row];
-      slots[slot * stride + gold[slot]] -= static_cast<Real>(weight);
+      const double weight = weights[row];
       if (step == 0) return;
       const std::size_t pair = gold[slot - widths[step - 1]] * stride + gold[slot];
       if (steps_ == nullptr) {
@@ -208,7 +214,7 @@ class Pass {
   std::vector<double> gold_pairs_, varying_slopes_;
 
   // Of the present batch.
-  std::vector<double> weights_;
+  std::vector<double> weights_, sums_;
   lattice::VaryingSteps<Real>* steps_ = nullptr;
   std::vector<Real> step_slopes_;
 };

@@ -191,9 +191,18 @@ class BatchBuilder {
     batch.pages.end = out_.pages.size();
     batch.candidates.end = out_.candidates.size();
     if (!edges_.empty()) add_matrices(batch, tokens);
+    if (batch.candidates.size() + batch.matrices.size() == 0) count_gold_pairs(sequences);
     out_.batches.push_back(batch);
     out_.most_slots = std::max(out_.most_slots, tokens.size());
     out_.most_width = std::max(out_.most_width, sequences.size());
+  }
+
+  void count_gold_pairs(std::span<const WeightedSequence> sequences) {
+    out_.gold_pairs.resize(out_.labels * out_.stride);
+    for (const auto [sequence, weight] : sequences) {
+      for (auto [t, end] = corpus_.tokens_of(sequence); t + 1 < end; ++t)
+        out_.gold_pairs[corpus_.gold[t] * out_.stride + corpus_.gold[t + 1]] += weight;
+    }
   }
 
   void add_matrices(Batches::Batch& batch, std::span<const std::size_t> tokens) {

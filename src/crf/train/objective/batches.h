@@ -91,6 +91,9 @@ struct Batches {
   /// One for each sequence.
   AlignedVector<double> weights;
 
+  /// The weighted count of each plain transition, in batches with neither candidates nor matrices.
+  AlignedVector<double> gold_pairs;
+
   // By slot.
   AlignedVector<std::uint16_t> gold;
   /// Ordered by `rows` within a batch, which makes the loop over rows predictable.
@@ -118,9 +121,10 @@ struct Batches {
   double largest_reach = 0;
 
   void each_part(auto visit) {
-    visit(labels, stride, local_size, runs, batches, widths, weights, gold, dense_groups,
-          dense_rows, dense_values, pages, single_weights, single_cells, single_values, candidates,
-          matrices, matrix_of, edge_runs, edge_cells, most_slots, most_width, largest_reach);
+    visit(labels, stride, local_size, runs, batches, widths, weights, gold_pairs, gold,
+          dense_groups, dense_rows, dense_values, pages, single_weights, single_cells,
+          single_values, candidates, matrices, matrix_of, edge_runs, edge_cells, most_slots,
+          most_width, largest_reach);
   }
 };
 
