@@ -8,7 +8,6 @@
 
 #include <hwy/highway.h>
 
-#include <array>
 #include <cstddef>
 
 #include "lattice/batched/batch.h"
@@ -38,7 +37,8 @@ HWY_INLINE void multiply_tile(Tag d, const Product<Real>& p, std::size_t row, st
   const Real* left = p.left + row * p.row_step;
   const Real* right = p.right + column;
   Real* const out = p.out + row * p.stride + column;
-  std::array<hn::Vec<Tag>, Rows * Vectors> sums;
+  hn::Vec<Tag>
+      sums[Rows * Vectors];  // NOLINT(*-avoid-c-arrays): std::array cannot hold NEON vectors.
   SUITEI_UNROLL for (std::size_t i = 0; i < Rows * Vectors; ++i) sums[i] = hn::Zero(d);
   for (std::size_t k = 0; k < p.depth; ++k, left += p.depth_step, right += p.stride) {
     SUITEI_UNROLL for (std::size_t r = 0; r < Rows; ++r) {

@@ -9,7 +9,6 @@
 
 #include <hwy/highway.h>
 
-#include <array>
 #include <type_traits>
 
 #include "crf/train/objective/batches.h"
@@ -129,7 +128,8 @@ struct Scoring {
     for (; column + Vectors * lanes <= stride; column += Vectors * lanes) {
       std::size_t i = batch.dense.begin;
       for (const Batches::DenseGroup group : groups(all, batch)) {
-        std::array<hn::Vec<Tag>, Vectors> sums;
+        hn::Vec<Tag>
+            sums[Vectors];  // NOLINT(*-avoid-c-arrays): std::array cannot hold NEON vectors.
         SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
           sums[v] = hn::Load(d, padding + column + v * lanes);
         }
@@ -159,7 +159,7 @@ struct Scoring {
     for (; column + Vectors * lanes <= stride; column += Vectors * lanes) {
       std::size_t i = batch.dense.begin;
       for (const Batches::DenseGroup group : groups(all, batch)) {
-        std::array<hn::Vec<Tag>, Vectors> residual;
+        hn::Vec<Tag> residual[Vectors];  // NOLINT(*-avoid-c-arrays): likewise.
         SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
           residual[v] = hn::Load(d, residuals + group.slot * stride + column + v * lanes);
         }
