@@ -39,6 +39,11 @@ def test_an_unseen_sentence_in_each_layout(analyser):
     assert [path["labels"] for path in record["nbest"]].index(record["labels"]) == 0
 
 
+def test_scripts_that_the_corpus_lacks_stay_in_runs(analyser):
+    words = analyser("私はPythonが好きで2024年にМоскваを見た", "--output-format", "wakati").split()
+    assert {"Python", "2024", "Москва"} <= set(words)
+
+
 def test_words_cover_any_text_and_wakati_agrees(analyser):
     rng = random.Random(1)
     pieces = [*"私はですのaZ9。　 \tｱﾞ\u3099😀\u200d𠮷…㍿กี", "コーヒー", "日本人"]

@@ -72,13 +72,24 @@ class Compiler {
     return largest;
   }
 
+  /// For two scripts that the corpus never has in a row. A small one may lack digits altogether.
+  static void add_custom(std::size_t first, std::size_t second, Sums<row_size>& sums) {
+    constexpr double firmness = 8;
+    constexpr std::size_t own_slot = 2;
+    const std::optional<bool> parts = scripts_part_words(first, second);
+    if (!parts) return;
+    for (const Place place : {ends, single})
+      sums.at(own_slot * places + place) += *parts ? firmness : -firmness;
+  }
+
   [[nodiscard]] std::vector<std::int16_t> script_rows() const {
     constexpr std::uint32_t base = Characters::script_count;
     std::vector<std::int16_t> table;
     for (std::uint32_t gram = 0; gram < base * base * base; ++gram) {
       Sums<row_size> sums{};
       add_gram(Attribute::script_gram, 1, gram / (base * base), sums);
-      add_gram(Attribute::script_gram, 2, gram / base, sums);
+      if (add_gram(Attribute::script_gram, 2, gram / base, sums) == 0)
+        add_custom(gram / (base * base), gram / base % base, sums);
       add_gram(Attribute::script_gram, 3, gram, sums);
       append_rounded(sums, table);
     }

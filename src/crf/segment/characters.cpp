@@ -106,6 +106,18 @@ void Characters::assign(std::string_view text) {
   scripts.resize(codes.size(), outside);
 }
 
+std::optional<bool> scripts_part_words(std::size_t first, std::size_t second) {
+  const auto family = [](std::size_t script) -> std::size_t {
+    return script == upper || script == lower ? std::size_t{letter} : script;
+  };
+  const auto is_run = [&](std::size_t script) {
+    return family(script) == letter || script == digit || script == katakana;
+  };
+  if (first == outside || second == outside || (!is_run(first) && !is_run(second)))
+    return std::nullopt;
+  return family(first) != family(second);
+}
+
 std::string_view word_column(std::string_view word, std::string& buffer) {
   const std::string_view text = normalized(word, buffer);
   return text == " " ? word : text;

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <optional>
 #include <span>
 #include <string>
 #include <string_view>
@@ -39,6 +40,9 @@ struct Characters {
   /// Not padded.
   std::vector<Extent> bytes;
 };
+
+/// Whether a word usually ends between characters of these scripts; none if they do not tell.
+[[nodiscard]] std::optional<bool> scripts_part_words(std::size_t first, std::size_t second);
 
 /// A word as the tagger's column: in NFKC, unless that would leave only a space.
 [[nodiscard]] std::string_view word_column(std::string_view word, std::string& buffer);
