@@ -37,9 +37,41 @@ function(suitei_download result name url sha256)
   set(${result} "${archive}" PARENT_SCOPE)
 endfunction()
 
+function(suitei_download_from_debian result name path sha256)
+  foreach(mirror IN LISTS debian_mirrors)
+    suitei_download(found ${name} "${mirror}/pool/main/${path}" ${sha256})
+    if(found)
+      set(${result} "${found}" PARENT_SCOPE)
+      return()
+    endif()
+  endforeach()
+  message(FATAL_ERROR "Cannot download ${path}. ${install_hint}")
+endfunction()
+
+# Debian's archive leaves out RE2's generated tables, so they are made by RE2's own scripts.
+function(suitei_complete_re2 folder)
+  if(EXISTS "${folder}/re2/unicode_groups.cc")
+    return()
+  endif()
+  suitei_download_from_debian(package unicode u/unicode-data/unicode-data_15.0.0-1_all.deb
+                              5efef23bbb1c6a133ecbdd63a2cfa07159ccacf5466a49e2426101c5ecd691fc)
+  file(ARCHIVE_EXTRACT INPUT "${package}" DESTINATION "${folder}")
+  file(ARCHIVE_EXTRACT INPUT "${folder}/data.tar.xz" DESTINATION "${folder}")
+  file(READ "${folder}/re2/unicode.py" script)
+  string(REPLACE "from six.moves import urllib" "" script "${script}")
+  string(REPLACE "https://www.unicode.org/Public/14.0.0/ucd" "../usr/share/unicode" script "${script}")
+  file(WRITE "${folder}/re2/unicode.py" "${script}")
+  set(in_folder WORKING_DIRECTORY "${folder}/re2" COMMAND_ERROR_IS_FATAL ANY)
+  execute_process(COMMAND perl make_perl_groups.pl OUTPUT_FILE perl_groups.cc ${in_folder})
+  foreach(table IN ITEMS unicode_casefold unicode_groups)
+    execute_process(COMMAND python3 -X utf8 make_${table}.py OUTPUT_FILE ${table}.cc ${in_folder})
+  endforeach()
+endfunction()
+
 # Defines `target` from the archive. DEBIAN is a path in the pool, with a hash if it was repacked.
+# THEN names a function to call with the unpacked folder.
 function(suitei_fetch target)
-  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ONLY" "INCLUDE;FROM;DEBIAN;SOURCES;DEFINE")
+  cmake_parse_arguments(PARSE_ARGV 1 arg "" "ONLY;THEN" "INCLUDE;FROM;DEBIAN;SOURCES;DEFINE")
   string(MAKE_C_IDENTIFIER "${target}" name)
   list(GET arg_FROM 1 sha256)
   set(folder "${PROJECT_BINARY_DIR}/libraries/${name}")
@@ -50,19 +82,17 @@ function(suitei_fetch target)
     if(NOT arg_DEBIAN)
       set(arg_DEBIAN ${sha256})
     endif()
-    foreach(mirror IN LISTS debian_mirrors)
-      if(NOT archive)
-        suitei_download(archive ${name} "${mirror}/pool/main/${path}" ${arg_DEBIAN})
-      endif()
-    endforeach()
     if(NOT archive)
-      message(FATAL_ERROR "Cannot download ${target}. ${install_hint}")
+      suitei_download_from_debian(archive ${name} ${path} ${arg_DEBIAN})
     endif()
     file(REMOVE_RECURSE "${folder}" "${folder}.part")
     file(ARCHIVE_EXTRACT INPUT "${archive}" DESTINATION "${folder}.part" PATTERNS ${arg_ONLY})
     file(GLOB top LIST_DIRECTORIES ON "${folder}.part/*")
     file(RENAME "${top}" "${folder}")
     file(REMOVE_RECURSE "${folder}.part")
+    if(arg_THEN)
+      cmake_language(CALL ${arg_THEN} "${folder}")
+    endif()
     file(TOUCH "${folder}/${sha256}")
   endif()
 
@@ -128,6 +158,7 @@ suitei_fetch_if_missing(PkgConfig::suitei_hwy DEFINE HWY_STATIC_DEFINE
        566fc77315878473d9a6bd815f7de78c73734acdcb745c3dde8579560ac5440e
   DEBIAN h/highway/highway_1.0.3.orig.tar.gz)
 suitei_fetch_if_missing(PkgConfig::suitei_re2 SOURCES re2/*.cc util/rune.cc util/strutil.cc
+  THEN suitei_complete_re2
   FROM https://github.com/google/re2/archive/refs/tags/2022-06-01.tar.gz
        f89c61410a072e5cbcf8c27e3a778da7d6fd2f2b5b1445cd4f4508bee946ab0f
   DEBIAN r/re2/re2_20220601+dfsg.orig.tar.xz
