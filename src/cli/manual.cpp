@@ -106,7 +106,9 @@ complete -o default -F _suitei suitei
 }
 
 std::string as_zsh(const std::vector<CommandHelp>& commands) {
-  return "autoload -U bashcompinit && bashcompinit\n" + as_bash(commands);
+  return "(( $+functions[compdef] )) || { autoload -U compinit && compinit }\n"
+         "autoload -U bashcompinit && bashcompinit\n" +
+         as_bash(commands);
 }
 
 using Rendering = std::string (*)(const std::vector<CommandHelp>&);
