@@ -43,7 +43,8 @@ Model without_zeros(const Model& model) {
   if (data.draw_count > 0 || std::ranges::find(data.weights, 0) == data.weights.end()) return model;
   ModelData lean = data;
   keep_weights_but_zeros(lean, data.attributes, data.rows, data.weights);
-  return seal(std::move(lean));
+  // Opening does not look for a name that is listed twice, and here the two would become one.
+  return lean.attributes.size() == lean.rows.attributes() ? seal(std::move(lean)) : model;
 }
 
 }  // namespace
