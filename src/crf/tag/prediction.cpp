@@ -56,7 +56,7 @@ double entropy_of(std::span<const double> probabilities) {
 Prediction::Prediction(std::unique_ptr<State> state) : state_(std::move(state)) {}
 Prediction::Prediction(Prediction&& other) noexcept = default;
 Prediction& Prediction::operator=(Prediction&& other) noexcept = default;
-Prediction::~Prediction() = default;
+Prediction::~Prediction() { State::retire(std::move(state_)); }
 
 std::size_t Prediction::size() const { return state_->size(); }
 

@@ -48,8 +48,11 @@ struct TaggerData {
   void return_cache(std::unique_ptr<AttributeCaches> cache) const;
 
  private:
+  friend class Prediction::State;
+
   /// Owned, or null. There is no lock, which a forked child could inherit while it is held.
   mutable std::array<std::atomic<AttributeCaches*>, limits::threads> idle_caches_ = {};
+  mutable std::atomic<Prediction::State*> idle_state_ = nullptr;
 };
 
 /// One sequence as a tagger sees it, and what has been worked out about it. Reuse it, to keep its
@@ -57,6 +60,11 @@ struct TaggerData {
 class Prediction::State {
  public:
   explicit State(std::shared_ptr<const TaggerData> tagger) : tagger_(std::move(tagger)) {}
+
+  /// The tagger keeps the last small state that was retired, so that a call for one sentence need
+  /// not allocate.
+  [[nodiscard]] static std::unique_ptr<State> obtain(std::shared_ptr<const TaggerData> tagger);
+  static void retire(std::unique_ptr<State> state);
 
   void load(const Sequence& sequence);
   /// Hands the tagger back the cache that load() borrowed.

@@ -64,6 +64,22 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
 
 TaggerData::~TaggerData() {
   for (const std::atomic<AttributeCaches*>& place : idle_caches_) delete place.load();
+  delete idle_state_.load();
+}
+
+std::unique_ptr<Prediction::State> Prediction::State::obtain(
+    std::shared_ptr<const TaggerData> tagger) {
+  std::unique_ptr<State> state(tagger->idle_state_.exchange(nullptr));
+  if (!state) return std::make_unique<State>(std::move(tagger));
+  state->tagger_ = std::move(tagger);
+  return state;
+}
+
+void Prediction::State::retire(std::unique_ptr<State> state) {
+  constexpr std::size_t most_tokens = 1000;
+  if (!state || state->caches_ || state->token_starts_.capacity() > most_tokens) return;
+  const std::shared_ptr<const TaggerData> tagger = std::move(state->tagger_);
+  delete tagger->idle_state_.exchange(state.release());
 }
 
 std::unique_ptr<AttributeCaches> TaggerData::borrow_cache() const {
@@ -97,7 +113,7 @@ std::vector<Path> Tagger::tag(std::span<const Sequence> sequences, int threads) 
 }
 
 Prediction Tagger::predict(const Sequence& sequence) const {
-  Prediction prediction(std::make_unique<Prediction::State>(data_));
+  Prediction prediction(Prediction::State::obtain(data_));
   prediction.state().load(sequence);
   prediction.state().return_cache();
   return prediction;
@@ -118,7 +134,7 @@ void predict_each(const Tagger& tagger, std::size_t count, int threads,
   std::vector<std::optional<Prediction>> predictions(team.size());
   team.for_each(count, [&](std::size_t i, int member) {
     std::optional<Prediction>& prediction = predictions[member];
-    if (!prediction) prediction.emplace(std::make_unique<Prediction::State>(tagger.data()));
+    if (!prediction) prediction.emplace(Prediction::State::obtain(tagger.data()));
     load(i, prediction->state());
     visit(i, *prediction);
   });
