@@ -1,6 +1,7 @@
 #include "crf/segment/known_words.h"
 
 #include <algorithm>
+#include <utility>
 
 #include "crf/segment/characters.h"
 

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "io/table/cells.h"
 #include "linalg/kernels.h"

@@ -7,6 +7,7 @@
 #include <cmath>
 #include <deque>
 #include <numeric>
+#include <utility>
 
 #include "base/random.h"
 #include "crf/text/entity_scheme.h"
