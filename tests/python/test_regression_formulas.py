@@ -72,7 +72,9 @@ def test_intervals_are_named_as_in_r():
         ("y ~ x & z", "is not a term"),
         ("y ~ I(a < 'q')", "by == or !="),
         ("y ~ rbf(scale(x), 3)", "inner scale"),
-        ("y ~ ifelse(x > 1, 'a', 2)", "not a number or a column"),
+        ("y ~ ifelse(x > 1, 'a', 2)", "mixes quoted words"),
+        ("y ~ ifelse(x > 1, a, 'b')", "mixes quoted words"),
+        ("y ~ I(0 < x < 1)", "chains comparisons"),
         ("y ~ ifelse(x > 1, no = 1, yes = 2)", "a test and two results"),
         ("y ~ cut(x, c(1, 2, 2))", "repeats a break"),
         ("y ~ days(x)", "dates or times"),
@@ -90,3 +92,9 @@ def test_scale_keeps_the_figures_of_the_fit():
     assert model.coef_[0] == pytest.approx(np.polyfit(table.x, table.y, 1)[0] * table.x.std())
     loaded = Regression.from_bytes(model.to_bytes())
     assert loaded.predict(table[:2]) == pytest.approx(model.predict(table)[:2])
+
+
+def test_a_comparison_with_text_knows_a_code_that_was_read_as_a_number():
+    table = {"code": ["007", "008"] * 2, "y": [10, 0, 11, 1]}
+    model = Regression('y ~ I(code == "007")', estimate="ml").fit(table)
+    assert model.predict({"code": [7, 8]}) == pytest.approx([10.5, 0.5])

@@ -316,3 +316,27 @@ def test_values_from_lme4_fixest_and_mgcv(cli, shared_data):
             model = Regression("accel ~ s(times)", **settings).fit(table[~held])
             errors.extend(model.predict(table[held]) - table.accel[held])
         assert np.sqrt(np.mean(np.square(errors))) == pytest.approx(23.04, rel=0.03)
+
+
+def test_absorbed_effects_from_unconnected_sets_are_not_added():
+    table = TABLE.assign(h=TABLE.k + TABLE.h.astype(str), g=TABLE.k + TABLE.g)
+    rows = pd.DataFrame({"x": 0.0, "g": "k0g1", "h": ["k01", "k11"]})
+    for formula in ("y ~ x | g + h", "y ~ x + g + h"):
+        found = Regression(formula, estimate="ml").fit(table).predict_interval(rows)
+        assert list(found.flag) == ["", "not_estimable"]
+
+
+def test_effects_too_large_to_resolve_the_noise_say_so():
+    table = TABLE.assign(y=TABLE.y + 1e9 * np.sin(TABLE.h))
+    for terms, message in {"x | h": "too little of it", "x + (1 | h)": "before it settled"}.items():
+        with pytest.warns(UserWarning, match=message):
+            Regression(f"y ~ {terms}", estimate="ml").fit(table)
+
+
+@pytest.mark.parametrize("term", ["s(x)", "cut(x, 3)", "rbf(exp(x), 4)", "scale(x)"])
+def test_a_term_that_the_first_batch_decided_says_so(term):
+    table = TABLE.sort_values("x")
+    whole = Regression(f"y ~ {term}").fit(table)
+    batched = Regression(f"y ~ {term}").partial_fit(table[:100]).partial_fit(table[100:])
+    said = [any("of the first" in text for text in x.summary().warnings) for x in (whole, batched)]
+    assert said == [False, True]

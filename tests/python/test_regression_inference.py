@@ -250,3 +250,9 @@ def test_published_values(cli, shared_data):
     assert check["rows"][np.argmax(check["cooks_distances"])] == 40
     largest = [max(check["cooks_distances"]), max(check["leverages"])]
     assert_allclose(largest, [0.02783219, 0.03692829], rtol=2e-7)
+
+
+def test_hypotheses_that_contradict_each_other_have_no_joint_test():
+    model = ml().fit(TABLE)
+    assert model.test("x = 1", "2*x = 2").joint[0].df == 1
+    assert np.isnan(model.test("x = 1", "x = 0").joint[0].p_value)

@@ -14,6 +14,7 @@ inline constexpr WarningCode assumed_weight{"assumed_weight"};
 inline constexpr WarningCode renamed_columns{"renamed_columns"};
 inline constexpr WarningCode other_rows{"other_rows"};
 inline constexpr WarningCode single_pass{"single_pass"};
+inline constexpr WarningCode first_batch{"first_batch"};
 
 // Of a column.
 inline constexpr WarningCode dates_as_numbers{"dates_as_numbers"};

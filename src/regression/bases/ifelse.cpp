@@ -14,8 +14,9 @@ bool number_results(Syntax& node, std::vector<std::string>& words) {
     node = number_syntax(static_cast<double>(words.size() - 1));
     return true;
   }
-  return node.is_call("ifelse") && node.operands.size() == 3 &&
-         number_results(node.operands[1], words) && number_results(node.operands[2], words);
+  if (!node.is_call("ifelse") || node.operands.size() != 3) return false;
+  const bool is_first_all_words = number_results(node.operands[1], words);
+  return number_results(node.operands[2], words) && is_first_all_words;
 }
 
 }  // namespace
@@ -23,7 +24,11 @@ bool number_results(Syntax& node, std::vector<std::string>& words) {
 Variable bind_ifelse(const Syntax& call, Binder& binder) {
   Syntax numbered = call;
   std::vector<std::string> words;
-  if (!number_results(numbered, words)) return binder.value(call);
+  if (!number_results(numbered, words)) {
+    if (words.empty()) return binder.value(call);
+    refuse_formula("ifelse() mixes quoted words with other results",
+                   "make every result a quoted word, or every one a number");
+  }
   std::vector<std::string> levels = words;
   std::ranges::sort(levels);
   return binder.classify(numbered, levels, [=](double index) {

@@ -26,6 +26,8 @@ struct Selection {
   /// These two start with the intercept, if there is one.
   std::vector<std::string> names;
   std::vector<Monomial> monomials;
+
+  [[nodiscard]] bool has_intercept() const { return names.size() > columns.size(); }
 };
 
 /// The columns that statistics are kept for: those of each term, then the responses.

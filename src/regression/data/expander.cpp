@@ -66,11 +66,12 @@ void Expander::derive(std::size_t input) {
   Dictionary known;
   std::vector<std::string> words;
   std::vector<std::int32_t> codes;
-  encode(chunk_->columns[positions_[input].value_or(0)], known, words, codes);
+  const ColumnView& column = chunk_->columns[positions_[input].value_or(0)];
+  encode(column, known, words, codes);
   std::vector<double> values = {std::numeric_limits<double>::quiet_NaN()};
   for (const std::string& word : words) {
     if (const auto& wanted = definition.equals) {
-      const bool by_value = definition.type != io::ColumnType::text;
+      const bool by_value = definition.type != io::ColumnType::text || column.is_numeric();
       values.push_back(
           word == *wanted || (by_value && level_value(word) == level_value(*wanted)) ? 1 : 0);
       continue;

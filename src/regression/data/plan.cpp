@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "regression/data/expander.h"
+#include "suitei/regression/warning.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -87,6 +88,22 @@ SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
   DataFacts facts = basis.facts;
   measure_arguments(basis, source, run, facts);
   return std::make_shared<const Basis>(formula, std::move(facts));
+}
+
+std::vector<Warning> check_ranges(const Data& data, Source& source, const Basis& basis,
+                                  const RunOptions& run) {
+  std::vector<Warning> warnings;
+  if (basis.measured.empty() || !is_repeatable(data)) return warnings;
+  DataFacts facts = basis.facts;
+  measure_arguments(basis, source, run, facts);
+  for (const auto& [label, range] : basis.facts.ranges) {
+    if (facts.moments.contains(label) || facts.ranges[label] == range) continue;
+    warnings.push_back(warning::first_batch(fmt::format(
+        "{} keeps the range of the first rows, {:.6g} to {:.6g}, which later ones leave; give its "
+        "range or breaks in the formula, or fit all the rows at once",
+        printable(label), range.from, range.to)));
+  }
+  return warnings;
 }
 
 SharedBasis merge_plans(const Basis& ours, const Basis& theirs) {

@@ -12,6 +12,10 @@ using SharedBasis = std::shared_ptr<const Basis>;
 [[nodiscard]] SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
                                      const RunOptions& run);
 
+/// For more rows: names each term whose measured range they leave.
+[[nodiscard]] std::vector<Warning> check_ranges(const Data& data, Source& source,
+                                                const Basis& basis, const RunOptions& run);
+
 /// A basis for the rows of both. Throws InvalidArgument if their columns disagree.
 [[nodiscard]] SharedBasis merge_plans(const Basis& ours, const Basis& theirs);
 

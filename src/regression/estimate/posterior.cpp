@@ -99,12 +99,15 @@ Posterior::Posterior(WideVector weights, std::shared_ptr<const Frame> axes, doub
 }
 
 Posterior::Posterior(std::shared_ptr<const ScaleMixture> parts,
-                     std::shared_ptr<const std::vector<Combination>> terms, DoubleDouble height,
+                     std::shared_ptr<const std::vector<Combination>> terms, WideVector origin,
                      double degrees_of_freedom)
-    : df(degrees_of_freedom), mixture(std::move(parts)), readout(std::move(terms)) {
+    : mean(std::move(origin)),
+      df(degrees_of_freedom),
+      mixture(std::move(parts)),
+      readout(std::move(terms)) {
   std::vector<bool> dropped;
   for (const Combination& term : *readout) {
-    DoubleDouble& weight = mean.emplace_back(mean.empty() ? height : 0);
+    DoubleDouble& weight = mean[dropped.size()];
     for (const auto& [index, factor] : term) weight += factor * mixture->weights()[index];
     dropped.push_back(term.empty());
   }

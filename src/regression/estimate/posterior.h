@@ -74,9 +74,9 @@ struct Posterior {
   Posterior(WideVector weights, std::shared_ptr<const Frame> axes, double noise_variance,
             double degrees_of_freedom);
 
-  /// `height` is added to the first weight. The noise variances are left to fill in.
+  /// `origin` is added to the weights. The noise variances are left to fill in.
   Posterior(std::shared_ptr<const ScaleMixture> parts,
-            std::shared_ptr<const std::vector<Combination>> terms, DoubleDouble height,
+            std::shared_ptr<const std::vector<Combination>> terms, WideVector origin,
             double degrees_of_freedom);
 
   /// Of a posterior with one part: axes for some vectors, along which their errors are white.

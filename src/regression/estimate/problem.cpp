@@ -29,7 +29,7 @@ void check_not_tiny(const Totals& totals, std::size_t column, double size) {
 }  // namespace
 
 Problem::Problem(const Totals& totals, const Selection& selection)
-    : intercept(totals.layout.basis().intercept),
+    : intercept(selection.has_intercept()),
       terms(selection.names.size()),
       responses(totals.layout.basis().responses.size()),
       rows(totals.rows),

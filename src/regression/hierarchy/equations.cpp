@@ -70,6 +70,33 @@ void border_piece(const Totals& totals, const Problem& problem, const Hierarchy:
   }
 }
 
+// A trend's products are sums of those of the levels. Every row has a place for them, near its end.
+void fill_trend(const Hierarchy::Piece& piece, const Hierarchy::Trend& trend,
+                Equations& equations) {
+  const Pattern& pattern = equations.pattern;
+  std::vector<double> factors(pattern.size());
+  for (std::size_t cell = 0; cell < piece.cells; ++cell)
+    factors[piece.column(cell, piece.level_place.value())] = trend.values[cell];
+  WideVector products(pattern.size());
+  for (std::size_t row = 0; row < pattern.size(); ++row) {
+    for (std::size_t at = pattern.starts[row]; at < pattern.starts[row + 1]; ++at) {
+      const std::size_t column = pattern.columns[at];
+      const DoubleDouble value(equations.high[at], equations.low[at]);
+      if (factors[row] != 0) products[column] += value * factors[row];
+      if (factors[column] != 0 && column != row) products[row] += value * factors[column];
+    }
+  }
+  for (std::size_t row = 0; row < trend.column; ++row)
+    products[trend.column] += products[row] * factors[row];
+  for (std::size_t other = 0; other < pattern.size(); ++other) {
+    const std::size_t row = std::min<std::size_t>(other, trend.column);
+    const std::size_t at =
+        pattern.starts[row + 1] - (pattern.size() - (other + trend.column - row));
+    equations.high[at] = products[other].high;
+    equations.low[at] = products[other].low;
+  }
+}
+
 }  // namespace
 
 Equations Hierarchy::equations(const Totals& totals, const Problem& problem,
@@ -106,6 +133,9 @@ Equations Hierarchy::equations(const Totals& totals, const Problem& problem,
       put({dense_first + i, dense_first + j, combined_product(columns[i], columns[j], gram)});
   }
   starts.pop_back();
+  for (const Piece& piece : pieces) {
+    for (const Trend& trend : piece.trends) fill_trend(piece, trend, result);
+  }
 
   result.leading = pieces.empty() ? 0 : pieces[0].column(pieces[0].cells, 0);
   result.trailing = columns.size();

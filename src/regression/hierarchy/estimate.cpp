@@ -44,6 +44,23 @@ Selection without_levels(const Totals& totals, const Selection& selection) {
   return result;
 }
 
+// The column of ones: the intercept, or else all the cells of a term that is only categories.
+TermSum constant_column(const Layout& layout, std::span<const TermSum> sums) {
+  const Basis& basis = layout.basis();
+  if (basis.intercept) return {{0, 1}};
+  TermSum result;
+  for (std::size_t term = 0; !sums.empty() && result.empty() && term < basis.terms.size(); ++term) {
+    if (!std::ranges::all_of(basis.terms[term],
+                             [&](std::size_t index) { return basis.variables[index].is_category; }))
+      continue;
+    for (std::size_t column = layout.term_start(term); column < layout.term_start(term + 1);
+         ++column) {
+      for (const auto& [selected, count] : sums[column]) result[selected] += count;
+    }
+  }
+  return result;
+}
+
 // With one scale and no sparse columns, the spectrum gives the posterior exactly and at once.
 bool has_one_scale(const Hierarchy& hierarchy, const Problem& problem) {
   if (!hierarchy.pieces.empty() || hierarchy.flat > (problem.intercept ? 1 : 0)) return false;
@@ -82,7 +99,7 @@ class ScaleEstimator {
     if (is_ml_) check_identified(totals, hierarchy_);
   }
 
-  Posterior fit(std::size_t response, std::optional<Scales> known,
+  Posterior fit(std::size_t response, std::optional<Scales> known, const TermSum& constant,
                 const std::shared_ptr<const std::vector<Combination>>& readout) {
     auto system = std::make_unique<const System>(hierarchy_.equations(totals_, problem_, response));
     Scales scales = known ? std::move(*known) : settle_scales(*system, rule(), noise_);
@@ -91,8 +108,9 @@ class ScaleEstimator {
     const double df = is_ml_ && !hierarchy_.pieces.empty() ? HUGE_VAL : noise_.df(system->count());
     const auto mixture = std::make_shared<const ScaleMixture>(std::move(system), std::move(scales));
 
-    Posterior posterior(mixture, readout, problem_.intercept ? problem_.origins[response][0] : 0,
-                        df);
+    WideVector origin(readout->size());
+    for (const auto& [term, times] : constant) origin[term] = problem_.origins[response][0] * times;
+    Posterior posterior(mixture, readout, std::move(origin), df);
     for (std::size_t part = 0; part < mixture->size(); ++part)
       posterior.noise_variances.push_back(noise_.variance(count, mixture->squares(part)));
     ResponseSummary& report = posterior.report;
@@ -172,10 +190,19 @@ TermEstimates estimate_scales(const Totals& totals, const Selection& selection,
     return estimate_in_closed_form(selection, fit, options);
 
   const auto sums = level_sums(totals, selection, options);
-  const Selection dense = sums ? without_levels(totals, selection) : selection;
+  const auto column_sums = sums ? std::span(*sums) : std::span<const TermSum>();
+  Selection dense = sums ? without_levels(totals, selection) : selection;
+  // In `0 + g` the levels stand for the intercept, so they shrink to their mean and not to zero.
+  const TermSum constant = constant_column(totals.layout, column_sums);
+  if (!constant.empty() && !dense.has_intercept()) {
+    dense.names.insert(dense.names.begin(), "(Intercept)");
+    dense.monomials.insert(dense.monomials.begin(), Monomial());
+  }
   std::optional<Problem> own;
   const Problem& problem =
-      dense.names.size() == fit.problem.terms ? fit.problem : own.emplace(totals, dense);
+      dense.names.size() == fit.problem.terms && dense.has_intercept() == fit.problem.intercept
+          ? fit.problem
+          : own.emplace(totals, dense);
   const auto hierarchy =
       std::make_shared<const Hierarchy>(totals, problem, dense, sums.has_value(), has_prior);
   if (has_prior && has_one_scale(*hierarchy, problem)) {
@@ -187,8 +214,8 @@ TermEstimates estimate_scales(const Totals& totals, const Selection& selection,
   TermEstimates result{{}, {}, fit.factor.rank(), hierarchy};
   if (!has_prior && options.prior != Prior{}) result.warnings.push_back(prior_is_ignored());
   add_flat_terms(*hierarchy, options, result);
-  const auto readout = std::make_shared<const std::vector<Combination>>(hierarchy->read_out(
-      totals, selection, sums ? std::span(*sums) : std::span<const TermSum>(), result.centres));
+  const auto readout = std::make_shared<const std::vector<Combination>>(
+      hierarchy->read_out(totals, selection, column_sums, constant, result.centres));
   ScaleEstimator estimator(totals, problem, options, result);
   known.resize(problem.responses);
   std::optional<Estimates> limits;
@@ -197,7 +224,8 @@ TermEstimates estimate_scales(const Totals& totals, const Selection& selection,
       if (!limits) limits = estimate(fit, selection, options);
       result.posteriors.push_back(limits->posteriors[response]);
     } else {
-      result.posteriors.push_back(estimator.fit(response, std::move(known[response]), readout));
+      result.posteriors.push_back(
+          estimator.fit(response, std::move(known[response]), constant, readout));
     }
   }
   if (!is_whole)

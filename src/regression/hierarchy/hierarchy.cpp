@@ -11,6 +11,10 @@
 namespace suitei::regression::detail {
 namespace {
 
+// Fewer levels cannot show what is usual, and with more a variance for each costs too much.
+constexpr std::size_t least_loose_levels = 6;
+constexpr std::size_t most_loose_levels = 1000;
+
 // What a number is to the prior. Those that are `alike` come from one basis and are on one scale
 // as they stand: standardising each would give a bump in a gap of the data a huge prior.
 enum class Role : std::uint8_t { plain, alike, rough };
@@ -168,6 +172,9 @@ class HierarchyBuilder {
         piece.columns[place] = scaled(centring[place], family.scale(index++));
       if (piece.group) continue;
       ScaledBlock& block = result_.blocks.emplace_back();
+      if (piece.numbers[family.members[0]] == scheme_.ones()) piece.level_place = family.members[0];
+      block.may_stand_out = key.first == Role::plain && piece.cells >= least_loose_levels &&
+                            piece.cells <= most_loose_levels;
       for (std::size_t cell = 0; cell < piece.cells; ++cell) {
         for (const std::size_t place : family.members)
           block.columns.push_back(piece.column(cell, place));
@@ -271,23 +278,33 @@ Hierarchy::Hierarchy(const Totals& totals, const Problem& problem, const Selecti
   HierarchyBuilder builder(*this, totals, problem, with_prior);
   builder.add_pieces(with_levels);
   builder.add_dense();
+  add_trends(totals, problem);
 }
 
 std::vector<Combination> Hierarchy::read_out(const Totals& totals, const Selection& all,
-                                             std::span<const TermSum> sums,
+                                             std::span<const TermSum> sums, const TermSum& constant,
                                              WideVector& all_centres) const {
-  const bool intercept = totals.layout.basis().intercept;
-  const std::size_t first = intercept ? 1 : 0;
-  std::vector<std::size_t> places(first);
+  const std::size_t first = all.has_intercept() ? 1 : 0;
+  std::vector<std::size_t> places(terms.has_intercept() ? 1 : 0);
   all_centres.assign(all.names.size(), 0);
   for (const std::size_t column : terms.columns) {
     places.push_back(first + (std::ranges::lower_bound(all.columns, column) - all.columns.begin()));
-    all_centres[places.back()] = centres[places.size() - 1];
+    if (all.has_intercept()) all_centres[places.back()] = centres[places.size() - 1];
   }
   std::vector<Combination> weights(all.names.size());
   for (std::uint32_t column = dense_first; const Combination& combination : dense) {
-    for (const auto& [term, factor] : combination)
+    DoubleDouble height;
+    for (const auto& [term, factor] : combination) {
+      if (terms.has_intercept() && term == 0) {
+        height += factor;
+        continue;
+      }
       weights[places[term]].push_back({column, factor});
+      height -= factor * (centres[term] - all_centres[places[term]]);
+    }
+    for (const auto& [term, count] : constant) {
+      if (height != 0) weights[term].push_back({column, height * count});
+    }
     ++column;
   }
   for (std::size_t column = 0; column < sums.size(); ++column) {
@@ -300,11 +317,10 @@ std::vector<Combination> Hierarchy::read_out(const Totals& totals, const Selecti
                             [&](const Addend& each) { return piece->numbers[each.index]; });
       if (addend == piece->columns[place].end()) continue;
       for (const auto& [term, count] : sums[column]) {
-        weights[term].push_back({piece->column(site.cell, place), addend->factor * count});
+        piece->spread(site.cell, place, addend->factor * count, weights[term]);
         // A raw term is its centred self, and its centre times the intercept's column.
         if (all_centres[term] != 0)
-          weights[0].push_back(
-              {piece->column(site.cell, place), addend->factor * count * all_centres[term]});
+          piece->spread(site.cell, place, addend->factor * count * all_centres[term], weights[0]);
       }
     }
   }
@@ -326,15 +342,14 @@ std::vector<Functional> Hierarchy::rows(const WideMatrix& values, const WideMatr
           sums);
       for (std::size_t row = 0; row < result.size(); ++row) {
         const std::int32_t cell = cells[piece.grouping][row];
-        if (cell >= 0 || piece.group)
-          result[row].push_back(
-              {cell >= 0 ? piece.column(cell, place) : fresh + place, sums.high[0][row]});
+        if (cell >= 0) piece.spread(cell, place, sums.high[0][row], result[row]);
+        if (cell < 0 && piece.group) result[row].push_back({fresh + place, sums.high[0][row]});
       }
     }
   }
   for (std::uint32_t column = dense_first; const Combination& combination : dense) {
     combine_rows(combination, [&](std::size_t term) { return values[term]; }, sums);
-    for (std::size_t row = 0; row < result.size(); ++row)
+    for (std::size_t row = 0; !combination.empty() && row < result.size(); ++row)
       result[row].push_back({column, sums.high[0][row]});
     ++column;
   }

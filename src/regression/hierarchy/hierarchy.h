@@ -20,6 +20,12 @@ struct Hierarchy {
   Hierarchy(const Totals& totals, const Problem& problem, const Selection& selection,
             bool with_levels, bool with_prior);
 
+  /// A column that is a sum over a factor's levels, with a value for each.
+  struct Trend {
+    std::uint32_t column;
+    std::vector<double> values;
+  };
+
   /// The same few columns in every cell of a grouping.
   struct Piece {
     std::size_t grouping = 0;
@@ -32,9 +38,19 @@ struct Hierarchy {
     /// Its first column, and its first block.
     std::uint32_t first = 0;
     std::size_t block = 0;
+    /// The place of the levels' own effects, in a factor that has them.
+    std::optional<std::size_t> level_place{};
+    std::vector<Trend> trends{};
 
     [[nodiscard]] std::uint32_t column(std::size_t cell, std::size_t place) const {
       return static_cast<std::uint32_t>(first + cell * columns.size() + place);
+    }
+    /// Adds a multiple of one effect to a sum over the weights.
+    void spread(std::size_t cell, std::size_t place, auto factor, auto& sum) const {
+      sum.push_back({column(cell, place), factor});
+      for (const Trend& trend : trends) {
+        if (place == level_place) sum.push_back({trend.column, factor * trend.values[cell]});
+      }
     }
   };
 
@@ -49,9 +65,11 @@ struct Hierarchy {
                                     std::size_t response) const;
 
   /// Each weight of `all` the terms, about the centres that this fills in, as a sum over columns.
-  /// `sums` is as from express_columns(), if there are sparse terms.
+  /// `sums` is as from express_columns(), if there are sparse terms. `constant` is the intercept's
+  /// column as a sum over those terms.
   [[nodiscard]] std::vector<Combination> read_out(const Totals& totals, const Selection& all,
                                                   std::span<const TermSum> sums,
+                                                  const TermSum& constant,
                                                   WideVector& all_centres) const;
 
   /// The means of some rows. `values` holds the dense terms about their centres, and `cells` each
@@ -62,7 +80,8 @@ struct Hierarchy {
   [[nodiscard]] std::vector<bool> are_estimable(const WideMatrix& values) const;
 
   std::vector<Piece> pieces;
-  /// As sums over the problem's terms. They follow the pieces, and the flat ones come last.
+  /// As sums over the problem's terms. They follow the pieces, and the flat ones come last. A
+  /// trend's is empty.
   std::vector<Combination> dense;
   std::uint32_t dense_first = 0;
   std::size_t flat = 0;
@@ -76,6 +95,9 @@ struct Hierarchy {
   Centring centring;
   /// What each centred term is divided by, or zero if it has no prior.
   WideVector scales;
+
+ private:
+  void add_trends(const Totals& totals, const Problem& problem);
 };
 
 }  // namespace suitei::regression::detail

@@ -180,11 +180,19 @@ void report_fit(Fitted& fitted, const LeastSquares& fit) {
         fmt::format("dropped {} of {} rows for missing values", summary.dropped_rows,
                     summary.rows + summary.dropped_rows)));
   }
+  for (const auto& [label, moments] : fitted.layout().basis().facts.moments) {
+    if (moments.count >= static_cast<double>(summary.rows)) continue;
+    summary.warnings.push_back(warning::first_batch(
+        fmt::format("{} keeps the mean and sd of the first {} rows; give them in the formula, or "
+                    "fit all the rows at once",
+                    printable(label), moments.count)));
+  }
   for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
     if (fit.is_exact(response)) {
-      summary.warnings.push_back(
-          warning::exact_fit(fmt::format("the terms fit {} exactly, so the data shows no noise",
-                                         printable(fitted.responses[response]))));
+      summary.warnings.push_back(warning::exact_fit(fmt::format(
+          "the terms fit {} exactly, so the data shows no noise{}",
+          printable(fitted.responses[response]),
+          fitted.absorption ? ", or the absorbed effects leave too little of it to resolve" : "")));
     }
   }
   if (fitted.options.estimate == Estimate::ml && summary.residual_df <= 0) {

@@ -68,7 +68,12 @@ TermTest wald_test(std::vector<Estimated> functions, std::size_t given, const Er
   std::vector<Estimated> basis;
   TermTest test;
   for (std::size_t index = 0; index < functions.size(); ++index) {
-    if (!orthonormalise(functions[index], basis)) continue;
+    const double error = std::sqrt(law.variance * inner(functions[index], functions[index]));
+    if (!orthonormalise(functions[index], basis)) {
+      // One that follows from the others must agree with them.
+      if (std::abs(functions[index].value) > 1e-3 * error) return {};
+      continue;
+    }
     basis.push_back(std::move(functions[index]));
     test.df += index >= given ? 1 : 0;
   }

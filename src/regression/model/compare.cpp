@@ -60,7 +60,7 @@ void check_same_flat_terms(const Candidate& first, const Candidate& second) {
                                    second.model.fitted().estimates.flat_terms)) {
     refuse_pair(first.formula, second.formula,
                 "only one has some term with a flat prior, which leaves a constant undefined",
-                "keep the intercept in both or in neither, or give a proper prior such as "
+                "give both the same intercept and absorbed effects, or give a proper prior such as "
                 "--weight-precision");
   }
 }

@@ -91,12 +91,29 @@ void Predictor::flag_rows(bool is_complete) {
   }
 }
 
+void Predictor::flag_unconnected() {
+  const std::vector<Absorption::Factor>& factors = fitted_.absorption->factors;
+  for (std::size_t pair = 0, b = 1; b < factors.size(); ++b) {
+    for (std::size_t a = 0; a < b; ++a, ++pair) {
+      if (pair == components_.size())
+        components_.push_back(fitted_.absorption->components(totals_, a, b));
+      for (std::size_t row = 0; row < expander_.count(); ++row) {
+        const auto set_of = [&](const Absorption::Factor& factor) {
+          return components_[pair][factor.first + cells_[factor.grouping][row]];
+        };
+        if (flags_[row] == RowFlag::none && set_of(factors[a]) != set_of(factors[b]))
+          flags_[row] = RowFlag::not_estimable;
+      }
+    }
+  }
+}
+
 void Predictor::centre_terms() {
   const std::size_t count = expander_.count();
   const WideVector& centres = sparse_ != nullptr ? sparse_->centres : fitted_.centres;
   if (terms_.columns() != count) terms_ = WideMatrix(centres.size(), count);
   std::size_t term = 0;
-  if (basis_.intercept) std::fill_n(terms_.high[term++], count, 1.0);
+  if (centres.size() > sites_.size()) std::fill_n(terms_.high[term++], count, 1.0);
   for (const auto& [number, grouping, cell] : sites_) {
     std::copy_n(block_.values().high[number], count, terms_.high[term]);
     std::copy_n(block_.values().low[number], count, terms_.low[term]);
@@ -152,7 +169,9 @@ WideMatrix Predictor::means(std::size_t response) const {
                                        : WideMatrix(1, terms_.columns());
   if (sparse_ != nullptr) {
     const DoubleDouble height =
-        basis_.intercept ? totals_.means[totals_.scheme->numbers.response_start() + response] : 0;
+        sparse_->terms.has_intercept()
+            ? totals_.means[totals_.scheme->numbers.response_start() + response]
+            : 0;
     for (std::size_t row = 0; row < functions_.size(); ++row)
       sums[0].set(row, height + posterior.mixture->mean(functions_[row]));
     return sums;
@@ -194,6 +213,7 @@ void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predi
   }
   result.responses.resize(coverages.size());
   for_each_slice(chunk, [&] {
+    if (fitted_.absorption) flag_unconnected();
     extrapolated_.clear();
     for (std::size_t row = 0; row < expander_.count(); ++row) {
       extrapolated_.push_back(flags_[row] == RowFlag::none && is_out_of_range(row));

@@ -61,6 +61,7 @@ class Predictor {
   [[nodiscard]] WideMatrix absorbed_part(std::size_t column) const;
   [[nodiscard]] bool is_out_of_range(std::size_t row) const;
   void flag_rows(bool is_complete);
+  void flag_unconnected();
   void predict_slice(std::size_t response, const PredictOptions& options,
                      const Projection::Coverage& coverage, Prediction& result);
 
@@ -81,6 +82,8 @@ class Predictor {
   std::vector<Functional> functions_;
   std::vector<RowFlag> flags_;
   std::vector<bool> extrapolated_;
+  /// For each pair of absorbed factors, once it is needed.
+  std::vector<std::vector<std::uint32_t>> components_;
 };
 
 }  // namespace suitei::regression::detail

@@ -11,7 +11,7 @@ namespace suitei::regression::detail {
 namespace {
 
 System::Solution solve_or_refuse(const System& system, const Variances& variances) {
-  if (variances.size() == system.variance_count()) {
+  if (system.suits(variances)) {
     System::Solution solution = system.solve(variances);
     if (solution.factor.is_valid()) return solution;
   }

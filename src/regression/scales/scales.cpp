@@ -4,9 +4,8 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
-#include <optional>
 
-#include "regression/scales/slopes.h"
+#include "regression/scales/cavities.h"
 #include "stats/ascent.h"
 #include "suitei/error.h"
 
@@ -56,7 +55,9 @@ class ScaleSearch {
         noise_(noise),
         adapts_(slopes_ >= least_adaptive_slopes),
         has_slope_axis_(slopes_ > 0 && !(adapts_ && rows_are_ample(system.count(), slopes_))),
-        surface_{[this](const Point& point) { return height(point); }, system.plan().operations()} {
+        surface_{[this](const Point& point) { return height(point); }, system.plan().operations()},
+        slope_cavities_(equations_.slopes, system.variance_count() - slopes_,
+                        equations_.observations) {
     // Ample rows let the first cavities come from least squares.
     match_.for_means = match_.for_spreads = std::vector(slopes_, 1e9 / equations_.observations);
   }
@@ -65,7 +66,10 @@ class ScaleSearch {
     const Peak peak = find_peak();
     Cubature nodes{{peak.point}, {1}, peak.height};
     if (rule_ == ScaleRule::integral) nodes = integrate_about(surface_, peak, affordable_parts());
-    Scales result{{}, nodes.log_integral, slopes_ > 0 ? 0 : NAN, peak.converged};
+    Scales result{{},
+                  nodes.log_integral,
+                  slopes_ > 0 ? 0 : NAN,
+                  peak.converged && is_within_bounds(peak.point)};
     for (std::size_t index = 0; index < nodes.points.size(); ++index) {
       result.parts.push_back(prior_at(nodes.points[index]).part);
       result.parts.back().share = nodes.shares[index];
@@ -82,6 +86,18 @@ class ScaleSearch {
     double log_weight = 0;
   };
 
+  struct Levels {
+    std::size_t block;
+    Cavities cavities;
+    bool adapts = true;
+  };
+
+  // As SlopePrior counts it: of all the levels together.
+  [[nodiscard]] double log_scale_of(const Levels& levels, const Variances& variances) const {
+    const auto units = static_cast<double>(equations_.blocks[levels.block].units());
+    return std::log(variances[system_.start_of(levels.block)] * units) / 2;
+  }
+
   [[nodiscard]] bool has_prior() const {
     return rule_ == ScaleRule::mode || rule_ == ScaleRule::integral;
   }
@@ -89,6 +105,19 @@ class ScaleSearch {
   [[nodiscard]] std::size_t affordable_parts() const {
     return static_cast<std::size_t>(
         std::min(160e6 / system_.plan().bytes(), 1e9 / surface_.operations));
+  }
+
+  [[nodiscard]] double most_variance(const ScaledBlock& block) const {
+    return 1e14 * static_cast<double>(block.units()) / equations_.observations;
+  }
+
+  [[nodiscard]] bool is_within_bounds(const Point& point) const {
+    const Variances variances = prior_at(point).part.for_means;
+    for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
+      if (variances[system_.start_of(index)] > 0.5 * most_variance(equations_.blocks[index]))
+        return false;
+    }
+    return true;
   }
 
   [[nodiscard]] Point start() const {
@@ -107,15 +136,15 @@ class ScaleSearch {
     if (!has_slope_axis_) return match_;
     const double log_scale = point.back();
     const std::vector shared(slopes_, std::exp(2 * log_scale) / static_cast<double>(slopes_));
-    SlopePrior::Match match = slope_prior_ ? slope_prior_->match(slope_prior_->given(log_scale))
-                                           : SlopePrior::Match{shared, shared};
+    const SlopePrior* const prior = slope_cavities_.prior();
+    SlopePrior::Match match = prior != nullptr ? prior->match(prior->given(log_scale))
+                                               : SlopePrior::Match{shared, shared};
     match.correction += log_half_cauchy(log_scale);
     return match;
   }
 
   [[nodiscard]] WeightedPrior prior_at(const Point& point) const {
-    const SlopePrior::Match match = match_at(point);
-    WeightedPrior result{{}, match.correction};
+    WeightedPrior result;
     Variances& variances = result.part.for_means;
     const double* values = point.data();
     for (const ScaledBlock& block : equations_.blocks) {
@@ -124,7 +153,7 @@ class ScaleSearch {
       values += width * (width + 1) / 2;
       result.log_weight += root.log_prior;
       // The bounds keep the covariance invertible, and its inverse from being lost in rounding.
-      const double most = 1e14 * static_cast<double>(block.units()) / equations_.observations;
+      const double most = most_variance(block);
       for (std::size_t at = 0; at < width * width; ++at) {
         const double* const row = &root.entries[at / width * width];
         const double entry =
@@ -134,8 +163,22 @@ class ScaleSearch {
       }
     }
     result.part.for_spreads = variances;
-    std::ranges::copy(match.for_means, std::back_inserter(variances));
-    std::ranges::copy(match.for_spreads, std::back_inserter(result.part.for_spreads));
+    const auto append = [&](const SlopePrior::Match& match) {
+      std::ranges::copy(match.for_means, std::back_inserter(variances));
+      std::ranges::copy(match.for_spreads, std::back_inserter(result.part.for_spreads));
+      result.log_weight += match.correction;
+    };
+    append(match_at(point));
+    for (const Levels& levels : levels_) {
+      if (const SlopePrior* const prior = levels.cavities.prior();
+          prior != nullptr && levels.adapts) {
+        append(prior->match(prior->given(log_scale_of(levels, variances))));
+      } else {
+        const std::vector shared(equations_.blocks[levels.block].units(),
+                                 variances[system_.start_of(levels.block)]);
+        append({shared, shared});
+      }
+    }
     return result;
   }
 
@@ -153,56 +196,71 @@ class ScaleSearch {
   }
 
   // Measures the cavities under the present priors, and returns the largest change in a z-score.
-  double refresh_cavities(const Point& point) {
+  double refresh_cavities(const Point& point, bool with_slopes) {
     const Variances variances = prior_at(point).part.for_means;
     System::Solution solution = system_.solve(variances);
     if (!solution.factor.is_valid()) return 0;
     const std::vector<double> weights = solution.factor.solution();
     const double noise_sd = std::sqrt(noise_.variance(system_.count(), solution.squares));
     solution.factor.invert();
-    SparseCholesky::Scratch scratch;
-    // Correlated slopes would overshoot each other.
-    const double pace = ++refreshes_ <= 2 ? 1 : 0.6;
-    cavities_.resize(slopes_, {HUGE_VAL, 1});
-    double change = 0;
-    for (std::size_t slope = 0; slope < slopes_; ++slope) {
-      const Entry unit{equations_.slopes[slope], 1};
-      const double posterior = solution.factor.inverse_form({&unit, 1}, scratch);
-      const double kept =
-          std::max(1 - posterior / variances[variances.size() - slopes_ + slope], 1e-12);
-      const Cavity found{weights[unit.index] / kept / noise_sd, posterior / kept};
-      Cavity& cavity = cavities_[slope];
-      const double score = found.estimate / std::sqrt(found.variance);
-      const double before = cavity.estimate / std::sqrt(cavity.variance);
-      change = std::max(change, std::abs(score - before) / std::max(1.0, std::abs(score) / 4));
-      cavity.variance = found.variance * std::pow(cavity.variance / found.variance, 1 - pace);
-      cavity.estimate =
-          (pace == 1 ? score : std::lerp(before, score, pace)) * std::sqrt(cavity.variance);
+    const auto refresh = [&](Cavities& cavities) {
+      return cavities.refresh(solution.factor, weights, noise_sd, variances);
+    };
+    double change = with_slopes ? refresh(slope_cavities_) : 0;
+    for (Levels& levels : levels_) {
+      if (levels.adapts) change = std::max(change, refresh(levels.cavities));
     }
-    slope_prior_.emplace(cavities_, equations_.observations);
-    if (!has_slope_axis_) {
-      const Quadrature log_scales = slope_prior_->integrated();
-      match_ = slope_prior_->match(log_scales);
+    if (with_slopes && !has_slope_axis_) {
+      const Quadrature log_scales = slope_cavities_.prior()->integrated();
+      match_ = slope_cavities_.prior()->match(log_scales);
       log_slope_scale_ = std::inner_product(log_scales.points.begin(), log_scales.points.end(),
                                             log_scales.shares.begin(), 0.0);
     }
     return change;
   }
 
+  // Most factors have no level that stands out, and keep their one variance.
+  bool find_outstanding_levels(const Point& point) {
+    const Variances variances = prior_at(point).part.for_means;
+    for (std::size_t first = variances.size(), index = 0; index < equations_.blocks.size();
+         ++index) {
+      const ScaledBlock& block = equations_.blocks[index];
+      if (!block.may_stand_out) continue;
+      const double rows = equations_.observations / static_cast<double>(block.units());
+      levels_.push_back({index, {block.columns, first, rows}});
+      first += block.units();
+    }
+    if (!levels_.empty()) refresh_cavities(point, false);
+    for (Levels& levels : levels_) {
+      const SlopePrior* const prior = levels.cavities.prior();
+      levels.adapts = prior != nullptr && prior->beats_normal(log_scale_of(levels, variances));
+    }
+    if (std::ranges::none_of(levels_, &Levels::adapts)) levels_.clear();
+    return !levels_.empty();
+  }
+
   // The cavities and the scales are settled in turn.
-  Peak find_peak() {
-    const double tolerance = rule_ == ScaleRule::integral ? 1e-2 : 1e-7;
+  Peak settle(Peak peak) {
     const double settled = surface_.operations < 1e6 ? 2e-3 : 5e-2;
-    Peak peak{start()};
-    if (!adapts_ || !peak.point.empty()) peak = ascend(surface_, peak.point, tolerance);
-    for (int round = 0; adapts_ && round < 25; ++round) {
+    for (int round = 0; round < 25; ++round) {
       int refreshes = 1;
-      while (refresh_cavities(peak.point) > settled &&
+      while (refresh_cavities(peak.point, adapts_) > settled &&
              ++refreshes <= (peak.point.empty() ? 60 : 3)) {
       }
-      peak = ascend(surface_, peak.point, tolerance);
+      peak = ascend(surface_, peak.point, tolerance());
       if (refreshes == 1 || peak.point.empty()) break;
     }
+    return peak;
+  }
+
+  [[nodiscard]] double tolerance() const { return rule_ == ScaleRule::integral ? 1e-2 : 1e-7; }
+
+  Peak find_peak() {
+    Peak peak{start()};
+    if (!adapts_ || !peak.point.empty()) peak = ascend(surface_, peak.point, tolerance());
+    if (adapts_) peak = settle(peak);
+    if (has_prior() && find_outstanding_levels(peak.point))
+      peak = settle(ascend(surface_, peak.point, tolerance()));
     if (!std::isfinite(peak.height)) {
       throw InputError("the terms are too nearly dependent for their scales to be estimated",
                        "leave out terms that repeat others, or lower a polynomial's degree");
@@ -220,9 +278,9 @@ class ScaleSearch {
   bool has_slope_axis_;
   Surface surface_;
 
-  int refreshes_ = 0;
-  std::vector<Cavity> cavities_;
-  std::optional<SlopePrior> slope_prior_;
+  Cavities slope_cavities_;
+  // Of each block that may stand out, or empty.
+  std::vector<Levels> levels_;
   SlopePrior::Match match_;
   double log_slope_scale_ = 0;
 };

@@ -107,6 +107,16 @@ stats::Quadrature SlopePrior::given(double log_scale) const {
   return {{log_scale}, {1}, odds(log_scale).log_evidence};
 }
 
+bool SlopePrior::beats_normal(double log_scale) const {
+  double normal = 0;
+  for (const Cavity& cavity : cavities_)
+    normal += log_likelihood(cavity, common_variance(log_scale));
+  for (int step = 0; step < 12; ++step) {
+    if (odds(log_scale - step / 4.0).log_evidence > normal) return true;
+  }
+  return false;
+}
+
 // Far below the least error every scale gives the same answer, and far above the largest estimate
 // none has any mass.
 stats::Quadrature SlopePrior::integrated() const {

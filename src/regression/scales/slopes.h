@@ -17,8 +17,8 @@ struct Cavity {
   double variance;
 };
 
-/// The prior of q slopes. Most share the variance s^2 / q. An unknown few stand out, each with a
-/// heavy-tailed prior of its own, so that neither kind is dragged to the size of the other.
+/// The prior of q slopes or levels. Most share the variance s^2 / q. An unknown few stand out, each
+/// with a heavy-tailed prior of its own, so that neither kind is dragged to the size of the other.
 ///
 /// Taking the cavities as independent, all that is summed out exactly, and each slope is left with
 /// the Normal prior that gives the same answer.
@@ -40,6 +40,9 @@ class SlopePrior {
   /// One value, taken as known; or all of them, under a half-Cauchy prior.
   [[nodiscard]] stats::Quadrature given(double log_scale) const;
   [[nodiscard]] stats::Quadrature integrated() const;
+
+  /// Whether this prior, at some smaller scale, explains the cavities better than a Normal one.
+  [[nodiscard]] bool beats_normal(double log_scale) const;
 
  private:
   /// Posterior moments of the share of the estimate that is kept, and that is lost.

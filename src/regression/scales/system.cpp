@@ -38,12 +38,31 @@ System::System(Equations equations)
     starts_.push_back(starts_.back() + block.width * block.width);
 }
 
+bool System::suits(const Variances& variances) const {
+  std::size_t most = variance_count();
+  for (const ScaledBlock& block : equations_.blocks)
+    most += block.may_stand_out ? block.units() : 0;
+  return variances.size() == variance_count() || variances.size() == most;
+}
+
 template <class Visit>
 double System::for_each_precision(const Variances& variances, Visit visit) const {
   Variances precisions = variances;
   double log_determinant = 0;
+  const double* variance = variances.data() + starts_.back();
+  const auto visit_each = [&](std::span<const std::uint32_t> columns) {
+    for (const std::uint32_t column : columns) {
+      log_determinant += std::log(*variance);
+      visit(column, column, 1 / *variance++);
+    }
+  };
+  visit_each(equations_.slopes);
   for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
-    const auto& [width, columns] = equations_.blocks[index];
+    const auto& [width, columns, may_stand_out] = equations_.blocks[index];
+    if (may_stand_out && variances.size() > variance_count()) {
+      visit_each(columns);
+      continue;
+    }
     const std::span precision(&precisions[starts_[index]], width * width);
     log_determinant +=
         static_cast<double>(equations_.blocks[index].units()) * invert_covariance(precision, width);
@@ -53,11 +72,6 @@ double System::for_each_precision(const Variances& variances, Visit visit) const
           visit(columns[first + i], columns[first + j], precision[i * width + j]);
       }
     }
-  }
-  const double* variance = variances.data() + starts_.back();
-  for (const std::uint32_t column : equations_.slopes) {
-    log_determinant += std::log(*variance);
-    visit(column, column, 1 / *variance++);
   }
   return log_determinant;
 }

@@ -17,6 +17,8 @@ struct ScaledBlock {
   std::size_t width = 1;
   /// Unit by unit, rising within each.
   std::vector<std::uint32_t> columns{};
+  /// Whether a few units, of width 1, may have variances of their own.
+  bool may_stand_out = false;
 
   [[nodiscard]] std::size_t units() const { return columns.size() / width; }
 };
@@ -45,7 +47,7 @@ struct Equations {
 };
 
 /// A prior, relative to the noise variance: each block's covariance, row by row, and then each
-/// slope's variance.
+/// slope's variance. If some units stand out, there follows a variance for each of those that may.
 using Variances = std::vector<double>;
 
 class System {
@@ -81,9 +83,11 @@ class System {
   }
   /// Where a block starts in Variances; the slopes come after the last.
   [[nodiscard]] std::size_t start_of(std::size_t block) const { return starts_[block]; }
+  /// Without the units' own.
   [[nodiscard]] std::size_t variance_count() const {
     return starts_.back() + equations_.slopes.size();
   }
+  [[nodiscard]] bool suits(const Variances& variances) const;
 
  private:
   /// Calls visit(i, j, precision) for the upper triangle, and returns log det(covariance).

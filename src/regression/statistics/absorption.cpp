@@ -157,4 +157,21 @@ Absorption::Absorption(const Totals& totals, std::span<const Site> columns, Wide
   Cholesky(std::move(both)).add_square_to(products, 1);
 }
 
+std::vector<std::uint32_t> Absorption::components(const Totals& totals, std::size_t a,
+                                                  std::size_t b) const {
+  std::vector<std::uint32_t> parents(weights.size());
+  std::iota(parents.begin(), parents.end(), 0);
+  const auto root_of = [&](std::size_t cell) {
+    while (parents[cell] != cell) cell = parents[cell] = parents[parents[cell]];
+    return static_cast<std::uint32_t>(cell);
+  };
+  totals.categories.for_each_link(factors[a].grouping, factors[b].grouping, *totals.scheme,
+                                  [&](std::size_t left, std::size_t right, auto /*product*/) {
+                                    const std::uint32_t root = root_of(factors[b].first + right);
+                                    parents[root_of(factors[a].first + left)] = root;
+                                  });
+  for (std::size_t cell = 0; cell < parents.size(); ++cell) parents[cell] = root_of(cell);
+  return parents;
+}
+
 }  // namespace suitei::regression::detail

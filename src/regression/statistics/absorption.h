@@ -17,6 +17,11 @@ struct Absorption {
   Absorption(const Totals& totals, std::span<const Site> columns, WideVector column_means,
              WideMatrix& products);
 
+  /// For two factors: the connected set of levels that each cell is in. Effects from
+  /// two sets cannot be added, since each set has a constant of its own.
+  [[nodiscard]] std::vector<std::uint32_t> components(const Totals& totals, std::size_t a,
+                                                      std::size_t b) const;
+
   struct Factor {
     std::size_t grouping = 0;
     /// Of its cells, in `effects` and `weights`.
