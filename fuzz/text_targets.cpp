@@ -89,8 +89,12 @@ void run_brat(std::string_view input) {
   crf::Document document{
       std::string(input.substr(0, std::min(input.find('\f'), valid_utf8_prefix(input))))};
   crf::AnnotationLog log;
-  document.spans = crf::brat_spans(
-      document.text, input.substr(std::min(input.size(), document.text.size() + 1)), "a.ann", log);
+  const std::string_view annotations =
+      input.substr(std::min(input.size(), document.text.size() + 1));
+  crf::SpanPlacer placer(log);
+  placer.place(document, 0, crf::brat_spans(annotations, "a.ann", log),
+               crf::OffsetUnit::code_points, {"a.ann"});
+  placer.settle({&document, 1});
   std::vector<crf::Sequence> pieces;
   std::vector<crf::SpanFault> faults;
   crf::append_labelled_pieces(document, *crf::unicode_tokenizer(), pieces, faults);

@@ -304,3 +304,30 @@ def test_a_span_that_went_through_a_table_is_the_same(cli, span):
         return (cli.directory / "m").read_bytes()
 
     assert trained(span) == trained({"start": 3, "end": 8, "label": "CITÉ"})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("shift", "city"), [(0, "東京"), (1, "は東")])
+def test_the_rest_of_the_file_settles_what_offsets_count(cli, order, shift, city):
+    clear = {"text": "😋 I love Kyoto a lot", "label": [[9 + shift, 14 + shift, "CITY"]]}
+    tied = {"text": "😋寿司は東京", "label": [[4, 6, "CITY"]]}
+    name = write(cli, "a.jsonl", *[clear, tied][::order] * 3)
+    assert cli.json("crf", "train", name, "-o", "m")["warnings"] == []
+    assert [e["text"] for e in cli.json("crf", "tag", "m", input=tied["text"])["entities"]] == [
+        city
+    ]
+
+
+def test_offsets_that_nothing_settles_are_shown_by_line(cli):
+    before_the_emoji = {"text": "東京😋です", "label": [[0, 2, "CITY"]]}
+    tied = {"text": "😋寿司は東京", "label": [[4, 6, "CITY"]]}
+    result = cli.json("crf", "train", write(cli, "a.jsonl", before_the_emoji, tied), "-o", "m")
+    assert result["warning_codes"] == ["span_ambiguous"]
+    assert result["warnings"][0].endswith(": 1\n  a.jsonl:2: 'は東'")
+
+
+def test_a_file_that_counts_bytes_keeps_to_them_in_a_tie(cli):
+    clear = {"text": "寿司は東京", "label": [[9, 15, "CITY"]]}
+    tied = {"text": "東京の寿司はおいしい", "label": [[0, 6, "CITY"]]}
+    cli("crf", "train", write(cli, "a.jsonl", *[clear, tied] * 3), "-o", "m")
+    assert ranges(cli.json("crf", "tag", "m", input=tied["text"])) == [(0, 2, "CITY")]

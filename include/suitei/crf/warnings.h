@@ -21,6 +21,7 @@ inline constexpr WarningCode span_spaces{"span_spaces"};
 inline constexpr WarningCode span_cuts_token{"span_cuts_token"};
 inline constexpr WarningCode span_overlaps{"span_overlaps"};
 inline constexpr WarningCode span_misquoted{"span_misquoted"};
+inline constexpr WarningCode span_ambiguous{"span_ambiguous"};
 inline constexpr WarningCode span_fragments{"span_fragments"};
 inline constexpr WarningCode skipped_records{"skipped_records"};
 inline constexpr WarningCode several_annotations{"several_annotations"};

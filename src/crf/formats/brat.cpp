@@ -103,20 +103,23 @@ class BratFiles final : public DocumentSource {
                                           .file = path.string(),
                                           .line = 1,
                                           .fills_file = true});
-      if (options_.labelled) annotate(document, files_[next_]);
+      if (options_.labelled) annotate(document, documents.size() - 1, files_[next_]);
       bytes += document.text.size();
     }
+    placer_.settle(documents);
     return true;
   }
 
  private:
-  void annotate(Document& document, const fs::path& path) {
+  void annotate(Document& document, std::size_t position, const fs::path& path) {
     io::TextReader reader(path, options_.encoding);
-    document.spans = brat_spans(document.text, reader.read_rest(), reader.name(), log_);
+    placer_.place(document, position, brat_spans(reader.read_rest(), reader.name(), log_),
+                  OffsetUnit::code_points, {reader.name()});
   }
 
   const ReadOptions& options_;
   AnnotationLog& log_;
+  SpanPlacer placer_{log_};
   std::vector<fs::path> files_;
   std::size_t next_ = 0;
 };
@@ -128,8 +131,8 @@ std::unique_ptr<DocumentSource> open_brat_files(const DocumentInput& input) {
 
 }  // namespace
 
-std::vector<Span> brat_spans(std::string_view text, std::string_view annotations,
-                             std::string_view file, AnnotationLog& log) {
+std::vector<StatedSpan> brat_spans(std::string_view annotations, std::string_view file,
+                                   AnnotationLog& log) {
   std::vector<StatedSpan> stated;
   for (Location line{file, 1}; !annotations.empty(); ++line.line) {
     line.excerpt = take_line(annotations);
@@ -140,7 +143,7 @@ std::vector<Span> brat_spans(std::string_view text, std::string_view annotations
               line.line, line.excerpt);
     }
   }
-  return place_spans(text, stated, OffsetUnit::code_points, {file}, log);
+  return stated;
 }
 
 extern const FormatTraits brat_format{

@@ -85,9 +85,11 @@ class SpanRecords final : public DocumentSource {
     }
     for (const JsonRecord& record : batch_) {
       line_ = record.line;
+      position_ = documents.size();
       Document document{.text = {}, .file = records_.file(), .line = line_};
       if (fill(parse(record.text), document)) documents.push_back(std::move(document));
     }
+    placer_.settle(documents);
     return true;
   }
 
@@ -246,10 +248,9 @@ class SpanRecords final : public DocumentSource {
     const bool is_doccano =
         spans->front().contains("start_offset") ||
         (spans->front().is_array() && !record.contains("entities") && !record.contains("spans"));
-    document.spans =
-        place_spans(document.text, stated,
-                    unit.value_or(is_doccano ? OffsetUnit::utf16 : OffsetUnit::code_points),
-                    {records_.file(), line_}, log_);
+    placer_.place(document, position_, std::move(stated),
+                  unit.value_or(is_doccano ? OffsetUnit::utf16 : OffsetUnit::code_points),
+                  {records_.file(), line_});
   }
 
   [[nodiscard]] StatedSpan stated_span(const Record& span) const {
@@ -293,8 +294,10 @@ class SpanRecords final : public DocumentSource {
   JsonRecords records_;
   const ReadOptions& options_;
   AnnotationLog& log_;
+  SpanPlacer placer_{log_};
   std::vector<JsonRecord> batch_;
   std::uint64_t line_ = 0;
+  std::size_t position_ = 0;
   bool has_annotations_ = false;
 };
 
