@@ -34,6 +34,10 @@ SHAPES = {
     },
     "label studio": task(annotation(SPANS), annotation(SPANS[:1], was_cancelled=True)),
     "ground truth": task(annotation(SPANS, ground_truth=True), annotation([])),
+    "json-min with its own tag": {
+        "text": TEXT,
+        "ner": [{"start": s, "end": e, "labels": [kind]} for s, e, kind in SPANS],
+    },
     "spacy": [TEXT, {"entities": SPANS}],
     "named spans": {
         "text": TEXT,
@@ -331,3 +335,17 @@ def test_a_file_that_counts_bytes_keeps_to_them_in_a_tie(cli):
     tied = {"text": "東京の寿司はおいしい", "label": [[0, 6, "CITY"]]}
     cli("crf", "train", write(cli, "a.jsonl", *[clear, tied] * 3), "-o", "m")
     assert ranges(cli.json("crf", "tag", "m", input=tied["text"])) == [(0, 2, "CITY")]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("spans", {"sc": OBJECTS}), ("gold", OBJECTS), ("gold", SPANS)]
+)
+def test_spans_under_a_key_that_is_not_read_are_shown_by_line(cli, key, value):
+    unread = {"text": TEXT, key: value}
+    parsed = {"text": "No", "ents": [], "tokens": [{"start": 0, "end": 2, "tag": "UH"}]}
+    name = write(cli, "a.jsonl", SHAPES["prodigy"], parsed, unread)
+    result = cli.json("crf", "train", name, "-o", "m")
+    assert result["warning_codes"] == ["unread_spans"]
+    assert result["warnings"][0].endswith(f": 1\n  a.jsonl:3: '{key}'")
+    refusal = cli("crf", "train", write(cli, "b.jsonl", unread), "-o", "m", status=1)
+    assert f"the spans under '{key}' are not read" in refusal.stderr

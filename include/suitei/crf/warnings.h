@@ -23,6 +23,7 @@ inline constexpr WarningCode span_overlaps{"span_overlaps"};
 inline constexpr WarningCode span_misquoted{"span_misquoted"};
 inline constexpr WarningCode span_ambiguous{"span_ambiguous"};
 inline constexpr WarningCode span_fragments{"span_fragments"};
+inline constexpr WarningCode unread_spans{"unread_spans"};
 inline constexpr WarningCode skipped_records{"skipped_records"};
 inline constexpr WarningCode several_annotations{"several_annotations"};
 inline constexpr WarningCode numeric_tags{"numeric_tags"};

@@ -35,6 +35,8 @@ using Keys = std::initializer_list<const char*>;
 
 constexpr std::array text_keys{"text", "data", "content", "sentence"};
 constexpr std::array span_keys{"spans", "entities", "ents", "label", "labels", "annotations"};
+constexpr std::array start_keys{"start_char", "start_offset", "start", "begin"};
+constexpr std::array type_keys{"label", "labels", "type", "entity", "entity_group", "tag"};
 constexpr std::array tag_keys{"ner_tags", "tags", "labels", "label", "ner", "pos_tags"};
 /// What a record says about its earlier annotation, and so what pre-annotating replaces.
 constexpr std::array stale_keys{"tokens", "answer", "relations", "_task_hash", "_view_id"};
@@ -70,6 +72,16 @@ bool is_list_of_spans(const Record& value) {
   return value.is_array() && !value.empty() && value.front().is_structured();
 }
 
+/// Stricter than is_list_of_spans(), for a key that does not say what it holds.
+bool looks_like_spans(const Record& value) {
+  if (!is_list_of_spans(value)) return false;
+  const Record& span = value.front();
+  if (span.is_array()) return span.size() >= 3 && span[0].is_number() && span[2].is_string();
+  const auto has = [&](const char* key) { return span.contains(key); };
+  return (std::ranges::any_of(start_keys, has) || has("span")) &&
+         std::ranges::any_of(type_keys, has);
+}
+
 class SpanRecords final : public DocumentSource {
  public:
   explicit SpanRecords(const DocumentInput& input)
@@ -78,7 +90,10 @@ class SpanRecords final : public DocumentSource {
   bool read(std::vector<Document>& documents) override {
     if (!records_.read(batch_)) {
       if (options_.labelled && line_ > 0 && !has_annotations_) {
-        throw InputError({records_.file()}, "no record is annotated",
+        const std::string unread =
+            fmt::format("; the spans under '{}' are not read", printable(unread_key_));
+        throw InputError({records_.file()},
+                         "no record is annotated" + (unread_key_.empty() ? "" : unread),
                          R"(give each "spans": [{"start": 0, "end": 5, "label": "PER"}, ...])");
       }
       return false;
@@ -235,10 +250,12 @@ class SpanRecords final : public DocumentSource {
                      std::optional<OffsetUnit> unit = {}) {
     if (!options_.labelled) return;
     const Record* spans = find_value(record, span_keys, is_list_of_spans);
-    has_annotations_ |= spans != nullptr || record.contains("answer") ||
-                        find_value(record, span_keys, [](const Record& value) {
-                          return value == Record::array();
-                        }) != nullptr;
+    const bool has_empty_list =
+        spans == nullptr && find_value(record, span_keys, [](const Record& value) {
+                              return value.is_array() && value.empty();
+                            }) != nullptr;
+    if (spans == nullptr) spans = spans_under_other_key(record, /*may_read=*/!has_empty_list);
+    has_annotations_ |= spans != nullptr || has_empty_list || record.contains("answer");
     document.spans.emplace();
     if (spans == nullptr) return;
     std::vector<StatedSpan> stated;
@@ -253,14 +270,32 @@ class SpanRecords final : public DocumentSource {
                   {records_.file(), line_});
   }
 
+  /// Label Studio's JSON-MIN names the key after the project's tag. Spans under any other key may
+  /// be predictions or another layer, so they only bring a warning.
+  const Record* spans_under_other_key(const Record& record, bool may_read) {
+    const Record* spans = nullptr;
+    for (auto item = record.begin(); item != record.end(); ++item) {
+      // spaCy's tokens have a start and a tag.
+      if (item.key() == "tokens") continue;
+      const bool is_list = looks_like_spans(*item);
+      if (is_list && may_read && spans == nullptr && item->front().contains("labels")) {
+        spans = &*item;
+      } else if (is_list || (item->is_object() && std::ranges::any_of(*item, looks_like_spans))) {
+        unread_key_ = item.key();
+        log_.add(warning::unread_spans,
+                 R"(keys whose spans were not read, as they would be in a list called "spans")",
+                 records_.file(), line_, unread_key_);
+      }
+    }
+    return spans;
+  }
+
   [[nodiscard]] StatedSpan stated_span(const Record& span) const {
     const auto is_offset = [](const Record& value) { return offset_in(value).has_value(); };
-    const Record* start =
-        find_value(span, Keys{"start_char", "start_offset", "start", "begin"}, is_offset);
+    const Record* start = find_value(span, start_keys, is_offset);
     const Record* end = find_value(span, Keys{"end_char", "end_offset", "end"}, is_offset);
     const Record* type =
-        find_value(span, Keys{"label", "labels", "type", "entity", "entity_group", "tag"},
-                   [](const Record& value) { return !value.empty(); });
+        find_value(span, type_keys, [](const Record& value) { return !value.empty(); });
     const Record* ends = span.is_array() ? &span : find_array(span, {"span"});
     if (ends != nullptr && ends->size() >= 2 && is_offset((*ends)[0]) && is_offset((*ends)[1])) {
       start = &(*ends)[0];
@@ -299,6 +334,7 @@ class SpanRecords final : public DocumentSource {
   std::uint64_t line_ = 0;
   std::size_t position_ = 0;
   bool has_annotations_ = false;
+  std::string unread_key_;
 };
 
 std::unique_ptr<DocumentSource> open_span_records(const DocumentInput& input) {
