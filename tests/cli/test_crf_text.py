@@ -349,3 +349,20 @@ def test_spans_under_a_key_that_is_not_read_are_shown_by_line(cli, key, value):
     assert result["warnings"][0].endswith(f": 1\n  a.jsonl:3: '{key}'")
     refusal = cli("crf", "train", write(cli, "b.jsonl", unread), "-o", "m", status=1)
     assert f"the spans under '{key}' are not read" in refusal.stderr
+
+
+def test_a_task_keeps_its_own_keys(cli, model):
+    old = {"annotations": [annotation(SPANS)], "predictions": [annotation(SPANS)]}
+    first = {"id": 3, "meta": {"k": 1}, "data": {"text": TEXT}}
+    second = {"id": 4, "meta": {}, "data": {"text": TEXT, "id": "mine"}}
+    name = write(cli, "a.jsonl", first | old, second)
+    output = cli("crf", "tag", model, name, "--output-format", "label-studio").stdout
+    assert output.count('"predictions"') == 2
+    for found, given in zip(json.loads(output), [first, second], strict=True):
+        assert found == given | {"predictions": found["predictions"]}
+    result = cli("crf", "tag", model, name, "--output-format", "spans")
+    assert [(r["id"], r["meta"], len(r)) for r in lines(result)] == [
+        (3, {"k": 1}, 4),
+        ("mine", {}, 4),
+    ]
+    assert result.stdout.count('"id"') == 2

@@ -46,6 +46,8 @@ struct Document {
   bool fills_file = false;
   /// The other keys of its JSON record, such as an id, as a JSON object; or empty.
   std::string other_keys = {};
+  /// Likewise those that a Label Studio task has beside its "data", which is then the record.
+  std::string task_keys = {};
 };
 
 }  // namespace suitei::crf

@@ -4,9 +4,16 @@
 #include "cli/crf/tag_output.h"
 #include "crf/text/unicode.h"
 #include "crf/text/words.h"
+#include "io/text/json.h"
 
 namespace suitei::cli {
 namespace {
+
+/// Adds the members of a JSON object, if `object` is not empty.
+JsonItems with_members(JsonItems items, std::string_view object) {
+  if (!object.empty()) items.next() += object.substr(1, object.size() - 2);
+  return items;
+}
 
 /// Collects a text and its entities; if the labels mark none, each token is one.
 class SpanWriter : public TagWriter {
@@ -19,6 +26,7 @@ class SpanWriter : public TagWriter {
     std::vector<crf::Extent> tokens;
     if (tagged.document != nullptr) {
       other_keys_ = tagged.document->other_keys;
+      task_keys_ = tagged.document->task_keys;
       text_ += sequence.text();
       for (std::size_t t = 0; t < sequence.size(); ++t) tokens.push_back(sequence.extent(t));
     } else {
@@ -48,11 +56,19 @@ class SpanWriter : public TagWriter {
   [[nodiscard]] const std::vector<Found>& found() const { return found_; }
 
   /// The text, and what else its record had.
-  [[nodiscard]] JsonItems text_record() const {
+  [[nodiscard]] JsonItems data_record() const {
     JsonItems record;
     record.set("text", text_);
-    if (!other_keys_.empty()) record.next() += other_keys_.substr(1, other_keys_.size() - 2);
-    return record;
+    return with_members(std::move(record), other_keys_);
+  }
+  [[nodiscard]] JsonItems task_record() const { return with_members({}, task_keys_); }
+
+  /// Both as one record. Of a key that both have, the data's is kept.
+  [[nodiscard]] JsonItems flat_record() const {
+    if (task_keys_.empty() || other_keys_.empty()) return with_members(data_record(), task_keys_);
+    nlohmann::json keys = nlohmann::json::parse(task_keys_);
+    keys.update(nlohmann::json::parse(other_keys_));
+    return with_members(JsonItems().set("text", text_), keys.dump());
   }
 
   [[nodiscard]] JsonItems place_of(const Found& span, crf::CharacterCounter& counter) const {
@@ -64,6 +80,7 @@ class SpanWriter : public TagWriter {
   const TagContext& context_;
   std::string text_;
   std::string_view other_keys_;
+  std::string_view task_keys_;
   std::vector<Found> found_;
 };
 
@@ -77,7 +94,7 @@ struct ProdigyWriter final : SpanWriter {
       spans.add_object(
           place_of(span, counter).set("label", span.type).set("score", span.probability));
     }
-    return text_record().set_array("spans", spans).as_object() + '\n';
+    return flat_record().set_array("spans", spans).as_object() + '\n';
   }
 };
 
@@ -99,7 +116,7 @@ struct DoccanoWriter final : SpanWriter {
       const std::size_t start = utf16_offset(span.bytes.begin);
       spans.add_array(JsonItems().add(start).add(utf16_offset(span.bytes.end)).add(span.type));
     }
-    return text_record().set_array("label", spans).as_object() + '\n';
+    return flat_record().set_array("label", spans).as_object() + '\n';
   }
 };
 
@@ -121,8 +138,8 @@ struct LabelStudioWriter final : SpanWriter {
     }
     JsonItems predictions;
     predictions.add_object(JsonItems().set("model_version", "suitei").set_array("result", results));
-    return JsonItems()
-        .set_object("data", text_record())
+    return task_record()
+        .set_object("data", data_record())
         .set_array("predictions", predictions)
         .as_object();
   }

@@ -155,7 +155,7 @@ class SpanRecords final : public DocumentSource {
       document.text = *text;
       annotate_from(record, document);
     }
-    keep_other_keys(record, text, document);
+    document.other_keys = other_keys(record, text);
     return true;
   }
 
@@ -178,7 +178,8 @@ class SpanRecords final : public DocumentSource {
     }
     if (text == nullptr) refuse(R"(the task's data has no "text")", data);
     document.text = *text;
-    keep_other_keys(data, text, document);
+    document.other_keys = other_keys(data, text);
+    document.task_keys = other_keys(task, &data, {"completions", "drafts", "predictions"});
     if (!options_.labelled) return true;
 
     const Record* chosen = nullptr;
@@ -313,17 +314,19 @@ class SpanRecords final : public DocumentSource {
     return stated;
   }
 
-  void keep_other_keys(const Record& record, const Record* text, Document& document) const {
-    if (options_.labelled) return;
+  [[nodiscard]] std::string other_keys(const Record& record, const Record* text,
+                                       Keys also_stale = {}) const {
+    if (options_.labelled) return {};
     Record others = Record::object();
     for (const auto& [key, value] : record.items()) {
       const auto is_among = [&name = key](const auto& keys) {
         return std::ranges::count(keys, name) > 0;
       };
-      if (&value != text && key != "text" && !is_among(span_keys) && !is_among(stale_keys))
+      if (&value != text && key != "text" && !is_among(span_keys) && !is_among(stale_keys) &&
+          !is_among(also_stale))
         others[key] = value;
     }
-    if (!others.empty()) document.other_keys = others.dump();
+    return others.empty() ? "" : others.dump();
   }
 
   JsonRecords records_;
