@@ -366,3 +366,13 @@ def test_a_task_keeps_its_own_keys(cli, model):
         ("mine", {}, 4),
     ]
     assert result.stdout.count('"id"') == 2
+
+
+def test_a_brat_text_without_annotations_is_counted(cli):
+    (cli.directory / "brat").mkdir()
+    for name, text in {"a.txt": "To Paris", "a.ann": "T1\tCITY 3 8\tParis", "b.txt": "Hi"}.items():
+        (cli.directory / "brat" / name).write_text(text)
+    assert cli.json("crf", "train", "brat", "-o", "m")["warnings"] == [
+        "texts left out because they have no .ann file: 1\n  brat/b.txt:1"
+    ]
+    assert cli("crf", "tag", "m", "brat").stderr == ""

@@ -15,9 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> annotation_files(const fs::path& path, bool labelled) {
+std::vector<fs::path> annotation_files(const fs::path& path, bool labelled, AnnotationLog& log) {
   if (!fs::is_directory(path)) return {fs::path(path).replace_extension(".ann")};
   std::vector<fs::path> files;
+  std::vector<fs::path> texts;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -25,6 +26,8 @@ std::vector<fs::path> annotation_files(const fs::path& path, bool labelled) {
     if (is_hidden) entry.disable_recursion_pending();
     if (!is_hidden && entry->path().extension() == (labelled ? ".ann" : ".txt")) {
       files.push_back(fs::path(entry->path()).replace_extension(".ann"));
+    } else if (!is_hidden && entry->path().extension() == ".txt") {
+      texts.push_back(entry->path());
     }
   }
   if (error) throw IoError("list", path.string(), error.value());
@@ -35,6 +38,14 @@ std::vector<fs::path> annotation_files(const fs::path& path, bool labelled) {
                      "one by one");
   }
   std::ranges::sort(files);
+  std::erase_if(texts, [&](fs::path text) {
+    return std::ranges::binary_search(files, text.replace_extension(".ann"));
+  });
+  std::ranges::sort(texts);
+  for (const fs::path& text : texts) {
+    log.add(warning::skipped_records, "texts left out because they have no .ann file",
+            text.string(), 1);
+  }
   return files;
 }
 
@@ -91,7 +102,7 @@ class BratFiles final : public DocumentSource {
   explicit BratFiles(const DocumentInput& input)
       : options_(input.options),
         log_(input.log),
-        files_(annotation_files(input.path, options_.labelled)) {}
+        files_(annotation_files(input.path, options_.labelled, log_)) {}
 
   bool read(std::vector<Document>& documents) override {
     constexpr std::size_t batch_size = std::size_t{1} << 20U;
