@@ -187,3 +187,16 @@ def test_a_few_broken_entries_are_left_out_even_at_the_end(cli, examples):
     data = examples / "ja-pos.train.txt"
     found = cli.json("crf", "train", data, "--segment", "--lexicon", "words.csv", "-o", "ja")
     assert found["warning_codes"] == ["broken_entries"]
+
+
+@pytest.mark.parametrize("space", ["\u3000", "\u2028", "\x85", "\u3000\u3000 \u00a0"])
+def test_conllu_has_no_word_of_white_space(analyser, space):
+    output = analyser(
+        f"{space}私は{space}日本人です{space}\n{space}\n", "--output-format", "conllu"
+    )
+    sent_id, text, *words, blank = output.splitlines()
+    assert (sent_id, text, blank) == ("# sent_id = 1", "# text = 私は 日本人です", "")
+    rows = [word.split("\t") for word in words]
+    assert [row[0] for row in rows] == [str(i + 1) for i in range(len(rows))]
+    assert all(row[1] == row[1].strip() != "" for row in rows)
+    assert "".join(row[1] + " " * (row[9] == "_") for row in rows) == "私は 日本人です "

@@ -376,3 +376,9 @@ def test_a_brat_text_without_annotations_is_counted(cli):
         "texts left out because they have no .ann file: 1\n  brat/b.txt:1"
     ]
     assert cli("crf", "tag", "m", "brat").stderr == ""
+
+
+def test_an_entity_type_is_one_item_of_misc(cli):
+    cli("crf", "train", write(cli, "a.jsonl", ["To Paris", [[3, 8, "A|B=c"]]]), "-o", "m")
+    output = cli("crf", "tag", "m", "--output-format", "conllu", input="To Paris").stdout
+    assert output.endswith("\tNER=B-A_B_c\n\n")

@@ -111,6 +111,11 @@ Character first_character(std::string_view text) {
   return {code, static_cast<std::uint8_t>(size), kind_of_code(code)};
 }
 
+bool is_white_space(Character character) {
+  return character.kind == CharacterKind::space &&
+         utf8proc_category(character.code) != UTF8PROC_CATEGORY_CF;
+}
+
 std::size_t first_cluster_size(std::string_view text) {
   const Character base = first_character(text);
   std::size_t size = base.size;

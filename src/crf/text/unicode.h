@@ -31,6 +31,9 @@ struct Character {
 /// The code point at the start of `text`, which is not empty.
 [[nodiscard]] Character first_character(std::string_view text);
 
+/// Of CharacterKind::space, the separators and controls, but not a zero-width space or the like.
+[[nodiscard]] bool is_white_space(Character character);
+
 /// The bytes of what a reader takes for the first character: with its marks, or a whole emoji.
 [[nodiscard]] std::size_t first_cluster_size(std::string_view text);
 
