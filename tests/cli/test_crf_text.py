@@ -382,3 +382,28 @@ def test_an_entity_type_is_one_item_of_misc(cli):
     cli("crf", "train", write(cli, "a.jsonl", ["To Paris", [[3, 8, "A|B=c"]]]), "-o", "m")
     output = cli("crf", "tag", "m", "--output-format", "conllu", input="To Paris").stdout
     assert output.endswith("\tNER=B-A_B_c\n\n")
+
+
+@pytest.mark.parametrize(
+    ("comment", "text"),
+    [
+        ("# text = Hello,  don't du!\n", "Hello, don't de le!"),
+        ("# text = Hello,  don't de le !\n# text_en = Hi\n", "Hello,  don't de le !"),
+        ("", "Hello, don't de le!"),
+    ],
+)
+def test_conllu_input_keeps_its_text(cli, comment, text):
+    rows = ["1 Hello No", "2 ,", "3-4 don't", "3 do", "4 n't", "5-6 du No", "5 de", "6 le", "7 !"]
+    fields = [row.split() for row in rows]
+    (cli.directory / "a.conllu").write_text(
+        comment
+        + "".join(
+            "\t".join([number, form, "_", "X", *"_____", "SpaceAfter=No" if glued else "_"]) + "\n"
+            for number, form, *glued in fields
+        )
+    )
+    cli("crf", "train", "a.conllu", "-o", "m")
+    (record,) = lines(cli("crf", "tag", "m", "a.conllu", "--output-format", "spans"))
+    assert record["text"] == text
+    words = [form for number, form, *_ in fields if "-" not in number]
+    assert [text[span["start"] : span["end"]] for span in record["spans"]] == words

@@ -2,6 +2,7 @@
 
 #include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
+#include "crf/formats/conllu.h"
 #include "crf/text/unicode.h"
 #include "crf/text/words.h"
 #include "io/text/json.h"
@@ -29,6 +30,8 @@ class SpanWriter : public TagWriter {
       task_keys_ = tagged.document->task_keys;
       text_ += sequence.text();
       for (std::size_t t = 0; t < sequence.size(); ++t) tokens.push_back(sequence.extent(t));
+    } else if (context_.format == crf::Format::conllu) {
+      text_ = crf::conllu_text(*tagged.batch, tagged.position, tokens);
     } else {
       text_ = crf::join_words(sequence, {0, sequence.size()}, &tokens);
     }

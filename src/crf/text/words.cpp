@@ -23,12 +23,14 @@ bool is_spelled_out(const Sequence& sequence, Range tokens) {
 
 }  // namespace
 
-std::string join_words(const Sequence& sequence, Range tokens, std::vector<Extent>* extents) {
+std::string join_words(const Sequence& sequence, Range tokens, std::vector<Extent>* extents,
+                       const std::vector<bool>& glued) {
   const bool has_spaces = tokens.size() > 1 && !is_spelled_out(sequence, tokens);
   std::string text;
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
     const std::string_view word = sequence.word(t);
-    if (has_spaces && needs_space_between(text, word)) text += ' ';
+    const bool is_glued = t > 0 && t <= glued.size() && glued[t - 1];
+    if (has_spaces && !is_glued && needs_space_between(text, word)) text += ' ';
     if (extents != nullptr) extents->push_back({text.size(), text.size() + word.size()});
     text += word;
   }

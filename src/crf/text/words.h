@@ -9,9 +9,10 @@
 namespace suitei::crf {
 
 /// The first columns of some tokens as they would be written, with spaces where the script has
-/// them. Appends where each lies to `extents`, if given.
+/// them. Appends where each lies to `extents`, if given. No space follows a token that is `glued`.
 [[nodiscard]] std::string join_words(const Sequence& sequence, Range tokens,
-                                     std::vector<Extent>* extents = nullptr);
+                                     std::vector<Extent>* extents = nullptr,
+                                     const std::vector<bool>& glued = {});
 
 /// Some tokens of a sequence as text, with what stands around them.
 class Excerpt {
