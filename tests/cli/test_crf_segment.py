@@ -200,3 +200,12 @@ def test_conllu_has_no_word_of_white_space(analyser, space):
     assert [row[0] for row in rows] == [str(i + 1) for i in range(len(rows))]
     assert all(row[1] == row[1].strip() != "" for row in rows)
     assert "".join(row[1] + " " * (row[9] == "_") for row in rows) == "私は 日本人です "
+
+
+def test_a_user_entry_whose_tag_the_model_lacks_warns_by_line(cli, analyser):
+    path = cli.directory / "user.csv"
+    path.write_text("私,1,1,1,名詞,*\n日本,1,1,1,感動詞,*\n人,1,1,1,感動詞,*\n", "utf-8")
+    message = "user.csv:2: the model has no label for '感動詞,*' (such entries: 2)"
+    assert message in cli("crf", "tag", "ja", "--user-dictionary", path, input="日本").stderr
+    with pytest.warns(suitei.SuiteiWarning, match="user.csv:2"):
+        suitei.Tagger.load(cli.directory / "ja", user_dictionary=path)

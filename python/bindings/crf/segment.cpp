@@ -32,6 +32,14 @@ crf::Corpus learn_boundaries(crf::SegmentedText& text, crf::TrainOptions options
   return corpus;
 }
 
+crf::Model add_user_dictionary(const crf::Model& analyser, const std::filesystem::path& path) {
+  std::vector<Warning> warnings;
+  const auto keep = [&](const Warning& warning) { warnings.push_back(warning); };
+  crf::Model model = without_gil([&] { return crf::with_user_dictionary(analyser, path, keep); });
+  warn(warnings);
+  return model;
+}
+
 }  // namespace
 
 void bind_crf_segment(nb::module_& module) {
@@ -51,7 +59,7 @@ void bind_crf_segment(nb::module_& module) {
           ReleasesGil())
       .def("learn", learn_boundaries);
   module.def("with_segmenter", crf::with_segmenter);
-  module.def("with_user_dictionary", crf::with_user_dictionary, ReleasesGil());
+  module.def("with_user_dictionary", add_user_dictionary);
   module.def("dictionary_fields",
              [](const crf::Model& model, nb::handle word, nb::handle label) -> nb::object {
                std::string fields;

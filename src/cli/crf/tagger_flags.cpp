@@ -58,8 +58,10 @@ crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) co
 }
 
 crf::Model TaggerFlags::open_model() const {
-  const crf::Model model = crf::open_model(model_);
-  return user_dictionary_.empty() ? model : crf::with_user_dictionary(model, user_dictionary_);
+  crf::Model model = crf::open_model(model_);
+  if (user_dictionary_.empty()) return model;
+  return crf::with_user_dictionary(model, user_dictionary_,
+                                   [](const Warning& warning) { print_warning(warning.message); });
 }
 
 crf::Tagger TaggerFlags::tagger_of(crf::Model model) const {

@@ -10,6 +10,7 @@
 #include "crf/text/pieces.h"
 #include "io/bytes/byte_source.h"
 #include "suitei/crf/segment.h"
+#include "suitei/crf/warnings.h"
 
 namespace suitei::crf {
 namespace {
@@ -76,12 +77,15 @@ Corpus learn_segmentation(const SegmentedText& text, const TrainOptions& options
   return corpus;
 }
 
-Model with_user_dictionary(const Model& analyser, const std::filesystem::path& path) {
+Model with_user_dictionary(const Model& analyser, const std::filesystem::path& path,
+                           const std::function<void(const Warning&)>& on_warning) {
   if (segmenter_of(analyser) == nullptr)
     throw InvalidArgument("a user dictionary needs a model that was trained with --segment");
   const auto dictionary = std::make_shared<UserDictionary>();
   Characters characters;
-  read_dictionary(path, "", [&](const DictionaryEntry& entry) {
+  std::size_t foreign = 0;
+  std::string first_foreign;
+  const auto add = [&](const DictionaryEntry& entry) {
     characters.assign(entry.word);
     if (characters.size() == 0) return;
     UserDictionary::Word& word = dictionary->words[dictionary->trie.add(characters.own_codes())];
@@ -95,12 +99,22 @@ Model with_user_dictionary(const Model& analyser, const std::filesystem::path& p
     // A MeCab dictionary's tags need not be the model's.
     if (is_mecab_dictionary(path)) {
       word.entries.push_back(fields);
+      if (word.labels.size() == before && foreign++ == 0)
+        first_foreign = fmt::format("{}:{}: the model has no label for '{}'", entry.line.file,
+                                    entry.line.line, printable(fields));
     } else if (word.labels.size() == before) {
       throw InputError(entry.line,
                        fmt::format("the model has no label '{}'", printable(entry.fields[0])),
                        "suitei inspect MODEL lists the labels");
     }
-  });
+  };
+  read_dictionary(path, "", add, on_warning);
+  if (foreign > 0 && on_warning) {
+    on_warning(
+        warning::unknown_tags(fmt::format("{} (such entries: {}); it labels these words itself, "
+                                          "and only their fields have the dictionary's tag",
+                                          first_foreign, foreign)));
+  }
   const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
   segmenter->user_dictionary = dictionary;
   ModelData data = analyser.data();
