@@ -47,6 +47,7 @@ TEST(TextReader, NamesTheLineOfBytesOutsideTheEncoding) {
   };
   EXPECT_THAT(error("a\nb\n\x93\x8C\n", {}), HasSubstr("in.txt:3: the text is not valid UTF-8"));
   EXPECT_THAT(error(std::string("a\0\n\0", 4), {}), HasSubstr("--encoding"));
+  EXPECT_THAT(error(std::string("a\nb\0\n", 5), {}), HasSubstr("in.txt:2: the text has a NUL"));
   EXPECT_THAT(error("a\n\xC5", "EUC-JP"), HasSubstr("in.txt:2: the text is not valid EUC-JP"));
   EXPECT_THAT(error("a", "runes"), HasSubstr("unknown encoding 'runes'"));
 }

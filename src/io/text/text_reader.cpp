@@ -112,9 +112,13 @@ void TextReader::check(std::string_view lines, std::uint64_t first_line) const {
   const std::size_t fault = std::min(valid_utf8_prefix(lines), lines.find('\0'));
   if (fault == lines.size()) return;
   if (first_line == 1) refuse_known_binary(std::string(lines) + unfinished_line_, name_);
+  const Location where{name_, first_line + count_lines(lines.substr(0, fault))};
+  if (lines[fault] == '\0') {
+    throw InputError(where, "the text has a NUL character",
+                     "remove it; if the file is UTF-16, name that with --encoding");
+  }
   throw InputError(
-      {name_, first_line + count_lines(lines.substr(0, fault))},
-      fmt::format("the text is not valid {}", encoding_),
+      where, fmt::format("the text is not valid {}", encoding_),
       "name the file's encoding with --encoding, such as CP932 (Japanese Windows), "
       "EUC-JP, UTF-16 or CP1252; if it mixes several, --encoding bytes takes it as it is");
 }
