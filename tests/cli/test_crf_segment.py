@@ -209,3 +209,19 @@ def test_a_user_entry_whose_tag_the_model_lacks_warns_by_line(cli, analyser):
     assert message in cli("crf", "tag", "ja", "--user-dictionary", path, input="日本").stderr
     with pytest.warns(suitei.SuiteiWarning, match="user.csv:2"):
         suitei.Tagger.load(cli.directory / "ja", user_dictionary=path)
+
+
+def test_audit_takes_a_segmenter(cli, analyser):
+    jobs = {"学生": "JOB", "医者": "JOB", "先生": "JOB", "日本": "LAND", "会社": "JOB"}
+    lines = [json.dumps([f"私は{job}です", [[2, 4, kind]]]) for job, kind in jobs.items()]
+    (path := cli.directory / "jobs.jsonl").write_text("\n".join(lines))
+    plain, lent = (
+        [
+            doubt["suggested_probability"]
+            for doubt in cli.json("crf", "audit", path, *more)["doubts"]
+        ]
+        for more in ([], ["--segmenter", "ja"])
+    )
+    assert lent != plain
+    doubts = suitei.Tagger.audit(path, segmenter=cli.directory / "ja")
+    assert [doubt.suggested_probability for doubt in doubts] == pytest.approx(lent)

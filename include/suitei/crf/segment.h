@@ -23,7 +23,7 @@ struct SegmentOptions {
     return {
         {"segment", &segment, "Learn the word boundaries too, so that the model analyses raw text"},
         {"segmenter", &segmenter,
-         "Such a model, whose words and tags become features of an entity model"},
+         "A model trained with segment, whose words and tags become features of an entity model"},
         {"lexicon_encoding", &lexicon_encoding,
          "With segment: that of the lexicons (default: as their dicrc says, or UTF-8)"},
     };

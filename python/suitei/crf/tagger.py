@@ -82,7 +82,7 @@ class Tagger:
         """The labels that cross-validation most doubts, as `suitei crf audit` lists them."""
         crf, reading = _split_parameters(params)
         with _as_files(data) as paths:
-            template = crf._given_template() or reading.default_template(paths)
+            template = _template(crf, paths, reading)
             return Audit(core.audit_files(paths, reading, template, crf._audit_options(folds, top)))
 
     def __call__(self, text: str) -> Document:
@@ -148,13 +148,18 @@ def _utf8(text: str) -> bytes:
         return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
 
 
+def _template(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Template:
+    template = crf._given_template() or reading.default_template(paths)
+    if crf.segmenter is None:
+        return template
+    return core.with_segmenter(template, core.Model.open(crf.segmenter))
+
+
 def _read_corpus(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Corpus:
     if crf.segment:
         (text := crf._segmented_text()).read(paths, reading)
         return text.learn(crf._options())
-    template = crf._given_template() or reading.default_template(paths)
-    if crf.segmenter is not None:
-        template = core.with_segmenter(template, core.Model.open(crf.segmenter))
+    template = _template(crf, paths, reading)
     core.allow_streaming(corpus := core.Corpus(template), crf._options())
     core.read_into(corpus, paths, reading)
     return corpus

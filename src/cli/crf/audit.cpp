@@ -98,6 +98,8 @@ void add_crf_audit(Command parent) {
                                "suitei crf audit train.txt --report audit.html");
   const auto request = std::make_shared<AuditRequest>();
   request->declare_data(command);
+  command.options(request->segmenting.list(), {"segment", "lexicon_encoding"});
+  command.reads({&request->segmenting.segmenter});
   command.options(request->auditing.list());
   command.options(request->options.list(),
                   {"patience", "dev_metric", "checkpoint", "checkpoint_seconds", "memory"});
