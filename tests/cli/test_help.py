@@ -61,3 +61,10 @@ def test_bash_completes(cli, line, wanted):
         echo "${{COMPREPLY[@]}}" """
     found = subprocess.check_output(["bash", "-c", script], text=True)
     assert sorted(found.split()) == wanted
+
+
+def test_an_unknown_command_is_refused_by_name(cli):
+    message = cli("wapiti", "update", "-m", "w", status=2).stderr
+    assert "wapiti has no command 'update'\nhint: choose from train, label, dump" in message
+    assert "suitei has no command 'fit'" in cli("fit", status=2).stderr
+    assert "subcommand is required" in cli("crf", status=2).stderr

@@ -88,6 +88,18 @@ void add_help(const CLI::App& app, const std::string& path, std::vector<CommandH
   for (const CLI::App* command : below) add_help(*command, path + ' ' + command->get_name(), list);
 }
 
+/// CLI11 says only that a subcommand is required, even when it was given a wrong one.
+void refuse_unknown_command(const CLI::App& app) {
+  for (const CLI::App* chosen : app.get_subcommands()) refuse_unknown_command(*chosen);
+  const std::vector<std::string> rest = app.remaining();
+  std::vector<std::string> names;
+  for (const CLI::App* command : app.get_subcommands({})) names.push_back(command->get_name());
+  if (names.empty() || rest.empty() || rest.front().starts_with('-')) return;
+  throw InvalidArgument(
+      fmt::format("{} has no command '{}'", app.get_name(), printable(rest.front())),
+      fmt::format("choose from {}", fmt::join(names, ", ")));
+}
+
 void run_or_explain(CLI::App& app, int argc, char** argv) {
   try {
     app.parse(argc, argv);
@@ -95,6 +107,9 @@ void run_or_explain(CLI::App& app, int argc, char** argv) {
     std::ostringstream help;
     app.exit(request, help);
     print(help.str());
+  } catch (const CLI::RequiredError&) {
+    refuse_unknown_command(app);
+    throw;
   }
 }
 
