@@ -143,3 +143,13 @@ def test_the_spacy_component(tagger, tmp_path):
     suitei.CRF().fit([["dogs", "bark"]], [["NNS", "VBP"]]).save(tmp_path / "tags.suitei")
     nlp.add_pipe("suitei", "tags", config={"model": str(tmp_path / "tags.suitei")})
     assert [token.tag_ for token in nlp("dogs  bark")] == ["NNS", "", "VBP"]
+
+
+def test_a_segmenter_may_be_a_tagger(examples, tmp_path):
+    analyser = suitei.Tagger.train(examples / "ja-pos.train.txt", segment=True)
+    analyser.save(tmp_path / "ja")
+    records = [("私は学生です", [(2, 4, "JOB")])]
+    lent, opened = (suitei.Tagger.train(records, segmenter=s) for s in (analyser, tmp_path / "ja"))
+    assert pickle.loads(pickle.dumps(lent)).crf.to_bytes() == opened.crf.to_bytes()
+    with pytest.raises(suitei.InvalidArgument, match="a Tagger or a path, not 3"):
+        suitei.Tagger.train(records, segmenter=3)

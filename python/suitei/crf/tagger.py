@@ -150,9 +150,15 @@ def _utf8(text: str) -> bytes:
 
 def _template(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Template:
     template = crf._given_template() or reading.default_template(paths)
-    if crf.segmenter is None:
+    segmenter: object = crf.segmenter
+    if segmenter is None:
         return template
-    return core.with_segmenter(template, core.Model.open(crf.segmenter))
+    if isinstance(segmenter, Tagger):
+        # Without its user dictionary, which the new model could not save.
+        return core.with_segmenter(template, segmenter.crf._model)
+    if not isinstance(segmenter, str | os.PathLike):
+        raise InvalidArgument(f"segmenter must be a Tagger or a path, not {segmenter!r}")
+    return core.with_segmenter(template, core.Model.open(segmenter))
 
 
 def _read_corpus(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Corpus:
