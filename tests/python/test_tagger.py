@@ -153,3 +153,11 @@ def test_a_segmenter_may_be_a_tagger(examples, tmp_path):
     assert pickle.loads(pickle.dumps(lent)).crf.to_bytes() == opened.crf.to_bytes()
     with pytest.raises(suitei.InvalidArgument, match="a Tagger or a path, not 3"):
         suitei.Tagger.train(records, segmenter=3)
+
+
+def test_max_size_is_written_as_on_the_command_line(tagger, tmp_path):
+    tagger.save(tmp_path / "a", max_size="20kB")
+    tagger.save(tmp_path / "b", max_size=20_000)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    with pytest.raises(suitei.InvalidArgument, match="max_size must be a size such as 2MB"):
+        tagger.save(tmp_path / "a", max_size="small")

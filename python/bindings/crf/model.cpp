@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iterator>
 
+#include "base/memory.h"
 #include "crf/bind.h"
 #include "io/bytes/atomic_file.h"
 #include "suitei/crf/interop.h"
@@ -115,6 +116,7 @@ void bind_crf_model(nb::module_& module) {
       });
 
   module.def("check_writable", io::check_writable);
+  module.def("parse_bytes", parse_bytes);
 }
 
 }  // namespace suitei::python

@@ -117,13 +117,20 @@ class FittedCRF(Estimator):
         return Html(self._evaluation(X, y, allowed).html(title))
 
     def save(
-        self, path: str | os.PathLike[str], *, format: str = "suitei", max_size: int | None = None
+        self,
+        path: str | os.PathLike[str],
+        *,
+        format: str = "suitei",
+        max_size: int | str | None = None,
     ) -> None:
         """Writes the model in the format "suitei" or "crfsuite". A failure leaves `path` whole.
 
-        With `max_size`, weights are rounded and the smallest dropped to fit in so many bytes.
+        With `max_size`, weights are rounded and the smallest dropped to fit in so many bytes,
+        or in a size such as "2MB".
         """
         model = self._model_to_save()
+        if isinstance(max_size, str):
+            max_size = int(core.parse_bytes("max_size", max_size))
         if max_size is not None:
             if _is_crfsuite(format) or max_size < 1:
                 raise InvalidArgument("max_size must be positive, and needs the format 'suitei'")

@@ -112,7 +112,7 @@ class Tagger:
         """The evaluation as a page, with the errors in their text."""
         return Html(self._evaluation(data, reading).html(title))
 
-    def save(self, path: str | os.PathLike[str], *, max_size: int | None = None) -> None:
+    def save(self, path: str | os.PathLike[str], *, max_size: int | str | None = None) -> None:
         """As `CRF.save`."""
         self.crf.save(path, max_size=max_size)
 
