@@ -161,3 +161,12 @@ def test_max_size_is_written_as_on_the_command_line(tagger, tmp_path):
     assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
     with pytest.raises(suitei.InvalidArgument, match="max_size must be a size such as 2MB"):
         tagger.save(tmp_path / "a", max_size="small")
+
+
+def test_records_may_hold_numpy_s_numbers_and_arrays():
+    start, end = np.array([3, 8])
+    records = [
+        {"text": "To Paris", "spans": [{"start": start, "end": end, "label": "CITY"}]},
+        {"tokens": np.array(["To", "Paris"]), "ner_tags": np.array(["O", "B-CITY"])},
+    ]
+    assert [e.text for e in suitei.Tagger.train(records)("To Paris").entities] == ["Paris"]

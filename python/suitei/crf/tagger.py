@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from suitei._core import crf as core
 from suitei._display import Html
 from suitei._estimator import described
@@ -189,5 +191,12 @@ def _as_files(data: Annotations) -> Iterator[list[Path]]:
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "records.jsonl")
-        path.write_text("".join(json.dumps(record) + "\n" for record in items), "ascii")
+        encode = json.JSONEncoder(default=_without_numpy).encode
+        path.write_text("".join(encode(record) + "\n" for record in items), "ascii")
         yield [path]
+
+
+def _without_numpy(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a record cannot hold a {type(value).__name__}, as JSON has none")
