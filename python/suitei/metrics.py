@@ -71,6 +71,9 @@ class Evaluation:
     """For entities "seen" and "unseen" in training; empty if the model does not know."""
     entity_errors: dict[tuple[str, str | None], int] = field(default_factory=dict, repr=False)
     """By kind ("missed", "spurious", "boundary" or "type") and by "seen", "unseen" or None."""
+    word_f1: float | None = field(default=None, repr=False)
+    tagged_word_f1: float | None = field(default=None, repr=False)
+    """With `word_f1`, None unless `Tagger.evaluate` was given `from_text`."""
 
     @classmethod
     def _from_fields(cls, fields: dict[str, Any]) -> "Evaluation":
@@ -105,6 +108,8 @@ class Evaluation:
             "token accuracy": self.token_accuracy,
             "sequence accuracy": self.sequence_accuracy,
             "entity F1": self.entity_f1,
+            "word F1": self.word_f1,
+            "tagged word F1": self.tagged_word_f1,
             "log loss": self.log_loss,
             "calibration error": self.calibration_error,
         }

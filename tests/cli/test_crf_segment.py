@@ -225,3 +225,13 @@ def test_audit_takes_a_segmenter(cli, analyser):
     assert lent != plain
     doubts = suitei.Tagger.audit(path, segmenter=cli.directory / "ja")
     assert [doubt.suggested_probability for doubt in doubts] == pytest.approx(lent)
+
+
+def test_python_scores_from_text_as_the_command_does(cli, analyser, examples):
+    data = examples / "ja-pos.test.txt"
+    wanted = cli.json("crf", "eval", "ja", data, "--from-text")
+    tagger = suitei.Tagger.load(cli.directory / "ja")
+    scores = tagger.evaluate(data, from_text=True)
+    assert (scores.word_f1, scores.tagged_word_f1) == (wanted["word_f1"], wanted["tagged_word_f1"])
+    assert "tagged word F1" in str(scores)
+    assert tagger.evaluate(data).word_f1 is None

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -166,8 +167,10 @@ class Evaluator {
 struct ReadOptions;
 
 /// Reads and scores a labelled file. Throws InputError if it has no labelled token.
-[[nodiscard]] Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path,
-                                       ReadOptions options);
+/// `on_batch` sees the sequences as they are read, to score them in other ways too.
+[[nodiscard]] Evaluation evaluate_file(
+    const Tagger& tagger, const std::filesystem::path& path, ReadOptions options,
+    const std::function<void(std::span<const Sequence>)>& on_batch = {});
 
 /// The corpus must have been made with the model's template.
 [[nodiscard]] Evaluation evaluate(const Model& model, const Corpus& corpus, int threads = 0);

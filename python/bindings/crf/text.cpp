@@ -3,12 +3,14 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "crf/bind.h"
 #include "crf/stream.h"
 #include "options.h"
 #include "suitei/crf/audit.h"
+#include "suitei/crf/segment.h"
 
 namespace suitei::python {
 namespace {
@@ -46,6 +48,21 @@ std::vector<crf::TaggedText> tag_texts(const crf::Tagger& tagger,
   documents.reserve(texts.size());
   for (const nb::bytes& text : texts) documents.push_back({std::string(text.c_str(), text.size())});
   return without_gil([&] { return tagger.tag_text(documents, threads); });
+}
+
+/// The evaluation, and the F1 of words and of tagged words, which are 0 unless `from_text`.
+std::tuple<crf::Evaluation, double, double> evaluate_text(const crf::Tagger& tagger,
+                                                          const std::filesystem::path& path,
+                                                          const crf::ReadOptions& reading,
+                                                          bool from_text) {
+  crf::Evaluation result;
+  crf::WordScores found;
+  read_and_warn(reading, [&](const crf::ReadOptions& own) {
+    result = crf::evaluate_file(tagger, path, own, [&](std::span<const crf::Sequence> batch) {
+      if (from_text) found.add(tagger, batch, own.threads);
+    });
+  });
+  return {std::move(result), found.words.f1(), found.tagged_words.f1()};
 }
 
 crf::Audit audit_objects(nb::handle tokens, nb::handle labels, const crf::FeatureTemplate& features,
@@ -111,14 +128,7 @@ void bind_crf_text(nb::module_& module) {
   nb::class_<crf::Tagger>(module, "TextTagger")
       .def(nb::init<crf::Model, const crf::TaggerOptions&>())
       .def("tag", tag_texts)
-      .def("evaluate", [](const crf::Tagger& self, const std::filesystem::path& path,
-                          const crf::ReadOptions& reading) {
-        crf::Evaluation result;
-        read_and_warn(reading, [&](const crf::ReadOptions& own) {
-          result = crf::evaluate_file(self, path, own);
-        });
-        return result;
-      });
+      .def("evaluate", evaluate_text);
 
   module.def("read_into",
              [](crf::Corpus& corpus, const FilePaths& paths, const crf::ReadOptions& reading) {

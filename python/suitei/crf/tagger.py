@@ -106,13 +106,18 @@ class Tagger:
         found = core.dictionary_fields(self._model, token, token.label)
         return None if found is None else next(csv.reader([str(found)]))
 
-    def evaluate(self, data: Annotations, **reading: Any) -> Evaluation:
-        """Scores one file or list of records. Entities are compared by character range."""
-        return Evaluation._from_fields(self._evaluation(data, reading).fields())
+    def evaluate(self, data: Annotations, *, from_text: bool = False, **reading: Any) -> Evaluation:
+        """Scores one file or list of records. Entities are compared by character range.
+
+        `from_text` also joins each sequence's words, and scores the words and tags found there.
+        """
+        scores, words, tagged = self._evaluation(data, reading, from_text)
+        found = {"word_f1": words, "tagged_word_f1": tagged} if from_text else {}
+        return Evaluation._from_fields(scores.fields() | found)
 
     def report(self, data: Annotations, *, title: str = "Evaluation", **reading: Any) -> Html:
         """The evaluation as a page, with the errors in their text."""
-        return Html(self._evaluation(data, reading).html(title))
+        return Html(self._evaluation(data, reading)[0].html(title))
 
     def save(self, path: str | os.PathLike[str], *, max_size: int | str | None = None) -> None:
         """As `CRF.save`."""
@@ -132,13 +137,15 @@ class Tagger:
             for text, one in zip(texts, tagged, strict=True)
         ]
 
-    def _evaluation(self, data: Annotations, keywords: Mapping[str, Any]) -> core.Evaluation:
+    def _evaluation(
+        self, data: Annotations, keywords: Mapping[str, Any], from_text: bool = False
+    ) -> tuple[core.Evaluation, float, float]:
         reading = core.ReadOptions(**keywords)
         reading.threads = self.crf._threads()
         with _as_files(data) as paths:
             if len(paths) != 1:
                 raise InvalidArgument(f"scoring takes one file, not {len(paths)}")
-            return self._core.evaluate(paths[0], reading)
+            return self._core.evaluate(paths[0], reading, bool(from_text))
 
 
 def _utf8(text: str) -> bytes:

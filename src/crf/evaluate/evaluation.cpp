@@ -105,12 +105,16 @@ void Evaluator::add(std::span<const Sequence> sequences, int threads) {
 Evaluation Evaluator::result() const { return state_->tally.result(); }
 
 Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path,
-                         ReadOptions options) {
+                         ReadOptions options,
+                         const std::function<void(std::span<const Sequence>)>& on_batch) {
   options.model = tagger.model();
   options.labelled = true;
   SequenceReader reader(path, options);
   Evaluator evaluator(tagger);
-  for (SequenceBatch batch; reader.read(batch);) evaluator.add(batch.sequences(), options.threads);
+  for (SequenceBatch batch; reader.read(batch);) {
+    evaluator.add(batch.sequences(), options.threads);
+    if (on_batch) on_batch(batch.sequences());
+  }
   Evaluation result = evaluator.result();
   if (result.tokens == 0) throw InputError({path.string()}, "found no labelled token to score");
   return result;
