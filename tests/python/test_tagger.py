@@ -170,3 +170,14 @@ def test_records_may_hold_numpy_s_numbers_and_arrays():
         {"tokens": np.array(["To", "Paris"]), "ner_tags": np.array(["O", "B-CITY"])},
     ]
     assert [e.text for e in suitei.Tagger.train(records)("To Paris").entities] == ["Paris"]
+
+
+def test_the_spacy_component_widens_an_entity_to_whole_tokens(tmp_path):
+    spacy = pytest.importorskip("spacy")
+    pytest.importorskip("suitei.spacy")
+    tagger = suitei.Tagger.train([("to 東京駅 now", [(3, 5, "CITY")])] * 3)
+    tagger.save(tmp_path / "m")
+    nlp = spacy.blank("en")
+    nlp.add_pipe("suitei", config={"model": str(tmp_path / "m")})
+    assert [entity.text for entity in tagger("to 東京駅 now").entities] == ["東京"]
+    assert [entity.text for entity in nlp("to 東京駅 now").ents] == ["東京駅"]
