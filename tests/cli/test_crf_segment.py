@@ -187,3 +187,51 @@ def test_a_few_broken_entries_are_left_out_even_at_the_end(cli, examples):
     data = examples / "ja-pos.train.txt"
     found = cli.json("crf", "train", data, "--segment", "--lexicon", "words.csv", "-o", "ja")
     assert found["warning_codes"] == ["broken_entries"]
+
+
+@pytest.mark.parametrize("space", ["\u3000", "\u2028", "\x85", "\u3000\u3000 \u00a0"])
+def test_conllu_has_no_word_of_white_space(analyser, space):
+    output = analyser(
+        f"{space}私は{space}日本人です{space}\n{space}\n", "--output-format", "conllu"
+    )
+    sent_id, text, *words, blank = output.splitlines()
+    assert (sent_id, text, blank) == ("# sent_id = 1", "# text = 私は 日本人です", "")
+    rows = [word.split("\t") for word in words]
+    assert [row[0] for row in rows] == [str(i + 1) for i in range(len(rows))]
+    assert all(row[1] == row[1].strip() != "" for row in rows)
+    assert "".join(row[1] + " " * (row[9] == "_") for row in rows) == "私は 日本人です "
+
+
+def test_a_user_entry_whose_tag_the_model_lacks_warns_by_line(cli, analyser):
+    path = cli.directory / "user.csv"
+    path.write_text("私,1,1,1,名詞,*\n日本,1,1,1,感動詞,*\n人,1,1,1,感動詞,*\n", "utf-8")
+    message = "user.csv:2: the model has no label for '感動詞,*' (such entries: 2)"
+    assert message in cli("crf", "tag", "ja", "--user-dictionary", path, input="日本").stderr
+    with pytest.warns(suitei.SuiteiWarning, match="user.csv:2"):
+        suitei.Tagger.load(cli.directory / "ja", user_dictionary=path)
+
+
+def test_audit_takes_a_segmenter(cli, analyser):
+    jobs = {"学生": "JOB", "医者": "JOB", "先生": "JOB", "日本": "LAND", "会社": "JOB"}
+    lines = [json.dumps([f"私は{job}です", [[2, 4, kind]]]) for job, kind in jobs.items()]
+    (path := cli.directory / "jobs.jsonl").write_text("\n".join(lines))
+    plain, lent = (
+        [
+            doubt["suggested_probability"]
+            for doubt in cli.json("crf", "audit", path, *more)["doubts"]
+        ]
+        for more in ([], ["--segmenter", "ja"])
+    )
+    assert lent != plain
+    doubts = suitei.Tagger.audit(path, segmenter=cli.directory / "ja")
+    assert [doubt.suggested_probability for doubt in doubts] == pytest.approx(lent)
+
+
+def test_python_scores_from_text_as_the_command_does(cli, analyser, examples):
+    data = examples / "ja-pos.test.txt"
+    wanted = cli.json("crf", "eval", "ja", data, "--from-text")
+    tagger = suitei.Tagger.load(cli.directory / "ja")
+    scores = tagger.evaluate(data, from_text=True)
+    assert (scores.word_f1, scores.tagged_word_f1) == (wanted["word_f1"], wanted["tagged_word_f1"])
+    assert "tagged word F1" in str(scores)
+    assert tagger.evaluate(data).word_f1 is None

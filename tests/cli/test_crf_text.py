@@ -34,6 +34,10 @@ SHAPES = {
     },
     "label studio": task(annotation(SPANS), annotation(SPANS[:1], was_cancelled=True)),
     "ground truth": task(annotation(SPANS, ground_truth=True), annotation([])),
+    "json-min with its own tag": {
+        "text": TEXT,
+        "ner": [{"start": s, "end": e, "labels": [kind]} for s, e, kind in SPANS],
+    },
     "spacy": [TEXT, {"entities": SPANS}],
     "named spans": {
         "text": TEXT,
@@ -304,3 +308,102 @@ def test_a_span_that_went_through_a_table_is_the_same(cli, span):
         return (cli.directory / "m").read_bytes()
 
     assert trained(span) == trained({"start": 3, "end": 8, "label": "CITÉ"})
+
+
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize(("shift", "city"), [(0, "東京"), (1, "は東")])
+def test_the_rest_of_the_file_settles_what_offsets_count(cli, order, shift, city):
+    clear = {"text": "😋 I love Kyoto a lot", "label": [[9 + shift, 14 + shift, "CITY"]]}
+    tied = {"text": "😋寿司は東京", "label": [[4, 6, "CITY"]]}
+    name = write(cli, "a.jsonl", *[clear, tied][::order] * 3)
+    assert cli.json("crf", "train", name, "-o", "m")["warnings"] == []
+    assert [e["text"] for e in cli.json("crf", "tag", "m", input=tied["text"])["entities"]] == [
+        city
+    ]
+
+
+def test_offsets_that_nothing_settles_are_shown_by_line(cli):
+    before_the_emoji = {"text": "東京😋です", "label": [[0, 2, "CITY"]]}
+    tied = {"text": "😋寿司は東京", "label": [[4, 6, "CITY"]]}
+    result = cli.json("crf", "train", write(cli, "a.jsonl", before_the_emoji, tied), "-o", "m")
+    assert result["warning_codes"] == ["span_ambiguous"]
+    assert result["warnings"][0].endswith(": 1\n  a.jsonl:2: 'は東'")
+
+
+def test_a_file_that_counts_bytes_keeps_to_them_in_a_tie(cli):
+    clear = {"text": "寿司は東京", "label": [[9, 15, "CITY"]]}
+    tied = {"text": "東京の寿司はおいしい", "label": [[0, 6, "CITY"]]}
+    cli("crf", "train", write(cli, "a.jsonl", *[clear, tied] * 3), "-o", "m")
+    assert ranges(cli.json("crf", "tag", "m", input=tied["text"])) == [(0, 2, "CITY")]
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("spans", {"sc": OBJECTS}), ("gold", OBJECTS), ("gold", SPANS)]
+)
+def test_spans_under_a_key_that_is_not_read_are_shown_by_line(cli, key, value):
+    unread = {"text": TEXT, key: value}
+    parsed = {"text": "No", "ents": [], "tokens": [{"start": 0, "end": 2, "tag": "UH"}]}
+    name = write(cli, "a.jsonl", SHAPES["prodigy"], parsed, unread)
+    result = cli.json("crf", "train", name, "-o", "m")
+    assert result["warning_codes"] == ["unread_spans"]
+    assert result["warnings"][0].endswith(f": 1\n  a.jsonl:3: '{key}'")
+    refusal = cli("crf", "train", write(cli, "b.jsonl", unread), "-o", "m", status=1)
+    assert f"the spans under '{key}' are not read" in refusal.stderr
+
+
+def test_a_task_keeps_its_own_keys(cli, model):
+    old = {"annotations": [annotation(SPANS)], "predictions": [annotation(SPANS)]}
+    first = {"id": 3, "meta": {"k": 1}, "data": {"text": TEXT}}
+    second = {"id": 4, "meta": {}, "data": {"text": TEXT, "id": "mine"}}
+    name = write(cli, "a.jsonl", first | old, second)
+    output = cli("crf", "tag", model, name, "--output-format", "label-studio").stdout
+    assert output.count('"predictions"') == 2
+    for found, given in zip(json.loads(output), [first, second], strict=True):
+        assert found == given | {"predictions": found["predictions"]}
+    result = cli("crf", "tag", model, name, "--output-format", "spans")
+    assert [(r["id"], r["meta"], len(r)) for r in lines(result)] == [
+        (3, {"k": 1}, 4),
+        ("mine", {}, 4),
+    ]
+    assert result.stdout.count('"id"') == 2
+
+
+def test_a_brat_text_without_annotations_is_counted(cli):
+    (cli.directory / "brat").mkdir()
+    for name, text in {"a.txt": "To Paris", "a.ann": "T1\tCITY 3 8\tParis", "b.txt": "Hi"}.items():
+        (cli.directory / "brat" / name).write_text(text)
+    assert cli.json("crf", "train", "brat", "-o", "m")["warnings"] == [
+        "texts left out because they have no .ann file: 1\n  brat/b.txt:1"
+    ]
+    assert cli("crf", "tag", "m", "brat").stderr == ""
+
+
+def test_an_entity_type_is_one_item_of_misc(cli):
+    cli("crf", "train", write(cli, "a.jsonl", ["To Paris", [[3, 8, "A|B=c"]]]), "-o", "m")
+    output = cli("crf", "tag", "m", "--output-format", "conllu", input="To Paris").stdout
+    assert output.endswith("\tNER=B-A_B_c\n\n")
+
+
+@pytest.mark.parametrize(
+    ("comment", "text"),
+    [
+        ("# text = Hello,  don't du!\n", "Hello, don't de le!"),
+        ("# text = Hello,  don't de le !\n# text_en = Hi\n", "Hello,  don't de le !"),
+        ("", "Hello, don't de le!"),
+    ],
+)
+def test_conllu_input_keeps_its_text(cli, comment, text):
+    rows = ["1 Hello No", "2 ,", "3-4 don't", "3 do", "4 n't", "5-6 du No", "5 de", "6 le", "7 !"]
+    fields = [row.split() for row in rows]
+    (cli.directory / "a.conllu").write_text(
+        comment
+        + "".join(
+            "\t".join([number, form, "_", "X", *"_____", "SpaceAfter=No" if glued else "_"]) + "\n"
+            for number, form, *glued in fields
+        )
+    )
+    cli("crf", "train", "a.conllu", "-o", "m")
+    (record,) = lines(cli("crf", "tag", "m", "a.conllu", "--output-format", "spans"))
+    assert record["text"] == text
+    words = [form for number, form, *_ in fields if "-" not in number]
+    assert [text[span["start"] : span["end"]] for span in record["spans"]] == words

@@ -143,3 +143,41 @@ def test_the_spacy_component(tagger, tmp_path):
     suitei.CRF().fit([["dogs", "bark"]], [["NNS", "VBP"]]).save(tmp_path / "tags.suitei")
     nlp.add_pipe("suitei", "tags", config={"model": str(tmp_path / "tags.suitei")})
     assert [token.tag_ for token in nlp("dogs  bark")] == ["NNS", "", "VBP"]
+
+
+def test_a_segmenter_may_be_a_tagger(examples, tmp_path):
+    analyser = suitei.Tagger.train(examples / "ja-pos.train.txt", segment=True)
+    analyser.save(tmp_path / "ja")
+    records = [("私は学生です", [(2, 4, "JOB")])]
+    lent, opened = (suitei.Tagger.train(records, segmenter=s) for s in (analyser, tmp_path / "ja"))
+    assert pickle.loads(pickle.dumps(lent)).crf.to_bytes() == opened.crf.to_bytes()
+    with pytest.raises(suitei.InvalidArgument, match="a Tagger or a path, not 3"):
+        suitei.Tagger.train(records, segmenter=3)
+
+
+def test_max_size_is_written_as_on_the_command_line(tagger, tmp_path):
+    tagger.save(tmp_path / "a", max_size="20kB")
+    tagger.save(tmp_path / "b", max_size=20_000)
+    assert (tmp_path / "a").read_bytes() == (tmp_path / "b").read_bytes()
+    with pytest.raises(suitei.InvalidArgument, match="max_size must be a size such as 2MB"):
+        tagger.save(tmp_path / "a", max_size="small")
+
+
+def test_records_may_hold_numpy_s_numbers_and_arrays():
+    start, end = np.array([3, 8])
+    records = [
+        {"text": "To Paris", "spans": [{"start": start, "end": end, "label": "CITY"}]},
+        {"tokens": np.array(["To", "Paris"]), "ner_tags": np.array(["O", "B-CITY"])},
+    ]
+    assert [e.text for e in suitei.Tagger.train(records)("To Paris").entities] == ["Paris"]
+
+
+def test_the_spacy_component_widens_an_entity_to_whole_tokens(tmp_path):
+    spacy = pytest.importorskip("spacy")
+    pytest.importorskip("suitei.spacy")
+    tagger = suitei.Tagger.train([("to 東京駅 now", [(3, 5, "CITY")])] * 3)
+    tagger.save(tmp_path / "m")
+    nlp = spacy.blank("en")
+    nlp.add_pipe("suitei", config={"model": str(tmp_path / "m")})
+    assert [entity.text for entity in tagger("to 東京駅 now").entities] == ["東京"]
+    assert [entity.text for entity in nlp("to 東京駅 now").ents] == ["東京駅"]

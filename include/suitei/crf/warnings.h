@@ -21,7 +21,9 @@ inline constexpr WarningCode span_spaces{"span_spaces"};
 inline constexpr WarningCode span_cuts_token{"span_cuts_token"};
 inline constexpr WarningCode span_overlaps{"span_overlaps"};
 inline constexpr WarningCode span_misquoted{"span_misquoted"};
+inline constexpr WarningCode span_ambiguous{"span_ambiguous"};
 inline constexpr WarningCode span_fragments{"span_fragments"};
+inline constexpr WarningCode unread_spans{"unread_spans"};
 inline constexpr WarningCode skipped_records{"skipped_records"};
 inline constexpr WarningCode several_annotations{"several_annotations"};
 inline constexpr WarningCode numeric_tags{"numeric_tags"};
@@ -31,6 +33,7 @@ inline constexpr WarningCode one_label{"one_label"};
 inline constexpr WarningCode many_labels{"many_labels"};
 inline constexpr WarningCode single_tokens{"single_tokens"};
 inline constexpr WarningCode unknown_attributes{"unknown_attributes"};
+inline constexpr WarningCode unknown_tags{"unknown_tags"};
 inline constexpr WarningCode other_encoding{"other_encoding"};
 
 }  // namespace suitei::crf::warning

@@ -11,6 +11,8 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 from typing import Any, TypeAlias
 
+import numpy as np
+
 from suitei._core import crf as core
 from suitei._display import Html
 from suitei._estimator import described
@@ -82,7 +84,7 @@ class Tagger:
         """The labels that cross-validation most doubts, as `suitei crf audit` lists them."""
         crf, reading = _split_parameters(params)
         with _as_files(data) as paths:
-            template = crf._given_template() or reading.default_template(paths)
+            template = _template(crf, paths, reading)
             return Audit(core.audit_files(paths, reading, template, crf._audit_options(folds, top)))
 
     def __call__(self, text: str) -> Document:
@@ -104,15 +106,20 @@ class Tagger:
         found = core.dictionary_fields(self._model, token, token.label)
         return None if found is None else next(csv.reader([str(found)]))
 
-    def evaluate(self, data: Annotations, **reading: Any) -> Evaluation:
-        """Scores one file or list of records. Entities are compared by character range."""
-        return Evaluation._from_fields(self._evaluation(data, reading).fields())
+    def evaluate(self, data: Annotations, *, from_text: bool = False, **reading: Any) -> Evaluation:
+        """Scores one file or list of records. Entities are compared by character range.
+
+        `from_text` also joins each sequence's words, and scores the words and tags found there.
+        """
+        scores, words, tagged = self._evaluation(data, reading, from_text)
+        found = {"word_f1": words, "tagged_word_f1": tagged} if from_text else {}
+        return Evaluation._from_fields(scores.fields() | found)
 
     def report(self, data: Annotations, *, title: str = "Evaluation", **reading: Any) -> Html:
         """The evaluation as a page, with the errors in their text."""
-        return Html(self._evaluation(data, reading).html(title))
+        return Html(self._evaluation(data, reading)[0].html(title))
 
-    def save(self, path: str | os.PathLike[str], *, max_size: int | None = None) -> None:
+    def save(self, path: str | os.PathLike[str], *, max_size: int | str | None = None) -> None:
         """As `CRF.save`."""
         self.crf.save(path, max_size=max_size)
 
@@ -130,13 +137,15 @@ class Tagger:
             for text, one in zip(texts, tagged, strict=True)
         ]
 
-    def _evaluation(self, data: Annotations, keywords: Mapping[str, Any]) -> core.Evaluation:
+    def _evaluation(
+        self, data: Annotations, keywords: Mapping[str, Any], from_text: bool = False
+    ) -> tuple[core.Evaluation, float, float]:
         reading = core.ReadOptions(**keywords)
         reading.threads = self.crf._threads()
         with _as_files(data) as paths:
             if len(paths) != 1:
                 raise InvalidArgument(f"scoring takes one file, not {len(paths)}")
-            return self._core.evaluate(paths[0], reading)
+            return self._core.evaluate(paths[0], reading, bool(from_text))
 
 
 def _utf8(text: str) -> bytes:
@@ -148,13 +157,24 @@ def _utf8(text: str) -> bytes:
         return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
 
 
+def _template(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Template:
+    template = crf._given_template() or reading.default_template(paths)
+    segmenter: object = crf.segmenter
+    if segmenter is None:
+        return template
+    if isinstance(segmenter, Tagger):
+        # Without its user dictionary, which the new model could not save.
+        return core.with_segmenter(template, segmenter.crf._model)
+    if not isinstance(segmenter, str | os.PathLike):
+        raise InvalidArgument(f"segmenter must be a Tagger or a path, not {segmenter!r}")
+    return core.with_segmenter(template, core.Model.open(segmenter))
+
+
 def _read_corpus(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Corpus:
     if crf.segment:
         (text := crf._segmented_text()).read(paths, reading)
         return text.learn(crf._options())
-    template = crf._given_template() or reading.default_template(paths)
-    if crf.segmenter is not None:
-        template = core.with_segmenter(template, core.Model.open(crf.segmenter))
+    template = _template(crf, paths, reading)
     core.allow_streaming(corpus := core.Corpus(template), crf._options())
     core.read_into(corpus, paths, reading)
     return corpus
@@ -178,5 +198,12 @@ def _as_files(data: Annotations) -> Iterator[list[Path]]:
         return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "records.jsonl")
-        path.write_text("".join(json.dumps(record) + "\n" for record in items), "ascii")
+        encode = json.JSONEncoder(default=_without_numpy).encode
+        path.write_text("".join(encode(record) + "\n" for record in items), "ascii")
         yield [path]
+
+
+def _without_numpy(value: object) -> object:
+    if isinstance(value, np.generic | np.ndarray):
+        return value.tolist()
+    raise TypeError(f"a record cannot hold a {type(value).__name__}, as JSON has none")

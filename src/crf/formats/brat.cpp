@@ -15,9 +15,10 @@ namespace {
 
 namespace fs = std::filesystem;
 
-std::vector<fs::path> annotation_files(const fs::path& path, bool labelled) {
+std::vector<fs::path> annotation_files(const fs::path& path, bool labelled, AnnotationLog& log) {
   if (!fs::is_directory(path)) return {fs::path(path).replace_extension(".ann")};
   std::vector<fs::path> files;
+  std::vector<fs::path> texts;
   std::error_code error;
   for (fs::recursive_directory_iterator entry(path, error), end; !error && entry != end;
        entry.increment(error)) {
@@ -25,6 +26,8 @@ std::vector<fs::path> annotation_files(const fs::path& path, bool labelled) {
     if (is_hidden) entry.disable_recursion_pending();
     if (!is_hidden && entry->path().extension() == (labelled ? ".ann" : ".txt")) {
       files.push_back(fs::path(entry->path()).replace_extension(".ann"));
+    } else if (!is_hidden && entry->path().extension() == ".txt") {
+      texts.push_back(entry->path());
     }
   }
   if (error) throw IoError("list", path.string(), error.value());
@@ -35,6 +38,14 @@ std::vector<fs::path> annotation_files(const fs::path& path, bool labelled) {
                      "one by one");
   }
   std::ranges::sort(files);
+  std::erase_if(texts, [&](fs::path text) {
+    return std::ranges::binary_search(files, text.replace_extension(".ann"));
+  });
+  std::ranges::sort(texts);
+  for (const fs::path& text : texts) {
+    log.add(warning::skipped_records, "texts left out because they have no .ann file",
+            text.string(), 1);
+  }
   return files;
 }
 
@@ -91,7 +102,7 @@ class BratFiles final : public DocumentSource {
   explicit BratFiles(const DocumentInput& input)
       : options_(input.options),
         log_(input.log),
-        files_(annotation_files(input.path, options_.labelled)) {}
+        files_(annotation_files(input.path, options_.labelled, log_)) {}
 
   bool read(std::vector<Document>& documents) override {
     constexpr std::size_t batch_size = std::size_t{1} << 20U;
@@ -103,20 +114,23 @@ class BratFiles final : public DocumentSource {
                                           .file = path.string(),
                                           .line = 1,
                                           .fills_file = true});
-      if (options_.labelled) annotate(document, files_[next_]);
+      if (options_.labelled) annotate(document, documents.size() - 1, files_[next_]);
       bytes += document.text.size();
     }
+    placer_.settle(documents);
     return true;
   }
 
  private:
-  void annotate(Document& document, const fs::path& path) {
+  void annotate(Document& document, std::size_t position, const fs::path& path) {
     io::TextReader reader(path, options_.encoding);
-    document.spans = brat_spans(document.text, reader.read_rest(), reader.name(), log_);
+    placer_.place(document, position, brat_spans(reader.read_rest(), reader.name(), log_),
+                  OffsetUnit::code_points, {reader.name()});
   }
 
   const ReadOptions& options_;
   AnnotationLog& log_;
+  SpanPlacer placer_{log_};
   std::vector<fs::path> files_;
   std::size_t next_ = 0;
 };
@@ -128,8 +142,8 @@ std::unique_ptr<DocumentSource> open_brat_files(const DocumentInput& input) {
 
 }  // namespace
 
-std::vector<Span> brat_spans(std::string_view text, std::string_view annotations,
-                             std::string_view file, AnnotationLog& log) {
+std::vector<StatedSpan> brat_spans(std::string_view annotations, std::string_view file,
+                                   AnnotationLog& log) {
   std::vector<StatedSpan> stated;
   for (Location line{file, 1}; !annotations.empty(); ++line.line) {
     line.excerpt = take_line(annotations);
@@ -140,7 +154,7 @@ std::vector<Span> brat_spans(std::string_view text, std::string_view annotations
               line.line, line.excerpt);
     }
   }
-  return place_spans(text, stated, OffsetUnit::code_points, {file}, log);
+  return stated;
 }
 
 extern const FormatTraits brat_format{
