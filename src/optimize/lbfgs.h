@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cmath>
 #include <cstddef>
 #include <functional>
 #include <span>
@@ -36,6 +37,8 @@ struct Iterate {
   std::span<const Real> x;
   /// With the l2 term and without the l1 term.
   std::span<const Real> gradient;
+  /// The distance to the minimum, if the method can judge it sooner than the values show it.
+  double gap_estimate = HUGE_VAL;
 };
 
 /// Minimises `objective` plus the penalty by L-BFGS, in its orthant-wise form (OWL-QN) if any l1

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <vector>
 
+#include "base/random.h"
+#include "optimize/flexible_lbfgs.h"
 #include "optimize/gap_estimate.h"
 #include "support/simd.h"
 
@@ -42,6 +44,42 @@ TEST(Lbfgs, FindsTheClosedFormMinimum) {
       expect_soft_threshold<double>(l1, 1e-6);
     }
   });
+}
+
+// Curvatures from 1 to 10,000, of which the preconditioner knows the given power, with noise.
+TEST(Lbfgs, AFlexibleSearchStopsNearTheMinimumOrGivesUp) {
+  constexpr std::size_t size = 1100;
+  const auto a = [](std::size_t j) { return std::pow(10.0, static_cast<double>(j % 41) / 10); };
+  const auto b = [](std::size_t j) { return static_cast<double>(j * 7919 % 201) / 100 - 1; };
+  const Objective<float> objective = [&](std::span<const float> x, std::span<float> gradient) {
+    double value = 0;
+    for (std::size_t j = 0; j < size; ++j) {
+      value += a(j) * (x[j] - b(j)) * (x[j] - b(j));
+      gradient[j] = static_cast<float>(2 * a(j) * (x[j] - b(j)));
+    }
+    return value;
+  };
+  Team team(2);
+  for (const auto& [l1, power] : {std::pair{0.0, 1.0}, {3.0, 1.0}, {0.0, 0.0}}) {
+    Random random(1);
+    const Preconditioner precondition = [&, known = power](auto /*x*/, auto slope, float boldness,
+                                                           std::span<float> move) {
+      for (std::size_t j = 0; j < size; ++j) {
+        const double curvature = (2 * std::pow(a(j), known) + 1) * (0.7 + random.uniform());
+        move[j] = static_cast<float>(-boldness * slope[j] / curvature);
+      }
+      return true;
+    };
+    std::vector<double> x(size, 0.5);
+    const bool has_converged = minimize_flexibly(
+        objective, Coordinates(size, {l1, 0.5}), precondition, x, team,
+        [](const Iterate<float>& iterate) { return iterate.gap_estimate > 1e-2; });
+    ASSERT_EQ(has_converged, power == 1);
+    for (std::size_t j = 0; has_converged && j < size; ++j) {
+      const double shrunk = std::max(0.0, 2 * a(j) * std::abs(b(j)) - l1) / (2 * a(j) + 1);
+      ASSERT_NEAR(x[j], std::copysign(shrunk, b(j)), 1e-2) << j;
+    }
+  }
 }
 
 TEST(Lbfgs, CrossesRosenbrocksValley) {

@@ -2,13 +2,18 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <optional>
 
-#include "crf/train/batch/stochastic_start.h"
+#include "crf/train/batch/stochastic_descent.h"
+#include "optimize/flexible_lbfgs.h"
 #include "optimize/gap_estimate.h"
 
 namespace suitei::crf {
 namespace {
+
+// The first few iterations of plain L-BFGS reach it.
+constexpr double loose_tolerance = 2e-3;
 
 /// Norms over the features' own weights, which is what users and CRFsuite's rule speak of.
 struct Norms {
@@ -69,9 +74,21 @@ class ModeSearch {
       progress.evaluations = 1;
       return monitor_.observe(progress, [&] { return space_.to_weights(point); });
     };
-    // Descent has settled the rare features, which the preconditioner is there to hurry.
-    if (start_stochastically(space_, likelihood_, options_, team_, x, report)) root_ = 0.1F;
+    StochasticDescent descent(space_, likelihood_, options_, team_);
+    const bool has_started = descent.start(x, report);
     stop_reason_ = monitor_.stop_reason();
+    if (!has_started || stop_reason_) return;
+    // Descent has settled the rare features, which the diagonal scaling is there to hurry.
+    root_ = 0.1F;
+    if (tolerance_ > loose_tolerance || !descent.prepare()) return;
+    optimize::minimize_flexibly(
+        [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
+        make_coordinates(space_, options_.c1, options_.c2, root_),
+        std::bind_front(&StochasticDescent::precondition, &descent), x, team_,
+        [&](const optimize::Iterate<float>& iterate) {
+          stop_reason_ = judge(iterate);
+          return !stop_reason_ && float_suffices();
+        });
   }
 
   template <class Real>
@@ -131,19 +148,19 @@ class ModeSearch {
     if (options_.estimate == Estimate::ml && fits_perfectly && iterate.number > 0) {
       return StopReason::separable;
     }
-    if (has_converged(norms)) return StopReason::converged;
+    if (has_converged(norms, iterate.gap_estimate)) return StopReason::converged;
     if (iterate.number > 0 && mode_.iterations == options_.max_iterations)
       return StopReason::max_iterations;
     return std::nullopt;
   }
 
-  [[nodiscard]] bool has_converged(const Norms& norms) const {
+  [[nodiscard]] bool has_converged(const Norms& norms, double gap_estimate) const {
     const double value = values_.back();
     if (!options_.crfsuite_stopping) {
       // Under an L1 penalty, a lull between two bursts can fill a short window.
       const bool has_lulls = options_.c1 > 0 && values_.size() > 40;
       const double gap = optimize::estimate_gap(values_, has_lulls ? 10 : 5);
-      return std::min(gap_bound_, gap) <= tolerance_ * value;
+      return std::min({gap_bound_, gap, gap_estimate}) <= tolerance_ * value;
     }
     const auto [epsilon, period, delta] = *options_.crfsuite_stopping;
     return norms.gradient_square <= epsilon * epsilon * std::max(1.0, norms.weight_square) ||

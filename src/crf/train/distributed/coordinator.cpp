@@ -31,8 +31,10 @@ class ClusterLikelihood final : public Likelihood {
   std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
                                  std::span<float> change) override {
     if (!sum_descents_) return std::nullopt;
-    AlignedVector<float> request(2 * x.size() + 1);
-    *std::ranges::copy(sweep.rates, std::ranges::copy(x, request.begin()).out).out = sweep.seed;
+    AlignedVector<float> request(x.size() + sweep.rates.size() + sweep.drift.size() + 1);
+    auto end = request.begin();
+    for (const auto part : {x, sweep.rates, sweep.drift}) end = std::ranges::copy(part, end).out;
+    *end = sweep.seed;
     AlignedVector<float> reply(x.size() + 1);
     const double loss = sum_descents_(request, reply);
     if (std::isnan(loss)) return std::nullopt;

@@ -14,7 +14,9 @@ template <class Real>
 struct KernelMemory {
   AlignedVector<Real> weights;
   AlignedVector<Real> gradient;
-  /// All the paths, and those that agree with labels that are partly known.
+  /// Empty unless descent is anchored.
+  AlignedVector<Real> anchor, drift;
+  /// All the paths, and those at the anchor or that agree with labels that are partly known.
   std::unique_ptr<lattice::Batch<Real>> paths, targets;
   lattice::VaryingSteps<Real> steps;
 };
@@ -29,7 +31,8 @@ struct KernelMemory {
 
 /// Stochastic descent: after each batch in `order`, adds its gradient times `memory.gradient`,
 /// which holds minus each weight's rate, to `memory.weights`. Returns the losses met, or fails
-/// likewise.
+/// likewise. With an anchor, the batch's gradient there is taken off, and each sighting of a weight
+/// adds its drift; every label must then be known, and the transitions plain.
 [[nodiscard]] std::optional<double> run_descent(const Batches& batches, KernelMemory<float>& memory,
                                                 std::span<const std::uint32_t> order);
 

@@ -32,6 +32,7 @@ class Pass {
         memory_(memory),
         sink_{(Descends ? memory.weights : memory.gradient).data(), memory.gradient.data()},
         with_gradient_(with_gradient),
+        anchored_(Descends && !memory.anchor.empty()),
         valued_(!all.dense_values.high.empty() || !all.single_values.high.empty()),
         padding_(all.stride, Paths::never),
         gold_pairs_(all.labels * all.stride),
@@ -40,7 +41,8 @@ class Pass {
     std::fill_n(padding_.begin(), all.labels, 0);
     if (!Descends) std::ranges::copy(all.gold_pairs, gold_pairs_.begin());
     if (!memory.paths) memory.paths = Paths::make(all.labels, all.most_slots, all.most_width);
-    if (!memory.targets && !all.candidates.empty()) {
+    has_targets_ = anchored_ || !all.candidates.empty();
+    if (!memory.targets && has_targets_) {
       memory.targets = Paths::make(all.labels, all.most_slots, all.most_width);
     }
   }
@@ -62,7 +64,8 @@ class Pass {
   [[nodiscard]] bool start() {
     const Real* const plain = memory_.weights.data();
     return memory_.paths->set_transitions(plain) &&
-           (!memory_.targets || memory_.targets->set_transitions(plain));
+           (!has_targets_ ||
+            memory_.targets->set_transitions(anchored_ ? memory_.anchor.data() : plain));
   }
 
   [[nodiscard]] bool add(const Batches::Batch& batch) {
@@ -76,29 +79,38 @@ class Pass {
     steps_ = batch.matrices.size() > 0 ? &memory_.steps : nullptr;
     if (steps_ != nullptr && !score_steps(batch)) return false;
     Real* const slots = memory_.paths->slots();
-    (valued_ ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather)(
-        all_, batch, memory_.weights.data(), padding_.data(), slots);
+    const auto gather = valued_ ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather;
+    gather(all_, batch, memory_.weights.data(), padding_.data(), slots);
+    if (anchored_)
+      gather(all_, batch, memory_.anchor.data(), padding_.data(), memory_.targets->slots());
     const bool is_partial = batch.candidates.size() > 0;
     if (is_partial) score_targets(batch);
     sum_paths(*memory_.paths, batch, widths);
-    is_partial ? subtract_targets(batch, widths) : subtract_gold(batch, widths);
+    is_partial || anchored_ ? subtract_targets(batch, widths) : subtract_gold(batch, widths);
     if (!with_gradient_) return true;
-    valued_ ? Scoring<Tag, true>::scatter(all_, batch, slots, sink_)
-            : Scoring<Tag, false>::scatter(all_, batch, slots, sink_);
+    const auto scatter = [&](auto sink) {
+      valued_ ? Scoring<Tag, true>::scatter(all_, batch, slots, sink)
+              : Scoring<Tag, false>::scatter(all_, batch, slots, sink);
+    };
+    anchored_
+        ? scatter(Sink<Real, Descends, Descends>{sink_.sums, sink_.rates, memory_.drift.data()})
+        : scatter(sink_);
+    slots_ += batch.slots.size();
     if (steps_ != nullptr) scatter_steps(batch);
     return true;
   }
 
   void finish() {
     const std::span<const double> expected = memory_.paths->pair_counts();
-    const auto agreed =
-        memory_.targets ? memory_.targets->pair_counts() : std::span<const double>();
+    const auto agreed = has_targets_ ? memory_.targets->pair_counts() : std::span<const double>();
     for (std::size_t i = 0; i < expected.size(); ++i) {
       const double gold = std::exchange(gold_pairs_[i], 0);
       if (gold != 0) loss_ -= gold * memory_.paths->transition(i);
       const double others = std::exchange(varying_slopes_[i], 0) + (agreed.empty() ? 0 : agreed[i]);
       if (with_gradient_) sink_.add(i, static_cast<Real>(expected[i] - gold + others));
+      if (anchored_) sink_.sums[i] += static_cast<Real>(slots_) * memory_.drift[i];
     }
+    slots_ = 0;
   }
 
  private:
@@ -207,8 +219,12 @@ class Pass {
   KernelMemory<Real>& memory_;
   Out sink_;
   bool with_gradient_;
+  bool anchored_;
   bool valued_;
+  bool has_targets_;
   double loss_ = 0;
+  /// Since start().
+  std::size_t slots_ = 0;
   AlignedVector<Real> padding_;
   /// By plain transition, since start(): its gold count, and its slope in batches with matrices.
   std::vector<double> gold_pairs_, varying_slopes_;

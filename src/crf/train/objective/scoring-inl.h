@@ -42,14 +42,20 @@ class ValueReader {
   const float* low_;
 };
 
-/// Where derivatives go: they are added to `sums`, times `rates` if that `Descends`.
-template <class Real, bool Descends>
+/// Where derivatives go: they are added to `sums`, times `rates` if that `Descends`, and each with
+/// its `drift` if that `Drifts`.
+template <class Real, bool Descends, bool Drifts = false>
 struct Sink {
   Real* sums;
   const Real* rates;
+  const Real* drift = nullptr;
 
   HWY_INLINE void add(std::size_t i, Real slope) const {
-    sums[i] += Descends ? rates[i] * slope : slope;
+    sums[i] = (Drifts ? sums[i] + drift[i] : sums[i]) + (Descends ? rates[i] * slope : slope);
+  }
+  template <class Tag>
+  HWY_INLINE hn::Vec<Tag> drifted(Tag d, std::size_t i) const {
+    return Drifts ? hn::Add(hn::Load(d, sums + i), hn::Load(d, drift + i)) : hn::Load(d, sums + i);
   }
   template <class Tag>
   HWY_INLINE hn::Vec<Tag> scaled(Tag d, std::size_t i, hn::Vec<Tag> slopes) const {
@@ -58,6 +64,7 @@ struct Sink {
   HWY_INLINE void prefetch(std::size_t i) const {
     __builtin_prefetch(sums + i);
     if constexpr (Descends) __builtin_prefetch(rates + i);
+    if constexpr (Drifts) __builtin_prefetch(drift + i);
   }
 };
 
@@ -164,12 +171,15 @@ struct Scoring {
           residual[v] = hn::Load(d, residuals + group.slot * stride + column + v * lanes);
         }
         for (const std::size_t end = i + group.rows; i < end; ++i) {
-          prefetch_row<Vectors>(sink.sums + column + rows[i + Batches::lookahead]);
-          Real* const row = sink.sums + column + rows[i];
+          const std::size_t soon = column + rows[i + Batches::lookahead];
+          SUITEI_UNROLL for (std::size_t k = 0; k < Vectors * lanes; k += 64 / sizeof(Real)) {
+            sink.prefetch(soon + k);
+          }
+          const std::size_t row = column + rows[i];
           SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
-            hn::Store(values.add(d, i, sink.scaled(d, column + rows[i] + v * lanes, residual[v]),
-                                 hn::Load(d, row + v * lanes)),
-                      d, row + v * lanes);
+            const std::size_t at = row + v * lanes;
+            hn::Store(values.add(d, i, sink.scaled(d, at, residual[v]), sink.drifted(d, at)), d,
+                      sink.sums + at);
           }
         }
       }

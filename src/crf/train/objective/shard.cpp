@@ -40,12 +40,22 @@ class Shard::Part {
   }
 
   /// Leaves the moves where the gradient would be, and their end in `moved` unless that is empty.
-  void descend(std::span<const float> x, const Sweep& sweep, std::span<float> moved) {
+  void descend(std::span<const float> start, const Sweep& sweep, std::span<float> moved) {
     record(0);
     if (share_->batched.empty()) return;
+    const std::span<const float> x = moved.empty() ? start : moved;
     KernelMemory<float>& memory = load(x);
     memory.gradient.assign(memory.weights.size(), 0);
+    if (sweep.rates.empty()) return count_sightings(memory.gradient);
     for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -sweep.rates[j]; });
+    memory.anchor.resize(sweep.drift.empty() ? 0 : memory.weights.size());
+    memory.drift.resize(memory.anchor.size());
+    if (!sweep.drift.empty()) {
+      for_each_variable([&](std::size_t j, std::size_t i) {
+        memory.anchor[i] = start[j];
+        memory.drift[i] = sweep.drift[j];
+      });
+    }
     std::vector<std::uint32_t> order(batches_.batches.size());
     std::iota(order.begin(), order.end(), 0);
     Random(mix_bits(sweep.seed)).shuffle(std::span(order));
@@ -100,6 +110,19 @@ class Shard::Part {
     for (const Batches::Run run : batches_.runs) {
       for (std::size_t i = 0; i < run.size; ++i) visit(run.variable + i, run.local + i);
     }
+  }
+
+  void count_sightings(std::span<float> counts) {
+    if (!batches_.candidates.empty() || !batches_.matrices.empty()) return record(std::nullopt);
+    const auto count = [&](std::span<const std::uint32_t> places) {
+      for (const std::uint32_t i : places.first(places.size() - Batches::lookahead)) ++counts[i];
+    };
+    const std::size_t stride = batches_.stride;
+    count(batches_.dense_rows);
+    for (std::size_t i = 0; i < counts.size(); i += stride)
+      std::fill_n(&counts[i], stride, counts[i]);
+    count(batches_.single_weights);
+    std::fill_n(counts.begin(), batches_.labels * stride, batches_.gold.size());
   }
 
   template <class Real>
@@ -191,13 +214,16 @@ std::optional<Descent> Shard::descend(std::span<const float> x, const Sweep& swe
   Random(mix_bits(sweep.seed)).shuffle(std::span(order));
   // Each thread carries its own point from round to round.
   std::vector<AlignedVector<float>> points(team_.size());
+  Sweep kept = sweep;
+  AlignedVector<float> drift;
+  if (spool_) kept.drift = drift = AlignedVector<float>(sweep.drift.begin(), sweep.drift.end());
   double loss = 0;
   for (const std::size_t round : order) {
     team_.run([&](int member) {
       enter(round, member);
       AlignedVector<float>& point = points[member];
       if (spool_ && point.empty()) point.assign(x.begin(), x.end());
-      parts_[member]->descend(spool_ ? point : x, sweep, point);
+      parts_[member]->descend(x, kept, point);
     });
     loss += add_up(change, round == order.front());
     if (was_out_of_range_) return std::nullopt;

@@ -13,9 +13,13 @@ namespace suitei::crf {
 
 /// A pass of stochastic descent, in the order that `seed` gives.
 struct Sweep {
-  /// By variable.
-  std::span<const float> rates;
-  std::uint16_t seed;
+  /// By variable. Without them, the pass only counts the sightings of each, and fails if it could
+  /// not take a drift.
+  std::span<const float> rates = {};
+  std::uint16_t seed = 0;
+  /// If given, each gradient is less that at the start, and a variable moves by this at each
+  /// sighting. It may be the array that gets the change.
+  std::span<const float> drift = {};
 };
 
 struct Descent {
