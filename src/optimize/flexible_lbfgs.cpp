@@ -54,7 +54,7 @@ class FlexibleLbfgs {
         accept(value);
         return true;
       }
-      if (iterate_.number == 0 || ++overshoots_ > most_overshoots) return false;
+      if (++overshoots_ > most_overshoots) return false;
       length *= vertex > 0.1 ? vertex : 0.1;
     }
   }

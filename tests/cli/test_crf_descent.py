@@ -1,6 +1,7 @@
 """Stochastic passes, on tokens with many overlapping attributes, as real templates give."""
 
 import random
+from itertools import pairwise
 
 import pytest
 
@@ -12,7 +13,7 @@ def write_corpus(path, valued=False):
     lines = []
     for _ in range(2500):
         words = [int(3000 * draw.random() ** 3) for _ in range(13)]
-        for before, word in zip(words, words[1:], strict=False):
+        for before, word in pairwise(words):
             label = (word + (before % 7 == 0)) % 12 if draw.random() < 0.97 else draw.randrange(12)
             names = [f"w{k}={word % k}" for k in (36, 60, 96, 240, 600, 1200, 3000)]
             names += [f"b{k}={before % k}" for k in (21, 77, 700)]

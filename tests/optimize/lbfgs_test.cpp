@@ -71,9 +71,9 @@ TEST(Lbfgs, AFlexibleSearchStopsNearTheMinimumOrGivesUp) {
       return true;
     };
     std::vector<double> x(size, 0.5);
-    const bool has_converged = minimize_flexibly(
-        objective, Coordinates(size, {l1, 0.5}), precondition, x, team,
-        [](const Iterate<float>& iterate) { return iterate.gap_estimate > 300; });
+    const bool has_converged =
+        minimize_flexibly(objective, Coordinates(size, {l1, 0.5}), precondition, x, team,
+                          [](const Iterate<float>& iterate) { return iterate.gap_estimate > 300; });
     ASSERT_EQ(has_converged, power == 1);
     for (std::size_t j = 0; has_converged && j < size; ++j) {
       const double shrunk = std::max(0.0, 2 * a(j) * std::abs(b(j)) - l1) / (2 * a(j) + 1);
