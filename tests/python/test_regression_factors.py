@@ -32,10 +32,18 @@ def untreated(seed):
     return table.assign(y=table.y - table.x)
 
 
+def two_factors(seed):
+    """A second factor makes nearly all of x's spread, and so hides its relation to the first."""
+    table = related(seed)
+    h = np.random.default_rng(seed).integers(15, size=200)
+    return table.assign(h=[f"h{i}" for i in h], x=table.x + 20 * h, y=table.y + 20 * h + 30 * np.sin(h))
+
+
 @pytest.mark.parametrize(
     ("make", "formula", "term", "truth"),
     [
         (related, "y ~ x + g", "x", 1),
+        (two_factors, "y ~ x + g + h", "x", 1),
         (untreated, "y ~ treated + g", "treated[yes]", 0),
         (one_apart, "y ~ g", "g[g01]", 3),
     ],

@@ -40,22 +40,18 @@ class TrendFinder {
           squares += a.factor * problem_.gram.symmetric(a.index, b.index) * b.factor;
       }
       consider({sums.high[0], piece_.cells}, squares.high);
+      terms_.push_back({{sums.high[0], sums.high[0] + piece_.cells}, squares.high});
     }
   }
 
-  void consider_levels(const Hierarchy::Piece& other) {
-    std::vector<Site> sites;
-    for (std::uint32_t cell = 0; cell < other.cells; ++cell)
-      sites.push_back({totals_.scheme->ones(), other.grouping, cell});
-    const WideMatrix counts = sums_of(sites);
-    for (std::size_t cell = 0; cell < other.cells; ++cell) {
-      const std::span sums(counts.high[cell], piece_.cells);
-      consider(sums, std::accumulate(sums.begin(), sums.end(), 0.0));
-    }
+  // Beside another factor, a slope rests on what that leaves of its term.
+  void consider_beside(const TrendFinder& other) {
+    other.piece_.cells <= most_treatments ? consider_levels(other.piece_)
+                                          : consider_remainders(other);
   }
 
   // Orthonormal over the rows. None if they reach every direction, as the factor's own scale does.
-  std::vector<std::vector<double>> trends() && {
+  std::vector<std::vector<double>> take_trends() {
     std::ranges::stable_sort(related_, std::greater<>(), &Related::f_statistic);
     std::vector<std::vector<double>> basis;
     for (auto& [f_statistic, means] : related_) {
@@ -77,6 +73,40 @@ class TrendFinder {
     double f_statistic;
     std::vector<double> means;
   };
+  struct Summed {
+    std::vector<double> sums;
+    double squares;
+  };
+
+  void consider_remainders(const TrendFinder& other) {
+    const Scheme& scheme = *totals_.scheme;
+    const std::size_t i = scheme.groupings[piece_.grouping].place_of(scheme.ones());
+    const std::size_t j = scheme.groupings[other.piece_.grouping].place_of(scheme.ones());
+    for (std::size_t term = 0; term < terms_.size(); ++term) {
+      Summed left = terms_[term];
+      const std::vector<double>& theirs = other.terms_[term].sums;
+      totals_.categories.for_each_link(piece_.grouping, other.piece_.grouping, scheme,
+                                       [&](std::size_t cell, std::size_t linked, auto product) {
+                                         if (product(i, j).high == 0) return;
+                                         const double mean =
+                                             theirs[linked] / other.weights_[linked];
+                                         left.sums[cell] -= product(i, j).high * mean;
+                                         left.squares -= product(i, j).high * mean * mean;
+                                       });
+      if (left.squares > 1e-9 * terms_[term].squares) consider(left.sums, left.squares);
+    }
+  }
+
+  void consider_levels(const Hierarchy::Piece& other) {
+    std::vector<Site> sites;
+    for (std::uint32_t cell = 0; cell < other.cells; ++cell)
+      sites.push_back({totals_.scheme->ones(), other.grouping, cell});
+    const WideMatrix counts = sums_of(sites);
+    for (std::size_t cell = 0; cell < other.cells; ++cell) {
+      const std::span sums(counts.high[cell], piece_.cells);
+      consider(sums, std::accumulate(sums.begin(), sums.end(), 0.0));
+    }
+  }
 
   [[nodiscard]] WideMatrix sums_of(std::span<const Site> sites) const {
     return totals_.categories.cross(*totals_.scheme, piece_.grouping, totals_.scheme->ones(),
@@ -110,6 +140,7 @@ class TrendFinder {
   const Hierarchy::Piece& piece_;
   std::vector<double> weights_;
   double levels_;
+  std::vector<Summed> terms_;
   std::vector<Related> related_;
 };
 
@@ -119,15 +150,17 @@ void Hierarchy::add_trends(const Totals& totals, const Problem& problem) {
   const auto shrunk = std::span(dense).first(dense.size() - flat);
   const auto first = static_cast<std::uint32_t>(dense_first + shrunk.size());
   ScaledBlock block;
+  std::vector<TrendFinder> finders;
+  for (const Piece& piece : pieces) {
+    if (piece.level_place) finders.emplace_back(totals, problem, piece).consider_terms(shrunk);
+  }
+  auto finder = finders.begin();
   for (Piece& piece : pieces) {
     if (!piece.level_place) continue;
-    TrendFinder finder(totals, problem, piece);
-    finder.consider_terms(shrunk);
-    for (const Piece& other : pieces) {
-      if (other.level_place && &other != &piece && other.cells <= most_treatments)
-        finder.consider_levels(other);
+    for (const TrendFinder& other : finders) {
+      if (&other != &*finder) finder->consider_beside(other);
     }
-    for (std::vector<double>& values : std::move(finder).trends()) {
+    for (std::vector<double>& values : (finder++)->take_trends()) {
       block.columns.push_back(first + static_cast<std::uint32_t>(block.columns.size()));
       piece.trends.push_back({block.columns.back(), std::move(values)});
     }
