@@ -94,7 +94,9 @@ bool StochasticDescent::prepare() {
   // Past these, plain L-BFGS is as quick.
   constexpr double least_pull = 0.05;
   constexpr float most_threads = 3;
-  if (prior_pull_ < least_pull || threads_ > most_threads) return false;
+  constexpr std::size_t most_variables = 1'000'000;
+  if (prior_pull_ < least_pull || threads_ > most_threads || variables_.size() > most_variables)
+    return false;
   sightings_.resize(variables_.size());
   return likelihood_.descend(rates_, {}, sightings_).has_value();
 }
