@@ -36,7 +36,9 @@ def two_factors(seed):
     """A second factor makes nearly all of x's spread, and so hides its relation to the first."""
     table = related(seed)
     h = np.random.default_rng(seed).integers(15, size=200)
-    return table.assign(h=[f"h{i}" for i in h], x=table.x + 20 * h, y=table.y + 20 * h + 30 * np.sin(h))
+    return table.assign(
+        h=[f"h{i}" for i in h], x=table.x + 20 * h, y=table.y + 20 * h + 30 * np.sin(h)
+    )
 
 
 @pytest.mark.parametrize(
