@@ -94,6 +94,7 @@ bool StochasticDescent::prepare() {
   // Past these, plain L-BFGS is as quick.
   constexpr double least_pull = 0.05;
   constexpr float most_threads = 3;
+  // Past this, the two further copies of the variables on each thread cost too much memory.
   constexpr std::size_t most_variables = 1'000'000;
   if (prior_pull_ < least_pull || threads_ > most_threads || variables_.size() > most_variables)
     return false;
