@@ -57,7 +57,7 @@ def test_a_saved_model_keeps_its_decoding_for_every_front_end(entities, cli):
     tagged = cli.json("crf", "tag", "model", input="\n".join(words))
     assert [tagged["labels"]] == crf.predict([words])
     assert tagged["probability"] == pytest.approx(crf.analyze(words).probability())
-    assert b'"format_version":"2"' in crf.to_bytes()
+    assert b'"format_version":"3"' in crf.to_bytes()
 
 
 def test_vectors_must_be_as_wide_as_in_training():

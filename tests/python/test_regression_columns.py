@@ -2,8 +2,6 @@
 
 import datetime as dt
 import io
-import json
-import struct
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -36,12 +34,6 @@ def ml(formula=None, **settings):
 
 def reloaded(model):
     return Regression.from_bytes(model.to_bytes())
-
-
-def version_of(model):
-    data = model.to_bytes()
-    header = json.loads(data[8 : 8 + struct.unpack("<Q", data[:8])[0]])
-    return int(header["__metadata__"]["format_version"])
 
 
 @pytest.fixture(scope="module")
@@ -127,7 +119,6 @@ def test_a_time_keeps_its_unit(tmp_path):
     DAYS.to_csv(tmp_path / "days.csv", index=False)
     in_days, in_seconds = ml("y ~ day").fit(tmp_path / "days.csv"), ml("y ~ day").fit(DAYS)
     assert_allclose([in_days.coef_, in_seconds.coef_ * 86400], 2.1)
-    assert version_of(in_days) == version_of(in_seconds) == 2
     with pytest.raises(InvalidArgument, match="'day' in days, the other in seconds"):
         in_days.merge(in_seconds)
     assert_allclose(reloaded(in_days).partial_fit(DAYS).coef_, 2.1)
@@ -231,10 +222,6 @@ def test_the_model_holds_the_order_of_columns():
     whole, apart = ml("y ~ c + a").fit(frame), ml("y ~ c + a").fit(frame[list("abc")], frame.y)
     assert_allclose(reloaded(whole).predict(frame[["a", "c"]].to_numpy()), whole.predict(frame))
     assert_allclose(reloaded(apart).predict(frame[list("abc")].to_numpy()), whole.predict(frame))
-    assert [version_of(whole), version_of(ml("y ~ a + c + I(b > 0)").fit(frame[list("acby")]))] == [
-        2,
-        1,
-    ]
 
 
 def test_one_row_needs_no_table():

@@ -15,7 +15,6 @@ void save_template(const FeatureTemplate& features, io::ContainerWriter& writer)
   writer.set("template_syntax", to_string(features.syntax()));
   writer.add("template", features.text());
   const Resources& resources = features.resources();
-  if (resources.tokenizer || features.rules().builtin_version() > 1) writer.require_version(2);
   if (resources.tokenizer) {
     writer.set("tokenizer", resources.tokenizer->name());
     resources.tokenizer->save(writer);

@@ -14,14 +14,10 @@ io::ContainerWriter model_writer(const ModelData& data) {
   writer.set("estimate", to_string(data.estimate));
   writer.set("columns", static_cast<double>(data.columns));
   writer.set("draws", static_cast<double>(data.draw_count));
-  if (data.metadata.contains(recall_bias_key) || !data.packed.empty()) writer.require_version(2);
   writer.add_strings("labels", data.labels);
   std::vector<std::string> facts;
   for (const auto& [key, value] : data.metadata) facts.insert(facts.end(), {key, value});
   writer.add_strings("facts", facts);
-  for (const auto& [key, value] : data.metadata) {
-    if (key.starts_with("tagger.")) writer.require_version(2);
-  }
   if (!data.packed.empty()) {
     writer.add("packed", data.packed);
     return writer;

@@ -38,12 +38,7 @@ std::uint64_t read_word(std::string_view bytes) {
 ContainerWriter::ContainerWriter(std::string_view kind) {
   set("format", "suitei");
   set("kind", kind);
-  require_version(1);
-}
-
-void ContainerWriter::require_version(int version) {
-  version_ = std::max(version_, version);
-  set("format_version", version_);
+  set("format_version", format_version);
 }
 
 void ContainerWriter::set(const std::string& key, double number) {

@@ -17,8 +17,8 @@
 /// of content, and whose last array is the XXH3 checksum of all the bytes before it.
 namespace suitei::io {
 
-/// The newest version that can be read.
-inline constexpr int format_version = 2;
+/// The version of every file that is written. Each model family upgrades older files on opening.
+inline constexpr int format_version = 3;
 
 /// The safetensors name of an element type; `char` is a byte.
 template <class T>
@@ -33,10 +33,6 @@ class ContainerWriter {
  public:
   /// `kind` names the content, such as "crf" or "regression".
   explicit ContainerWriter(std::string_view kind);
-
-  /// A file has version 1, which every release opens, unless it holds something that they would
-  /// misread.
-  void require_version(int version);
 
   /// Sets a metadata entry. Text that may not be UTF-8 belongs in an array.
   void set(const std::string& key, std::string_view text) { metadata_[key] = text; }
@@ -69,7 +65,6 @@ class ContainerWriter {
 
   void emit(const std::function<void(std::string_view)>& sink) const;
 
-  int version_ = 0;
   std::map<std::string, std::string> metadata_;
   std::vector<Array> arrays_;
   std::map<std::string, std::pair<std::string, std::vector<std::uint64_t>>> string_lists_;

@@ -2,10 +2,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <array>
-#include <numeric>
-#include <set>
 
 namespace suitei::regression::detail {
 namespace {
@@ -20,47 +17,10 @@ constexpr std::array<std::pair<ColumnType, const char*>, 5> type_lists = {
      {ColumnType::days, "day_columns"},
      {ColumnType::seconds, "second_columns"}}};
 
-// What version 1 has no word for, or reads otherwise: an intercept inside an interaction.
-bool is_newer_syntax(const Syntax& node, bool is_term, bool in_interaction) {
-  static const std::set<std::string_view> functions = {
-      "I",   "abs",  "sqrt",  "exp",    "log",       "log2", "log10", "log1p", "sin",    "cos",
-      "tan", "tanh", "cbind", "factor", "as.factor", "C",    "poly",  "rbf",   "fourier"};
-  if (node.kind == Syntax::Kind::number) return in_interaction || node.is_truth_value();
-  if (node.kind == Syntax::Kind::call && !functions.contains(node.text)) return true;
-  is_term = is_term && node.kind != Syntax::Kind::call;
-  const std::string operators =
-      std::accumulate(node.operators.begin(), node.operators.end(), std::string());
-  if (operators.find_first_of("&|") != std::string::npos) return true;
-  in_interaction =
-      is_term && (in_interaction || operators.find_first_of(":/") != std::string::npos);
-  return std::ranges::any_of(node.operands, [&](const Syntax& operand) {
-    if (operand.kind == Syntax::Kind::string) return node.kind != Syntax::Kind::call;
-    return operand.keyword != "raw" && is_newer_syntax(operand, is_term, in_interaction);
-  });
-}
-
-bool suits_version_1(const Basis& basis) {
-  if (basis.facts.is_from_first_release) return true;
-  const FormulaSyntax syntax = parse_formula(basis.formula.text);
-  const auto is_plain_input = [&](const Input& input) {
-    const io::ColumnSketch& column = basis.facts.column(input.name);
-    return column.levels.empty() && io::seconds_in_unit(column.type) == 0;
-  };
-  const auto is_new = [](const Variable& variable) {
-    return variable.is_computed() || (variable.is_logical && variable.expansion);
-  };
-  return !is_newer_syntax(syntax.responses, false, false) &&
-         !is_newer_syntax(syntax.predictors, true, false) &&
-         std::ranges::all_of(basis.inputs, is_plain_input) &&
-         std::ranges::none_of(basis.variables, is_new) &&
-         basis.features() == basis.predictors_in_default_order();
-}
-
 }  // namespace
 
 void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<double>& numbers) {
   const DataFacts& facts = basis.facts;
-  if (!suits_version_1(basis)) file.require_version(2);
   file.set("formula", basis.formula.text);
   file.add_strings("weight_columns",
                    std::vector{basis.formula.frequency_weights, basis.formula.precision_weights});
@@ -124,11 +84,6 @@ std::shared_ptr<const Basis> read_basis(const io::Container& file) {
   for (const std::string& label : ranges) facts.ranges[label] = {*next++, *next++};
   for (const std::string& label : moments) facts.moments[label] = {*next++, *next++, *next++};
   return std::make_shared<const Basis>(std::move(formula), std::move(facts));
-}
-
-bool are_plain(const Levels& levels) {
-  return std::ranges::all_of(
-      levels, [](const auto& names) { return std::ranges::equal(names, names, {}, plain_level); });
 }
 
 }  // namespace suitei::regression::detail

@@ -13,7 +13,4 @@ namespace suitei::regression::detail {
 void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<double>& numbers);
 [[nodiscard]] std::shared_ptr<const Basis> read_basis(const io::Container& file);
 
-/// Whether release 0.1.0 would find these categories in new rows.
-[[nodiscard]] bool are_plain(const Levels& levels);
-
 }  // namespace suitei::regression::detail

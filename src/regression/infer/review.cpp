@@ -118,7 +118,6 @@ TermTest test_term(const Basis& basis, std::span<const std::vector<std::size_t>>
 void write_review(io::ContainerWriter& file, const Review& review, std::vector<double>& numbers) {
   if (review.meats.empty()) return;
   const ErrorOptions& errors = review.options.errors;
-  file.require_version(2);
   file.set("se", suitei::to_string(errors.se));
   file.add_strings("cluster", errors.cluster);
   if (errors.newey_west) file.set("newey_west", *errors.newey_west);

@@ -32,7 +32,6 @@ class RegressionWriter : public io::ContainerWriter {
   RegressionWriter(std::string_view kind, const Totals& totals)
       : RegressionWriter(kind, totals.layout.basis()) {
     const detail::Levels& levels = totals.layout.levels();
-    if (!detail::are_plain(levels)) require_version(2);
     for (std::size_t variable = 0; variable < levels.size(); ++variable) {
       if (!levels[variable].empty())
         add_strings(fmt::format("levels.{}", variable), levels[variable]);
@@ -60,7 +59,6 @@ class RegressionWriter : public io::ContainerWriter {
     if (const auto* review = model.review())
       detail::write_review(*this, *review, arrays_.emplace_back());
     if (model.options().reml) set("reml", 1);
-    if (model.options().reml || detail::is_adaptive(model.options())) require_version(2);
     for (std::size_t response = 0;
          const detail::Posterior& posterior : model.fitted().estimates.posteriors) {
       if (posterior.mixture)
@@ -71,10 +69,7 @@ class RegressionWriter : public io::ContainerWriter {
   }
 
  private:
-  // Version 1 has a row and a column of the products for every category instead.
   void add_categories(const Totals& totals) {
-    if (totals.categories.cells.empty()) return;
-    require_version(2);
     for (std::size_t index = 0; const detail::Cells& cells : totals.categories.cells) {
       if (!totals.scheme->groupings[index].is_complete)
         add(fmt::format("cell_levels.{}", index), cells.levels);
