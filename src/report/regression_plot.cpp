@@ -9,7 +9,7 @@
 #include "base/text.h"
 #include "io/table/times.h"
 #include "regression/data/row_sample.h"
-#include "regression/diagnose/residuals.h"
+#include "regression/diagnostics/residuals.h"
 #include "report/chart.h"
 #include "report/regression_sections.h"
 #include "suitei/error.h"

@@ -4,7 +4,7 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
-#include "regression/estimate/posterior.h"
+#include "regression/solvers/posterior.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {

@@ -6,7 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
-#include "regression/diagnose/residuals.h"
+#include "regression/diagnostics/residuals.h"
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"

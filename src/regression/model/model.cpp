@@ -7,7 +7,7 @@
 #include <utility>
 
 #include "linalg/kernels.h"
-#include "regression/diagnose/second_pass.h"
+#include "regression/diagnostics/second_pass.h"
 #include "suitei/error.h"
 
 namespace suitei::regression {

@@ -9,7 +9,7 @@
 
 #include "io/container/container.h"
 #include "regression/bases/basis_file.h"
-#include "regression/infer/review.h"
+#include "regression/inference/review.h"
 #include "suitei/error.h"
 
 namespace suitei::regression {

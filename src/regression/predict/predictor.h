@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "regression/data/expander.h"
-#include "regression/infer/fitted.h"
+#include "regression/fit/fitted.h"
 
 namespace suitei::regression::detail {
 

@@ -1,0 +1,123 @@
+#include "suitei/regression/check.h"
+
+#include <cmath>
+#include <numeric>
+
+#include "regression/diagnostics/residuals.h"
+#include "suitei/error.h"
+#include "suitei/regression/warning.h"
+
+namespace suitei::regression {
+namespace {
+
+// Until they are finished, `standardised` holds each residual times the root of its precision.
+struct CheckedRows {
+  std::vector<std::uint64_t> rows;
+  std::vector<double> frequencies;
+  std::vector<ResponseCheck> responses;
+  std::uint64_t seen = 0;
+
+  void append(const CheckedRows& more) {
+    for (const std::uint64_t row : more.rows) rows.push_back(seen + row);
+    frequencies.insert(frequencies.end(), more.frequencies.begin(), more.frequencies.end());
+    seen += more.seen;
+    for (std::size_t index = 0; index < responses.size(); ++index) {
+      for (const auto field : {&ResponseCheck::fitted, &ResponseCheck::residuals,
+                               &ResponseCheck::standardised, &ResponseCheck::leverages}) {
+        const std::vector<double>& values = more.responses[index].*field;
+        (responses[index].*field)
+            .insert((responses[index].*field).end(), values.begin(), values.end());
+      }
+    }
+  }
+};
+
+CheckedRows check_chunk(const detail::Fitted& fitted, const detail::Chunk& chunk) {
+  CheckedRows result{{}, {}, std::vector<ResponseCheck>(fitted.responses.size()), chunk.rows};
+  detail::for_each_residuals(fitted, chunk, [&](const detail::Residuals& part) {
+    ResponseCheck& figures = result.responses[part.response];
+    const detail::Projection projection = part.slice.project(part.response);
+    for (std::size_t at = 0; at < part.rows.size(); ++at) {
+      const std::size_t row = part.rows[at];
+      const double precision = part.slice.precision(row);
+      figures.fitted.push_back(part.fitted[at]);
+      figures.residuals.push_back(part.values[at]);
+      figures.standardised.push_back(part.values[at] * std::sqrt(precision));
+      figures.leverages.push_back(precision * projection.leverage(row));
+      if (part.response > 0) continue;
+      result.rows.push_back(part.slice.rows().chunk_row(row) + 1);
+      result.frequencies.push_back(part.slice.frequency(row));
+    }
+  });
+  return result;
+}
+
+// They are if they are as many, and the response has the same sum of squares about the fit.
+bool are_fitted_rows(const Summary& summary, const CheckedRows& all) {
+  if (all.rows.size() != summary.rows) return false;
+  const ResponseSummary& fit = summary.responses[0];
+  double squares = 0;
+  for (std::size_t row = 0; row < all.rows.size(); ++row) {
+    squares += all.frequencies[row] * std::pow(all.responses[0].standardised[row], 2);
+  }
+  return !(fit.residual_sd > 0) ||
+         std::abs(std::sqrt(squares / summary.residual_df) / fit.residual_sd - 1) < 1e-5;
+}
+
+// A residual has variance 1 - h, in units of the noise; that of a new row has 1 + h.
+void standardise(ResponseCheck& figures, double noise, std::span<const double> frequencies,
+                 bool were_fitted) {
+  const double parameters =
+      std::inner_product(frequencies.begin(), frequencies.end(), figures.leverages.begin(), 0.0);
+  for (std::size_t row = 0; row < frequencies.size(); ++row) {
+    const double leverage = figures.leverages[row];
+    const double variance = were_fitted ? 1 - leverage : 1 + leverage;
+    double& value = figures.standardised[row];
+    value = variance > 1e-10 && noise > 0 ? value / noise / std::sqrt(variance) : not_available;
+    figures.cooks_distances.push_back(were_fitted ? value * value * leverage / variance / parameters
+                                                  : not_available);
+  }
+}
+
+}  // namespace
+
+Check check(const Model& model, const Data& data, const RunOptions& run) {
+  const detail::Fitted& fitted = model.fitted();
+  const std::vector<detail::Input>& inputs = fitted.layout().basis().inputs;
+  const auto source = detail::Source::open(data, detail::names_of(inputs), true);
+  CheckedRows all{{}, {}, std::vector<ResponseCheck>(fitted.responses.size())};
+  std::vector<CheckedRows> slots(detail::choose_slots(run));
+  source->scan({inputs, slots.size(),
+                [&](std::size_t slot, const detail::Chunk& chunk) {
+                  slots[slot] = check_chunk(fitted, chunk);
+                },
+                [&](std::size_t slot) { all.append(slots[slot]); }},
+               run);
+  if (all.rows.empty()) throw InputError("no row has both a response and a prediction to check");
+
+  const Summary& summary = fitted.summary;
+  std::vector<Warning> warnings = source->warnings();
+  const bool were_fitted = are_fitted_rows(summary, all);
+  if (!were_fitted) {
+    warnings.push_back(
+        warning::other_rows("these are not the rows of the fit, so they are checked as new ones "
+                            "and have no Cook's distance"));
+  }
+  for (std::size_t response = 0; response < all.responses.size(); ++response) {
+    ResponseCheck& figures = all.responses[response];
+    const ResponseSummary& fit = summary.responses[response];
+    figures.response = fit.response;
+    standardise(figures, summary.estimate == Estimate::bayes ? fit.noise_sd : fit.residual_sd,
+                all.frequencies, were_fitted);
+    std::vector<std::pair<double, double>> pairs;
+    for (std::size_t row = 0; row < all.rows.size(); ++row) {
+      pairs.emplace_back(figures.fitted[row], figures.standardised[row] * fit.noise_sd);
+    }
+    if (auto doubt = detail::doubt_about_spread(std::move(pairs), fit.response))
+      warnings.push_back(*doubt);
+  }
+  const std::uint64_t dropped = all.seen - all.rows.size();
+  return {summary.formula, std::move(all.rows), dropped, std::move(all.responses), warnings};
+}
+
+}  // namespace suitei::regression

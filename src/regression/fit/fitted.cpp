@@ -1,0 +1,313 @@
+#include "regression/fit/fitted.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <numbers>
+#include <utility>
+
+#include "base/text.h"
+#include "linalg/workers.h"
+#include "suitei/error.h"
+#include "suitei/limits.h"
+#include "suitei/regression/warning.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+double noise_of(const Posterior& posterior, const FitOptions& options, double squares,
+                double count) {
+  const Prior& prior = options.prior;
+  if (options.estimate == Estimate::map && prior.noise_shape > 0) {
+    return std::sqrt((squares + 2 * prior.noise_rate) / (count + 2 * (prior.noise_shape - 1)));
+  }
+  if (options.estimate == Estimate::ml && posterior.mixture)
+    return std::sqrt(posterior.noise_variances[0]);
+  if (options.estimate != Estimate::bayes) return std::sqrt(squares / count);
+  double variance = 0;
+  for (std::size_t part = 0; part < posterior.shares.size(); ++part) {
+    variance += posterior.shares[part] * posterior.noise_variances[part];
+  }
+  return prior.noise_sd.value_or(std::sqrt(variance));
+}
+
+void add_classical_figures(const LeastSquares& fit, std::size_t response, ResponseSummary& report) {
+  const Problem& problem = fit.problem;
+  const double count = problem.all_observations();
+  const double squares = fit.squares[response];
+  report.log_likelihood =
+      (problem.log_precisions - count * (std::log(2 * std::numbers::pi * squares / count) + 1)) / 2;
+  const double df = problem.observations - static_cast<double>(fit.factor.rank());
+  const double slopes = static_cast<double>(fit.factor.rank()) - (problem.intercept ? 1 : 0);
+  if (df <= 0) return;
+  report.adjusted_r_squared =
+      1 - (1 - report.r_squared) * (count - (problem.is_centred() ? 1 : 0)) / df;
+  if (slopes == 0 || std::isnan(report.r_squared)) return;
+  const std::size_t column = problem.terms + response;
+  const double explained = (problem.gram[column][column] - fit.factor.residual(response)).high;
+  report.f_statistic = std::max(explained, 0.0) / slopes / (squares / df);
+  report.f_p_value = f_test_p_value(report.f_statistic, slopes, df);
+}
+
+ResponseSummary describe_response(const Fitted& fitted, const LeastSquares& fit,
+                                  std::size_t response) {
+  const Problem& problem = fit.problem;
+  const Posterior& posterior = fitted.estimates.posteriors[response];
+  const Estimate estimate = fitted.options.estimate;
+  ResponseSummary report = posterior.report;
+  report.response = fitted.responses[response];
+  double squares = fit.squares[response];
+  if (posterior.mixture) {
+    squares = posterior.mixture->system().residual_squares(posterior.mixture->weights());
+  } else if (estimate != Estimate::ml) {
+    squares = problem.residual_squares(response, posterior.mean);
+  }
+  report.noise_sd = noise_of(posterior, fitted.options, squares, problem.all_observations());
+  if (fitted.summary.residual_df > 0)
+    report.residual_sd = std::sqrt(squares / fitted.summary.residual_df);
+  const auto share_of = [&](double total) {
+    return total > 1e-31 * problem.raw_squares[response] ? 1 - squares / total : not_available;
+  };
+  report.r_squared_centred = share_of(problem.centred_squares[response]);
+  report.r_squared_uncentred = share_of(problem.raw_squares[response]);
+  report.r_squared = problem.is_centred() ? report.r_squared_centred : report.r_squared_uncentred;
+  if (problem.absorption)
+    report.r_squared_within =
+        share_of(problem.gram.high[problem.terms + response][problem.terms + response]);
+  if (estimate == Estimate::ml && !posterior.mixture) add_classical_figures(fit, response, report);
+  report.deviance = -2 * report.log_likelihood;
+  double parameters = static_cast<double>(fitted.summary.rank) + 1;
+  if (posterior.mixture) {
+    // As in lme4: the weights that are not shrunk, the covariances and the noise.
+    const Equations& equations = posterior.mixture->system().equations();
+    std::size_t count = equations.flat + (problem.absorption ? problem.absorption->rank : 0) + 1;
+    for (const ScaledBlock& block : equations.blocks) count += block.width * (block.width + 1) / 2;
+    parameters = static_cast<double>(count);
+  }
+  report.aic = report.deviance + 2 * parameters;
+  report.bic = report.deviance + std::log(problem.all_observations()) * parameters;
+  if (estimate != Estimate::bayes)
+    report.log_evidence = report.noise_shape = report.noise_rate = not_available;
+  return report;
+}
+
+// Categories that were probably not meant as such, or as distinct.
+void check_levels(const Variable& variable, const std::vector<std::string>& levels,
+                  std::uint64_t rows, std::vector<Warning>& warnings) {
+  // Only the codes of groups run to more.
+  if (levels.size() > limits::regression_terms) return;
+  const std::string column = printable(variable.stem);
+  std::map<std::string, std::string> spellings;
+  std::size_t numbers = 0;
+  bool reported = false;
+  for (const std::string& level : levels) {
+    numbers += level_number(level) ? 1 : 0;
+    std::string key = io::fold(level_value(level));
+    if (key.ends_with('.')) key.pop_back();
+    const auto [entry, is_new] = spellings.emplace(std::move(key), level);
+    if (is_new || std::exchange(reported, true)) continue;
+    warnings.push_back(warning::similar_categories(
+        fmt::format("column '{}' has both '{}' and '{}'; they count as two categories", column,
+                    printable(entry->second), printable(level))));
+  }
+  if (levels.size() == 1) {
+    warnings.push_back(
+        warning::constant_terms(fmt::format("column '{}' has only one category", column)));
+  } else if (!variable.declared && 2 * numbers > levels.size()) {
+    warnings.push_back(warning::numbers_as_categories(
+        fmt::format("column '{}' is text, so its numbers count as categories; "
+                    "write factor() if that is meant",
+                    column)));
+  } else if (!variable.declared && levels.size() > 20 && 2 * levels.size() > rows) {
+    warnings.push_back(
+        warning::many_categories(fmt::format("column '{}' has {} categories in {} rows; "
+                                             "does it only identify them?",
+                                             column, levels.size(), rows)));
+  }
+}
+
+void report_columns(Fitted& fitted, const LeastSquares& fit) {
+  Summary& summary = fitted.summary;
+  std::vector<std::string> constant;
+  std::vector<std::string> dependent;
+  std::vector<std::string> left_to_prior;
+  for (std::size_t term = 0; term < summary.terms.size(); ++term) {
+    const std::string& name = summary.terms[term];
+    // Least squares may have left out the levels of large factors, which the prior never drops.
+    const bool is_factored = fit.problem.terms == summary.terms.size();
+    if (fitted.estimates.posteriors[0].frame->is_dropped(term)) {
+      summary.dropped_terms.push_back(name);
+      (!is_factored || fit.problem.is_constant(term) ? constant : dependent).push_back(name);
+    } else if (is_factored && !fit.factor.is_kept(term) && summary.residual_df > 0) {
+      left_to_prior.push_back(name);
+    }
+  }
+  const auto report = [&](const auto& names, WarningCode code, std::string_view text) {
+    if (!names.empty())
+      summary.warnings.push_back(code(fmt::format("{}: {}", text, list_names(names))));
+  };
+  report(
+      constant, warning::constant_terms,
+      fitted.absorption ? "dropped as explained by the absorbed effects" : "dropped as constant");
+  report(dependent, warning::dependent_terms, "dropped as dependent on earlier terms");
+  report(left_to_prior, warning::dependent_terms,
+         "dependent on earlier terms, so only the prior tells them apart");
+  const Layout& layout = fitted.layout();
+  for (std::size_t variable = 0; variable < layout.levels().size(); ++variable) {
+    check_levels(layout.basis().variables[variable], layout.levels()[variable], summary.rows,
+                 summary.warnings);
+  }
+}
+
+// Shares that sum to 1 are often given where counts are meant.
+std::string doubt_about_weights(const Totals& totals) {
+  const double observations = totals.observations.high;
+  if (observations > static_cast<double>(totals.rows) / 4 &&
+      (observations > 1.001 || totals.rows < 2))
+    return {};
+  return fmt::format(
+      "frequency weights count observations, and these make only {:.6g} of {} rows; if they are "
+      "relative, scale them to a mean of 1, or give them as precision weights",
+      observations, totals.rows);
+}
+
+void report_fit(Fitted& fitted, const LeastSquares& fit) {
+  Summary& summary = fitted.summary;
+  if (summary.dropped_rows > 0) {
+    summary.warnings.push_back(warning::dropped_rows(
+        fmt::format("dropped {} of {} rows for missing values", summary.dropped_rows,
+                    summary.rows + summary.dropped_rows)));
+  }
+  for (const auto& [label, moments] : fitted.layout().basis().facts.moments) {
+    if (moments.count >= static_cast<double>(summary.rows)) continue;
+    summary.warnings.push_back(warning::first_batch(
+        fmt::format("{} keeps the mean and sd of the first {} rows; give them in the formula, or "
+                    "fit all the rows at once",
+                    printable(label), moments.count)));
+  }
+  for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
+    if (fit.is_exact(response)) {
+      summary.warnings.push_back(warning::exact_fit(fmt::format(
+          "the terms fit {} exactly, so the data shows no noise{}",
+          printable(fitted.responses[response]),
+          fitted.absorption ? ", or the absorbed effects leave too little of it to resolve" : "")));
+    }
+  }
+  if (fitted.options.estimate == Estimate::ml && summary.residual_df <= 0) {
+    summary.warnings.push_back(
+        warning::saturated("there are no more observations than terms, so the fit "
+                           "passes through every row and the noise cannot be estimated"));
+  }
+  summary.warnings.insert(summary.warnings.end(), fitted.estimates.warnings.begin(),
+                          fitted.estimates.warnings.end());
+}
+
+}  // namespace
+
+Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known)
+    : statistics(std::move(rows)), options(standard_form(std::move(fit_options))) {
+  const Totals& totals = statistics.totals();
+  const Workers workers(run.threads, [&] {
+    if (run.on_progress) run.on_progress(totals.rows + totals.dropped_rows);
+  });
+  if (totals.rows == 0) {
+    throw InputError(totals.dropped_rows == 0
+                         ? "there are no rows to fit"
+                         : fmt::format("all {} rows have a missing value", totals.dropped_rows),
+                     totals.dropped_rows == 0
+                         ? ""
+                         : "look for an empty column, and leave it out of the formula");
+  }
+  selection = layout().select();
+  if (selection.names.empty()) refuse_formula("it has no terms");
+  for (const Variable& response : layout().basis().responses) responses.push_back(response.label);
+  const Selection factored = terms_to_factor(totals, selection, options);
+  require_memory(8 * sizeof(DoubleDouble) * std::pow(factored.names.size() + responses.size(), 2),
+                 fmt::format("solving for {} terms", selection.names.size()));
+
+  const Problem problem(totals, factored);
+  const LeastSquares fit(problem);
+  absorption = problem.absorption;
+  const std::string weights_doubt = doubt_about_weights(totals);
+  try {
+    estimates = estimate_terms(totals, selection, fit, options, std::move(known));
+  } catch (const InputError& error) {
+    if (weights_doubt.empty()) throw;
+    throw InputError(weights_doubt + '\n' + error.what());
+  }
+
+  centres = estimates.centres;
+
+  summary.formula = layout().basis().formula.text;
+  summary.estimate = options.estimate;
+  summary.reml = options.reml;
+  for (std::size_t group = 0; absorption && group < layout().basis().groups.size(); ++group) {
+    const auto factor = std::ranges::find(
+        absorption->factors, totals.scheme->groups[group].grouping, &Absorption::Factor::grouping);
+    summary.absorbed.push_back({layout().basis().groups[group].label, factor->levels});
+  }
+  summary.terms = selection.names;
+  summary.has_intercept = problem.intercept;
+  summary.rows = totals.rows;
+  summary.dropped_rows = totals.dropped_rows;
+  summary.observations = problem.all_observations();
+  summary.rank = estimates.rank;
+  summary.residual_df = summary.observations - static_cast<double>(summary.rank);
+  summary.warnings = totals.warnings;
+  const std::vector<Warning>& doubts = layout().basis().warnings;
+  summary.warnings.insert(summary.warnings.end(), doubts.begin(), doubts.end());
+  if (!weights_doubt.empty()) summary.warnings.push_back(warning::small_weights(weights_doubt));
+  for (std::size_t response = 0; response < responses.size(); ++response) {
+    summary.responses.push_back(describe_response(*this, fit, response));
+  }
+  report_columns(*this, fit);
+  report_fit(*this, fit);
+}
+
+WideMatrix Fitted::coefficient_vectors(std::size_t first, std::size_t count) const {
+  WideMatrix vectors(centres.size(), count);
+  for (std::size_t term = 0; first == 0 && term < centres.size(); ++term)
+    vectors[term].set(0, -centres[term]);
+  for (std::size_t index = 0; index < count; ++index) vectors[first + index].set(index, 1);
+  return vectors;
+}
+
+Functional Fitted::coefficient_function(const Posterior& posterior, std::size_t term) const {
+  std::map<std::uint32_t, DoubleDouble> sums;
+  for (const auto& [weight, factor] : (*posterior.readout)[term]) sums[weight] += factor;
+  for (std::size_t other = 1; term == 0 && other < centres.size(); ++other) {
+    if (centres[other] == 0) continue;
+    for (const auto& [weight, factor] : (*posterior.readout)[other])
+      sums[weight] -= factor * centres[other];
+  }
+  Functional result;
+  for (const auto& [weight, factor] : sums) result.push_back({weight, factor.high});
+  return result;
+}
+
+std::vector<double> Fitted::coefficients(std::size_t response) const {
+  const WideVector& mean = estimates.posteriors[response].mean;
+  std::vector<double> weights;
+  DoubleDouble first = mean[0];
+  for (std::size_t term = 0; term < mean.size(); ++term) {
+    weights.push_back(mean[term].high);
+    first -= centres[term] * mean[term];
+  }
+  const Prior& prior = options.prior;
+  const bool is_known = !prior.known_weights.empty() && options.estimate != Estimate::ml;
+  weights[0] = is_known ? prior.known_weights[0] : first.high;
+  return weights;
+}
+
+std::string list_names(const std::vector<std::string>& names) {
+  constexpr std::size_t shown = 8;
+  std::string text;
+  for (std::size_t index = 0; index < std::min(names.size(), shown); ++index) {
+    text += (index > 0 ? ", " : "") + printable(names[index]);
+  }
+  return names.size() > shown ? fmt::format("{} and {} more", text, names.size() - shown) : text;
+}
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "regression/fit/solve.h"
+#include "suitei/regression/model.h"
+
+namespace suitei::regression::detail {
+
+/// The state of a Model. All of it follows from the statistics and the options.
+struct Fitted {
+  Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known = {});
+
+  [[nodiscard]] const Layout& layout() const { return statistics.totals().layout; }
+
+  /// The linear functions that give raw coefficients `first` to `first + count`, as columns.
+  [[nodiscard]] WideMatrix coefficient_vectors(std::size_t first, std::size_t count) const;
+  /// The same for one coefficient, over the weights of a posterior's mixture.
+  [[nodiscard]] Functional coefficient_function(const Posterior& posterior, std::size_t term) const;
+  [[nodiscard]] std::vector<double> coefficients(std::size_t response) const;
+
+  Statistics statistics;
+  FitOptions options;
+  Selection selection;
+  std::vector<std::string> responses;
+  WideVector centres;
+  TermEstimates estimates;
+  std::shared_ptr<const Absorption> absorption;
+  /// Without the figures for each term, which cost more and are made on demand.
+  Summary summary;
+};
+
+/// "a, b, c and 7 more".
+[[nodiscard]] std::string list_names(const std::vector<std::string>& names);
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,202 @@
+#include "regression/inference/review.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "regression/inference/sandwich.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+// The raw coefficients of one response as estimated functions. They are located on first use,
+// since terms of one column each need only their t values.
+class Coefficients {
+ public:
+  Coefficients(const Fitted& fitted, std::size_t response, const ResponseSummary& report)
+      : fitted_(fitted), posterior_(fitted.estimates.posteriors[response]), report_(report) {}
+
+  Estimated operator[](std::size_t term) {
+    const double* row = loadings()[term];
+    return {report_.coefficients[term], {row, row + loadings_.columns()}};
+  }
+  bool is_estimable(std::size_t term) {
+    loadings();
+    return estimable_[term];
+  }
+
+ private:
+  const Matrix& loadings() {
+    if (loadings_.rows() > 0) return loadings_;
+    auto located = posterior_.locate(fitted_.coefficient_vectors(0, report_.coefficients.size()));
+    estimable_ = std::move(located.estimable);
+    return loadings_ = located.values.transposed();
+  }
+
+  const Fitted& fitted_;
+  const Posterior& posterior_;
+  const ResponseSummary& report_;
+  Matrix loadings_;
+  std::vector<bool> estimable_;
+};
+
+// For each term of the formula, its places in Summary::terms.
+std::vector<std::vector<std::size_t>> places_of_terms(const Fitted& fitted) {
+  const Layout& layout = fitted.layout();
+  std::vector<std::vector<std::size_t>> places(layout.basis().terms.size());
+  std::size_t term = 0;
+  std::size_t place = layout.basis().intercept ? 1 : 0;
+  for (const std::size_t column : fitted.selection.columns) {
+    while (column >= layout.term_start(term + 1)) ++term;
+    places[term].push_back(place++);
+  }
+  return places;
+}
+
+// By label, since a truth value may be two variables.
+bool is_within(const Basis& basis, const Term& part, const Term& whole) {
+  const auto label = [&](std::size_t variable) -> auto& { return basis.variables[variable].label; };
+  return part.size() < whole.size() &&
+         std::ranges::all_of(
+             part,
+             [&](std::size_t variable) {
+               return std::ranges::count(whole, label(variable), label) > 0;
+             });
+}
+
+void follow_meat(Coefficients& coefficients, const ErrorLaw& law, const Summary& summary,
+                 ResponseSummary& report) {
+  const double half_width = two_sided_quantile(summary.level, law.df);
+  std::vector<Estimated> slopes;
+  for (std::size_t term = 0; term < report.coefficients.size(); ++term) {
+    const double estimate = report.coefficients[term];
+    if (std::isnan(estimate)) continue;
+    const double error = report.standard_errors[term] = law.standard_error(coefficients[term]);
+    report.lower[term] = estimate - half_width * error;
+    report.upper[term] = estimate + half_width * error;
+    report.t_values[term] = error > 0 ? estimate / error : not_available;
+    report.p_values[term] = error > 0 ? two_sided_p_value(estimate / error, law.df) : not_available;
+    if (term > 0 || !summary.has_intercept) slopes.push_back(coefficients[term]);
+  }
+  const TermTest all = wald_test(std::move(slopes), 0, law);
+  report.f_statistic = all.f_statistic;
+  report.f_p_value = all.p_value;
+}
+
+// Type II: a term is tested in the model without the interactions that contain it.
+TermTest test_term(const Basis& basis, std::span<const std::vector<std::size_t>> places,
+                   std::size_t term, std::size_t dropped, Coefficients& coefficients,
+                   const ErrorLaw& law, const ResponseSummary& report) {
+  std::vector<std::size_t> kept;
+  const auto take = [&](std::size_t index) {
+    for (const std::size_t place : places[index]) {
+      if (std::isnan(report.coefficients[place])) {
+        --dropped;
+      } else {
+        kept.push_back(place);
+      }
+    }
+  };
+  for (std::size_t other = term + 1; other < places.size(); ++other) {
+    if (is_within(basis, basis.terms[term], basis.terms[other])) take(other);
+  }
+  const std::size_t given = kept.size();
+  take(term);
+  std::vector<Estimated> functions;
+  for (const std::size_t place : kept) {
+    // A column that was dropped from another term could take this one's place.
+    if (dropped > 0 && !coefficients.is_estimable(place)) return {};
+    if (kept.size() == 1 && given == 0) {
+      return {{}, 1, std::pow(report.t_values[place], 2), report.p_values[place]};
+    }
+    functions.push_back(coefficients[place]);
+  }
+  return wald_test(std::move(functions), given, law);
+}
+
+}  // namespace
+
+void write_review(io::ContainerWriter& file, const Review& review, std::vector<double>& numbers) {
+  if (review.meats.empty()) return;
+  const ErrorOptions& errors = review.options.errors;
+  file.set("se", suitei::to_string(errors.se));
+  file.add_strings("cluster", errors.cluster);
+  if (errors.newey_west) file.set("newey_west", *errors.newey_west);
+  file.set("test_df", review.test_df);
+  for (const Matrix& meat : review.meats) {
+    for (std::size_t i = 0; i < meat.rows(); ++i)
+      numbers.insert(numbers.end(), meat[i], meat[i] + meat.rows());
+  }
+  file.add("meats", numbers);
+}
+
+std::shared_ptr<const Review> read_review(const io::Container& file, const Fitted& fitted) {
+  if (!file.has("meats")) return nullptr;
+  Review review{fitted.options, {}, file.number("test_df"), fitted.summary.warnings};
+  ErrorOptions errors{from_string<StandardErrors>("se", file.text("se")), file.strings("cluster")};
+  if (file.has("newey_west")) errors.newey_west = file.count("newey_west", 100'000);
+  review.options.errors = checked_errors(errors);
+  file.require(
+      fitted.options.estimate == Estimate::ml && review.test_df > 0 && !fitted.estimates.hierarchy,
+      "meats");
+  const std::size_t axes = fitted.estimates.posteriors[0].frame->axes();
+  const auto numbers = file.array<double>("meats");
+  file.require(numbers.size() == fitted.responses.size() * axes * axes, "meats");
+  for (std::size_t row = 0; row * axes < numbers.size(); ++row) {
+    if (row % axes == 0) review.meats.emplace_back(axes, axes);
+    std::copy_n(&numbers[row * axes], axes, review.meats.back()[row % axes]);
+  }
+  return std::make_shared<const Review>(std::move(review));
+}
+
+ErrorLaw error_law(const Fitted& fitted, const Review* review, std::size_t response) {
+  const Posterior& posterior = fitted.estimates.posteriors[response];
+  if (review == nullptr || review->meats.empty())
+    return {posterior.noise_variances[0], nullptr, posterior.df};
+  return {posterior.noise_variances[0], &review->meats[response], review->test_df};
+}
+
+void add_tests(const Fitted& fitted, const Review* review, Summary& summary) {
+  if (review != nullptr) summary.warnings = review->warnings;
+  if (summary.estimate != Estimate::ml) return;
+  summary.errors = describe_errors(review != nullptr ? review->options.errors : ErrorOptions{});
+  const Basis& basis = fitted.layout().basis();
+  const auto places = places_of_terms(fitted);
+  for (std::size_t response = 0; response < summary.responses.size(); ++response) {
+    ResponseSummary& report = summary.responses[response];
+    const ErrorLaw law = error_law(fitted, review, response);
+    summary.test_df = law.df;
+    Coefficients coefficients(fitted, response, report);
+    if (law.meat != nullptr) follow_meat(coefficients, law, summary, report);
+    for (std::size_t term = 0; term < places.size(); ++term) {
+      // The columns of a smooth are shrunk, so their number is not its degrees of freedom.
+      if (std::ranges::any_of(basis.terms[term], [&](std::size_t variable) {
+            return basis.variables[variable].is_smooth();
+          }))
+        continue;
+      TermTest& test = report.term_tests.emplace_back(
+          test_term(basis, places, term, summary.dropped_terms.size(), coefficients, law, report));
+      for (const std::size_t variable : basis.terms[term]) {
+        test.term += (test.term.empty() ? "" : ":") + basis.variables[variable].label;
+      }
+    }
+  }
+}
+
+std::vector<double> robust_covariance(const Fitted& fitted, const Review& review,
+                                      std::size_t response) {
+  const Frame& frame = *fitted.estimates.posteriors[response].frame;
+  const std::size_t size = fitted.summary.terms.size();
+  const Matrix covariance =
+      sandwich(frame.locate(fitted.coefficient_vectors(0, size)).values.transposed(),
+               review.meats[response]);
+  std::vector<double> entries;
+  for (std::size_t i = 0; i < size; ++i) {
+    for (std::size_t j = 0; j < size; ++j) {
+      entries.push_back(frame.is_dropped(i) || frame.is_dropped(j) ? not_available
+                                                                   : covariance[i][j]);
+    }
+  }
+  return entries;
+}
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,19 @@
+#pragma once
+
+#include "suitei/regression/model.h"
+
+namespace suitei::regression::detail {
+
+/// Throws InvalidArgument for values out of range and for fields that exclude each other.
+void check_prior(const Prior& prior);
+
+/// Whether the prior gives the weights a law of its own.
+[[nodiscard]] bool replaces_default(const Prior& prior);
+
+/// `options`, checked, with one spelling for each thing that they can mean.
+[[nodiscard]] FitOptions standard_form(FitOptions options);
+
+/// What they meant in release 0.1.0, whose default prior had one scale.
+[[nodiscard]] FitOptions from_first_release(FitOptions options);
+
+}  // namespace suitei::regression::detail

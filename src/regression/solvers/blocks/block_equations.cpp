@@ -1,0 +1,151 @@
+// The normal equations of a Hierarchy's columns, from the sums.
+
+#include <algorithm>
+#include <numeric>
+
+#include "linalg/kernels.h"
+#include "regression/solvers/blocks/block_design.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+struct Triplet {
+  std::uint32_t row;
+  std::uint32_t column;
+  DoubleDouble value;
+};
+
+template <class Product>
+DoubleDouble combined_product(const Combination& left, const Combination& right, Product product) {
+  DoubleDouble sum;
+  for (const Addend& a : left) {
+    for (const Addend& b : right) sum += a.factor * product(a.index, b.index) * b.factor;
+  }
+  return sum;
+}
+
+void link_pieces(const Totals& totals, const Hierarchy::Piece& a, const Hierarchy::Piece& b,
+                 std::vector<Triplet>& entries) {
+  const auto places_of = [&](const Hierarchy::Piece& piece) {
+    std::vector<std::size_t> places;
+    for (const std::size_t number : piece.numbers)
+      places.push_back(totals.scheme->groupings[piece.grouping].place_of(number));
+    return places;
+  };
+  const auto left = places_of(a);
+  const auto right = places_of(b);
+  totals.categories.for_each_link(
+      a.grouping, b.grouping, *totals.scheme,
+      [&](std::size_t cell, std::size_t linked, auto product) {
+        const auto raw = [&](std::size_t i, std::size_t j) { return product(left[i], right[j]); };
+        for (std::size_t i = 0; i < left.size(); ++i) {
+          for (std::size_t j = &a == &b ? i : 0; j < right.size(); ++j) {
+            entries.push_back({a.column(cell, i), b.column(linked, j),
+                               combined_product(a.columns[i], b.columns[j], raw)});
+          }
+        }
+      });
+}
+
+// `columns` are sums over the problem's terms and responses, and start at `first`.
+void border_piece(const Totals& totals, const Problem& problem, const Hierarchy::Piece& piece,
+                  std::span<const Combination> columns, std::uint32_t first,
+                  std::vector<Triplet>& entries) {
+  const std::vector<Site>& sites = problem.sites;
+  std::vector<WideMatrix> sums;
+  for (const std::size_t number : piece.numbers) {
+    WideMatrix& cross =
+        sums.emplace_back(totals.categories.cross(*totals.scheme, piece.grouping, number, sites));
+    for (std::size_t term = 1; problem.intercept && term < sites.size(); ++term)
+      add_scaled(cross[term], -problem.means[term], cross[0], piece.cells);
+  }
+  for (std::size_t cell = 0; cell < piece.cells; ++cell) {
+    const auto raw = [&](std::size_t place, std::size_t term) { return sums[place][term][cell]; };
+    for (std::size_t i = 0; i < piece.columns.size(); ++i) {
+      for (std::uint32_t j = 0; j < columns.size(); ++j) {
+        entries.push_back({piece.column(cell, i), first + j,
+                           combined_product(piece.columns[i], columns[j], raw)});
+      }
+    }
+  }
+}
+
+// A trend's products are sums of those of the levels. Every row has a place for them, near its end.
+void fill_trend(const Hierarchy::Piece& piece, const Hierarchy::Trend& trend,
+                Equations& equations) {
+  const Pattern& pattern = equations.pattern;
+  std::vector<double> factors(pattern.size());
+  for (std::size_t cell = 0; cell < piece.cells; ++cell)
+    factors[piece.column(cell, piece.level_place.value())] = trend.values[cell];
+  WideVector products(pattern.size());
+  for (std::size_t row = 0; row < pattern.size(); ++row) {
+    for (std::size_t at = pattern.starts[row]; at < pattern.starts[row + 1]; ++at) {
+      const std::size_t column = pattern.columns[at];
+      const DoubleDouble value(equations.high[at], equations.low[at]);
+      if (factors[row] != 0) products[column] += value * factors[row];
+      if (factors[column] != 0 && column != row) products[row] += value * factors[column];
+    }
+  }
+  for (std::size_t row = 0; row < trend.column; ++row)
+    products[trend.column] += products[row] * factors[row];
+  for (std::size_t other = 0; other < pattern.size(); ++other) {
+    const std::size_t row = std::min<std::size_t>(other, trend.column);
+    const std::size_t at =
+        pattern.starts[row + 1] - (pattern.size() - (other + trend.column - row));
+    equations.high[at] = products[other].high;
+    equations.low[at] = products[other].low;
+  }
+}
+
+}  // namespace
+
+Equations Hierarchy::equations(const Totals& totals, const Problem& problem,
+                               std::size_t response) const {
+  std::vector<Combination> columns = dense;
+  columns.push_back({{static_cast<std::uint32_t>(problem.terms + response), 1}});
+  // In this order the columns of each row rise.
+  std::vector<Triplet> entries;
+  for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
+    for (auto later = piece; later != pieces.end(); ++later)
+      link_pieces(totals, *piece, *later, entries);
+    border_piece(totals, problem, *piece, columns, dense_first, entries);
+  }
+
+  Equations result;
+  std::vector<std::size_t>& starts = result.pattern.starts;
+  starts.resize(size() + 3);
+  for (const Triplet& entry : entries) ++starts[entry.row + 2];
+  for (std::size_t i = 0; i < columns.size(); ++i) starts[dense_first + i + 2] = columns.size() - i;
+  std::partial_sum(starts.begin(), starts.end(), starts.begin());
+  result.pattern.columns.resize(starts.back());
+  result.high.resize(starts.back());
+  result.low.resize(starts.back());
+  const auto put = [&](const Triplet& entry) {
+    const std::size_t at = starts[entry.row + 1]++;
+    result.pattern.columns[at] = entry.column;
+    result.high[at] = entry.value.high;
+    result.low[at] = entry.value.low;
+  };
+  std::ranges::for_each(entries, put);
+  const auto gram = [&](std::size_t a, std::size_t b) { return problem.gram.symmetric(a, b); };
+  for (std::uint32_t i = 0; i < columns.size(); ++i) {
+    for (std::uint32_t j = i; j < columns.size(); ++j)
+      put({dense_first + i, dense_first + j, combined_product(columns[i], columns[j], gram)});
+  }
+  starts.pop_back();
+  for (const Piece& piece : pieces) {
+    for (const Trend& trend : piece.trends) fill_trend(piece, trend, result);
+  }
+
+  result.leading = pieces.empty() ? 0 : pieces[0].column(pieces[0].cells, 0);
+  result.trailing = columns.size();
+  result.blocks = blocks;
+  result.slopes = slopes;
+  result.flat = flat;
+  result.observations = problem.observations;
+  result.log_precisions = problem.log_precisions;
+  result.floor = problem.rounding_floor(response, problem.origins[response]);
+  return result;
+}
+
+}  // namespace suitei::regression::detail

@@ -1,0 +1,173 @@
+// A prior that takes a factor's effects as unrelated to the other terms gives to those terms what
+// the levels share with them, so `+ g` would not control for g. As Mundlak (1978) does, the effects
+// are therefore let follow each related term's means by level.
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "linalg/kernels.h"
+#include "regression/solvers/blocks/block_design.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+// A relation that chance explains biases nothing.
+constexpr double significance = 0.05;
+// These two bound the cost. A factor with few levels is a treatment, as a slope is.
+constexpr std::size_t most_trends = 40;
+constexpr std::size_t most_treatments = 12;
+
+class TrendFinder {
+ public:
+  TrendFinder(const Totals& totals, const Problem& problem, const Hierarchy::Piece& piece)
+      : totals_(totals), problem_(problem), piece_(piece) {
+    const WideMatrix counts = sums_of({{Site{totals.scheme->ones()}}});
+    weights_.assign(counts.high[0], counts.high[0] + piece.cells);
+    levels_ = static_cast<double>(piece.cells - std::ranges::count(weights_, 0.0));
+  }
+
+  void consider_terms(std::span<const Combination> columns) {
+    WideMatrix terms = sums_of(problem_.sites);
+    for (std::size_t term = 1; problem_.intercept && term < problem_.terms; ++term)
+      add_scaled(terms[term], -problem_.means[term], terms[0], piece_.cells);
+    for (const Combination& column : columns) {
+      WideMatrix sums(1, piece_.cells);
+      DoubleDouble squares;
+      for (const Addend& a : column) {
+        add_scaled(sums[0], a.factor, terms[a.index], piece_.cells);
+        for (const Addend& b : column)
+          squares += a.factor * problem_.gram.symmetric(a.index, b.index) * b.factor;
+      }
+      consider({sums.high[0], piece_.cells}, squares.high);
+      terms_.push_back({{sums.high[0], sums.high[0] + piece_.cells}, squares.high});
+    }
+  }
+
+  // Beside another factor, a slope rests on what that leaves of its term.
+  void consider_beside(const TrendFinder& other) {
+    other.piece_.cells <= most_treatments ? consider_levels(other.piece_)
+                                          : consider_remainders(other);
+  }
+
+  // Orthonormal over the rows. None if they reach every direction, as the factor's own scale does.
+  std::vector<std::vector<double>> take_trends() {
+    std::ranges::stable_sort(related_, std::greater<>(), &Related::f_statistic);
+    std::vector<std::vector<double>> basis;
+    for (auto& [f_statistic, means] : related_) {
+      const double before = mean_product(means, means);
+      for (const std::vector<double>& earlier : basis)
+        add_scaled(means.data(), -mean_product(means, earlier), earlier.data(), means.size());
+      const double left = mean_product(means, means);
+      if (left <= 1e-8 * before) continue;
+      for (double& mean : means) mean /= std::sqrt(left);
+      basis.push_back(std::move(means));
+      if (basis.size() == most_trends) break;
+    }
+    if (static_cast<double>(basis.size()) + 1 >= levels_) basis.clear();
+    return basis;
+  }
+
+ private:
+  struct Related {
+    double f_statistic;
+    std::vector<double> means;
+  };
+  struct Summed {
+    std::vector<double> sums;
+    double squares;
+  };
+
+  void consider_remainders(const TrendFinder& other) {
+    const Scheme& scheme = *totals_.scheme;
+    const std::size_t i = scheme.groupings[piece_.grouping].place_of(scheme.ones());
+    const std::size_t j = scheme.groupings[other.piece_.grouping].place_of(scheme.ones());
+    for (std::size_t term = 0; term < terms_.size(); ++term) {
+      Summed left = terms_[term];
+      const std::vector<double>& theirs = other.terms_[term].sums;
+      totals_.categories.for_each_link(piece_.grouping, other.piece_.grouping, scheme,
+                                       [&](std::size_t cell, std::size_t linked, auto product) {
+                                         if (product(i, j).high == 0) return;
+                                         const double mean =
+                                             theirs[linked] / other.weights_[linked];
+                                         left.sums[cell] -= product(i, j).high * mean;
+                                         left.squares -= product(i, j).high * mean * mean;
+                                       });
+      if (left.squares > 1e-9 * terms_[term].squares) consider(left.sums, left.squares);
+    }
+  }
+
+  void consider_levels(const Hierarchy::Piece& other) {
+    std::vector<Site> sites;
+    for (std::uint32_t cell = 0; cell < other.cells; ++cell)
+      sites.push_back({totals_.scheme->ones(), other.grouping, cell});
+    const WideMatrix counts = sums_of(sites);
+    for (std::size_t cell = 0; cell < other.cells; ++cell) {
+      const std::span sums(counts.high[cell], piece_.cells);
+      consider(sums, std::accumulate(sums.begin(), sums.end(), 0.0));
+    }
+  }
+
+  [[nodiscard]] WideMatrix sums_of(std::span<const Site> sites) const {
+    return totals_.categories.cross(*totals_.scheme, piece_.grouping, totals_.scheme->ones(),
+                                    sites);
+  }
+
+  [[nodiscard]] double mean_product(std::span<const double> a, std::span<const double> b) const {
+    double sum = 0;
+    for (std::size_t cell = 0; cell < a.size(); ++cell) sum += weights_[cell] * a[cell] * b[cell];
+    return sum / problem_.weight;
+  }
+
+  // The analysis of variance of one column, from its sums by level and its sum of squares.
+  void consider(std::span<const double> sums, double squares) {
+    const double mean = std::accumulate(sums.begin(), sums.end(), 0.0) / problem_.weight;
+    std::vector<double> means(sums.size());
+    for (std::size_t cell = 0; cell < sums.size(); ++cell)
+      means[cell] = weights_[cell] > 0 ? sums[cell] / weights_[cell] - mean : 0;
+    const double between = mean_product(means, means) * problem_.weight;
+    const double within = squares - mean * mean * problem_.weight - between;
+    const double df = problem_.observations - levels_;
+    // What is constant within the levels can be told from them only by the plain prior.
+    if (within <= 1e-9 * squares || df < 1 || levels_ < 3) return;
+    const double f_statistic = between / (levels_ - 1) / (within / df);
+    if (f_test_p_value(f_statistic, levels_ - 1, df) < significance)
+      related_.push_back({f_statistic, std::move(means)});
+  }
+
+  const Totals& totals_;
+  const Problem& problem_;
+  const Hierarchy::Piece& piece_;
+  std::vector<double> weights_;
+  double levels_;
+  std::vector<Summed> terms_;
+  std::vector<Related> related_;
+};
+
+}  // namespace
+
+void Hierarchy::add_trends(const Totals& totals, const Problem& problem) {
+  const auto shrunk = std::span(dense).first(dense.size() - flat);
+  const auto first = static_cast<std::uint32_t>(dense_first + shrunk.size());
+  ScaledBlock block;
+  std::vector<TrendFinder> finders;
+  for (const Piece& piece : pieces) {
+    if (piece.level_place) finders.emplace_back(totals, problem, piece).consider_terms(shrunk);
+  }
+  auto finder = finders.begin();
+  for (Piece& piece : pieces) {
+    if (!piece.level_place) continue;
+    for (const TrendFinder& other : finders) {
+      if (&other != &*finder) finder->consider_beside(other);
+    }
+    for (std::vector<double>& values : (finder++)->take_trends()) {
+      block.columns.push_back(first + static_cast<std::uint32_t>(block.columns.size()));
+      piece.trends.push_back({block.columns.back(), std::move(values)});
+    }
+  }
+  if (block.columns.empty()) return;
+  dense.insert(dense.end() - static_cast<std::ptrdiff_t>(flat), block.columns.size(), {});
+  blocks.push_back(std::move(block));
+}
+
+}  // namespace suitei::regression::detail

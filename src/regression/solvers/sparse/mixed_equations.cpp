@@ -1,0 +1,136 @@
+#include "regression/solvers/sparse/mixed_equations.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+#include "linalg/dense.h"
+#include "linalg/kernels.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+// Replaces a covariance by its inverse, and returns the log of its determinant.
+double invert_covariance(std::span<double> entries, std::size_t width) {
+  Matrix root(width + 1, width + 1);
+  for (std::size_t i = 0; i < width; ++i) std::copy_n(&entries[i * width], width, root[i]);
+  if (!factor_bordered(root)) return HUGE_VAL;
+  const Matrix inverse = invert_upper(root, width);
+  double log_determinant = 0;
+  for (std::size_t i = 0; i < width; ++i) {
+    log_determinant += 2 * std::log(root[i][i]);
+    for (std::size_t j = 0; j < width; ++j)
+      entries[i * width + j] = dot(inverse[i], inverse[j], width);
+  }
+  return log_determinant;
+}
+
+}  // namespace
+
+System::System(Equations equations)
+    : equations_(std::move(equations)),
+      plan_(equations_.pattern, equations_.leading, equations_.trailing) {
+  require_memory(4 * plan_.bytes(), fmt::format("solving for {} effects", columns()),
+                 "two factors with many levels each are better absorbed: y ~ x | a + b");
+  for (const ScaledBlock& block : equations_.blocks)
+    starts_.push_back(starts_.back() + block.width * block.width);
+}
+
+bool System::suits(const Variances& variances) const {
+  std::size_t most = variance_count();
+  for (const ScaledBlock& block : equations_.blocks)
+    most += block.may_stand_out ? block.units() : 0;
+  return variances.size() == variance_count() || variances.size() == most;
+}
+
+template <class Visit>
+double System::for_each_precision(const Variances& variances, Visit visit) const {
+  Variances precisions = variances;
+  double log_determinant = 0;
+  const double* variance = variances.data() + starts_.back();
+  const auto visit_each = [&](std::span<const std::uint32_t> columns) {
+    for (const std::uint32_t column : columns) {
+      log_determinant += std::log(*variance);
+      visit(column, column, 1 / *variance++);
+    }
+  };
+  visit_each(equations_.slopes);
+  for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
+    const auto& [width, columns, may_stand_out] = equations_.blocks[index];
+    if (may_stand_out && variances.size() > variance_count()) {
+      visit_each(columns);
+      continue;
+    }
+    const std::span precision(&precisions[starts_[index]], width * width);
+    log_determinant +=
+        static_cast<double>(equations_.blocks[index].units()) * invert_covariance(precision, width);
+    for (std::size_t first = 0; first < columns.size(); first += width) {
+      for (std::size_t i = 0; i < width; ++i) {
+        for (std::size_t j = i; j < width; ++j)
+          visit(columns[first + i], columns[first + j], precision[i * width + j]);
+      }
+    }
+  }
+  return log_determinant;
+}
+
+System::Solution System::solve(const Variances& variances) const {
+  std::vector<double> values = equations_.high;
+  const Pattern& pattern = equations_.pattern;
+  const double log_determinant =
+      for_each_precision(variances, [&](std::size_t i, std::size_t j, double precision) {
+        std::size_t at = pattern.starts[i];
+        while (pattern.columns[at] != j) ++at;
+        values[at] += precision;
+      });
+  Solution result{{plan_, values}, HUGE_VAL, log_determinant};
+  if (!result.factor.is_valid()) return result;
+  result.squares = result.factor.residual();
+  // That was a difference. An error in the weights changes the sum only to second order.
+  if (result.squares < 1e-4 * values.back()) {
+    const std::vector<double> weights = result.factor.solution();
+    result.squares = residual_squares(weights);
+    for_each_precision(variances, [&](std::size_t i, std::size_t j, double precision) {
+      result.squares += (i == j ? 1 : 2) * precision * weights[i] * weights[j];
+    });
+  }
+  result.squares = std::max(result.squares, equations_.floor);
+  return result;
+}
+
+double System::residual_squares(std::span<const double> weights) const {
+  const Pattern& pattern = equations_.pattern;
+  const auto weight = [&](std::size_t column) {
+    return column < weights.size() ? weights[column] : -1;
+  };
+  DoubleDouble sum;
+  for (std::size_t row = 0; row < pattern.size(); ++row) {
+    DoubleDouble pull;
+    for (std::size_t at = pattern.starts[row]; at < pattern.starts[row + 1]; ++at) {
+      const std::size_t column = pattern.columns[at];
+      pull += DoubleDouble(equations_.high[at], equations_.low[at]) *
+              ((column == row ? 1 : 2) * weight(column));
+    }
+    sum += pull * weight(row);
+  }
+  return std::max(sum.high, 0.0);
+}
+
+// Doubling a tiny ridge doubles the determinant once for each dependent column.
+std::size_t System::rank() const {
+  const auto log_determinant = [&](double ridge) {
+    std::vector<double> values = equations_.high;
+    for (const std::size_t at : std::span(equations_.pattern.starts).first(columns())) {
+      values[at] += ridge * (values[at] > 0 ? values[at] : 1);
+    }
+    const SparseCholesky factor(plan_, values);
+    return factor.is_valid() ? factor.log_determinant() : 0;
+  };
+  const double doublings = (log_determinant(2e-10) - log_determinant(1e-10)) / std::numbers::ln2;
+  return columns() - static_cast<std::size_t>(
+                         std::clamp(std::round(doublings), 0.0, static_cast<double>(columns())));
+}
+
+}  // namespace suitei::regression::detail
