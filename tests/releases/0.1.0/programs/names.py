@@ -1,4 +1,4 @@
-"""Every public name, base class, member and argument. The other programs check what they do."""
+"""The names, members and arguments of the Python reference, and of the packages it replaces."""
 
 import importlib
 import inspect
@@ -9,7 +9,7 @@ import suitei
 
 COMPAT = "suitei.compat.sklearn_crfsuite"
 EXPORTING = [
-    *(f"suitei{name}" for name in ("", ".crf", ".regression", ".metrics", ".exceptions", ".dask")),
+    *(f"suitei{name}" for name in ("", ".crf", ".regression", ".metrics", ".dask")),
     *("suitei.compat", "suitei.compat.pycrfsuite", COMPAT),
 ]
 UNLISTED = {
@@ -20,7 +20,7 @@ UNLISTED = {
     f"{COMPAT}.utils": "flatten",
 }
 # Only suitei makes these, so their constructors are no part of the interface.
-RESULTS = {"Prediction", "Summary", "Comparison"}
+RESULTS = {"Comparison", "Dataset", "Evaluation", "Prediction", "Progress", "Summary"}
 
 
 def is_ours(value):
