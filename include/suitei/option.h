@@ -56,9 +56,6 @@ struct Choice {
         select([field](std::size_t index) { *field = static_cast<Enum>(index); }) {}
 };
 
-/// The default of a number that the library chooses from the data. It is None in Python.
-inline constexpr double automatic = std::numeric_limits<double>::lowest();
-
 /// The values that an option may take. NaN is never among them.
 struct Bounds {
   double least = -std::numeric_limits<double>::infinity();

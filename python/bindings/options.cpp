@@ -44,9 +44,7 @@ template <class T>
 nb::tuple description(const Option& option, T* field) {
   bool unset = false;
   if constexpr (requires { field->empty(); }) unset = field->empty();
-  if constexpr (std::is_arithmetic_v<T>)
-    unset =
-        (option.bounds.zero_is_unset && *field == 0) || static_cast<double>(*field) == automatic;
+  if constexpr (std::is_arithmetic_v<T>) unset = option.bounds.zero_is_unset && *field == 0;
   const nb::object value = unset ? nb::none() : nb::cast(*field);
   return nb::make_tuple(option.name, type_name(*field), value, option.help);
 }

@@ -15,7 +15,6 @@ void check_value(const Option& option, const T& value) {
   if constexpr (std::is_arithmetic_v<T>) {
     const auto [least, most, excludes_least, zero_is_unset] = option.bounds;
     const auto number = static_cast<double>(value);
-    if (number == automatic) return;
     if (number <= most && (excludes_least ? number > least : number >= least)) return;
     const std::string wanted = least < -1e30    ? "a number"
                                : number > most  ? fmt::format("from {} to {}", least, most)

@@ -41,30 +41,34 @@ enum class Scheme {
 }
 
 /// Every path and probability is conditional on these constraints, and on each token's
-/// Sequence::allow_label().
+/// Sequence::allow_label(). What is left unset is as the model was saved with it.
 struct TaggerOptions {
-  Decoder decoder = Decoder::viterbi;
-  Scheme scheme = Scheme::none;
-  /// Pairs of a label and one that may not follow it.
+  std::optional<Decoder> decoder = {};
+  std::optional<double> recall_bias = {};
+  std::optional<Scheme> scheme = {};
+  /// Pairs of a label and one that may not follow it, besides those saved with the model.
   std::vector<std::pair<std::string, std::string>> forbidden_transitions = {};
   /// Holds each token to its own label or candidates, if the model has any of them.
   bool keep_labels = false;
-  std::optional<double> recall_bias = {};
 
   [[nodiscard]] Options list() {
     return {
-        {"decoder", &decoder, "Choose the likeliest path, or the likeliest label for each token"},
-        {"scheme", &scheme, "Allow only well-formed entities", unset_or_up_to()},
+        {"decoder", &decoder,
+         "Choose the likeliest path, or the likeliest label for each token (default: as saved, or "
+         "viterbi)"},
         {"recall_bias", &recall_bias,
          "Added to the score of each entity when labels are chosen: above 0 finds more, below 0 "
          "only the surer (default: as tuned, or 0)",
          between(-50, 50)},
+        {"scheme", &scheme, "Allow only well-formed entities (default: as saved, or none)",
+         unset_or_up_to()},
     };
   }
 };
 
-/// The decoder and constraints that a model keeps for its taggers, and the model with others.
+/// The decoder and constraints that a model keeps for its taggers.
 [[nodiscard]] TaggerOptions saved_options(const Model& model);
+/// The model with these in their place. A recall bias stays unless another is given.
 [[nodiscard]] Model with_saved_options(Model model, const TaggerOptions& options);
 
 struct ScoredPath {
@@ -184,8 +188,7 @@ class Tagger {
  public:
   /// Throws InvalidArgument for a forbidden transition's label that the model lacks, or a scheme
   /// that its labels do not follow.
-  explicit Tagger(Model model, const TaggerOptions& options);
-  explicit Tagger(const Model& model) : Tagger(model, saved_options(model)) {}
+  explicit Tagger(const Model& model, const TaggerOptions& options = {});
 
   [[nodiscard]] const Model& model() const;
 
@@ -231,13 +234,5 @@ struct RankedSequence {
 [[nodiscard]] std::vector<RankedSequence> rank(const Tagger& tagger,
                                                std::span<const Sequence> sequences,
                                                int threads = 0);
-
-// Names as on the command line, in any letter case. Others throw InvalidArgument.
-[[nodiscard]] inline Decoder parse_decoder(std::string_view name) {
-  return from_string<Decoder>("decoder", name);
-}
-[[nodiscard]] inline Scheme parse_scheme(std::string_view name) {
-  return from_string<Scheme>("scheme", name);
-}
 
 }  // namespace suitei::crf

@@ -57,7 +57,8 @@ enum class StopReason {
 /// The state after an iteration. Iteration 0 is reported once the features are known, with only
 /// `features` and `seconds` set.
 struct Progress {
-  /// "optimize", or "sample" for the second stage of a Bayes fit.
+  /// "optimize"; "sample" for the second stage of a Bayes fit; "tune" in a trial of tune(); or
+  /// "segment" while an analyser learns its word boundaries.
   std::string_view stage = "optimize";
   int iteration = 0;
   double objective = 0;
@@ -126,7 +127,7 @@ struct TrainOptions {
   Estimate estimate = Estimate::map;
   Algorithm algorithm = Algorithm::lbfgs;
   double c1 = 0;
-  double c2 = automatic;
+  std::optional<double> c2;
 
   FeatureSet features = FeatureSet::observed;
   std::optional<FeatureSet> transitions;
@@ -156,17 +157,15 @@ struct TrainOptions {
 
   std::uint64_t seed = 0;
   int threads = 0;
+  /// Read by allow_streaming().
+  std::string memory;
 
   /// Called on the calling thread; return false to stop and keep the model. May throw.
   std::function<bool(const Progress&)> on_progress;
 
-  /// Read by allow_streaming().
-  std::string memory = {};
-
   [[nodiscard]] Options list() {
     return {
-        {"estimate", &estimate,
-         "No prior (c2 is then ignored), the most probable weights, or draws from the posterior"},
+        {"estimate", &estimate, "No prior, the most probable weights, or draws from the posterior"},
         {"algorithm", &algorithm, "The trainer"},
         {"c1", &c1, "Adds c1 * sum |w| to the objective, which sets many weights to 0",
          at_least(0)},
@@ -226,20 +225,16 @@ struct TrainResult {
   /// for Bayes, that at the mode; otherwise the last epoch's loss.
   double objective = 0;
   int iterations = 0;
+  /// The size of the training data.
+  std::size_t sequences = 0;
+  std::size_t tokens = 0;
   /// All that were trained. The model leaves out those that ended at 0.
   std::size_t features = 0;
   double seconds = 0;
   /// The share of the optimiser's time in which only one thread could work.
   double serial_share = 0;
   std::optional<SamplerDiagnostics> sampler = {};
-  std::vector<std::string> warnings = {};
-  /// The kind of each warning.
-  std::vector<WarningCode> warning_codes = {};
-
-  void warn(WarningCode code, std::string message) {
-    warnings.push_back(std::move(message));
-    warning_codes.push_back(code);
-  }
+  std::vector<Warning> warnings = {};
 };
 
 /// Call it before adding sequences. If they then outgrow `options.memory`, the corpus keeps them in
@@ -250,15 +245,7 @@ void allow_streaming(Corpus& corpus, const TrainOptions& options = {});
 /// Throws InvalidArgument for an option out of range, InputError for a corpus with no labelled
 /// token, and MemoryError if the features cannot fit. Not converging is reported, not thrown.
 [[nodiscard]] TrainResult train(const Corpus& corpus, const TrainOptions& options = {});
-/// The same in less memory: the built-in features work on a copy, and this frees the original.
-[[nodiscard]] TrainResult train_consuming(Corpus corpus, const TrainOptions& options = {});
-
-// Names as on the command line, in any letter case, with "-" or "_". Others throw InvalidArgument.
-[[nodiscard]] inline Algorithm parse_algorithm(std::string_view name) {
-  return from_string<Algorithm>("algorithm", name);
-}
-[[nodiscard]] inline FeatureSet parse_feature_set(std::string_view name) {
-  return from_string<FeatureSet>("the feature set", name);
-}
+/// The same in less memory: where training works on a copy, this frees the original first.
+[[nodiscard]] TrainResult train(Corpus&& corpus, const TrainOptions& options = {});
 
 }  // namespace suitei::crf

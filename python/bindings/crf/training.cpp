@@ -56,10 +56,9 @@ nb::tuple tune_corpus(const crf::Corpus& corpus, crf::TuneOptions options, const
 
 nb::list warning_tuples(const TrainResult& result) {
   nb::list tuples;
-  for (std::size_t i = 0; i < result.warnings.size(); ++i) {
-    const WarningCode code = result.warning_codes.at(i);
-    tuples.append(nb::make_tuple(code.name, to_str(result.warnings[i]), code.about_convergence));
-  }
+  for (const Warning& warning : result.warnings)
+    tuples.append(
+        nb::make_tuple(to_str(warning.code), to_str(warning.message), warning.about_convergence));
   return tuples;
 }
 

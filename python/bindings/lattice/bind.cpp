@@ -128,7 +128,7 @@ void bind_lattice(nb::module_ module) {
   module.attr("unknown") = lattice::unknown;
   module.attr("skipped") = lattice::skipped;
   module.def("bans", [](const std::vector<std::string>& labels, const std::string& name) {
-    const lattice::Bans bans = crf::bans_of(labels, crf::parse_scheme(name));
+    const lattice::Bans bans = crf::bans_of(labels, from_string<crf::Scheme>("scheme", name));
     return std::tuple(bans.transitions, bans.first_labels, bans.last_labels);
   });
 }

@@ -263,7 +263,8 @@ class FittedCRF(Estimator):
         key = (self._fitted_model(), self._values_of(core.TaggerOptions), self._forbidden())
         cached = self._cached_tagger
         if cached is None or cached[0] != key:
-            cached = self._cached_tagger = (key, core.Tagger(key[0], self._decoding()))
+            tagger = core.Tagger(self._model_to_save(), self._decoding())
+            cached = self._cached_tagger = (key, tagger)
         return cached[1]
 
 

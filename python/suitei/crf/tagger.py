@@ -46,9 +46,9 @@ class Tagger:
             )
         self.labels: list[str] = model.labels
         self._user_dictionary = user_dictionary
-        self._model = (
-            model if user_dictionary is None else core.with_user_dictionary(model, user_dictionary)
-        )
+        self._model = self.crf._model_to_save()
+        if user_dictionary is not None:
+            self._model = core.with_user_dictionary(self._model, user_dictionary)
         self._core = core.TextTagger(self._model, crf._decoding())
 
     @classmethod

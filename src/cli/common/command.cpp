@@ -45,8 +45,7 @@ void add_field(CLI::App& app, const std::string& flag, T* field, const Option& o
     if constexpr (std::is_same_v<T, std::vector<double>>)
       added->delimiter(',')->check(CLI::Number.description(""));
     if constexpr (std::is_arithmetic_v<T>) {
-      if (!option.bounds.zero_is_unset && static_cast<double>(*field) != automatic)
-        added->default_str(fmt::format("{}", *field));
+      if (!option.bounds.zero_is_unset) added->default_str(fmt::format("{}", *field));
     }
   }
 }

@@ -226,7 +226,7 @@ void add_crf_tag(Command parent) {
                                "suitei crf tag tagger.suitei text.txt --confidence\n"
                                "suitei crf tag entities.suitei comments.txt --json\n"
                                "suitei crf tag entities.suitei comments.txt --output-format spans");
-  arguments->flags.declare(command);
+  arguments->flags.declare(command, {"keep_going"});
   command.option("DATA", &arguments->data,
                  "Text, or sequences with or without labels; - is standard input");
   command.reads({&arguments->data});

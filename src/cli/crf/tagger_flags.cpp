@@ -30,7 +30,6 @@ std::pair<std::string, std::string> split_transition(const crf::Model& model,
 
 void TaggerFlags::declare(Command& command, std::initializer_list<std::string_view> except) {
   command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
-  command_ = command;
   command.option("--user-dictionary", &user_dictionary_,
                  "Words that raw text must be cut into: a list, each perhaps with a tab and its "
                  "label, or MeCab CSV");
@@ -64,16 +63,12 @@ crf::Model TaggerFlags::open_model() const {
                                    [](const Warning& warning) { print_warning(warning.message); });
 }
 
-crf::Tagger TaggerFlags::tagger_of(crf::Model model) const {
+crf::Tagger TaggerFlags::tagger_of(const crf::Model& model) const {
   crf::TaggerOptions options = options_;
-  const crf::TaggerOptions saved = crf::saved_options(model);
-  if (!command_->given("--decoder")) options.decoder = saved.decoder;
-  if (!command_->given("--scheme")) options.scheme = saved.scheme;
-  options.forbidden_transitions = saved.forbidden_transitions;
   for (const std::string& text : forbidden_) {
     options.forbidden_transitions.push_back(split_transition(model, text));
   }
-  return crf::Tagger(std::move(model), options);
+  return crf::Tagger(model, options);
 }
 
 bool read_batch(crf::SequenceReader& reader, const crf::Model& model, crf::SequenceBatch& batch) {

@@ -20,14 +20,13 @@ class TaggerFlags {
 
   [[nodiscard]] crf::Model open_model() const;
   [[nodiscard]] crf::Tagger open() const { return tagger_of(open_model()); }
-  [[nodiscard]] crf::Tagger tagger_of(crf::Model model) const;
+  [[nodiscard]] crf::Tagger tagger_of(const crf::Model& model) const;
   [[nodiscard]] const std::string& model_path() const { return model_; }
   [[nodiscard]] int threads() const { return reading_.threads; }
   /// How to read data for `model`. Unless `labelled`, its tokens may lack labels.
   [[nodiscard]] crf::ReadOptions reading(const crf::Model& model, bool labelled) const;
 
  private:
-  std::optional<Command> command_;
   std::string model_;
   std::string user_dictionary_;
   crf::TaggerOptions options_;

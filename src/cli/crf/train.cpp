@@ -94,7 +94,7 @@ void run_training(TrainRequest& request) {
     };
   }
   const DataSize size{corpus.sequences(), corpus.tokens()};
-  const crf::TrainResult result = crf::train_consuming(std::move(corpus), options);
+  const crf::TrainResult result = crf::train(std::move(corpus), options);
   request.save(result);
   io::Json json = training_json(size, result);
   request.add_warnings(result, json);
@@ -116,14 +116,7 @@ void add_crf_train(Command parent) {
   command.options(options.online.list());
   command.option("--warm-start", &request->warm_start,
                  "A model from any toolkit to start from; its template is the default");
-  command.run([request, command] {
-    // Only here is it known that c2 was asked for, and is not the default.
-    if (request->options.estimate == Estimate::ml && command.given("--c2") &&
-        request->options.c2 > 0) {
-      throw InvalidArgument("--estimate ml has no penalty", "for --c2, use --estimate map");
-    }
-    run_training(*request);
-  });
+  command.run([request] { run_training(*request); });
 }
 
 }  // namespace suitei::cli

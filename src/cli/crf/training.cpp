@@ -116,7 +116,7 @@ std::optional<crf::Corpus> CrfTraining::read_dev(const crf::Corpus& corpus) {
 
 void CrfTraining::save(const crf::TrainResult& result) const {
   crf::remember_reading(result.model, Paths(files.begin(), files.end()), reading).save(output);
-  for (const std::string& warning : result.warnings) print_warning(warning);
+  for (const Warning& warning : result.warnings) print_warning(warning.message);
 }
 
 void CrfTraining::add_warnings(const crf::TrainResult& result, io::Json& json) const {
@@ -126,8 +126,7 @@ void CrfTraining::add_warnings(const crf::TrainResult& result, io::Json& json) c
     json["warning_codes"].push_back(warning.code);
   };
   for (const Warning& warning : data_warnings) add(warning);
-  for (std::size_t i = 0; i < result.warnings.size(); ++i)
-    add(result.warning_codes.at(i)(result.warnings[i]));
+  for (const Warning& warning : result.warnings) add(warning);
 }
 
 }  // namespace suitei::cli

@@ -28,9 +28,8 @@ crf::Corpus read_peer_corpus(const std::string& path, crf::FeatureTemplate featu
 crf::TrainResult train_peer(const crf::Corpus& corpus, const crf::TrainOptions& options) {
   for (const Warning& warning : crf::review(corpus)) print_warning(warning.message);
   crf::TrainResult result = crf::train(corpus, options);
-  for (std::size_t i = 0; i < result.warnings.size(); ++i) {
-    if (result.warning_codes.at(i) != crf::warning::iteration_limit)
-      print_warning(result.warnings[i]);
+  for (const Warning& warning : result.warnings) {
+    if (warning.code != crf::warning::iteration_limit) print_warning(warning.message);
   }
   return result;
 }

@@ -62,7 +62,8 @@ Bans bans_of_states(const LabelStates& states, Scheme wanted, const LabelPairs& 
 }  // namespace
 
 Bans bans_of(const Model& model, const TaggerOptions& options) {
-  return bans_of_states(model.data().states, options.scheme, forbidden_pairs(model, options));
+  return bans_of_states(model.data().states, options.scheme.value_or(Scheme::none),
+                        forbidden_pairs(model, options));
 }
 
 Bans bans_of(const std::vector<std::string>& labels, Scheme scheme) {

@@ -11,14 +11,17 @@
 namespace suitei::crf {
 
 TaggerOptions saved_options(const Model& model) {
-  const auto fact = [&](const char* key, const char* otherwise) {
+  const auto fact = [&](const char* key) {
     const auto found = model.metadata().find(key);
-    return found == model.metadata().end() ? otherwise : found->second;
+    return found == model.metadata().end() ? std::string() : found->second;
   };
-  TaggerOptions options{parse_decoder(fact("tagger.decoder", "viterbi")),
-                        parse_scheme(fact("tagger.scheme", "none"))};
+  TaggerOptions options;
+  if (const std::string name = fact("tagger.decoder"); !name.empty())
+    options.decoder = from_string<Decoder>("decoder", name);
+  if (const std::string name = fact("tagger.scheme"); !name.empty())
+    options.scheme = from_string<Scheme>("scheme", name);
   const std::vector<std::string>& labels = model.labels();
-  std::istringstream pairs(fact("tagger.forbidden", ""));
+  std::istringstream pairs(fact("tagger.forbidden"));
   for (std::size_t from = 0, to = 0;
        pairs >> from >> to && from < labels.size() && to < labels.size();) {
     options.forbidden_transitions.emplace_back(labels[from], labels[to]);
@@ -28,11 +31,13 @@ TaggerOptions saved_options(const Model& model) {
 
 Model with_saved_options(Model model, const TaggerOptions& options) {
   const TaggerOptions saved = saved_options(model);
-  if (options.decoder != saved.decoder) {
-    model = model.with_metadata("tagger.decoder", std::string(to_string(options.decoder)));
+  if (const Decoder decoder = options.decoder.value_or(Decoder::viterbi);
+      decoder != saved.decoder.value_or(Decoder::viterbi)) {
+    model = model.with_metadata("tagger.decoder", std::string(to_string(decoder)));
   }
-  if (options.scheme != saved.scheme) {
-    model = model.with_metadata("tagger.scheme", std::string(to_string(options.scheme)));
+  if (const Scheme scheme = options.scheme.value_or(Scheme::none);
+      scheme != saved.scheme.value_or(Scheme::none)) {
+    model = model.with_metadata("tagger.scheme", std::string(to_string(scheme)));
   }
   if (options.recall_bias)
     model = model.with_metadata(recall_bias_key, fmt::format("{}", *options.recall_bias));

@@ -15,17 +15,24 @@
 namespace suitei::crf {
 namespace {
 
-double recall_bias_of(const Model& model, TaggerOptions options) {
-  const auto stored = model.metadata().find(recall_bias_key);
-  if (!options.recall_bias && stored != model.metadata().end()) {
-    std::string_view text = stored->second;
-    options.recall_bias = take_number(text);
+/// `options` with every field set: as given, or as saved with the model, or to its default.
+TaggerOptions completed_options(const Model& model, TaggerOptions options) {
+  const TaggerOptions saved = saved_options(model);
+  if (!options.decoder) options.decoder = saved.decoder.value_or(Decoder::viterbi);
+  if (!options.scheme) options.scheme = saved.scheme.value_or(Scheme::none);
+  for (const auto& pair : saved.forbidden_transitions)
+    options.forbidden_transitions.push_back(pair);
+  if (!options.recall_bias) {
+    const auto stored = model.metadata().find(recall_bias_key);
+    std::string_view text =
+        stored == model.metadata().end() ? "" : std::string_view(stored->second);
+    options.recall_bias = take_number(text).value_or(0);
   }
   check(options.list());
-  if (options.recall_bias.value_or(0) != 0 && !model.marks_entities()) {
+  if (options.recall_bias != 0 && !model.marks_entities()) {
     throw InvalidArgument("a recall bias needs labels that mark entities, such as B-LOC and O");
   }
-  return options.recall_bias.value_or(0);
+  return options;
 }
 
 Potentials blank_potentials(const ModelData& model, const Bans& bans) {
@@ -39,9 +46,9 @@ Potentials blank_potentials(const ModelData& model, const Bans& bans) {
 
 TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
     : model(std::move(fitted)),
-      decoder(options.decoder),
+      decoder(*options.decoder),
       keep_labels(options.keep_labels),
-      recall_bias(recall_bias_of(model, options)),
+      recall_bias(*options.recall_bias),
       states(model.data().states),
       scheme(model.data().labels),
       bans(bans_of(model, options)),
@@ -97,8 +104,8 @@ void TaggerData::return_cache(std::unique_ptr<AttributeCaches> cache) const {
   }
 }
 
-Tagger::Tagger(Model model, const TaggerOptions& options)
-    : data_(std::make_shared<const TaggerData>(std::move(model), options)) {}
+Tagger::Tagger(const Model& model, const TaggerOptions& options)
+    : data_(std::make_shared<const TaggerData>(model, completed_options(model, options))) {}
 
 const Model& Tagger::model() const { return data_->model; }
 

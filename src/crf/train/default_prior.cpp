@@ -9,7 +9,6 @@
 #include "crf/features/rules.h"
 #include "crf/model/model_data.h"
 #include "crf/text/entity_scheme.h"
-#include "io/text/scanning.h"
 
 namespace suitei::crf {
 namespace {
@@ -38,11 +37,10 @@ double informative_share(const Vocabulary& vocabulary, const Census& census) {
 // not let them do. So the rarer the entities, the weaker the prior.
 TrainOptions with_default_prior(TrainOptions options, const Vocabulary& vocabulary,
                                 const Census& census) {
-  if (options.c2 != automatic || vocabulary.features.rules().builtin_version() < 2 ||
-      vocabulary.columns == 0)
+  if (options.c2 || vocabulary.features.rules().builtin_version() < 2 || vocabulary.columns == 0)
     return options;
   const double c2 = std::clamp(0.5 * informative_share(vocabulary, census), 0.01, 0.5);
-  options.c2 = std::round(100 * c2) / 100;
+  if (options.estimate != Estimate::ml) options.c2 = std::round(100 * c2) / 100;
   // An analyser is as accurate with a sixth of its weights, which then stay in the cache.
   if (vocabulary.features.resources().splitter().finds_words() && options.c1 == 0 &&
       options.estimate == Estimate::map && options.algorithm == Algorithm::lbfgs &&
@@ -57,19 +55,14 @@ TrainOptions with_default_prior(TrainOptions options, const Vocabulary& vocabula
 
 // Training explains each rare entity by features that only it has, which a new one will lack. So
 // new entities score too low, and recall lags precision by 10 to 20 points.
-void offset_rare_entities(TrainResult& result, const TrainOptions& given) {
+void offset_rare_entities(TrainResult& result, const TrainOptions& options) {
   constexpr double offset = 1.5;
   constexpr double weak_prior = 0.2;
   const ModelData& model = result.model.data();
-  const auto fact = [&](const char* key) {
-    const auto found = model.metadata.find(key);
-    std::string_view text = found == model.metadata.end() ? "" : std::string_view(found->second);
-    return take_number(text).value_or(NAN);
-  };
   const std::uint32_t bias = model.attributes.find("bias");
-  const bool applies = given.c2 == automatic && given.patience == 0 &&
-                       model.estimate == Estimate::map && fact("c2") <= weak_prior &&
-                       fact("tokens") > small_corpus && bias != StringIndex::absent;
+  const bool applies = options.patience == 0 && model.estimate == Estimate::map &&
+                       *options.c2 <= weak_prior && result.tokens > small_corpus &&
+                       bias != StringIndex::absent;
   if (!applies) return;
   std::vector<double> weights(model.weights.begin(), model.weights.end());
   for (auto [k, end] = model.rows.row(bias); k < end; ++k) {

@@ -5,11 +5,12 @@
 
 namespace suitei::crf {
 
-/// `options`, with c2 chosen for the data if it is `automatic` and the features are built in.
+/// `options`, with c2 chosen for the data if it is unset and the features are built in.
 [[nodiscard]] TrainOptions with_default_prior(TrainOptions options, const Vocabulary& vocabulary,
                                               const Census& census);
 
-/// Where the prior was so chosen for rare entities, raises the score of every entity.
-void offset_rare_entities(TrainResult& result, const TrainOptions& given);
+/// Raises the score of every entity, if the prior that was so chosen is weak, as it is for rare
+/// entities. `options` are those of the fit.
+void offset_rare_entities(TrainResult& result, const TrainOptions& options);
 
 }  // namespace suitei::crf

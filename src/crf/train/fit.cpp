@@ -11,6 +11,7 @@ namespace suitei::crf {
 
 Fit::Fit(const Vocabulary& vocabulary, Census census, const TrainOptions& options)
     : options_(resolve_options(with_default_prior(options, vocabulary, census))),
+      has_default_prior_(!options.c2),
       given_(vocabulary) {
   if (census.size.labelled_tokens == 0) {
     throw InputError(census.size.tokens == 0 ? "there is no sequence to train on"
@@ -52,9 +53,9 @@ TrainResult train_prepared(const PreparedCorpus& prepared, const TrainOptions& o
   Task task = fit.start();
   Solution found = trainer_of(options.algorithm).solve(task, prepared.data());
   TrainResult result = build_result(fit, task.monitor, std::move(found));
-  offset_rare_entities(result, options);
+  result.sequences = prepared.corpus().sequences();
   if (const auto& message = prepared.lexicon_warning())
-    result.warn(warning::lexicon_from_training, *message);
+    result.warnings.push_back(warning::lexicon_from_training(*message));
   return result;
 }
 
@@ -64,7 +65,7 @@ TrainResult train(const Corpus& corpus, const TrainOptions& options) {
   return train_prepared(PreparedCorpus(corpus), options);
 }
 
-TrainResult train_consuming(Corpus corpus, const TrainOptions& options) {
+TrainResult train(Corpus&& corpus, const TrainOptions& options) {
   const PreparedCorpus prepared(corpus);
   if (&prepared.corpus() != &corpus) corpus = Corpus();
   return train_prepared(prepared, options);

@@ -17,6 +17,8 @@ class Fit {
   [[nodiscard]] const Vocabulary& vocabulary() const { return extended_ ? *extended_ : given_; }
   [[nodiscard]] const FeatureSpace& space() const { return space_; }
   [[nodiscard]] const TrainOptions& options() const { return options_; }
+  /// Whether c2 was left to the library.
+  [[nodiscard]] bool has_default_prior() const { return has_default_prior_; }
   /// Those of the checkpoint or the warm start, or zeros.
   [[nodiscard]] std::vector<double> starting_weights() const;
   /// Reports iteration 0.
@@ -31,6 +33,7 @@ class Fit {
  private:
   Stopwatch stopwatch_;
   TrainOptions options_;
+  bool has_default_prior_;
   const Vocabulary& given_;
   std::optional<Vocabulary> extended_;
   std::optional<Corpus> dev_;

@@ -13,9 +13,10 @@ void check_combination(const TrainOptions& options) {
   if (options.patience > 0 && options.dev == nullptr) {
     throw InvalidArgument("patience needs a dev set to watch");
   }
-  if (options.estimate == Estimate::ml && options.c1 > 0) {
-    throw InvalidArgument("an ML fit has no penalty, so c1 must be 0",
-                          "for a penalty, use --estimate map");
+  if (options.estimate == Estimate::ml && (options.c1 > 0 || options.c2 > 0)) {
+    throw InvalidArgument(
+        fmt::format("an ML fit has no penalty, so {} must be 0", options.c1 > 0 ? "c1" : "c2"),
+        "for a penalty, use --estimate map");
   }
   if (options.estimate == Estimate::bayes) {
     if (options.c1 > 0 || options.c2 == 0) {
@@ -44,8 +45,7 @@ void check_combination(const TrainOptions& options) {
 TrainOptions resolve_options(TrainOptions options) {
   check(options.list());
   if (options.algorithm != Algorithm::lbfgs) check(options.online.list());
-  if (options.c2 == automatic) options.c2 = 1;
-  if (options.estimate == Estimate::ml) options.c2 = 0;
+  if (!options.c2) options.c2 = options.estimate == Estimate::ml ? 0 : 1;
   check_combination(options);
   if (options.c1 == 0 && options.c2 == 0) options.estimate = Estimate::ml;
   options.threads = resolve_threads(options.threads);

@@ -4,8 +4,8 @@
 
 namespace suitei::crf {
 
-/// Checks the options, and gives them in one form: `ml` exactly if there is no penalty, with c1 and
-/// c2 then 0, and a thread count. Throws InvalidArgument, or IoError for an unwritable checkpoint.
+/// Checks the options, and gives them in one form: `ml` exactly if there is no penalty, a value for
+/// c2, and a thread count. Throws InvalidArgument, or IoError for an unwritable checkpoint.
 [[nodiscard]] TrainOptions resolve_options(TrainOptions options);
 
 }  // namespace suitei::crf

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include "crf/train/bayes/posterior.h"
+#include "crf/train/default_prior.h"
 #include "crf/train/fit.h"
 #include "crf/train/objective/weights_model.h"
 #include "crf/train/trainers.h"
@@ -15,36 +16,35 @@ void add_warnings(const Fit& fit, TrainResult& result) {
   const StopReason reason = result.stop_reason;
   if (options.estimate == Estimate::ml && by_likelihood &&
       (reason == StopReason::separable || space.has_perfect_predictor)) {
-    result.warn(
-        warning::separable,
+    result.warnings.push_back(warning::separable(
         "the data is separable, so the likelihood has no maximum: weights grow without bound and "
-        "probabilities will be overconfident; a MAP or Bayes estimate avoids this");
+        "probabilities will be overconfident; a MAP or Bayes estimate avoids this"));
   }
-  if (reason == StopReason::no_progress ||
-      (reason == StopReason::max_iterations && by_likelihood)) {
-    result.warn(reason == StopReason::no_progress ? warning::no_progress : warning::iteration_limit,
-                fmt::format("training did not converge: {} after {} iterations",
-                            reason == StopReason::no_progress ? "no step lowered the objective"
-                                                              : "it reached the limit",
-                            result.iterations));
-  }
+  const auto unfinished = [&](std::string_view cause) {
+    return fmt::format("training did not converge: {} after {} iterations", cause,
+                       result.iterations);
+  };
+  if (reason == StopReason::no_progress)
+    result.warnings.push_back(warning::no_progress(unfinished("no step lowered the objective")));
+  if (reason == StopReason::max_iterations && by_likelihood)
+    result.warnings.push_back(warning::iteration_limit(unfinished("it reached the limit")));
   if (space.variables == 0)
-    result.warn(warning::no_features, "there are no features, so every label is as likely");
+    result.warnings.push_back(
+        warning::no_features("there are no features, so every label is as likely"));
   if (const std::size_t dropped = space.features.dropped_as_negative; dropped > 0) {
-    result.warn(
-        warning::negative_features,
-        fmt::format("{} features were dropped because their values sum below zero", dropped));
+    result.warnings.push_back(warning::negative_features(
+        fmt::format("{} features were dropped because their values sum below zero", dropped)));
   }
   if ((options.min_feature_count > 0 || options.min_value_sum.value_or(0) > 0) &&
       (options.features == FeatureSet::all || options.transitions == FeatureSet::all)) {
-    result.warn(warning::unseen_features_cut,
-                "the frequency cut-off drops every unseen feature, though all were asked for");
+    result.warnings.push_back(warning::unseen_features_cut(
+        "the frequency cut-off drops every unseen feature, though all were asked for"));
   }
   if (options.warm_start &&
       options.warm_start->feature_template().text() != fit.vocabulary().features.text()) {
-    result.warn(
-        warning::other_template,
-        "the warm start's model has another template; only attributes of the same name carry over");
+    result.warnings.push_back(
+        warning::other_template("the warm start's model has another template; only attributes of "
+                                "the same name carry over"));
   }
 }
 
@@ -62,7 +62,7 @@ TrainResult build_result(const Fit& fit, const Monitor& monitor, Solution found)
   model.metadata["algorithm"] = to_string(options.algorithm);
   if (trainer_of(options.algorithm).maximises_likelihood) {
     model.metadata["c1"] = fmt::format("{}", options.c1);
-    model.metadata["c2"] = fmt::format("{}", options.c2);
+    model.metadata["c2"] = fmt::format("{}", *options.c2);
   }
   model.metadata["objective"] = fmt::format("{}", found.objective);
   model.metadata["iterations"] = std::to_string(found.iterations);
@@ -72,9 +72,12 @@ TrainResult build_result(const Fit& fit, const Monitor& monitor, Solution found)
                      .stop_reason = reason,
                      .objective = found.objective,
                      .iterations = found.iterations,
+                     .tokens = space.corpus_size.tokens,
                      .features = space.features.cells.size(),
                      .seconds = fit.seconds(),
                      .serial_share = found.serial_share};
+  if (fit.has_default_prior() && trainer_of(options.algorithm).maximises_likelihood)
+    offset_rare_entities(result, options);
   add_warnings(fit, result);
   if (found.sample) report_mixing(*found.sample, result);
   return result;

@@ -178,8 +178,8 @@ TEST(Tagger, TheMarginalDecoderMaximisesExpectedRightLabelsAmongPermittedPaths) 
         for (std::size_t t = 0; t < path.size(); ++t) sum += marginals[t * 5 + path[t]];
         return sum;
       };
-      const Path path =
-          Tagger(problem.model(), {Decoder::marginal, scheme}).tag(problem.sequence());
+      const Path path = Tagger(problem.model(), {.decoder = Decoder::marginal, .scheme = scheme})
+                            .tag(problem.sequence());
       EXPECT_TRUE(permitted(path));
       for (const auto& entry : oracle.paths()) {
         ASSERT_LE(expected_right(entry.path), expected_right(path) + 1e-10);

@@ -86,7 +86,7 @@ class NaiveTrainer {
 
  private:
   [[nodiscard]] double lambda() const {
-    return 2 * options_.c2 / static_cast<double>(order_.size());
+    return 2 * options_.c2.value_or(1) / static_cast<double>(order_.size());
   }
 
   double sgd_pass(Vector& w, std::span<const std::size_t> sequences, double first_rate,
@@ -306,7 +306,7 @@ TEST(Online, BadlyScaledValuesAreNeverSilent) {
               }),
               HasSubstr("perceptron diverged"));
   EXPECT_THAT(train(two_tokens(1.7e9, 1.6e9), options_for(Algorithm::sgd)).warnings,
-              testing::Contains(HasSubstr("did not converge")));
+              testing::Contains(testing::Field(&Warning::message, HasSubstr("did not converge"))));
 }
 
 TEST(Online, PathsWithEqualFeaturesGiveNoStep) {

@@ -151,7 +151,8 @@ TEST(Posterior, TheSeedDecidesTheDraws) {
 
 TEST(Posterior, WarnsOfAChainThatIsTooShort) {
   const TrainResult result = train(chain_corpus(), bayes_options(0.01, 10, 20));
-  EXPECT_THAT(result.warnings, testing::Contains(HasSubstr("mixed poorly in 20 steps")));
+  EXPECT_THAT(result.warnings, testing::Contains(testing::Field(
+                                   &Warning::message, HasSubstr("mixed poorly in 20 steps"))));
   EXPECT_THAT(test::error_from<InvalidArgument>(
                   [] { return train(chain_corpus(), bayes_options(1, 10, 19)); }),
               HasSubstr("at least 20 sampler steps"));

@@ -87,8 +87,10 @@ TEST(Train, MaximumLikelihoodWarnsOfSeparableData) {
   const TrainOptions ml = with([](auto& o) { o.estimate = Estimate::ml; });
   const TrainResult whole = train(words({"a/X b/Y", "b/Y a/X"}), ml);
   EXPECT_EQ(whole.stop_reason, StopReason::separable);
-  EXPECT_THAT(whole.warnings, Contains(HasSubstr("without bound")));
-  EXPECT_THAT(train(words({"a/X", "a/Y", "b/Y"}), ml).warnings, Contains(HasSubstr("separable")));
+  EXPECT_THAT(whole.warnings,
+              Contains(testing::Field(&Warning::message, HasSubstr("without bound"))));
+  EXPECT_THAT(train(words({"a/X", "a/Y", "b/Y"}), ml).warnings,
+              Contains(testing::Field(&Warning::message, HasSubstr("separable"))));
 }
 
 TEST(Train, RepeatsItsBytesAndFindsOneOptimumOnAnyThreads) {
@@ -139,7 +141,8 @@ TEST(Train, KeepsNegativeFeaturesUnlessAskedForCrfsuitesRule) {
   EXPECT_LT(weight_of(train(corpus).model, "v", "A"), 0);
   const TrainResult dropped = train(corpus, with([](auto& o) { o.min_value_sum = 0; }));
   EXPECT_EQ(dropped.features, 1);
-  EXPECT_THAT(dropped.warnings, Contains(HasSubstr("sum below zero")));
+  EXPECT_THAT(dropped.warnings,
+              Contains(testing::Field(&Warning::message, HasSubstr("sum below zero"))));
 }
 
 TEST(Train, CountsFeaturesUnderEachRule) {
@@ -155,7 +158,7 @@ TEST(Train, CountsFeaturesUnderEachRule) {
   EXPECT_THAT(train(foxes(),
                     with([](auto& o) { o.transitions = FeatureSet::all, o.min_feature_count = 1; }))
                   .warnings,
-              Contains(HasSubstr("cut-off")));
+              Contains(testing::Field(&Warning::message, HasSubstr("cut-off"))));
 }
 
 TEST(Train, LearnsTransitionsThatDependOnTheInput) {
@@ -297,14 +300,15 @@ TEST(Train, SaysWhenItHitsTheIterationLimit) {
   const TrainResult result = train(foxes(), with([](auto& o) { o.max_iterations = 2; }));
   EXPECT_EQ(result.iterations, 2);
   EXPECT_EQ(result.stop_reason, StopReason::max_iterations);
-  EXPECT_THAT(result.warnings, Contains(HasSubstr("did not converge")));
+  EXPECT_THAT(result.warnings,
+              Contains(testing::Field(&Warning::message, HasSubstr("did not converge"))));
 }
 
 TEST(Train, AcceptsOneLabelAndNoFeatures) {
   EXPECT_EQ(train(words({"a/X b/X"})).stop_reason, StopReason::converged);
   const TrainResult bare = train(foxes(), with([](auto& o) { o.min_feature_count = 99; }));
   EXPECT_NEAR(bare.objective, 11 * std::log(3), 1e-12);
-  EXPECT_THAT(bare.warnings, Contains(HasSubstr("no features")));
+  EXPECT_THAT(bare.warnings, Contains(testing::Field(&Warning::message, HasSubstr("no features"))));
 }
 
 TEST(Train, RefusesWhatItCannotFit) {

@@ -19,7 +19,7 @@ Solution solve_in_batch(Task& task, Likelihood& likelihood, Team& team) {
     if (found.sample) found.stop_reason = StopReason::sampled;
   }
   found.weights = space.to_weights<double>(x);
-  found.objective = loss + penalty(found.weights, options.c1, options.c2);
+  found.objective = loss + penalty(found.weights, options.c1, *options.c2);
   return found;
 }
 

@@ -83,7 +83,7 @@ class ModeSearch {
     if (tolerance_ > loose_tolerance || !descent.prepare()) return;
     optimize::minimize_flexibly(
         [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
-        make_coordinates(space_, options_.c1, options_.c2, root_),
+        make_coordinates(space_, options_.c1, *options_.c2, root_),
         std::bind_front(&StochasticDescent::precondition, &descent), x, team_,
         [&](const optimize::Iterate<float>& iterate) {
           stop_reason_ = judge(iterate);
@@ -96,7 +96,7 @@ class ModeSearch {
     values_.clear();
     return optimize::minimize<Real>(
         [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
-        make_coordinates(space_, options_.c1, options_.c2, root_), x, memories(), team_,
+        make_coordinates(space_, options_.c1, *options_.c2, root_), x, memories(), team_,
         [&](const optimize::Iterate<Real>& iterate) {
           stop_reason_ = judge(iterate);
           return !stop_reason_ && (std::is_same_v<Real, double> || float_suffices());

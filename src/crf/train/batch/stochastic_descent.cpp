@@ -21,13 +21,13 @@ StochasticDescent::StochasticDescent(const FeatureSpace& space, Likelihood& like
   // One step must not overshoot at a token, nor the sum of a batch's steps at what they share.
   const double rate = std::min(2 / std::max(reach, 2.0), 0.025 / overlap);
   // The l1 penalty is counted at a typical weight, of a quarter.
-  prior_pull_ = 2 * rate * (options.c2 + 2 * options.c1);
+  prior_pull_ = 2 * rate * (*options.c2 + 2 * options.c1);
   constexpr double stiffness = 20;
   space.for_each_feature(space.all_rows(), [&](std::size_t row, std::size_t k, std::size_t j) {
     if (space.leader[row] != row) return;
     const double twins = space.twins[row];
     const double count = space.features.counts[k];
-    const double l2 = options.c2 / twins / space.unit(row) / space.unit(row);
+    const double l2 = *options.c2 / twins / space.unit(row) / space.unit(row);
     variables_[j] = {static_cast<float>(1 / (1 / (rate * twins) + stiffness * count / tokens + l2)),
                      static_cast<float>(count), static_cast<float>(options.c1 / space.unit(row)),
                      static_cast<float>(std::min(l2, 1e30))};

@@ -84,7 +84,7 @@ class DrawEncoder {
   void encode_row(std::size_t row, std::vector<float>& offsets) {
     offsets.resize(round_up(sample_.draw_count, optimize::normal_group));
     const double twins = twins_left_[space_.leader[row]]--;
-    const double spread = std::sqrt((1 - 1 / twins) / (2 * options_.c2));
+    const double spread = std::sqrt((1 - 1 / twins) / (2 * *options_.c2));
     const double share = 1 / (twins * space_.unit(row));
     space_.for_each_feature({row, row + 1}, [&](std::size_t, std::size_t k, std::size_t variable) {
       const auto sums =
@@ -132,8 +132,8 @@ std::optional<optimize::Sample> sample_posterior(const FeatureSpace& space, Like
   const optimize::SamplerPlan plan{planned_steps(space, options), options.draws, options.seed};
   const int report_interval = std::max(1, plan.steps / 1000);
   optimize::Sample sample =
-      optimize::sample(WideningLikelihood(likelihood), sampler_coordinates(space, options.c2), mode,
-                       plan, team, [&](const optimize::SamplerState& state) {
+      optimize::sample(WideningLikelihood(likelihood), sampler_coordinates(space, *options.c2),
+                       mode, plan, team, [&](const optimize::SamplerState& state) {
                          if (state.step % report_interval != 0) return true;
                          Progress progress;
                          progress.stage = "sample";
@@ -179,19 +179,17 @@ void report_mixing(const optimize::Sample& sample, TrainResult& result) {
   const auto draws = static_cast<double>(sample.draw_count);
   result.sampler = {sample.steps, sample.step_size, r_hat, std::min(effective_size, draws)};
   if (r_hat > 1.2 || effective_size < 8) {
-    result.warn(
-        warning::poor_mixing,
-        fmt::format(
-            "the sampler mixed poorly in {} steps (R-hat {:.2f}, {:.0f} effective draws), so "
-            "uncertainty may be understated; give it more steps, or raise c2",
-            sample.steps, r_hat, result.sampler->effective_draws));
+    result.warnings.push_back(warning::poor_mixing(fmt::format(
+        "the sampler mixed poorly in {} steps (R-hat {:.2f}, {:.0f} effective draws), so "
+        "uncertainty may be understated; give it more steps, or raise c2",
+        sample.steps, r_hat, result.sampler->effective_draws)));
   }
   if (sample.divergences > 0) {
-    result.warn(warning::sampler_diverged,
-                fmt::format("the sampler diverged at {} of its steps and went on with shorter "
-                            "ones, so the draws may "
-                            "be biased; give it more steps, or raise c2",
-                            sample.divergences));
+    result.warnings.push_back(warning::sampler_diverged(
+        fmt::format("the sampler diverged at {} of its steps and went on with shorter "
+                    "ones, so the draws may "
+                    "be biased; give it more steps, or raise c2",
+                    sample.divergences)));
   }
 }
 

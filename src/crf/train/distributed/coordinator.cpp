@@ -5,7 +5,6 @@
 #include "crf/corpus/prepare.h"
 #include "crf/features/resources.h"
 #include "crf/train/batch/lbfgs.h"
-#include "crf/train/default_prior.h"
 #include "crf/train/distributed/messages.h"
 #include "crf/train/fit.h"
 #include "suitei/crf/distributed.h"
@@ -92,11 +91,8 @@ std::size_t Summary::tokens() const { return state_->census.size.tokens; }
 
 struct Coordinator::State {
   State(Vocabulary merged, Census census, const TrainOptions& options)
-      : given(options),
-        vocabulary(std::move(merged)),
-        fit(vocabulary, std::move(census), options) {}
+      : vocabulary(std::move(merged)), fit(vocabulary, std::move(census), options) {}
 
-  TrainOptions given;
   Vocabulary vocabulary;
   Fit fit;
 };
@@ -124,10 +120,7 @@ TrainResult Coordinator::train(const ClusterSum<float>& sum_float,
   Team team(state_->fit.options().threads);
   ClusterLikelihood likelihood(sum_float, sum_double, sum_descents);
   Task task = state_->fit.start();
-  TrainResult result =
-      build_result(state_->fit, task.monitor, solve_in_batch(task, likelihood, team));
-  offset_rare_entities(result, state_->given);
-  return result;
+  return build_result(state_->fit, task.monitor, solve_in_batch(task, likelihood, team));
 }
 
 }  // namespace suitei::crf::distributed

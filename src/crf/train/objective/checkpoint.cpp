@@ -44,7 +44,7 @@ Checkpoint::Checkpoint(const Vocabulary& vocabulary, const Census& census,
   const auto note = [&](const char* key, auto value) { facts_[key] = fmt::to_string(value); };
   note("algorithm", to_string(options.algorithm));
   note("c1", options.c1);
-  note("c2", options.c2);
+  note("c2", *options.c2);
   note("features", to_string(options.features));
   note("transitions", options.transitions ? to_string(*options.transitions) : "unset");
   note("min_attribute_count", options.min_attribute_count);

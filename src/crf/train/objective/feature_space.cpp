@@ -29,8 +29,9 @@ void find_twins(FeatureSpace& space, const Census& census) {
 
 void choose_units(FeatureSpace& space, const Census& census, const TrainOptions& options) {
   // Under a prior, small values need no help: their weights are as easy to find as any.
-  const double least =
-      options.estimate == Estimate::ml ? 0 : std::min(1.0, options.c1 + std::sqrt(options.c2));
+  const double least = options.estimate == Estimate::ml
+                           ? 0
+                           : std::min(1.0, options.c1 + std::sqrt(options.c2.value_or(1)));
   for (std::size_t row = 0; row < census.attributes.size(); ++row) {
     const double magnitude = census.attributes[row].magnitude;
     if (magnitude == 1 || magnitude == 0) continue;

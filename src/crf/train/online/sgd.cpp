@@ -132,7 +132,7 @@ void descend(Task& task, const CorpusData& corpus, Solution& result) {
   const int epochs = options.max_iterations > 0 ? options.max_iterations : 1000;
   const CrfsuiteStopping stop = options.crfsuite_stopping.value_or(CrfsuiteStopping{.delta = 1e-6});
   SequenceOrder order(corpus.sequences(), options.seed);
-  Descent descent(corpus, task.space.rows(), options.c2);
+  Descent descent(corpus, task.space.rows(), *options.c2);
   const std::span<const std::size_t> all = order.shuffle();
   const auto sample =
       all.first(std::min<std::size_t>(all.size(), options.online.calibration_samples));
@@ -167,7 +167,7 @@ Solution solve_by_sgd(Task& task, const CorpusData& corpus) {
   Team team(useful_threads(task.options.threads, corpus));
   const std::vector<double> x = task.space.to_variables(result.weights);
   result.objective = Shard(corpus, task.space, team).evaluate(x, std::span<double>()) +
-                     penalty(result.weights, 0, task.options.c2);
+                     penalty(result.weights, 0, *task.options.c2);
   return result;
 }
 
