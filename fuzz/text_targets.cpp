@@ -2,7 +2,7 @@
 #include <vector>
 
 #include "base/text.h"
-#include "crf/formats/offsets.h"
+#include "crf/formats/annotations/offsets.h"
 #include "crf/model/packing.h"
 #include "crf/text/span_labels.h"
 #include "crf/text/unicode.h"

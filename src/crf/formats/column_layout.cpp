@@ -21,7 +21,8 @@ struct SampledLine {
 
 using LineSample = std::vector<SampledLine>;
 
-/// The first lines that are surely tokens or, failing that, those that may be comments.
+/// Returns the first token lines, or nothing until a whole sequence has arrived. Lines that start
+/// with "# " may be comments, so they are sampled only if there are no others.
 LineSample sample_lines(const FileStart& start) {
   constexpr std::size_t enough = 1000;
   std::array<LineSample, 2> samples;
@@ -47,15 +48,15 @@ LineSample sample_lines(const FileStart& start) {
   return tokens.empty() ? hashes : tokens;
 }
 
-struct Commonest {
+struct Mode {
   std::size_t value = 0;
   std::size_t count = 0;
 };
 
-/// Among equals, the one that got there first.
-Commonest commonest(const LineSample& sample, std::size_t SampledLine::* width) {
+/// The most frequent width. A tie goes to the width that reached that count first.
+Mode mode_of(const LineSample& sample, std::size_t SampledLine::* width) {
   std::map<std::size_t, std::size_t> counts;
-  Commonest best;
+  Mode best;
   for (const SampledLine& line : sample) {
     if (++counts[line.*width] > best.count) best = {line.*width, counts[line.*width]};
   }
@@ -64,9 +65,9 @@ Commonest commonest(const LineSample& sample, std::size_t SampledLine::* width) 
 
 /// "New York⇥B-LOC" has two columns, and "York NNP⇥B-LOC" three. What tells them apart is that
 /// spaces inside words give different counts from line to line.
-std::size_t judge_width(const LineSample& sample, const ReadOptions& options) {
-  const Commonest tabs = commonest(sample, &SampledLine::by_tabs);
-  const Commonest spaces = commonest(sample, &SampledLine::by_spaces);
+std::size_t infer_width(const LineSample& sample, const ReadOptions& options) {
+  const Mode tabs = mode_of(sample, &SampledLine::by_tabs);
+  const Mode spaces = mode_of(sample, &SampledLine::by_spaces);
   if (tabs.value < 2) return spaces.value;
   if (spaces.count == sample.size()) {
     const bool fits_model = options.model && tabs.value == options.model->columns() + 1;
@@ -87,7 +88,7 @@ bool names_columns(std::string_view line) {
                                  "xpos",  "ner",    "entity", "chunk", "ラベル", "品詞"};
   Fields fields;
   split_at_spaces(line, fields);
-  // The last part counts, as in ner_tags or gold-label.
+  // Only what follows the last underscore is compared, so ner_tags counts as tags.
   const auto is_among = [](std::string_view field, const auto& names) {
     if (is_quoted(field)) field = field.substr(1, field.size() - 2);
     const std::string name = ascii_lower(field.substr(field.rfind('_') + 1));
@@ -110,8 +111,8 @@ bool are_whole_words(const LineSample& sample, const ReadOptions& options) {
                                                       fields.back() == options.unknown_label))) {
       return false;
     }
-    whole += familiarity(*options.model, trim_label(sampled.line.excerpt));
-    first += familiarity(*options.model, fields.front());
+    whole += count_known_attributes(*options.model, trim_label(sampled.line.excerpt));
+    first += count_known_attributes(*options.model, fields.front());
   }
   return whole > first || (sample.size() == 1 && fields.size() == 2 && fields.back().size() > 1);
 }
@@ -122,7 +123,7 @@ bool has_placeholders(const SampledLine& sampled) {
   return fields.size() >= 3 && fields[1] == "-X-" && fields[2] == "_";
 }
 
-/// Formats with a whole sequence on each line.
+/// Throws for the formats that put a whole sequence on each line: JSON Lines and word/label pairs.
 void refuse_sequence_lines(const LineSample& sample, const ReadOptions& options) {
   const auto is_json = [](const SampledLine& sampled) {
     const std::string_view line = trim_label(sampled.line.excerpt);
@@ -196,7 +197,7 @@ bool is_document_start(std::string_view line) {
   return take(line, "-DOCSTART-") && (line.empty() || is_space(line.front()));
 }
 
-std::optional<ColumnLayout> judge_layout(const FileStart& start, const ReadOptions& options) {
+std::optional<ColumnLayout> infer_layout(const FileStart& start, const ReadOptions& options) {
   LineSample sample = sample_lines(start);
   ColumnLayout layout;
   if (sample.size() > 1 && names_columns(sample.front().line.excerpt)) {
@@ -207,7 +208,7 @@ std::optional<ColumnLayout> judge_layout(const FileStart& start, const ReadOptio
   }
   if (sample.empty()) return start.final ? std::optional(layout) : std::nullopt;
   refuse_sequence_lines(sample, options);
-  layout.width = judge_width(sample, options);
+  layout.width = infer_width(sample, options);
   if (layout.width > 1 && are_whole_words(sample, options)) layout.width = 1;
   const std::size_t columns_read =
       options.model ? options.model->columns() : options.template_columns;
@@ -218,7 +219,7 @@ std::optional<ColumnLayout> judge_layout(const FileStart& start, const ReadOptio
   layout.lines = sample.size();
   layout.quoted = std::ranges::all_of(
       sample, [](const SampledLine& sampled) { return is_quoted(trim_end(sampled.line.excerpt)); });
-  layout.tabs = layout.width > 1 && commonest(sample, &SampledLine::by_tabs).value == layout.width;
+  layout.tabs = layout.width > 1 && mode_of(sample, &SampledLine::by_tabs).value == layout.width;
   for (const SampledLine& line : sample) {
     const bool fits = (layout.tabs ? line.by_tabs : line.by_spaces) == layout.width;
     if (fits && layout.example.line == 0) layout.example = line.line;

@@ -8,7 +8,7 @@
 
 namespace suitei::crf {
 
-/// How the lines of a column file are divided, judged from the first of them.
+/// How the lines of a column file are divided, inferred from the first of them.
 struct ColumnLayout {
   /// The columns of each line, the label included.
   std::size_t width = 1;
@@ -22,20 +22,21 @@ struct ColumnLayout {
   bool placeholders = false;
   /// The line that names the columns, or line 0.
   Location header;
-  /// The first line of that width. Excerpts live as long as the text that was judged.
+  /// The first line of that width. Excerpts live as long as the sampled text.
   Location example;
-  /// How many lines were judged.
+  /// How many lines were sampled.
   std::size_t lines = 0;
 };
 
-/// None if it takes more text to decide. Throws InputError for what is no column file.
-[[nodiscard]] std::optional<ColumnLayout> judge_layout(const FileStart& start,
+/// Returns nothing if it needs more text. Throws InputError if this is not a column file.
+[[nodiscard]] std::optional<ColumnLayout> infer_layout(const FileStart& start,
                                                        const ReadOptions& options);
 
 [[nodiscard]] constexpr bool is_quoted(std::string_view field) {
   return field.size() >= 2 && field.front() == '"' && field.back() == '"';
 }
 
+/// Whether there is a model, and it was trained on one column.
 [[nodiscard]] bool reads_words_alone(const ReadOptions& options);
 
 /// CoNLL's mark between documents.

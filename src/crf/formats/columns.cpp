@@ -53,8 +53,9 @@ class ColumnParser final : public LineParser {
     if (fixed) observations_ = options.model->columns();
     header = trim_end(layout.header.excerpt);
     header_line = layout.header.line;
-    space_is_token = layout.width == 1 && reads_words_alone(options) &&
-                     familiarity(*options.model, " ") > familiarity(*options.model, "\t");
+    space_is_token =
+        layout.width == 1 && reads_words_alone(options) &&
+        count_known_attributes(*options.model, " ") > count_known_attributes(*options.model, "\t");
     layout_.example.excerpt = layout_.header.excerpt = {};
   }
 
@@ -184,7 +185,7 @@ class ColumnParser final : public LineParser {
 };
 
 std::unique_ptr<LineParser> column_parser(const FileStart& start, const ReadOptions& options) {
-  const std::optional<ColumnLayout> layout = judge_layout(start, options);
+  const std::optional<ColumnLayout> layout = infer_layout(start, options);
   return layout ? std::make_unique<ColumnParser>(*layout, options) : nullptr;
 }
 

@@ -47,7 +47,7 @@ class ConlluParser final : public LineParser {
     }
     sequence.add_token().add_column(fields[1]);
     const std::string_view label = fields[label_field_];
-    // Having no features is a label, and their bars part no candidates.
+    // In FEATS, "_" is a label like any other, and "|" does not separate candidates.
     if (options_.label_field == LabelField::feats && label != options_.unknown_label) {
       sequence.add_label(label);
     } else if (label != "_")

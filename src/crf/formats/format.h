@@ -25,8 +25,8 @@ struct FormatTraits {
   /// `options` must outlive the parser. Null means that it takes more text to decide.
   std::unique_ptr<LineParser> (*parser)(const FileStart& start,
                                         const ReadOptions& options) = nullptr;
-  /// Files whose names have one of these endings, which spaces part, before any ".gz", are in this
-  /// format unless the user names another.
+  /// File name endings, separated by spaces, that select this format unless the user names another.
+  /// A further ".gz" is ignored.
   std::string_view ending = {};
   /// Whether tokens hold ready-made attributes in place of columns.
   bool ready_made = false;

@@ -22,15 +22,15 @@ class LineParser {
   /// Takes a line that is no token.
   virtual void add_other(const Location& /*line*/, Sequence& /*sequence*/) const {}
 
-  /// The line that names the columns, if any. Where it comes again, files were joined, and a
-  /// sequence ends.
+  /// The line that names the columns, if any. A repeat of it marks where two files were joined, and
+  /// so ends a sequence.
   std::string header;
   std::uint64_t header_line = 0;
   /// Whether a line of one space is a token, and not blank.
   bool space_is_token = false;
 };
 
-/// Where a line of CoNLL-U has this field, from 0.
+/// The column of CoNLL-U that holds this field, counted from 0.
 [[nodiscard]] constexpr std::size_t field_index(LabelField field) {
   return 3 + static_cast<std::size_t>(field);
 }

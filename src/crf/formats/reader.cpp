@@ -245,7 +245,7 @@ bool SequenceReader::read(SequenceBatch& batch) {
   state.gather(batch.text_);
   const std::size_t count = state.parts.size();
   if (count == 0) return false;
-  // Dropping the spare ones keeps memory from creeping up to the longest sequence in every place.
+  // Reused sequences keep their capacity, so drop the spare ones to stop memory from growing.
   batch.sequences_.resize(count);
   batch.marks_.resize(count);
   batch.faults_.resize(count);

@@ -12,17 +12,20 @@
 namespace suitei::crf {
 namespace {
 
-struct Acquaintance {
+/// Counts the attributes of some tokens, and how many of them a model has.
+struct AttributeCoverage {
   std::size_t known = 0;
   std::size_t all = 0;
 
+  /// Only attributes whose lower-case names contain `containing` count as known.
   void add(const Model& model, const Sequence& sequence, Range tokens,
-           std::string_view holding = {}) {
+           std::string_view containing = {}) {
     AttributeList names;
     extract_attributes(model.feature_template(), sequence, tokens, names);
     all += names.items.size();
     for (const AttributeList::Item& item : names.items) {
-      if (!holding.empty() && ascii_lower(names.name(item)).find(holding) == std::string::npos)
+      if (!containing.empty() &&
+          ascii_lower(names.name(item)).find(containing) == std::string::npos)
         continue;
       known +=
           model.data().attributes.find(names.name(item), item.hash) != StringIndex::absent ? 1 : 0;
@@ -36,7 +39,8 @@ bool is_ascii(std::string_view text) {
 
 bool is_utf8(std::string_view text) { return valid_utf8_prefix(text) == text.size(); }
 
-/// A few attributes prove nothing, as Wapiti's expressions cut characters in two.
+/// Whether most of a sample of the non-ASCII names are invalid UTF-8. A few invalid ones prove
+/// nothing, since Wapiti's regular expressions cut characters in two.
 bool is_in_another_encoding(const StringIndex& attributes) {
   std::size_t valid = 0;
   std::size_t invalid = 0;
@@ -60,10 +64,10 @@ bool has_utf8_beyond_ascii(std::span<const Sequence> sequences) {
 
 }  // namespace
 
-std::size_t familiarity(const Model& model, std::string_view word) {
+std::size_t count_known_attributes(const Model& model, std::string_view word) {
   Sequence alone;
   alone.add_token().add_column(word);
-  Acquaintance count;
+  AttributeCoverage count;
   count.add(model, alone, {0, 1}, ascii_lower(word));
   return count.known;
 }
@@ -76,9 +80,9 @@ std::vector<Warning> review(const Model& model, std::span<const Sequence> sequen
         "it "
         "data in the encoding that it was trained on, with --encoding bytes")};
   }
-  Acquaintance count;
+  AttributeCoverage count;
   for (const Sequence& sequence : sequences) {
-    // The middle, since any model knows what marks a sequence's ends.
+    // Sample the middle, since every model knows the attributes that mark a sequence's ends.
     const std::size_t middle = sequence.size() / 2;
     if (!sequence.empty())
       count.add(model, sequence, {middle, std::min(middle + 2, sequence.size())});

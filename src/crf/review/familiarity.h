@@ -7,7 +7,7 @@
 
 namespace suitei::crf {
 
-/// How many attributes a model of one column knows of a word that stands alone.
-[[nodiscard]] std::size_t familiarity(const Model& model, std::string_view word);
+/// Of the attributes that spell out `word`, how many a model of one column has.
+[[nodiscard]] std::size_t count_known_attributes(const Model& model, std::string_view word);
 
 }  // namespace suitei::crf

@@ -11,11 +11,11 @@
 namespace suitei::crf {
 namespace {
 
-/// The same for labels that a reader could take for each other.
-std::string look_of(std::string_view label) {
-  std::string look = ascii_lower(trim_label(label));
-  std::ranges::replace_if(look, [](char c) { return c == '_' || c == ' '; }, '-');
-  return look == "0" ? "o" : look;
+/// Folds case, "_" and spaces for "-", and "0" for "O", so that likely misspellings compare equal.
+std::string folded_label(std::string_view label) {
+  std::string folded = ascii_lower(trim_label(label));
+  std::ranges::replace_if(folded, [](char c) { return c == '_' || c == ' '; }, '-');
+  return folded == "0" ? "o" : folded;
 }
 
 class LabelReview {
@@ -53,11 +53,11 @@ class LabelReview {
     std::map<std::string, std::size_t> commonest;
     for (std::size_t label = 0; label < counts_.size(); ++label) {
       std::size_t& best =
-          commonest.try_emplace(look_of(corpus_.labels[label]), label).first->second;
+          commonest.try_emplace(folded_label(corpus_.labels[label]), label).first->second;
       if (counts_[label] > counts_[best]) best = label;
     }
     for (std::size_t label = 0; label < counts_.size(); ++label) {
-      const std::size_t usual = commonest[look_of(corpus_.labels[label])];
+      const std::size_t usual = commonest[folded_label(corpus_.labels[label])];
       if (usual == label || counts_[label] == 0) continue;
       found.push_back(warning::similar_labels(
           fmt::format("{}the label '{}' (count {}) is learnt apart from '{}' (count {}); if they "
@@ -94,7 +94,7 @@ std::vector<Warning> review(const Corpus& corpus) {
   const LabelReview labels(data);
   std::vector<Warning> found;
   labels.check_column(found);
-  // Among words, "The" beside "the" would only bury the cause.
+  // If the labels are really words, warnings about "The" and "the" would hide that cause.
   if (found.empty()) labels.check_spellings(found);
   if (data.columns > 0 && data.features.has_transitions() && corpus.tokens() >= 5 &&
       corpus.sequences() == corpus.tokens()) {

@@ -22,7 +22,7 @@ bool may_end_abbreviation(std::string_view text) {
   return text.ends_with('.') && tail.find_first_of(" \n") != std::string_view::npos;
 }
 
-/// How good a place to cut lies between `before` and `after`, which start and end characters.
+/// The kind of boundary between `before` and `after`. A later enumerator is a better place to cut.
 Break break_between(std::string_view before, std::string_view after) {
   const CharacterKind next = first_character(after).kind;
   if (next == CharacterKind::space) return Break::character;
@@ -42,7 +42,7 @@ Break break_between(std::string_view before, std::string_view after) {
 
 std::size_t first_piece_size(std::string_view text) {
   if (text.size() <= piece_bytes) return text.size();
-  // A later cut is better, but not so early a one that the pieces would be many.
+  // Take the last of the best boundaries in the second half, so that no piece is very short.
   constexpr std::size_t least = piece_bytes / 2;
   constexpr std::size_t context = 64;
   std::size_t cut = piece_bytes;

@@ -10,7 +10,7 @@
 namespace suitei::crf {
 namespace {
 
-/// Trimmed, in order and without repeats.
+/// Trims white space from the spans, sorts them, and drops duplicates and blank ones.
 std::vector<Span> tidy_spans(const Document& document, std::vector<SpanFault>& faults) {
   std::vector<Span> spans;
   for (const Span& span : *document.spans) {
@@ -24,7 +24,7 @@ std::vector<Span> tidy_spans(const Document& document, std::vector<SpanFault>& f
   return spans;
 }
 
-/// Those that no longer one overlaps, in order.
+/// Keeps spans longest first, dropping any that overlaps a kept one; returns them by position.
 std::vector<Span> outermost_spans(std::vector<Span> spans, std::vector<SpanFault>& faults) {
   std::ranges::stable_sort(spans, std::greater{},
                            [](const Span& span) { return span.bytes.end - span.bytes.begin; });
@@ -46,7 +46,8 @@ std::vector<Span> outermost_spans(std::vector<Span> spans, std::vector<SpanFault
 /// Gives each token, in order through the document, the label of the first span that it touches.
 class SpanLabeller {
  public:
-  explicit SpanLabeller(std::vector<Span> spans) : spans_(std::move(spans)), hits_(spans_.size()) {}
+  explicit SpanLabeller(std::vector<Span> spans)
+      : spans_(std::move(spans)), labelled_(spans_.size()) {}
 
   void label(Sequence& piece, std::size_t offset) {
     std::size_t open = spans_.size();
@@ -58,22 +59,23 @@ class SpanLabeller {
         continue;
       }
       piece.add_label_at(t, (open == next_ ? "I-" : "B-") + spans_[next_].type);
-      if (open != next_) hits_[next_].begin = token.begin;
-      hits_[next_].end = token.end;
+      if (open != next_) labelled_[next_].begin = token.begin;
+      labelled_[next_].end = token.end;
       open = next_;
     }
   }
 
   void report(std::vector<SpanFault>& faults) const {
     for (std::size_t i = 0; i < spans_.size(); ++i) {
-      if (hits_[i] != spans_[i].bytes) faults.push_back({SpanFault::Kind::cuts_token, spans_[i]});
+      if (labelled_[i] != spans_[i].bytes)
+        faults.push_back({SpanFault::Kind::cuts_token, spans_[i]});
     }
   }
 
  private:
   std::vector<Span> spans_;
-  /// What each span's labels cover.
-  std::vector<Extent> hits_;
+  /// For each span, the extent of the tokens that took its label.
+  std::vector<Extent> labelled_;
   std::size_t next_ = 0;
 };
 

@@ -38,7 +38,7 @@ constexpr std::array<CodeRange, 10> unspaced_scripts{{
     {0x20000, 0x3FFFF},  // rare Han
 }};
 
-/// What Unicode does not call a mark, but attaches like one.
+/// Code points that attach to the character before them, though Unicode does not call them marks.
 constexpr std::array<CodeRange, 6> other_marks{{
     {0x00AD, 0x00AD},    // soft hyphen
     {0x1160, 0x11FF},    // hangul vowels and finals
@@ -150,7 +150,7 @@ Extent trim_spaces(std::string_view text, Extent bytes) {
 }
 
 std::string_view normalized(std::string_view text, std::string& buffer) {
-  // Sorting marks takes quadratic time, and what is longer than this is no word.
+  // Normalising sorts combining marks in quadratic time, so text too long to be a word is left.
   constexpr std::size_t longest_word = 1024;
   if (text.size() > longest_word || is_normal(text)) return text;
   utf8proc_uint8_t* bytes = nullptr;

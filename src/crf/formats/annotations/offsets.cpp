@@ -1,4 +1,4 @@
-#include "crf/formats/offsets.h"
+#include "crf/formats/annotations/offsets.h"
 
 #include <fmt/core.h>
 

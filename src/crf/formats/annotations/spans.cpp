@@ -9,9 +9,9 @@
 
 #include "base/text.h"
 #include "crf/features/word_forms.h"
+#include "crf/formats/annotations/json_records.h"
+#include "crf/formats/annotations/offsets.h"
 #include "crf/formats/format.h"
-#include "crf/formats/json_records.h"
-#include "crf/formats/offsets.h"
 #include "crf/text/unicode.h"
 #include "io/text/json.h"
 #include "io/text/scanning.h"

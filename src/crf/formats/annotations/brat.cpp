@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "base/text.h"
+#include "crf/formats/annotations/offsets.h"
 #include "crf/formats/format.h"
-#include "crf/formats/offsets.h"
 #include "io/text/scanning.h"
 #include "io/text/transcoder.h"
 

@@ -1,4 +1,4 @@
-#include "crf/formats/json_records.h"
+#include "crf/formats/annotations/json_records.h"
 
 #include <fmt/core.h>
 
