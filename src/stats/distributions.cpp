@@ -21,7 +21,7 @@ constexpr policies::policy<
 
 constexpr double undefined = std::numeric_limits<double>::quiet_NaN();
 
-// Beyond this a t law is Normal to the last digit that matters.
+// With more degrees of freedom than this, Student's t is Normal to double precision.
 constexpr double normal_df = 1e15;
 
 // The table runs over u = |t| / (|t| + stretch), from 0 to 1.
@@ -58,6 +58,10 @@ double t_variance(double df) {
 }
 
 double log_gamma(double x) { return boost::math::lgamma(x, quietly); }
+
+double log_half_cauchy(double log_scale) {
+  return -std::log(std::numbers::pi * std::cosh(log_scale));
+}
 
 // Marsaglia and Tsang (2000).
 double draw_gamma(double shape, Random& random) {
@@ -110,7 +114,8 @@ std::pair<double, double> MixtureQuantiles::evaluate(double t) const {
   return {t < 0 ? tail : 1 - tail, -slope * table_cells * table_stretch * shrink * shrink};
 }
 
-// Newton's method, kept between the components' own quantiles.
+// Newton's method, with bisection whenever a step would leave the bracket. The least and greatest
+// of the components' own quantiles are the first bracket.
 double MixtureQuantiles::lower(double tail, double standard, std::span<const double> weights,
                                std::span<const double> centres,
                                std::span<const double> scales) const {

@@ -19,6 +19,9 @@ namespace suitei::stats {
 
 [[nodiscard]] double log_gamma(double x);
 
+/// The log density of log s, where s is half-Cauchy with scale 1.
+[[nodiscard]] double log_half_cauchy(double log_scale);
+
 /// With rate 1.
 [[nodiscard]] double draw_gamma(double shape, Random& random);
 

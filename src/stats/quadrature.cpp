@@ -1,8 +1,12 @@
 #include "stats/quadrature.h"
 
 #include <algorithm>
+#include <boost/math/tools/minima.hpp>
+#include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
-#include <numbers>
+#include <cstdint>
+#include <limits>
+#include <numeric>
 #include <utility>
 
 #include "suitei/error.h"
@@ -15,7 +19,7 @@ struct Sample {
   double value;
 };
 
-// Points this far below the top carry less than 1e-11 of the mass each.
+// Points this far below the highest log density carry less than 1e-11 of the mass each.
 constexpr double negligible_drop = 25;
 
 Sample sample_at(const Curve& curve, double point) {
@@ -40,11 +44,16 @@ bool is_peak(const std::vector<Sample>& samples, std::size_t at) {
          (at + 1 == samples.size() || samples[at].value >= samples[at + 1].value);
 }
 
-double log_sum(const std::vector<Sample>& samples, double step) {
-  const double top = top_of(samples);
-  double sum = 0;
-  for (const Sample& sample : samples) sum += std::exp(sample.value - top);
-  return top + std::log(sum * step);
+Quadrature trapezoid_sum(const std::vector<Sample>& samples, double step) {
+  const double least = top_of(samples) - negligible_drop;
+  Quadrature result;
+  for (const auto [point, value] : samples) {
+    if (value < least) continue;
+    result.points.push_back(point);
+    result.shares.push_back(value);
+  }
+  result.log_integral = softmax(result.shares) + std::log(step);
+  return result;
 }
 
 // Halves the step around the points that matter. A low peak is followed too, since a narrow one
@@ -64,16 +73,9 @@ std::vector<Sample> refine(const Curve& curve, const std::vector<Sample>& sample
   return finer;
 }
 
-Sample golden_section(const Curve& curve, double from, double to) {
-  constexpr double ratio = 2 - std::numbers::phi;
-  Sample best = sample_at(curve, from + ratio * (to - from));
-  while (to - from > 1e-9) {
-    const double far = best.point - from > to - best.point ? from : to;
-    Sample other = sample_at(curve, best.point + ratio * (far - best.point));
-    if (other.value > best.value) std::swap(best, other);
-    (other.point < best.point ? from : to) = other.point;
-  }
-  return best;
+// Boost's searches interpolate, so they need finite values.
+double finite_at(const Curve& curve, double point) {
+  return std::clamp(sample_at(curve, point).value, -1e100, 1e100);
 }
 
 }  // namespace
@@ -89,23 +91,13 @@ Quadrature integrate(const Curve& log_density, double from, double to, double to
   constexpr std::size_t most_samples = 1000;
   for (int level = 0; level < 30 && samples.size() < most_samples; ++level) {
     std::vector<Sample> finer = refine(log_density, samples, step);
-    const double coarse_sum = log_sum(samples, step);
+    const double coarse_sum = trapezoid_sum(samples, step).log_integral;
     const double allowed = std::min(tolerance + 1e-15 * std::abs(coarse_sum), 1e-3);
-    if (std::abs(log_sum(finer, step / 2) - coarse_sum) < allowed) break;
+    if (std::abs(trapezoid_sum(finer, step / 2).log_integral - coarse_sum) < allowed) break;
     samples = std::move(finer);
     step /= 2;
   }
-  Quadrature result{{}, {}, log_sum(samples, step)};
-  const double top = top_of(samples);
-  std::erase_if(samples,
-                [&](const Sample& sample) { return sample.value < top - negligible_drop; });
-  double total = 0;
-  for (const Sample& sample : samples) {
-    result.points.push_back(sample.point);
-    total += result.shares.emplace_back(std::exp(sample.value - top));
-  }
-  for (double& share : result.shares) share /= total;
-  return result;
+  return trapezoid_sum(samples, step);
 }
 
 double maximize(const Curve& curve, double from, double to) {
@@ -118,7 +110,12 @@ double maximize(const Curve& curve, double from, double to) {
   // Rounding makes many false peaks on a plateau.
   std::ranges::stable_sort(peaks, std::greater<>(), &Sample::value);
   peaks.resize(std::min<std::size_t>(peaks.size(), 8));
-  for (Sample& peak : peaks) peak = golden_section(curve, peak.point - step, peak.point + step);
+  for (Sample& peak : peaks) {
+    const auto [offset, least] = boost::math::tools::brent_find_minima(
+        [&](double by) { return -finite_at(curve, peak.point + by); }, -step, step,
+        std::numeric_limits<double>::digits);
+    peak = {peak.point + offset, -least};
+  }
   return std::ranges::max(peaks, {}, &Sample::value).point;
 }
 
@@ -127,15 +124,21 @@ std::vector<double> falling_roots(const Curve& curve, double from, double to) {
   std::vector<double> roots;
   for (std::size_t at = 1; at < samples.size(); ++at) {
     if (samples[at - 1].value <= 0 || samples[at].value > 0) continue;
-    double left = samples[at - 1].point;
-    double right = samples[at].point;
-    for (int halving = 0; halving < 48; ++halving) {
-      const double middle = (left + right) / 2;
-      (curve(middle) > 0 ? left : right) = middle;
-    }
-    roots.push_back(left);
+    std::uintmax_t iterations = 100;
+    const auto bracket = boost::math::tools::toms748_solve(
+        [&](double point) { return finite_at(curve, point); }, samples[at - 1].point,
+        samples[at].point, boost::math::tools::eps_tolerance<double>(), iterations);
+    roots.push_back(bracket.first);
   }
   return roots;
+}
+
+double softmax(std::vector<double>& values) {
+  const double top = std::ranges::max(values);
+  for (double& value : values) value = std::exp(value - top);
+  const double total = std::accumulate(values.begin(), values.end(), 0.0);
+  for (double& value : values) value /= total;
+  return top + std::log(total);
 }
 
 }  // namespace suitei::stats

@@ -7,7 +7,7 @@
 #include "linalg/workers.h"
 #include "regression/fixtures.h"
 #include "regression/numerics.h"
-#include "stats/ascent.h"
+#include "stats/cubature.h"
 #include "support/simd.h"
 
 namespace suitei::regression::detail {
@@ -116,19 +116,19 @@ TEST(Workers, StopEveryThreadWhenTheCheckThrows) {
   EXPECT_THROW(Workers::for_each(10, 1e9, spin), std::runtime_error);
 }
 
-TEST(Ascent, FindsAndIntegratesASkewedPeak) {
+TEST(Cubature, FindsAndIntegratesASkewedPeak) {
   // The logarithms of Gamma variables, the second of them sheared.
-  const Surface surface{[](const Point& x) {
+  const LogDensity density{[](const Point& x) {
     const double sheared = x[1] - x[0] / 3;
     return 4 * x[0] - std::exp(x[0]) + 2 * sheared - std::exp(sheared) + 30 * x[2] - std::exp(x[2]);
   }};
-  const Peak peak = ascend(surface, {-4, 3, 0}, 1e-10);
-  EXPECT_TRUE(agree(peak.point, {std::log(4), std::log(2) + std::log(4) / 3, std::log(30)}, 5));
-  const Cubature nodes = integrate_about(surface, peak, 100);
+  const Mode mode = find_mode(density, {-4, 3, 0}, 1e-10);
+  EXPECT_TRUE(agree(mode.point, {std::log(4), std::log(2) + std::log(4) / 3, std::log(30)}, 5));
+  const Cubature nodes = integrate_about(density, mode, 100);
   EXPECT_NEAR(nodes.log_integral, std::lgamma(4) + std::lgamma(2) + std::lgamma(30), 0.05);
   double mean = 0;
-  for (std::size_t node = 0; node < nodes.shares.size(); ++node)
-    mean += nodes.shares[node] * std::exp(nodes.points[node][0]);
+  for (std::size_t node = 0; node < nodes.weights.size(); ++node)
+    mean += nodes.weights[node] * std::exp(nodes.points[node][0]);
   EXPECT_NEAR(mean, 4, 0.2);
 }
 

@@ -2,164 +2,168 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
-#include <numeric>
 #include <utility>
 
 namespace suitei::regression::detail {
-namespace {
 
-// A slope that stands out has a half-Cauchy scale about this many times the standard error that it
-// would have alone.
-constexpr double outstanding_errors = 4;
-
-// Less a constant.
-double log_likelihood(const Cavity& cavity, double prior_variance) {
-  const double variance = cavity.variance + prior_variance;
-  return -(std::log(variance) + cavity.estimate * cavity.estimate / variance) / 2;
+double SlopePrior::Cavity::log_evidence(double prior_variance) const {
+  const double total = variance + prior_variance;
+  return -(std::log(total) + mean * mean / total) / 2;
 }
 
-// Turns logarithms into shares, and returns the log of their sum.
-double exponentiate(std::vector<double>& values) {
-  const double top = std::ranges::max(values);
-  for (double& value : values) value = std::exp(value - top);
-  const double total = std::accumulate(values.begin(), values.end(), 0.0);
-  for (double& value : values) value /= total;
-  return top + std::log(total);
+void SlopePrior::Shrinkage::add(double probability, const Shrinkage& other) {
+  one_minus_k += probability * other.one_minus_k;
+  k += probability * other.k;
+  k_squared += probability * other.k_squared;
 }
 
-}  // namespace
-
-double log_half_cauchy(double log_scale) {
-  return -std::log(std::numbers::pi * std::cosh(log_scale));
+void SlopePrior::Shrinkage::add(double probability, const Cavity& cavity, double prior_variance) {
+  const double inverse = 1 / (cavity.variance + prior_variance);
+  const double factor = cavity.variance * inverse;
+  add(probability, {prior_variance * inverse, factor, factor * factor});
 }
 
-void SlopePrior::Shrinkage::add(double weight, const Shrinkage& other) {
-  kept += weight * other.kept;
-  lost += weight * other.lost;
-  lost_squared += weight * other.lost_squared;
+SlopePrior::SlopePrior(std::size_t count, double observations)
+    : observations_(observations), cavities_(count, {HUGE_VAL, 1}) {
+  for (std::size_t one_in = 2; one_in <= 2 * count; one_in *= 2)
+    slab_rates_.push_back(1 / static_cast<double>(one_in));
 }
 
-SlopePrior::Shrinkage SlopePrior::shrinkage(const Cavity& cavity, double variance) {
-  const double inverse = 1 / (cavity.variance + variance);
-  const double lost = cavity.variance * inverse;
-  return {variance * inverse, lost, lost * lost};
+// The cavity is the posterior N(m, v) divided by the prior N(0, d): N(m / r, v / r), r = 1 - v / d.
+double SlopePrior::update_cavities(std::span<const Marginal> marginals) {
+  // Later updates are damped, since correlated weights would overshoot each other.
+  const double step = ++updates_ <= 2 ? 1 : 0.6;
+  double change = 0;
+  for (std::size_t index = 0; index < cavities_.size(); ++index) {
+    const auto [mean, variance, prior_variance] = marginals[index];
+    const double r = std::max(1 - variance / prior_variance, 1e-12);
+    const Cavity found{mean / r, variance / r};
+    Cavity& cavity = cavities_[index];
+    const double z = found.mean / std::sqrt(found.variance);
+    const double old_z = cavity.mean / std::sqrt(cavity.variance);
+    // A weight far out in the slab is not shrunk, so its z-score matters only in proportion.
+    change = std::max(change, std::abs(z - old_z) / std::max(1.0, std::abs(z) / 4));
+    cavity.variance = found.variance * std::pow(cavity.variance / found.variance, 1 - step);
+    cavity.mean = (step == 1 ? z : std::lerp(old_z, z, step)) * std::sqrt(cavity.variance);
+  }
+  integrate_slabs();
+  return change;
 }
 
-SlopePrior::SlopePrior(std::vector<Cavity> cavities, double observations)
-    : cavities_(std::move(cavities)), rates_{0} {
-  for (std::size_t one_in = 2; one_in <= 2 * cavities_.size(); one_in *= 2)
-    rates_.push_back(1 / static_cast<double>(one_in));
-  rate_priors_.assign(rates_.size(), 1 / static_cast<double>(rates_.size()));
-
+// Sums each t out on a grid of log t. Its half-Cauchy scale is four times the standard error that
+// the weight would have alone.
+void SlopePrior::integrate_slabs() {
   std::vector<double> variances;
   std::vector<double> log_priors;
   for (int step = -1; step < 45; ++step) {
-    variances.push_back(std::pow(outstanding_errors * std::exp(step), 2) / observations);
+    variances.push_back(std::pow(4 * std::exp(step), 2) / observations_);
     log_priors.push_back(log_half_cauchy(step));
   }
-  std::vector<double> shares = log_priors;
-  const double log_total = exponentiate(shares);
+  std::vector<double> posterior = log_priors;
+  const double log_prior_total = softmax(posterior);
+  slab_log_evidences_.clear();
+  slab_shrinkages_.clear();
   for (const Cavity& cavity : cavities_) {
-    shares = log_priors;
-    for (std::size_t at = 0; at < shares.size(); ++at)
-      shares[at] += log_likelihood(cavity, variances[at]);
-    log_likelihoods_.push_back(exponentiate(shares) - log_total);
-    Shrinkage& mean = shrinkages_.emplace_back();
-    for (std::size_t at = 0; at < shares.size(); ++at)
-      mean.add(shares[at], shrinkage(cavity, variances[at]));
+    for (std::size_t at = 0; at < posterior.size(); ++at)
+      posterior[at] = log_priors[at] + cavity.log_evidence(variances[at]);
+    slab_log_evidences_.push_back(softmax(posterior) - log_prior_total);
+    Shrinkage& shrinkage = slab_shrinkages_.emplace_back();
+    for (std::size_t at = 0; at < posterior.size(); ++at)
+      shrinkage.add(posterior[at], cavity, variances[at]);
   }
 }
 
-double SlopePrior::common_variance(double log_scale) const {
+double SlopePrior::spike_variance(double log_scale) const {
   return std::exp(2 * log_scale) / static_cast<double>(cavities_.size());
 }
 
-SlopePrior::Odds SlopePrior::odds(double log_scale) const {
-  const double variance = common_variance(log_scale);
-  Odds result;
-  double log_all_common = 0;
-  for (std::size_t slope = 0; slope < cavities_.size(); ++slope) {
-    const double common = log_likelihood(cavities_[slope], variance);
-    const double gap = common - log_likelihoods_[slope];
-    const double smaller = std::exp(-std::min(std::abs(gap), 100.0));
-    result.common.push_back(gap > 0 ? 1 : smaller);
-    result.outstanding.push_back(gap > 0 ? smaller : 1);
-    result.log_evidence += std::max(common, log_likelihoods_[slope]);
-    log_all_common += std::min(gap, 0.0);
+// The mean over pi of the product over the weights of (1 - pi) spike + pi slab.
+SlopePrior::Evidence SlopePrior::evidence(double log_scale) const {
+  const double variance = spike_variance(log_scale);
+  Evidence result{.spike = {}, .slab = {}, .rates = {0}};
+  for (std::size_t index = 0; index < cavities_.size(); ++index) {
+    const double log_spike = cavities_[index].log_evidence(variance);
+    const double log_ratio = log_spike - slab_log_evidences_[index];
+    const double smaller = std::exp(-std::min(std::abs(log_ratio), 100.0));
+    result.spike.push_back(log_ratio > 0 ? 1 : smaller);
+    result.slab.push_back(log_ratio > 0 ? smaller : 1);
+    result.log_total += std::max(log_spike, slab_log_evidences_[index]);
+    result.rates[0] += std::min(log_ratio, 0.0);
   }
-  result.shares = {log_all_common + std::log(rate_priors_[0])};
-  for (std::size_t at = 1; at < rates_.size(); ++at) {
-    // No factor is below the rate, so one logarithm serves many.
+  for (const double rate : std::span(slab_rates_).subspan(1)) {
+    // No factor is below pi, so 32 of them cannot underflow, and share one logarithm.
     double sum = 0;
-    double product = rate_priors_[at];
-    for (std::size_t slope = 0; slope < cavities_.size(); ++slope) {
-      product *= (1 - rates_[at]) * result.common[slope] + rates_[at] * result.outstanding[slope];
-      if (slope % 32 == 31) sum += std::log(std::exchange(product, 1));
+    double product = 1;
+    for (std::size_t index = 0; index < cavities_.size(); ++index) {
+      product *= (1 - rate) * result.spike[index] + rate * result.slab[index];
+      if (index % 32 == 31) sum += std::log(std::exchange(product, 1));
     }
-    result.shares.push_back(sum + std::log(product));
+    result.rates.push_back(sum + std::log(product));
   }
-  result.log_evidence += exponentiate(result.shares);
+  result.log_total += softmax(result.rates) - std::log(static_cast<double>(slab_rates_.size()));
   return result;
 }
 
-stats::Quadrature SlopePrior::given(double log_scale) const {
-  return {{log_scale}, {1}, odds(log_scale).log_evidence};
-}
-
 bool SlopePrior::beats_normal(double log_scale) const {
+  if (updates_ == 0) return false;
   double normal = 0;
-  for (const Cavity& cavity : cavities_)
-    normal += log_likelihood(cavity, common_variance(log_scale));
+  for (const Cavity& cavity : cavities_) normal += cavity.log_evidence(spike_variance(log_scale));
   for (int step = 0; step < 12; ++step) {
-    if (odds(log_scale - step / 4.0).log_evidence > normal) return true;
+    if (evidence(log_scale - step / 4.0).log_total > normal) return true;
   }
   return false;
 }
 
-// Far below the least error every scale gives the same answer, and far above the largest estimate
-// none has any mass.
-stats::Quadrature SlopePrior::integrated() const {
+// The range reaches from far below the least standard error to far above the largest estimate.
+Quadrature SlopePrior::scale_posterior() const {
   const auto count = static_cast<double>(cavities_.size());
   double least = 1 / count;
   double most = least;
-  for (const auto& [estimate, variance] : cavities_) {
+  for (const auto& [mean, variance] : cavities_) {
     least = std::min(least, variance);
-    most = std::max(most, estimate * estimate);
+    most = std::max(most, mean * mean);
   }
-  return stats::integrate(
-      [&](double log_scale) { return odds(log_scale).log_evidence + log_half_cauchy(log_scale); },
+  return integrate(
+      [&](double log_scale) { return evidence(log_scale).log_total + log_half_cauchy(log_scale); },
       std::log(least * count) / 2 - 10, std::log(most * count) / 2 + 5, 1e-3);
 }
 
-SlopePrior::Match SlopePrior::match(const stats::Quadrature& log_scales) const {
-  std::vector<Shrinkage> means(cavities_.size());
+SlopePrior::Match SlopePrior::match(double log_scale) const {
+  if (updates_ > 0) return match({{log_scale}, {1}, evidence(log_scale).log_total});
+  const std::vector spike(cavities_.size(), spike_variance(log_scale));
+  return {spike, spike};
+}
+
+// With cavity N(m, v), the posterior has mean E[1 - k] m and variance (E[1 - k] + m^2 Var[k] / v)
+// v. A Normal prior of variance v c / (1 - c) gives mean c m and variance c v, so each of the two
+// moments asks for its own c. No Normal prior reaches c = 1, so 1 - c is kept above E[k] / 10.
+SlopePrior::Match SlopePrior::match(const Quadrature& log_scales) const {
+  std::vector<Shrinkage> shrinkages(cavities_.size());
   for (std::size_t point = 0; point < log_scales.points.size(); ++point) {
-    const Odds found = odds(log_scales.points[point]);
-    const double variance = common_variance(log_scales.points[point]);
-    for (std::size_t slope = 0; slope < means.size(); ++slope) {
-      double common = found.shares[0];
-      double outstanding = 0;
-      for (std::size_t at = 1; at < rates_.size(); ++at) {
-        const double in = (1 - rates_[at]) * found.common[slope];
-        const double out = rates_[at] * found.outstanding[slope];
-        const double scale = found.shares[at] / (in + out);
-        common += scale * in;
-        outstanding += scale * out;
+    const Evidence found = evidence(log_scales.points[point]);
+    const double variance = spike_variance(log_scales.points[point]);
+    for (std::size_t index = 0; index < cavities_.size(); ++index) {
+      double in_spike = found.rates[0];
+      double in_slab = 0;
+      for (std::size_t at = 1; at < slab_rates_.size(); ++at) {
+        const double spike = (1 - slab_rates_[at]) * found.spike[index];
+        const double slab = slab_rates_[at] * found.slab[index];
+        const double scale = found.rates[at] / (spike + slab);
+        in_spike += scale * spike;
+        in_slab += scale * slab;
       }
-      means[slope].add(log_scales.shares[point] * common, shrinkage(cavities_[slope], variance));
-      means[slope].add(log_scales.shares[point] * outstanding, shrinkages_[slope]);
+      shrinkages[index].add(log_scales.shares[point] * in_spike, cavities_[index], variance);
+      shrinkages[index].add(log_scales.shares[point] * in_slab, slab_shrinkages_[index]);
     }
   }
   Match result{{}, {}, log_scales.log_integral};
-  for (std::size_t slope = 0; slope < means.size(); ++slope) {
-    const auto [estimate, variance] = cavities_[slope];
-    const auto [kept, lost, lost_squared] = means[slope];
-    // Doubt about the shrinkage widens the posterior. A Normal prior can widen it only so far.
-    const double doubt = estimate * estimate / variance * std::max(lost_squared - lost * lost, 0.0);
-    result.for_means.push_back(variance * kept / lost);
-    result.for_spreads.push_back(variance * (kept + doubt) / std::max(lost - doubt, lost / 10));
-    result.correction -= log_likelihood(cavities_[slope], result.for_means.back());
+  for (std::size_t index = 0; index < cavities_.size(); ++index) {
+    const auto [m, v] = cavities_[index];
+    const auto [one_minus_k, k, k_squared] = shrinkages[index];
+    const double extra = m * m / v * std::max(k_squared - k * k, 0.0);
+    result.for_means.push_back(v * one_minus_k / k);
+    result.for_spreads.push_back(v * (one_minus_k + extra) / std::max(k - extra, k / 10));
+    result.correction -= cavities_[index].log_evidence(result.for_means.back());
   }
   return result;
 }

@@ -1,79 +1,104 @@
 #pragma once
 
 #include <cstddef>
+#include <span>
 #include <vector>
 
+#include "regression/numerics.h"
 #include "stats/quadrature.h"
 
 namespace suitei::regression::detail {
 
-/// The density of log s, when s is half-Cauchy with scale 1.
-[[nodiscard]] double log_half_cauchy(double log_scale);
-
-/// What the rows and the other weights' priors say about a slope: a Normal likelihood, in units
-/// of the noise. Expectation propagation calls it the cavity.
-struct Cavity {
-  double estimate;
-  double variance;
-};
-
-/// The prior of q slopes or levels. Most share the variance s^2 / q. An unknown few stand out, each
-/// with a heavy-tailed prior of its own, so that neither kind is dragged to the size of the other.
+/// The spike-and-slab prior of q slopes, or of a factor's q levels, in units of the noise:
 ///
-/// Taking the cavities as independent, all that is summed out exactly, and each slope is left with
-/// the Normal prior that gives the same answer.
+///   w ~ (1 - pi) N(0, s^2 / q) + pi N(0, t^2)
+///
+/// The spike's scale s is common to all. Each weight has its own half-Cauchy t, so that a few large
+/// weights neither are shrunk with the rest nor inflate s. pi is one of 0, 1/2, 1/4, ..., 1/2q.
+///
+/// It is fitted as in expectation propagation (Minka, 2001). A weight's cavity is the Normal
+/// likelihood that the rows and the other weights' priors give it. Taking the cavities as
+/// independent, pi and every t are summed out exactly, and each weight gets the zero-mean Normal
+/// prior that gives it the same posterior moments. The caller solves with those, and updates again.
 class SlopePrior {
  public:
-  SlopePrior(std::vector<Cavity> cavities, double observations);
+  /// `observations` is the number that bear on each weight.
+  SlopePrior(std::size_t count, double observations);
 
+  /// A weight's posterior under a zero-mean Normal prior.
+  struct Marginal {
+    double mean;
+    double variance;
+    double prior_variance;
+  };
+
+  /// Finds the cavities, and returns the largest change in their z-scores.
+  double update_cavities(std::span<const Marginal> marginals);
+
+  /// The Normal priors that stand in for this one.
   struct Match {
-    /// The prior variances that give each slope its posterior mean, and its posterior variance.
+    /// The prior variances that give each weight its posterior mean, and its posterior variance.
     std::vector<double> for_means;
     std::vector<double> for_spreads;
-    /// The log evidence, less that under `for_means`.
+    /// The cavities' log evidence under this prior, less that under `for_means`.
     double correction = 0;
   };
 
-  /// For values of log s, weighted by their posterior, with the log of their evidence.
-  [[nodiscard]] Match match(const stats::Quadrature& log_scales) const;
+  /// At a known log s. Before the first update, every weight is in the spike.
+  [[nodiscard]] Match match(double log_scale) const;
+  /// Averaged over the result of scale_posterior().
+  [[nodiscard]] Match match(const Quadrature& log_scales) const;
 
-  /// One value, taken as known; or all of them, under a half-Cauchy prior.
-  [[nodiscard]] stats::Quadrature given(double log_scale) const;
-  [[nodiscard]] stats::Quadrature integrated() const;
+  /// The posterior of log s, for a half-Cauchy s.
+  [[nodiscard]] Quadrature scale_posterior() const;
 
-  /// Whether this prior, at some smaller scale, explains the cavities better than a Normal one.
+  /// Whether this prior, at `log_scale` or below, gives the cavities more evidence than the spike
+  /// alone does at `log_scale`.
   [[nodiscard]] bool beats_normal(double log_scale) const;
 
  private:
-  /// Posterior moments of the share of the estimate that is kept, and that is lost.
+  struct Cavity {
+    double mean;
+    double variance;
+
+    /// Under the prior N(0, prior_variance), less a constant.
+    [[nodiscard]] double log_evidence(double prior_variance) const;
+  };
+
+  /// With prior variance d and cavity N(m, v), the posterior mean is (1 - k) m, where k is the
+  /// shrinkage factor v / (v + d). These are posterior expectations over d.
   struct Shrinkage {
-    double kept = 0;
-    double lost = 0;
-    double lost_squared = 0;
+    /// Kept apart from k, since either may be too small to find by subtraction.
+    double one_minus_k = 0;
+    double k = 0;
+    double k_squared = 0;
 
-    void add(double weight, const Shrinkage& other);
+    void add(double probability, const Shrinkage& other);
+    void add(double probability, const Cavity& cavity, double prior_variance);
   };
 
-  struct Odds {
-    /// Each slope's likelihood if it is common and if it stands out, over the larger of the two.
-    std::vector<double> common;
-    std::vector<double> outstanding;
-    /// The posterior of `rates_`.
-    std::vector<double> shares;
-    double log_evidence = 0;
+  /// What the cavities say at one s.
+  struct Evidence {
+    /// Each weight's evidence in the spike and in the slab, divided by the larger of the two.
+    std::vector<double> spike;
+    std::vector<double> slab;
+    /// The posterior probability of each of `slab_rates_`.
+    std::vector<double> rates;
+    double log_total = 0;
   };
 
-  [[nodiscard]] static Shrinkage shrinkage(const Cavity& cavity, double variance);
-  [[nodiscard]] double common_variance(double log_scale) const;
-  [[nodiscard]] Odds odds(double log_scale) const;
+  void integrate_slabs();
+  [[nodiscard]] double spike_variance(double log_scale) const;
+  [[nodiscard]] Evidence evidence(double log_scale) const;
 
+  double observations_;
+  int updates_ = 0;
   std::vector<Cavity> cavities_;
-  /// The possible shares of slopes that stand out, and their prior.
-  std::vector<double> rates_;
-  std::vector<double> rate_priors_;
-  /// For each slope, if it stands out.
-  std::vector<double> log_likelihoods_;
-  std::vector<Shrinkage> shrinkages_;
+  /// The values of pi, which are equally likely.
+  std::vector<double> slab_rates_{0};
+  /// Of each weight, given that it is in the slab.
+  std::vector<double> slab_log_evidences_;
+  std::vector<Shrinkage> slab_shrinkages_;
 };
 
 }  // namespace suitei::regression::detail

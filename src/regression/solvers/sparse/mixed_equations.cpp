@@ -88,7 +88,8 @@ System::Solution System::solve(const Variances& variances) const {
   Solution result{{plan_, values}, HUGE_VAL, log_determinant};
   if (!result.factor.is_valid()) return result;
   result.squares = result.factor.residual();
-  // That was a difference. An error in the weights changes the sum only to second order.
+  // That is y'y less what the fit explains, which cancels if the fit is close. It is then summed
+  // again from the weights, whose errors change it only to second order.
   if (result.squares < 1e-4 * values.back()) {
     const std::vector<double> weights = result.factor.solution();
     result.squares = residual_squares(weights);
@@ -107,18 +108,19 @@ double System::residual_squares(std::span<const double> weights) const {
   };
   DoubleDouble sum;
   for (std::size_t row = 0; row < pattern.size(); ++row) {
-    DoubleDouble pull;
+    DoubleDouble row_sum;
     for (std::size_t at = pattern.starts[row]; at < pattern.starts[row + 1]; ++at) {
       const std::size_t column = pattern.columns[at];
-      pull += DoubleDouble(equations_.high[at], equations_.low[at]) *
-              ((column == row ? 1 : 2) * weight(column));
+      row_sum += DoubleDouble(equations_.high[at], equations_.low[at]) *
+                 ((column == row ? 1 : 2) * weight(column));
     }
-    sum += pull * weight(row);
+    sum += row_sum * weight(row);
   }
   return std::max(sum.high, 0.0);
 }
 
-// Doubling a tiny ridge doubles the determinant once for each dependent column.
+// With a tiny ridge e, det(X'X + eI) is proportional to e^d, where d is the number of dependent
+// columns. Doubling e therefore shows d, with no pivoting.
 std::size_t System::rank() const {
   const auto log_determinant = [&](double ridge) {
     std::vector<double> values = equations_.high;

@@ -1,48 +1,60 @@
+// The unknown covariances are written as a point of unconstrained variables. One sparse Cholesky
+// factorisation gives the log density at a point, with the weights and the noise integrated out.
+// BFGS finds its mode, and a cubature rule about that stands for the posterior. See "The search
+// over scales" in docs/internals/mathematics-regression.md.
+
 #include "regression/solvers/sparse/scale_search.h"
 
 #include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numbers>
 #include <numeric>
 
-#include "regression/solvers/sparse/cavities.h"
-#include "stats/ascent.h"
+#include "regression/priors/slope_prior.h"
+#include "stats/cubature.h"
 #include "suitei/error.h"
 
 namespace suitei::regression::detail {
 namespace {
 
-// Likelihoods are maximised over the Cholesky factor of a covariance, whose entries are this times
-// sinh(x): logarithmic when large, yet zero is an ordinary point.
-constexpr double small_scale = 0.01;
+// Without a prior, an entry of L is this times sinh(x). That is logarithmic for large scales, yet
+// zero, where a likelihood is often highest, is an ordinary point.
+constexpr double sinh_unit = 0.01;
 
-// The lower triangle L of a covariance L L', and the log density of the values that made it.
-struct Root {
+// The lower triangle L of a block's covariance L L', and the log prior density of its variables.
+struct CovarianceFactor {
   std::vector<double> entries;
   double log_prior = 0;
 };
 
-// A row of L has a half-Cauchy length, and a direction given by uniform partial correlations.
-// Its values are the atanh of those, and then the log of the length.
-Root root_from(const double* values, std::size_t width, bool has_prior) {
-  Root root{std::vector<double>(width * width)};
-  for (std::size_t i = 0; i < width; values += ++i) {
-    double left = std::exp(values[i]);
+// Row i of L takes the next i + 1 of `variables`. With a prior, the last of them is the log of the
+// row's length, which is a half-Cauchy standard deviation. The others are the atanh of partial
+// correlations, which are uniform (the C-vine of Lewandowski, Kurowicka and Joe, 2009).
+CovarianceFactor covariance_factor(const double* variables, std::size_t width, bool has_prior) {
+  CovarianceFactor factor{std::vector<double>(width * width)};
+  for (std::size_t i = 0; i < width; variables += ++i) {
+    double remaining_length = std::exp(variables[i]);
     for (std::size_t j = 0; j <= i; ++j) {
-      double& entry = root.entries[i * width + j];
+      double& entry = factor.entries[i * width + j];
       if (!has_prior) {
-        entry = small_scale * std::sinh(values[j]);
+        entry = sinh_unit * std::sinh(variables[j]);
       } else if (j < i) {
-        entry = left * std::tanh(values[j]);
-        left /= std::cosh(values[j]);
-        root.log_prior -= std::numbers::ln2 + 2 * std::log(std::cosh(values[j]));
+        entry = remaining_length * std::tanh(variables[j]);
+        remaining_length /= std::cosh(variables[j]);
+        factor.log_prior -= std::numbers::ln2 + 2 * std::log(std::cosh(variables[j]));
       } else {
-        entry = left;
-        root.log_prior += log_half_cauchy(values[j]);
+        entry = remaining_length;
+        factor.log_prior += log_half_cauchy(variables[j]);
       }
     }
   }
-  return root;
+  return factor;
+}
+
+// Keeps a covariance invertible, and its inverse from being lost in rounding beside the sums.
+double regularised(double variance, double most_variance) {
+  return std::min(variance * (1 + 1e-9) + 1e-14, most_variance);
 }
 
 class ScaleSearch {
@@ -50,61 +62,60 @@ class ScaleSearch {
   ScaleSearch(const System& system, ScaleRule rule, const NoisePrior& noise)
       : system_(system),
         equations_(system.equations()),
-        slopes_(equations_.slopes.size()),
         rule_(rule),
         noise_(noise),
-        adapts_(slopes_ >= least_adaptive_slopes),
-        has_slope_axis_(slopes_ > 0 && !(adapts_ && rows_are_ample(system.count(), slopes_))),
-        surface_{[this](const Point& point) { return height(point); }, system.plan().operations()},
-        slope_cavities_(equations_.slopes, system.variance_count() - slopes_,
-                        equations_.observations) {
-    // Ample rows let the first cavities come from least squares.
-    match_.for_means = match_.for_spreads = std::vector(slopes_, 1e9 / equations_.observations);
+        density_{[this](const Point& point) { return log_density(point); },
+                 system.plan().operations()},
+        slope_prior_(equations_.slopes.size(), equations_.observations) {
+    const std::size_t slopes = equations_.slopes.size();
+    slopes_adapt_ = slopes >= least_adaptive_slopes;
+    has_slope_variable_ = slopes > 0 && !(slopes_adapt_ && rows_are_ample(system.count(), slopes));
+    // A nearly flat prior, so that the first cavities are those of least squares.
+    slope_match_.for_means = slope_match_.for_spreads =
+        std::vector(slopes, 1e9 / equations_.observations);
   }
 
   Scales run() {
-    const Peak peak = find_peak();
-    Cubature nodes{{peak.point}, {1}, peak.height};
-    if (rule_ == ScaleRule::integral) nodes = integrate_about(surface_, peak, affordable_parts());
-    Scales result{{},
-                  nodes.log_integral,
-                  slopes_ > 0 ? 0 : NAN,
-                  peak.converged && is_within_bounds(peak.point)};
-    for (std::size_t index = 0; index < nodes.points.size(); ++index) {
-      result.parts.push_back(prior_at(nodes.points[index]).part);
-      result.parts.back().share = nodes.shares[index];
-      result.slope_scale +=
-          nodes.shares[index] * (has_slope_axis_ ? nodes.points[index].back() : log_slope_scale_);
+    const Mode mode = search();
+    Cubature rule{{mode.point}, {1}, mode.value};
+    if (rule_ == ScaleRule::integral) rule = integrate_about(density_, mode, affordable_points());
+    Scales result{{}, rule.log_integral, 0, mode.converged && is_within_bounds(mode.point)};
+    double mean_log_scale = 0;
+    for (std::size_t index = 0; index < rule.points.size(); ++index) {
+      const Point& point = rule.points[index];
+      result.parts.push_back(prior_at(point).variances);
+      result.parts.back().share = rule.weights[index];
+      mean_log_scale +=
+          rule.weights[index] * (has_slope_variable_ ? point.back() : slope_log_scale_);
     }
-    result.slope_scale = std::exp(result.slope_scale);
+    result.slope_scale = equations_.slopes.empty() ? NAN : std::exp(mean_log_scale);
     return result;
   }
 
  private:
-  struct WeightedPrior {
-    Scales::Part part;
-    double log_weight = 0;
+  // The weights' prior at a point, and the log prior density of that point.
+  struct PriorAtPoint {
+    Scales::Part variances;
+    double log_density = 0;
   };
 
-  struct Levels {
+  // The spike-and-slab prior of the levels in one block.
+  struct LevelPrior {
     std::size_t block;
-    Cavities cavities;
-    bool adapts = true;
+    // Where the levels' own variances start, in Variances.
+    std::size_t first;
+    SlopePrior prior;
+    bool is_used = true;
   };
-
-  // As SlopePrior counts it: of all the levels together.
-  [[nodiscard]] double log_scale_of(const Levels& levels, const Variances& variances) const {
-    const auto units = static_cast<double>(equations_.blocks[levels.block].units());
-    return std::log(variances[system_.start_of(levels.block)] * units) / 2;
-  }
 
   [[nodiscard]] bool has_prior() const {
     return rule_ == ScaleRule::mode || rule_ == ScaleRule::integral;
   }
 
-  [[nodiscard]] std::size_t affordable_parts() const {
+  // The posterior keeps a factorisation for each point.
+  [[nodiscard]] std::size_t affordable_points() const {
     return static_cast<std::size_t>(
-        std::min(160e6 / system_.plan().bytes(), 1e9 / surface_.operations));
+        std::min(160e6 / system_.plan().bytes(), 1e9 / density_.operations));
   }
 
   [[nodiscard]] double most_variance(const ScaledBlock& block) const {
@@ -112,7 +123,7 @@ class ScaleSearch {
   }
 
   [[nodiscard]] bool is_within_bounds(const Point& point) const {
-    const Variances variances = prior_at(point).part.for_means;
+    const Variances variances = prior_at(point).variances.for_means;
     for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
       if (variances[system_.start_of(index)] > 0.5 * most_variance(equations_.blocks[index]))
         return false;
@@ -120,169 +131,180 @@ class ScaleSearch {
     return true;
   }
 
+  // The log s for which the spike's variance, s^2 / q, is the block's.
+  [[nodiscard]] double log_scale_of(const LevelPrior& levels, const Variances& variances) const {
+    const auto units = static_cast<double>(equations_.blocks[levels.block].units());
+    return std::log(variances[system_.start_of(levels.block)] * units) / 2;
+  }
+
+  // Every standard deviation at about half the noise's, and no correlation.
   [[nodiscard]] Point start() const {
     Point point;
     for (const ScaledBlock& block : equations_.blocks) {
       for (std::size_t i = 0; i < block.width; ++i) {
         point.resize(point.size() + i);
-        point.push_back(has_prior() ? -0.7 : std::asinh(0.5 / small_scale));
+        point.push_back(has_prior() ? -0.7 : std::asinh(0.5 / sinh_unit));
       }
     }
-    if (has_slope_axis_) point.push_back(0);
+    if (has_slope_variable_) point.push_back(0);
     return point;
   }
 
-  [[nodiscard]] SlopePrior::Match match_at(const Point& point) const {
-    if (!has_slope_axis_) return match_;
-    const double log_scale = point.back();
-    const std::vector shared(slopes_, std::exp(2 * log_scale) / static_cast<double>(slopes_));
-    const SlopePrior* const prior = slope_cavities_.prior();
-    SlopePrior::Match match = prior != nullptr ? prior->match(prior->given(log_scale))
-                                               : SlopePrior::Match{shared, shared};
-    match.correction += log_half_cauchy(log_scale);
-    return match;
-  }
-
-  [[nodiscard]] WeightedPrior prior_at(const Point& point) const {
-    WeightedPrior result;
-    Variances& variances = result.part.for_means;
-    const double* values = point.data();
+  [[nodiscard]] PriorAtPoint prior_at(const Point& point) const {
+    PriorAtPoint result;
+    Variances& variances = result.variances.for_means;
+    const double* variables = point.data();
     for (const ScaledBlock& block : equations_.blocks) {
       const std::size_t width = block.width;
-      const Root root = root_from(values, width, has_prior());
-      values += width * (width + 1) / 2;
-      result.log_weight += root.log_prior;
-      // The bounds keep the covariance invertible, and its inverse from being lost in rounding.
-      const double most = most_variance(block);
-      for (std::size_t at = 0; at < width * width; ++at) {
-        const double* const row = &root.entries[at / width * width];
-        const double entry =
-            std::inner_product(row, row + width, &root.entries[at % width * width], 0.0);
-        variances.push_back(at % (width + 1) != 0 ? entry
-                                                  : std::min(entry * (1 + 1e-9) + 1e-14, most));
+      const auto [l, log_prior] = covariance_factor(variables, width, has_prior());
+      variables += width * (width + 1) / 2;
+      result.log_density += log_prior;
+      for (std::size_t i = 0; i < width; ++i) {
+        for (std::size_t j = 0; j < width; ++j) {
+          const double* const row = &l[i * width];
+          const double entry = std::inner_product(row, row + width, &l[j * width], 0.0);
+          variances.push_back(i == j ? regularised(entry, most_variance(block)) : entry);
+        }
       }
     }
-    result.part.for_spreads = variances;
+    result.variances.for_spreads = variances;
     const auto append = [&](const SlopePrior::Match& match) {
       std::ranges::copy(match.for_means, std::back_inserter(variances));
-      std::ranges::copy(match.for_spreads, std::back_inserter(result.part.for_spreads));
-      result.log_weight += match.correction;
+      std::ranges::copy(match.for_spreads, std::back_inserter(result.variances.for_spreads));
+      result.log_density += match.correction;
     };
-    append(match_at(point));
-    for (const Levels& levels : levels_) {
-      if (const SlopePrior* const prior = levels.cavities.prior();
-          prior != nullptr && levels.adapts) {
-        append(prior->match(prior->given(log_scale_of(levels, variances))));
-      } else {
-        const std::vector shared(equations_.blocks[levels.block].units(),
-                                 variances[system_.start_of(levels.block)]);
-        append({shared, shared});
-      }
+    append(has_slope_variable_ ? slope_prior_.match(point.back()) : slope_match_);
+    if (has_slope_variable_) result.log_density += log_half_cauchy(point.back());
+    for (const LevelPrior& levels : level_priors_) {
+      const std::vector shared(equations_.blocks[levels.block].units(),
+                               variances[system_.start_of(levels.block)]);
+      append(levels.is_used ? levels.prior.match(log_scale_of(levels, variances))
+                            : SlopePrior::Match{shared, shared});
     }
     return result;
   }
 
-  [[nodiscard]] double height(const Point& point) const {
-    const auto [part, log_weight] = prior_at(point);
-    const System::Solution solution = system_.solve(part.for_means);
+  // With prior precision K, posterior precision A and penalised residual sum of squares S:
+  //
+  //   log prior + fit(S) - (log det A - log det K) / 2
+  //
+  // where `fit` has the noise integrated out or, without a prior, at its best value S / count.
+  // Plain likelihood maximises over the flat weights, so their rows are left out of det A.
+  [[nodiscard]] double log_density(const Point& point) const {
+    const PriorAtPoint prior = prior_at(point);
+    const System::Solution solution = system_.solve(prior.variances.for_means);
     if (!solution.factor.is_valid()) return -HUGE_VAL;
-    const bool keeps_flat = rule_ == ScaleRule::likelihood;
-    const double count = keeps_flat ? equations_.observations : system_.count();
+    const bool is_plain = rule_ == ScaleRule::likelihood;
+    const double count = is_plain ? equations_.observations : system_.count();
     const double fit =
         has_prior() ? noise_.log_marginal(count, solution.squares)
                     : -count / 2 * (1 + std::log(2 * std::numbers::pi * solution.squares / count));
-    const double log_ratio = solution.log_determinant_ratio(keeps_flat ? equations_.flat : 0);
-    return std::fmax(log_weight + fit + (equations_.log_precisions - log_ratio) / 2, -HUGE_VAL);
+    const double log_ratio = solution.log_determinant_ratio(is_plain ? equations_.flat : 0);
+    const double value = prior.log_density + fit + (equations_.log_precisions - log_ratio) / 2;
+    return std::isnan(value) ? -HUGE_VAL : value;
   }
 
-  // Measures the cavities under the present priors, and returns the largest change in a z-score.
-  double refresh_cavities(const Point& point, bool with_slopes) {
-    const Variances variances = prior_at(point).part.for_means;
+  // One step of expectation propagation. Returns the largest change in a cavity's z-score.
+  double update_cavities(const Point& point, bool with_slopes) {
+    const Variances variances = prior_at(point).variances.for_means;
     System::Solution solution = system_.solve(variances);
     if (!solution.factor.is_valid()) return 0;
     const std::vector<double> weights = solution.factor.solution();
     const double noise_sd = std::sqrt(noise_.variance(system_.count(), solution.squares));
     solution.factor.invert();
-    const auto refresh = [&](Cavities& cavities) {
-      return cavities.refresh(solution.factor, weights, noise_sd, variances);
+    SparseCholesky::Scratch scratch;
+    const auto update = [&](SlopePrior& prior, const auto& columns, std::size_t first) {
+      std::vector<SlopePrior::Marginal> marginals;
+      for (const std::uint32_t column : columns) {
+        const Entry unit{column, 1};
+        marginals.push_back({weights[column] / noise_sd,
+                             solution.factor.inverse_form({&unit, 1}, scratch),
+                             variances[first++]});
+      }
+      return prior.update_cavities(marginals);
     };
-    double change = with_slopes ? refresh(slope_cavities_) : 0;
-    for (Levels& levels : levels_) {
-      if (levels.adapts) change = std::max(change, refresh(levels.cavities));
+    double change = 0;
+    if (with_slopes)
+      change = update(slope_prior_, equations_.slopes, system_.start_of(equations_.blocks.size()));
+    for (auto& [block, first, prior, is_used] : level_priors_) {
+      if (is_used)
+        change = std::max(change, update(prior, equations_.blocks[block].columns, first));
     }
-    if (with_slopes && !has_slope_axis_) {
-      const Quadrature log_scales = slope_cavities_.prior()->integrated();
-      match_ = slope_cavities_.prior()->match(log_scales);
-      log_slope_scale_ = std::inner_product(log_scales.points.begin(), log_scales.points.end(),
-                                            log_scales.shares.begin(), 0.0);
+    if (with_slopes && !has_slope_variable_) {
+      const Quadrature posterior = slope_prior_.scale_posterior();
+      slope_match_ = slope_prior_.match(posterior);
+      slope_log_scale_ = std::inner_product(posterior.points.begin(), posterior.points.end(),
+                                            posterior.shares.begin(), 0.0);
     }
     return change;
   }
 
-  // Most factors have no level that stands out, and keep their one variance.
-  bool find_outstanding_levels(const Point& point) {
-    const Variances variances = prior_at(point).part.for_means;
-    for (std::size_t first = variances.size(), index = 0; index < equations_.blocks.size();
-         ++index) {
-      const ScaledBlock& block = equations_.blocks[index];
-      if (!block.may_stand_out) continue;
-      const double rows = equations_.observations / static_cast<double>(block.units());
-      levels_.push_back({index, {block.columns, first, rows}});
-      first += block.units();
+  // Gives the spike-and-slab prior to each factor whose levels it explains better than a Normal
+  // prior does. Returns whether there is one.
+  bool choose_level_priors(const Point& point) {
+    const Variances variances = prior_at(point).variances.for_means;
+    std::size_t first = variances.size();
+    for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
+      if (!equations_.blocks[index].may_stand_out) continue;
+      const std::size_t levels = equations_.blocks[index].units();
+      level_priors_.push_back(
+          {index, first, {levels, equations_.observations / static_cast<double>(levels)}});
+      first += levels;
     }
-    if (!levels_.empty()) refresh_cavities(point, false);
-    for (Levels& levels : levels_) {
-      const SlopePrior* const prior = levels.cavities.prior();
-      levels.adapts = prior != nullptr && prior->beats_normal(log_scale_of(levels, variances));
-    }
-    if (std::ranges::none_of(levels_, &Levels::adapts)) levels_.clear();
-    return !levels_.empty();
+    if (!level_priors_.empty()) update_cavities(point, false);
+    for (LevelPrior& levels : level_priors_)
+      levels.is_used = levels.prior.beats_normal(log_scale_of(levels, variances));
+    if (std::ranges::none_of(level_priors_, &LevelPrior::is_used)) level_priors_.clear();
+    return !level_priors_.empty();
   }
 
-  // The cavities and the scales are settled in turn.
-  Peak settle(Peak peak) {
-    const double settled = surface_.operations < 1e6 ? 2e-3 : 5e-2;
+  // The mode that is only the centre of a cubature need not be exact.
+  [[nodiscard]] Mode climb(const Point& from) const {
+    return find_mode(density_, from, rule_ == ScaleRule::integral ? 1e-2 : 1e-7);
+  }
+
+  // Updates the cavities and finds the mode in turn, until the cavities no longer move.
+  Mode alternate(Mode mode) {
+    const double tolerance = density_.operations < 1e6 ? 2e-3 : 5e-2;
+    const int most_updates = mode.point.empty() ? 60 : 3;
     for (int round = 0; round < 25; ++round) {
-      int refreshes = 1;
-      while (refresh_cavities(peak.point, adapts_) > settled &&
-             ++refreshes <= (peak.point.empty() ? 60 : 3)) {
-      }
-      peak = ascend(surface_, peak.point, tolerance());
-      if (refreshes == 1 || peak.point.empty()) break;
+      int updates = 0;
+      while (updates < most_updates && update_cavities(mode.point, slopes_adapt_) > tolerance)
+        ++updates;
+      mode = climb(mode.point);
+      if (updates == 0 || mode.point.empty()) break;
     }
-    return peak;
+    return mode;
   }
 
-  [[nodiscard]] double tolerance() const { return rule_ == ScaleRule::integral ? 1e-2 : 1e-7; }
-
-  Peak find_peak() {
-    Peak peak{start()};
-    if (!adapts_ || !peak.point.empty()) peak = ascend(surface_, peak.point, tolerance());
-    if (adapts_) peak = settle(peak);
-    if (has_prior() && find_outstanding_levels(peak.point))
-      peak = settle(ascend(surface_, peak.point, tolerance()));
-    if (!std::isfinite(peak.height)) {
+  Mode search() {
+    Mode mode{start()};
+    if (!slopes_adapt_ || !mode.point.empty()) mode = climb(mode.point);
+    if (slopes_adapt_) mode = alternate(mode);
+    if (has_prior() && choose_level_priors(mode.point)) mode = alternate(climb(mode.point));
+    if (!std::isfinite(mode.value)) {
       throw InputError("the terms are too nearly dependent for their scales to be estimated",
                        "leave out terms that repeat others, or lower a polynomial's degree");
     }
-    return peak;
+    return mode;
   }
 
   const System& system_;
   const Equations& equations_;
-  std::size_t slopes_;
   ScaleRule rule_;
   const NoisePrior& noise_;
-  bool adapts_;
-  // Whether the slopes' scale is the last axis of the surface, or is summed out by SlopePrior.
-  bool has_slope_axis_;
-  Surface surface_;
+  LogDensity density_;
 
-  Cavities slope_cavities_;
-  // Of each block that may stand out, or empty.
-  std::vector<Levels> levels_;
-  SlopePrior::Match match_;
-  double log_slope_scale_ = 0;
+  SlopePrior slope_prior_;
+  // Whether the slopes have a slab, or just share the spike's scale.
+  bool slopes_adapt_;
+  // Whether the slopes' log s is the last variable of a point. If not, SlopePrior sums it out,
+  // which gives the next two.
+  bool has_slope_variable_;
+  SlopePrior::Match slope_match_;
+  double slope_log_scale_ = 0;
+  // One for each block whose levels may stand out, or none.
+  std::vector<LevelPrior> level_priors_;
 };
 
 }  // namespace

@@ -9,17 +9,19 @@
 namespace suitei::regression::detail {
 
 enum class ScaleRule : std::uint8_t {
-  likelihood,  ///< Maximises over the scales and the flat weights.
-  restricted,  ///< Maximises over the scales, with the flat weights integrated out.
-  mode,        ///< The peak of the posterior of the scales' logarithms.
-  integral,    ///< Points that stand for that whole posterior.
+  likelihood,  ///< ML: maximises over the scales and the flat weights.
+  restricted,  ///< REML: maximises over the scales, with the flat weights integrated out.
+  mode,        ///< MAP: the mode of the posterior of the scales' logarithms.
+  integral,    ///< Bayes: weighted points that stand for that whole posterior.
 };
 
-/// What the costly part of a fit finds. A model file keeps it.
+/// The result of the search. A model file keeps it, so that opening needs no search.
 struct Scales {
+  /// One point of the search: a Normal prior for the weights, and its posterior probability.
   struct Part {
     double share = 1;
-    /// The priors that give the weights their posterior mean, and their covariance.
+    /// The priors that give the weights their posterior mean, and their covariance. They differ
+    /// only where they stand in for a SlopePrior.
     Variances for_means;
     Variances for_spreads;
   };
@@ -27,12 +29,13 @@ struct Scales {
   std::vector<Part> parts;
   /// The log of the evidence or, for the first two rules, of the likelihood.
   double log_density = 0;
-  /// The ratio of signal to noise among the slopes that do not stand out; NaN without slopes.
+  /// The scale s of the slopes' SlopePrior; NaN without slopes.
   double slope_scale = 0;
   bool converged = true;
 };
 
-/// Whether so many rows fix the noise whatever the slopes' scale is, which makes a fit cheaper.
+/// Whether the rows determine the noise whatever the slopes' scale is, so that SlopePrior can sum
+/// that scale out with no more factorisations.
 [[nodiscard]] bool rows_are_ample(double observations, std::size_t slopes);
 
 /// Fewer slopes than this simply share a scale.
