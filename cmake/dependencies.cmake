@@ -1,5 +1,6 @@
 # Finds every library. Those that are missing are fetched if SUITEI_FETCH is on, as it is under pip.
 find_package(Threads REQUIRED)
+find_package(Iconv REQUIRED)
 find_package(PkgConfig QUIET)
 set(missing_targets "")
 set(missing_packages "")
@@ -26,6 +27,7 @@ endmacro()
 suitei_find(Boost::headers libboost1.81-dev Boost 1.81 CONFIG)
 suitei_find(CLI11::CLI11 libcli11-dev CLI11)
 suitei_find(Eigen3::Eigen libeigen3-dev Eigen3)
+suitei_find(FastFloat::fast_float libfast-float-dev FastFloat)
 suitei_find(fmt::fmt libfmt-dev fmt 9)
 suitei_find(nlohmann_json::nlohmann_json nlohmann-json3-dev nlohmann_json 3.11)
 suitei_find(ZLIB::ZLIB zlib1g-dev ZLIB)
@@ -50,7 +52,7 @@ endif()
 
 # What a program that links the installed library needs too; see suitei-config.cmake.
 set(suitei_libraries
-    fmt::fmt Threads::Threads ZLIB::ZLIB PkgConfig::suitei_hwy PkgConfig::suitei_re2
+    fmt::fmt Iconv::Iconv Threads::Threads ZLIB::ZLIB PkgConfig::suitei_hwy PkgConfig::suitei_re2
     PkgConfig::suitei_utf8proc PkgConfig::suitei_xxhash)
 
 # What code that includes headers from src/ needs.
@@ -67,5 +69,5 @@ if(fmt_VERSION VERSION_GREATER_EQUAL 12)
   # Keeps fmt::format in <fmt/core.h>, which in older releases is much the quicker to compile.
   target_compile_definitions(suitei_internals INTERFACE FMT_DEPRECATED_HEAVY_CORE)
 endif()
-target_link_libraries(suitei_internals INTERFACE
-                      Boost::headers Eigen3::Eigen nlohmann_json::nlohmann_json ${suitei_libraries})
+target_link_libraries(suitei_internals INTERFACE Boost::headers Eigen3::Eigen FastFloat::fast_float
+                      nlohmann_json::nlohmann_json ${suitei_libraries})

@@ -138,6 +138,10 @@ suitei_fetch_if_missing(Eigen3::Eigen DEFINE EIGEN_MPL2_ONLY
   FROM https://gitlab.com/libeigen/eigen/-/archive/3.4.0/eigen-3.4.0.tar.bz2
        b4c198460eba6f28d34894e3a5710998818515104d6e74e5cc331ce31e46e626
   DEBIAN e/eigen3/eigen3_3.4.0.orig.tar.bz2)
+suitei_fetch_if_missing(FastFloat::fast_float INCLUDE include ONLY "*/include/*"
+  FROM https://github.com/fastfloat/fast_float/archive/refs/tags/v3.9.0.tar.gz
+       a10443e13748291709b422b2da49fc6753a1a43bf24205d4600595dfe3d811bb
+  DEBIAN f/fast-float/fast-float_3.9.0.orig.tar.gz)
 suitei_fetch_if_missing(fmt::fmt INCLUDE include SOURCES src/format.cc
   FROM https://github.com/fmtlib/fmt/archive/refs/tags/9.1.0.tar.gz
        5dea48d1fcddc3ec571ce2058e13910a0d4a6bab4cc09a809d8b1dd1c88ae6f2

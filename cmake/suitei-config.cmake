@@ -1,6 +1,7 @@
 # The library is static, so a program that links it links these too.
 include(CMakeFindDependencyMacro)
 find_dependency(fmt)
+find_dependency(Iconv)
 find_dependency(PkgConfig)
 find_dependency(Threads)
 find_dependency(ZLIB)

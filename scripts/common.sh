@@ -26,7 +26,8 @@ install_packages() {
 }
 
 build_packages=(cmake g++ ninja-build pkg-config libboost1.81-dev libcli11-dev libeigen3-dev
-  libfmt-dev libhwy-dev libre2-dev libutf8proc-dev libxxhash-dev nlohmann-json3-dev zlib1g-dev)
+  libfast-float-dev libfmt-dev libhwy-dev libre2-dev libutf8proc-dev libxxhash-dev
+  nlohmann-json3-dev zlib1g-dev)
 test_packages=("${build_packages[@]}" libgmock-dev libgtest-dev librapidcheck-dev)
 python_packages=(python3-dev python3-venv)
 sanitizer_packages=("${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19)

@@ -6,11 +6,11 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <new>
 
 #include "base/control_group.h"
+#include "base/parse_double.h"
 #include "base/platform.h"
 #include "base/text.h"
 #include "suitei/error.h"
@@ -54,7 +54,7 @@ std::string format_bytes(double bytes) {
 double parse_bytes(std::string_view what, std::string_view size) {
   double number = 0;
   const char* end = size.data() + size.size();
-  std::string unit = ascii_lower({std::from_chars(size.data(), end, number).ptr, end});
+  std::string unit = ascii_lower({parse_double(size.data(), end, number).ptr, end});
   std::erase(unit, ' ');
   if (unit.ends_with('b')) unit.pop_back();
   const bool is_binary = unit.size() == 2 && unit[1] == 'i';

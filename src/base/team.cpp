@@ -49,7 +49,7 @@ void Team::dismiss() {
   job_ = nullptr;
   ++round_;
   announce();
-  workers_.clear();
+  for (std::thread& worker : workers_) worker.join();
 }
 
 void Team::announce() {

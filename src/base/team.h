@@ -61,7 +61,7 @@ class Team {
   std::condition_variable changed_;
   double parallel_seconds_ = 0;
   std::vector<std::exception_ptr> failures_;
-  std::vector<std::jthread> workers_;
+  std::vector<std::thread> workers_;
 };
 
 }  // namespace suitei

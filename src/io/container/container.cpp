@@ -6,12 +6,12 @@
 
 #include <algorithm>
 #include <bit>
-#include <charconv>
 #include <cmath>
 #include <cstring>
 #include <nlohmann/json.hpp>
 
 #include "base/memory.h"
+#include "base/parse_double.h"
 #include "base/text.h"
 #include "io/bytes/atomic_file.h"
 #include "suitei/error.h"
@@ -164,7 +164,7 @@ const std::string& Container::text(const std::string& key) const {
 double Container::number(const std::string& key) const {
   const std::string& digits = text(key);
   double value = 0;
-  const auto [end, error] = std::from_chars(digits.data(), digits.data() + digits.size(), value);
+  const auto [end, error] = parse_double(digits.data(), digits.data() + digits.size(), value);
   require(error == std::errc() && end == digits.data() + digits.size(), key);
   return value;
 }

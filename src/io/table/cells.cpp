@@ -4,10 +4,10 @@
 #include <utf8proc.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cstdlib>
 #include <memory>
 
+#include "base/parse_double.h"
 #include "base/text.h"
 #include "io/table/times.h"
 
@@ -33,7 +33,7 @@ std::optional<double> parse_plain_number(std::string_view text) {
   if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   double value = 0;
   const char* const end = text.data() + text.size();
-  const auto [stop, error] = std::from_chars(text.data(), end, value);
+  const auto [stop, error] = parse_double(text.data(), end, value);
   if (error != std::errc() || stop != end) return std::nullopt;
   return value;
 }

@@ -1,8 +1,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 
+#include "base/parse_double.h"
 #include "base/text.h"
 #include "io/table/fields.h"
 #include "io/table/reader.h"
@@ -102,7 +102,7 @@ class TableReader::Parser {
 
   const char* read_long_number(const char* start, double& value) const {
     if (reader_.format_.decimal != '.') return nullptr;
-    const auto [stop, error] = std::from_chars(start, text_.data() + text_.size(), value);
+    const auto [stop, error] = parse_double(start, text_.data() + text_.size(), value);
     return error == std::errc() && stop[-1] != ')' ? stop : nullptr;
   }
 

@@ -4,10 +4,11 @@
 #include <re2/re2.h>
 
 #include <array>
-#include <charconv>
 #include <chrono>
 #include <cmath>
 #include <ctime>
+
+#include "base/parse_double.h"
 
 namespace suitei::io {
 namespace {
@@ -32,7 +33,7 @@ std::optional<double> parse_time(const std::string& text) {
   }
   std::array<double, parts.size()> values{};
   for (std::size_t at = 1; at < parts.size(); ++at) {
-    std::from_chars(parts[at].data(), parts[at].data() + parts[at].size(), values[at]);
+    parse_double(parts[at].data(), parts[at].data() + parts[at].size(), values[at]);
   }
   const auto [whole, year, month, day, hour, minute, second, sign, zone_hours, zone_minutes] =
       values;

@@ -5,6 +5,8 @@
 #include <cstdlib>
 #include <string>
 
+#include "base/parse_double.h"
+
 namespace suitei {
 
 std::optional<std::size_t> take_count(std::string_view& text) {
@@ -17,7 +19,7 @@ std::optional<std::size_t> take_count(std::string_view& text) {
 
 std::optional<double> take_number(std::string_view& text) {
   double value = 0;
-  const auto [end, error] = std::from_chars(text.data(), text.data() + text.size(), value);
+  const auto [end, error] = parse_double(text.data(), text.data() + text.size(), value);
   if (error == std::errc() && end == text.data() + text.size()) {
     text = {};
     return value;

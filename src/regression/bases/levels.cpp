@@ -3,11 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <tuple>
 #include <unordered_map>
 
+#include "base/parse_double.h"
 #include "io/table/column_type.h"
 #include "io/table/times.h"
 
@@ -26,7 +26,7 @@ std::string level_name(std::string_view text) {
 std::optional<double> level_number(std::string_view level) {
   double value = 0;
   const char* const end = level.data() + level.size();
-  const auto [stop, error] = std::from_chars(level.data(), end, value);
+  const auto [stop, error] = parse_double(level.data(), end, value);
   if (error != std::errc() || stop != end || !std::isfinite(value)) return std::nullopt;
   return value;
 }

@@ -4,12 +4,12 @@
 
 #include <algorithm>
 #include <array>
-#include <charconv>
 #include <cmath>
 #include <numbers>
 #include <optional>
 #include <set>
 
+#include "base/parse_double.h"
 #include "base/text.h"
 #include "io/table/cells.h"
 #include "suitei/error.h"
@@ -192,8 +192,7 @@ class FormulaParser {
       node.text = io::compose(rest.substr(0, length));
       bare_name(node);
     } else {
-      const auto [stop, error] =
-          std::from_chars(rest.data(), rest.data() + rest.size(), node.number);
+      const auto [stop, error] = parse_double(rest.data(), rest.data() + rest.size(), node.number);
       if (error != std::errc()) fail("a name or a number");
       node.kind = SyntaxKind::number;
       last_end_ = at_ = stop - text_.data();

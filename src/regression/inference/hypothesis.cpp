@@ -3,9 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
+#include "base/parse_double.h"
 #include "base/text.h"
 #include "io/table/cells.h"
 #include "regression/fit/fitted.h"
@@ -102,7 +102,7 @@ class HypothesisParser {
       if (!accept(")")) fail("')'");
     } else {
       const auto [stop, error] =
-          std::from_chars(rest_.data(), rest_.data() + rest_.size(), form.back());
+          parse_double(rest_.data(), rest_.data() + rest_.size(), form.back());
       if (error != std::errc()) fail("a term or a number");
       rest_.remove_prefix(stop - rest_.data());
     }

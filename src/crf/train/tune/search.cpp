@@ -3,10 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <limits>
 #include <map>
+
+#include "base/parse_double.h"
 
 namespace suitei::crf {
 namespace {
@@ -19,7 +20,7 @@ constexpr double untried = std::numeric_limits<double>::infinity();
 /// So that users can read the choice and type it.
 double round_to_digits(double value, int digits) {
   const std::string text = fmt::format("{:.{}g}", value, digits);
-  std::from_chars(text.data(), text.data() + text.size(), value);
+  parse_double(text.data(), text.data() + text.size(), value);
   return value;
 }
 
