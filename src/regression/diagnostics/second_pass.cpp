@@ -89,7 +89,7 @@ class RobustPass {
       : fitted_(fitted),
         errors_(errors),
         inputs_(fitted.layout().basis().inputs),
-        axes_(fitted.estimates.posteriors[0].frame->axes()),
+        axes_(fitted.summary.terms.size()),
         meats_(fitted.responses.size(), Meat(axes_, errors)),
         indices_(errors.cluster.size()) {
     const Basis& basis = fitted.layout().basis();
@@ -256,7 +256,7 @@ std::shared_ptr<const Review> review_rows(const Fitted& fitted, const Data& data
   if (is_repeatable(data) && fitted.summary.residual_df >= 40)
     check_spread(fitted, data, review.warnings);
   if (!errors.is_classical()) {
-    if (fitted.estimates.hierarchy) {
+    if (fitted.estimates.design) {
       throw InvalidArgument(
           "robust errors are for least squares, without group terms, smooths or reml",
           "absorb the groups instead, as in y ~ x | g, and cluster by them");

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <map>
 #include <numbers>
+#include <numeric>
 #include <utility>
 
 #include "base/text.h"
@@ -23,18 +24,14 @@ double noise_of(const Posterior& posterior, const FitOptions& options, double sq
   if (options.estimate == Estimate::map && prior.noise_shape > 0) {
     return std::sqrt((squares + 2 * prior.noise_rate) / (count + 2 * (prior.noise_shape - 1)));
   }
-  if (options.estimate == Estimate::ml && posterior.mixture)
-    return std::sqrt(posterior.noise_variances[0]);
   if (options.estimate != Estimate::bayes) return std::sqrt(squares / count);
-  double variance = 0;
-  for (std::size_t part = 0; part < posterior.shares.size(); ++part) {
-    variance += posterior.shares[part] * posterior.noise_variances[part];
-  }
+  const double variance = std::inner_product(posterior.shares.begin(), posterior.shares.end(),
+                                             posterior.noise_variances.begin(), 0.0);
   return prior.noise_sd.value_or(std::sqrt(variance));
 }
 
 void add_classical_figures(const LeastSquares& fit, std::size_t response, ResponseSummary& report) {
-  const Problem& problem = fit.problem;
+  const NormalEquations& problem = fit.problem;
   const double count = problem.all_observations();
   const double squares = fit.squares[response];
   report.log_likelihood =
@@ -53,18 +50,21 @@ void add_classical_figures(const LeastSquares& fit, std::size_t response, Respon
 
 ResponseSummary describe_response(const Fitted& fitted, const LeastSquares& fit,
                                   std::size_t response) {
-  const Problem& problem = fit.problem;
-  const Posterior& posterior = fitted.estimates.posteriors[response];
+  const NormalEquations& problem = fit.problem;
+  const Posterior& posterior = fitted.posterior(response);
+  const SparsePosterior* const sparse = fitted.estimates.sparse(response);
   const Estimate estimate = fitted.options.estimate;
   ResponseSummary report = posterior.report;
   report.response = fitted.responses[response];
   double squares = fit.squares[response];
-  if (posterior.mixture) {
-    squares = posterior.mixture->system().residual_squares(posterior.mixture->weights());
+  if (sparse != nullptr) {
+    squares = sparse->residual_squares();
   } else if (estimate != Estimate::ml) {
-    squares = problem.residual_squares(response, posterior.mean);
+    squares = problem.residual_squares(response, posterior.weights);
   }
-  report.noise_sd = noise_of(posterior, fitted.options, squares, problem.all_observations());
+  report.noise_sd = estimate == Estimate::ml && sparse != nullptr
+                        ? std::sqrt(posterior.noise_variances[0])
+                        : noise_of(posterior, fitted.options, squares, problem.all_observations());
   if (fitted.summary.residual_df > 0)
     report.residual_sd = std::sqrt(squares / fitted.summary.residual_df);
   const auto share_of = [&](double total) {
@@ -72,16 +72,18 @@ ResponseSummary describe_response(const Fitted& fitted, const LeastSquares& fit,
   };
   report.r_squared_centred = share_of(problem.centred_squares[response]);
   report.r_squared_uncentred = share_of(problem.raw_squares[response]);
-  report.r_squared = problem.is_centred() ? report.r_squared_centred : report.r_squared_uncentred;
+  report.r_squared = fitted.summary.has_intercept || problem.absorption
+                         ? report.r_squared_centred
+                         : report.r_squared_uncentred;
   if (problem.absorption)
     report.r_squared_within =
         share_of(problem.gram.high[problem.terms + response][problem.terms + response]);
-  if (estimate == Estimate::ml && !posterior.mixture) add_classical_figures(fit, response, report);
+  if (estimate == Estimate::ml && sparse == nullptr) add_classical_figures(fit, response, report);
   report.deviance = -2 * report.log_likelihood;
   double parameters = static_cast<double>(fitted.summary.rank) + 1;
-  if (posterior.mixture) {
+  if (sparse != nullptr) {
     // As in lme4: the weights that are not shrunk, the covariances and the noise.
-    const Equations& equations = posterior.mixture->system().equations();
+    const Equations& equations = sparse->system().equations();
     std::size_t count = equations.flat + (problem.absorption ? problem.absorption->rank : 0) + 1;
     for (const ScaledBlock& block : equations.blocks) count += block.width * (block.width + 1) / 2;
     parameters = static_cast<double>(count);
@@ -137,7 +139,7 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
     const std::string& name = summary.terms[term];
     // Least squares may have left out the levels of large factors, which the prior never drops.
     const bool is_factored = fit.problem.terms == summary.terms.size();
-    if (fitted.estimates.posteriors[0].frame->is_dropped(term)) {
+    if (fitted.is_dropped(0, term)) {
       summary.dropped_terms.push_back(name);
       (!is_factored || fit.problem.is_constant(term) ? constant : dependent).push_back(name);
     } else if (is_factored && !fit.factor.is_kept(term) && summary.residual_df > 0) {
@@ -223,22 +225,17 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
   selection = layout().select();
   if (selection.names.empty()) refuse_formula("it has no terms");
   for (const Variable& response : layout().basis().responses) responses.push_back(response.label);
-  const Selection factored = terms_to_factor(totals, selection, options);
-  require_memory(8 * sizeof(DoubleDouble) * std::pow(factored.names.size() + responses.size(), 2),
-                 fmt::format("solving for {} terms", selection.names.size()));
-
-  const Problem problem(totals, factored);
-  const LeastSquares fit(problem);
-  absorption = problem.absorption;
   const std::string weights_doubt = doubt_about_weights(totals);
   try {
-    estimates = estimate_terms(totals, selection, fit, options, std::move(known));
+    estimates = solve(totals, selection, options, std::move(known));
   } catch (const InputError& error) {
     if (weights_doubt.empty()) throw;
     throw InputError(weights_doubt + '\n' + error.what());
   }
 
-  centres = estimates.centres;
+  const std::unique_ptr<const FirstFit> first = std::move(estimates.first);
+  const auto& [problem, fit] = *first;
+  absorption = problem.absorption;
 
   summary.formula = layout().basis().formula.text;
   summary.estimate = options.estimate;
@@ -249,7 +246,7 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
     summary.absorbed.push_back({layout().basis().groups[group].label, factor->levels});
   }
   summary.terms = selection.names;
-  summary.has_intercept = problem.intercept;
+  summary.has_intercept = selection.has_intercept();
   summary.rows = totals.rows;
   summary.dropped_rows = totals.dropped_rows;
   summary.observations = problem.all_observations();
@@ -266,39 +263,10 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
   report_fit(*this, fit);
 }
 
-WideMatrix Fitted::coefficient_vectors(std::size_t first, std::size_t count) const {
-  WideMatrix vectors(centres.size(), count);
-  for (std::size_t term = 0; first == 0 && term < centres.size(); ++term)
-    vectors[term].set(0, -centres[term]);
-  for (std::size_t index = 0; index < count; ++index) vectors[first + index].set(index, 1);
-  return vectors;
-}
-
-Functional Fitted::coefficient_function(const Posterior& posterior, std::size_t term) const {
-  std::map<std::uint32_t, DoubleDouble> sums;
-  for (const auto& [weight, factor] : (*posterior.readout)[term]) sums[weight] += factor;
-  for (std::size_t other = 1; term == 0 && other < centres.size(); ++other) {
-    if (centres[other] == 0) continue;
-    for (const auto& [weight, factor] : (*posterior.readout)[other])
-      sums[weight] -= factor * centres[other];
-  }
-  Functional result;
-  for (const auto& [weight, factor] : sums) result.push_back({weight, factor.high});
-  return result;
-}
-
 std::vector<double> Fitted::coefficients(std::size_t response) const {
-  const WideVector& mean = estimates.posteriors[response].mean;
-  std::vector<double> weights;
-  DoubleDouble first = mean[0];
-  for (std::size_t term = 0; term < mean.size(); ++term) {
-    weights.push_back(mean[term].high);
-    first -= centres[term] * mean[term];
-  }
-  const Prior& prior = options.prior;
-  const bool is_known = !prior.known_weights.empty() && options.estimate != Estimate::ml;
-  weights[0] = is_known ? prior.known_weights[0] : first.high;
-  return weights;
+  const std::vector<double>& known = options.prior.known_weights;
+  if (!known.empty() && options.estimate != Estimate::ml) return known;
+  return estimates.coefficients.means(posterior(response));
 }
 
 std::string list_names(const std::vector<std::string>& names) {

@@ -14,18 +14,20 @@ struct Fitted {
 
   [[nodiscard]] const Layout& layout() const { return statistics.totals().layout; }
 
-  /// The linear functions that give raw coefficients `first` to `first + count`, as columns.
-  [[nodiscard]] WideMatrix coefficient_vectors(std::size_t first, std::size_t count) const;
-  /// The same for one coefficient, over the weights of a posterior's mixture.
-  [[nodiscard]] Functional coefficient_function(const Posterior& posterior, std::size_t term) const;
+  [[nodiscard]] const Posterior& posterior(std::size_t response) const {
+    return *estimates.posteriors[response];
+  }
+  /// A dropped term's is zero.
   [[nodiscard]] std::vector<double> coefficients(std::size_t response) const;
+  [[nodiscard]] bool is_dropped(std::size_t response, std::size_t term) const {
+    return estimates.coefficients.is_dropped(posterior(response), term);
+  }
 
   Statistics statistics;
   FitOptions options;
   Selection selection;
   std::vector<std::string> responses;
-  WideVector centres;
-  TermEstimates estimates;
+  Estimates estimates;
   std::shared_ptr<const Absorption> absorption;
   /// Without the figures for each term, which cost more and are made on demand.
   Summary summary;

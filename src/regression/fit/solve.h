@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <memory>
 #include <optional>
+#include <string>
 #include <vector>
 
-#include "regression/solvers/blocks/block_design.h"
-#include "regression/solvers/dense/dense_solver.h"
+#include "regression/fit/coefficient_map.h"
+#include "regression/priors/prior.h"
+#include "regression/solvers/dense/conjugate.h"
+#include "regression/solvers/sparse/sparse_posterior.h"
 
 namespace suitei::regression::detail {
 
@@ -15,28 +19,51 @@ using KnownScales = std::vector<std::optional<Scales>>;
 /// Whether the weights get the adaptive prior.
 [[nodiscard]] bool is_adaptive(const FitOptions& options);
 
-/// The terms to solve by least squares: all of them, unless the prior keeps many levels sparse.
-[[nodiscard]] Selection terms_to_factor(const Totals& totals, const Selection& selection,
-                                        const FitOptions& options);
+/// Least squares, with the equations that it refers to. Every fit starts with it, since it gives
+/// the rank, names the dependent terms and tells an exact fit.
+struct FirstFit {
+  FirstFit(const Totals& totals, const Selection& selection);
+  FirstFit(const FirstFit&) = delete;
+  FirstFit& operator=(const FirstFit&) = delete;
 
-struct TermEstimates : Estimates {
-  /// The origin of each term, in the posteriors' coordinates.
-  WideVector centres{};
-  /// Of the terms, with any absorbed effects.
-  std::size_t rank = 0;
-  /// Set if some posterior is a ScaleMixture.
-  std::shared_ptr<const Hierarchy> hierarchy{};
+  NormalEquations problem;
+  LeastSquares fit;
 };
 
-/// Settles the unknown scales of the terms, if they have several, or else calls estimate().
-[[nodiscard]] TermEstimates estimate_terms(const Totals& totals, const Selection& selection,
-                                           const LeastSquares& fit, const FitOptions& options,
-                                           KnownScales known);
+struct Estimates {
+  /// Null if the response's posterior is the dense solver's.
+  [[nodiscard]] const SparsePosterior* sparse(std::size_t response) const {
+    return dynamic_cast<const SparsePosterior*>(posteriors[response].get());
+  }
+
+  /// One for each response.
+  std::vector<std::unique_ptr<const Posterior>> posteriors;
+  CoefficientMap coefficients;
+
+  /// The layout's columns that are the dense terms of LinearForms, and those terms' centres. An
+  /// intercept has a centre but no column.
+  std::vector<std::size_t> dense_columns;
+  WideVector centres;
+  /// Set if the sparse solver ran.
+  std::shared_ptr<const BlockDesign> design;
+
+  /// Of the terms, with any absorbed effects.
+  std::size_t rank = 0;
+  /// The evidence is defined only up to a constant for each of these.
+  std::vector<std::string> flat_terms;
+  std::vector<Warning> warnings;
+
+  /// Of all the terms, unless many levels are sparse. Fitted lets it go once it has its summary.
+  std::unique_ptr<const FirstFit> first;
+};
+
+/// Chooses a solver for each response, and runs it.
+[[nodiscard]] Estimates solve(const Totals& totals, const Selection& selection,
+                              const FitOptions& options, KnownScales known);
 
 /// One for each column of each group term, in the formula's order.
 [[nodiscard]] std::vector<GroupSummary> describe_groups(const Totals& totals,
-                                                        const Hierarchy& hierarchy,
-                                                        const Posterior& posterior,
+                                                        const SparsePosterior& posterior,
                                                         Estimate estimate, double level);
 
 }  // namespace suitei::regression::detail

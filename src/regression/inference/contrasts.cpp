@@ -23,30 +23,18 @@ std::vector<std::string> testable_names(const Model& model) {
   return names;
 }
 
-// The same functions of the centred weights, as columns.
-linalg::WideMatrix centred_vectors(const detail::Fitted& fitted,
-                                   std::span<const std::vector<double>> forms) {
-  linalg::WideMatrix vectors(fitted.centres.size(), forms.size());
-  for (std::size_t index = 0; index < forms.size(); ++index) {
-    for (std::size_t term = 0; term < vectors.rows(); ++term) {
-      vectors[term].set(index, -fitted.centres[term] * forms[index][0] + forms[index][term]);
-    }
-  }
-  return vectors;
-}
-
 void test_response(const Model& model, std::size_t response, std::span<const std::string> texts,
                    std::span<const std::vector<double>> forms, ContrastTests& tests) {
   const detail::Fitted& fitted = model.fitted();
-  const detail::Posterior& posterior = fitted.estimates.posteriors[response];
+  const detail::Posterior& posterior = fitted.posterior(response);
   const bool is_ml = tests.estimate == Estimate::ml;
   const detail::ErrorLaw law = detail::error_law(fitted, model.review(), response);
   const detail::Projection::Coverage coverage{tests.level,
                                               stats::two_sided_quantile(tests.level, law.df)};
-  detail::Projection projection(posterior, centred_vectors(fitted, forms));
+  const detail::LinearForms contrasts = fitted.estimates.coefficients.combinations(forms);
+  detail::Projection projection = posterior.project(contrasts);
   const linalg::Matrix loadings =
-      is_ml ? posterior.locate(centred_vectors(fitted, forms)).values.transposed()
-            : linalg::Matrix();
+      is_ml ? posterior.loadings(contrasts).values.transposed() : linalg::Matrix();
   const std::vector<double> weights = model.coefficients(response);
   std::vector<detail::Estimated> functions;
   for (std::size_t index = 0; index < forms.size(); ++index) {

@@ -13,7 +13,7 @@ namespace {
 class Coefficients {
  public:
   Coefficients(const Fitted& fitted, std::size_t response, const ResponseSummary& report)
-      : fitted_(fitted), posterior_(fitted.estimates.posteriors[response]), report_(report) {}
+      : fitted_(fitted), posterior_(fitted.posterior(response)), report_(report) {}
 
   Estimated operator[](std::size_t term) {
     const double* row = loadings()[term];
@@ -27,7 +27,7 @@ class Coefficients {
  private:
   const Matrix& loadings() {
     if (loadings_.rows() > 0) return loadings_;
-    auto located = posterior_.locate(fitted_.coefficient_vectors(0, report_.coefficients.size()));
+    auto located = posterior_.loadings(fitted_.estimates.coefficients.all_forms());
     estimable_ = std::move(located.estimable);
     return loadings_ = located.values.transposed();
   }
@@ -136,9 +136,9 @@ std::shared_ptr<const Review> read_review(const io::Container& file, const Fitte
   if (file.has("newey_west")) errors.newey_west = file.count("newey_west", 100'000);
   review.options.errors = checked_errors(errors);
   file.require(
-      fitted.options.estimate == Estimate::ml && review.test_df > 0 && !fitted.estimates.hierarchy,
+      fitted.options.estimate == Estimate::ml && review.test_df > 0 && !fitted.estimates.design,
       "meats");
-  const std::size_t axes = fitted.estimates.posteriors[0].frame->axes();
+  const std::size_t axes = fitted.summary.terms.size();
   const auto numbers = file.array<double>("meats");
   file.require(numbers.size() == fitted.responses.size() * axes * axes, "meats");
   for (std::size_t row = 0; row * axes < numbers.size(); ++row) {
@@ -149,7 +149,7 @@ std::shared_ptr<const Review> read_review(const io::Container& file, const Fitte
 }
 
 ErrorLaw error_law(const Fitted& fitted, const Review* review, std::size_t response) {
-  const Posterior& posterior = fitted.estimates.posteriors[response];
+  const Posterior& posterior = fitted.posterior(response);
   if (review == nullptr || review->meats.empty())
     return {posterior.noise_variances[0], nullptr, posterior.df};
   return {posterior.noise_variances[0], &review->meats[response], review->test_df};
@@ -184,16 +184,16 @@ void add_tests(const Fitted& fitted, const Review* review, Summary& summary) {
 
 std::vector<double> robust_covariance(const Fitted& fitted, const Review& review,
                                       std::size_t response) {
-  const Frame& frame = *fitted.estimates.posteriors[response].frame;
+  const LinearForms forms = fitted.estimates.coefficients.all_forms();
   const std::size_t size = fitted.summary.terms.size();
-  const Matrix covariance =
-      sandwich(frame.locate(fitted.coefficient_vectors(0, size)).values.transposed(),
-               review.meats[response]);
+  const Matrix covariance = sandwich(fitted.posterior(response).loadings(forms).values.transposed(),
+                                     review.meats[response]);
   std::vector<double> entries;
   for (std::size_t i = 0; i < size; ++i) {
     for (std::size_t j = 0; j < size; ++j) {
-      entries.push_back(frame.is_dropped(i) || frame.is_dropped(j) ? not_available
-                                                                   : covariance[i][j]);
+      entries.push_back(fitted.is_dropped(response, i) || fitted.is_dropped(response, j)
+                            ? not_available
+                            : covariance[i][j]);
     }
   }
   return entries;

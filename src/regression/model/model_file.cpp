@@ -59,11 +59,9 @@ class RegressionWriter : public io::ContainerWriter {
     if (const auto* review = model.review())
       detail::write_review(*this, *review, arrays_.emplace_back());
     if (model.options().reml) set("reml", 1);
-    for (std::size_t response = 0;
-         const detail::Posterior& posterior : model.fitted().estimates.posteriors) {
-      if (posterior.mixture)
-        add_scales(fmt::format("scales.{}", response), posterior.mixture->scales());
-      ++response;
+    for (std::size_t response = 0; response < model.responses().size(); ++response) {
+      if (const auto* posterior = model.fitted().estimates.sparse(response))
+        add_scales(fmt::format("scales.{}", response), posterior->scales());
     }
     if (detail::is_adaptive(model.options())) set("prior_scale", "adaptive");
   }

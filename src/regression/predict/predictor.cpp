@@ -19,10 +19,7 @@ Predictor::Predictor(const Fitted& fitted, std::vector<std::optional<std::size_t
     : fitted_(fitted),
       totals_(fitted.statistics.totals()),
       basis_(fitted.layout().basis()),
-      sparse_(fitted.estimates.hierarchy && !fitted.estimates.hierarchy->pieces.empty()
-                  ? fitted.estimates.hierarchy.get()
-                  : nullptr),
-      sites_(totals_.sites(sparse_ != nullptr ? sparse_->terms.columns : fitted.selection.columns)),
+      sites_(totals_.sites(fitted.estimates.dense_columns)),
       capacity_(std::clamp<std::size_t>(rows, 1, slice_rows / 4)),
       expander_(basis_, std::move(positions), capacity_),
       block_(totals_.scheme->ones() + 1, capacity_),
@@ -39,7 +36,8 @@ void Predictor::for_each_slice(const Chunk& chunk, const std::function<void()>& 
     find_cells();
     flag_rows(is_complete);
     centre_terms();
-    if (sparse_ != nullptr) functions_ = sparse_->rows(terms_, block_.values(), cells_);
+    if (const auto& design = fitted_.estimates.design)
+      forms_.effects = design->effects_of_rows(block_.values(), forms_.size(), cells_);
     visit();
   }
 }
@@ -110,20 +108,21 @@ void Predictor::flag_unconnected() {
 
 void Predictor::centre_terms() {
   const std::size_t count = expander_.count();
-  const WideVector& centres = sparse_ != nullptr ? sparse_->centres : fitted_.centres;
-  if (terms_.columns() != count) terms_ = WideMatrix(centres.size(), count);
+  const WideVector& centres = fitted_.estimates.centres;
+  WideMatrix& terms = forms_.terms;
+  if (terms.columns() != count) terms = WideMatrix(centres.size(), count);
   std::size_t term = 0;
-  if (centres.size() > sites_.size()) std::fill_n(terms_.high[term++], count, 1.0);
+  if (centres.size() > sites_.size()) std::fill_n(terms.high[term++], count, 1.0);
   for (const auto& [number, grouping, cell] : sites_) {
-    std::copy_n(block_.values().high[number], count, terms_.high[term]);
-    std::copy_n(block_.values().low[number], count, terms_.low[term]);
+    std::copy_n(block_.values().high[number], count, terms.high[term]);
+    std::copy_n(block_.values().low[number], count, terms.low[term]);
     for (std::size_t row = 0; grouping && row < count; ++row) {
-      if (std::cmp_not_equal(cells_[*grouping][row], cell)) terms_[term].set(row, 0);
+      if (std::cmp_not_equal(cells_[*grouping][row], cell)) terms[term].set(row, 0);
     }
     if (fitted_.absorption) {
-      add_scaled(terms_[term], -1, absorbed_part(term)[0], count);
+      add_scaled(terms[term], -1, absorbed_part(term)[0], count);
     } else {
-      subtract_shift(terms_[term], centres[term], count);
+      subtract_shift(terms[term], centres[term], count);
     }
     ++term;
   }
@@ -163,35 +162,14 @@ ConstWideRun Predictor::observed(std::size_t response) {
 }
 
 WideMatrix Predictor::means(std::size_t response) const {
-  const Posterior& posterior = fitted_.estimates.posteriors[response];
-  const WideVector& weights = posterior.mean;
-  WideMatrix sums = fitted_.absorption ? absorbed_part(weights.size() + response)
-                                       : WideMatrix(1, terms_.columns());
-  if (sparse_ != nullptr) {
-    const DoubleDouble height =
-        sparse_->terms.has_intercept()
-            ? totals_.means[totals_.scheme->numbers.response_start() + response]
-            : 0;
-    for (std::size_t row = 0; row < functions_.size(); ++row)
-      sums[0].set(row, height + posterior.mixture->mean(functions_[row]));
-    return sums;
-  }
-  for (std::size_t term = 0; term < weights.size(); ++term) {
-    add_scaled(sums[0], weights[term], terms_[term], terms_.columns());
-  }
+  WideMatrix sums = fitted_.posterior(response).means(forms_);
+  if (fitted_.absorption)
+    add_scaled(sums[0], 1, absorbed_part(forms_.terms.rows() + response)[0], forms_.size());
   return sums;
 }
 
 Projection Predictor::project(std::size_t response) const {
-  const Posterior& posterior = fitted_.estimates.posteriors[response];
-  const Hierarchy* const hierarchy = fitted_.estimates.hierarchy.get();
-  Projection result =
-      !posterior.mixture
-          ? Projection(posterior, terms_)
-          : Projection(
-                posterior,
-                sparse_ != nullptr ? functions_ : hierarchy->rows(terms_, block_.values(), cells_),
-                hierarchy->are_estimable(terms_));
+  Projection result = fitted_.posterior(response).project(forms_);
   // The absorbed effects' own error: exact for one factor, or for balanced ones.
   for (std::size_t row = 0; fitted_.absorption && row < expander_.count(); ++row) {
     double leverage = 1 / totals_.weight.high;
@@ -207,9 +185,9 @@ Projection Predictor::project(std::size_t response) const {
 
 void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predictions& result) {
   std::vector<Projection::Coverage> coverages;
-  for (const Posterior& posterior : fitted_.estimates.posteriors) {
+  for (const auto& posterior : fitted_.estimates.posteriors) {
     coverages.push_back(
-        {options.level, options.intervals ? two_sided_quantile(options.level, posterior.df) : 0});
+        {options.level, options.intervals ? two_sided_quantile(options.level, posterior->df) : 0});
   }
   result.responses.resize(coverages.size());
   for_each_slice(chunk, [&] {

@@ -43,7 +43,7 @@ class Predictor {
 
   /// Axes of the posterior by rows.
   [[nodiscard]] Matrix coordinates(std::size_t response) const {
-    return fitted_.estimates.posteriors[response].frame->locate(terms_).values;
+    return fitted_.posterior(response).loadings(forms_).values;
   }
   [[nodiscard]] WideMatrix means(std::size_t response) const;
   [[nodiscard]] Projection project(std::size_t response) const;
@@ -68,8 +68,6 @@ class Predictor {
   const Fitted& fitted_;
   const Totals& totals_;
   const Basis& basis_;
-  /// Set if the terms below are not all that the mean depends on.
-  const Hierarchy* sparse_;
   std::vector<Site> sites_;
   std::size_t capacity_;
   Expander expander_;
@@ -77,9 +75,8 @@ class Predictor {
   Block block_;
   /// For each grouping and row, its cell; negative for one that the fit never saw.
   std::vector<std::vector<std::int32_t>> cells_;
-  /// Terms by rows, in the coordinates of the posterior.
-  WideMatrix terms_;
-  std::vector<Functional> functions_;
+  /// The mean of each row, less any offset and absorbed effects.
+  LinearForms forms_;
   std::vector<RowFlag> flags_;
   std::vector<bool> extrapolated_;
   /// For each pair of absorbed factors, once it is needed.

@@ -71,7 +71,7 @@ Centring centre_monomials(std::span<const Monomial> monomials, const Means& mean
   return result;
 }
 
-DoubleDouble centred_squares(const Problem& problem, std::span<const Summand> column) {
+DoubleDouble centred_squares(const NormalEquations& problem, std::span<const Summand> column) {
   DoubleDouble squares;
   for (const Summand& a : column) {
     for (const Summand& b : column)
@@ -89,7 +89,7 @@ Cholesky scaling_root(const Centring& centring, std::span<const DoubleDouble> sc
   return Cholesky(std::move(root));
 }
 
-Cholesky standardising_root(const Problem& problem, std::span<const Monomial> monomials) {
+Cholesky standardising_root(const NormalEquations& problem, std::span<const Monomial> monomials) {
   const Centring centring =
       centre_monomials(monomials, means_by_name(monomials, problem.means), problem.is_centred());
   WideVector scales(problem.terms);

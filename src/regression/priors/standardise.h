@@ -33,14 +33,15 @@ using Means = std::map<std::string, DoubleDouble>;
                                         bool are_centred);
 
 /// The sum of squares of one centred column of a problem; zero if that is only rounding.
-[[nodiscard]] DoubleDouble centred_squares(const Problem& problem, std::span<const Summand> column);
+[[nodiscard]] DoubleDouble centred_squares(const NormalEquations& problem,
+                                           std::span<const Summand> column);
 
 /// The R for which R w has each centred weight times its scale. A scale of zero gives a zero row.
 [[nodiscard]] Cholesky scaling_root(const Centring& centring, std::span<const DoubleDouble> scales);
 
 /// The R for which the prior with one shared scale is R w ~ N(0, s^2 v): each of the q slopes,
 /// times its centred column's standard deviation, has variance s^2 v / q.
-[[nodiscard]] Cholesky standardising_root(const Problem& problem,
+[[nodiscard]] Cholesky standardising_root(const NormalEquations& problem,
                                           std::span<const Monomial> monomials);
 
 }  // namespace suitei::regression::detail

@@ -1,106 +1,110 @@
 #pragma once
 
 #include <cstddef>
-#include <limits>
+#include <cstdint>
+#include <functional>
 #include <memory>
-#include <span>
 #include <vector>
 
-#include "regression/solvers/sparse/sparse_posterior.h"
-#include "regression/statistics/normal_equations.h"
-#include "suitei/regression/summary.h"
+#include "linalg/sparse_cholesky.h"
+#include "regression/numerics.h"
+#include "suitei/regression/model.h"
 
 namespace suitei::regression::detail {
 
-struct Addend {
-  std::uint32_t index;
-  DoubleDouble factor;
-};
-/// A sum of multiples of some columns or weights.
-using Combination = std::vector<Addend>;
+using SparseVector = std::vector<Entry>;
 
-/// Axes along which the errors of the weights are uncorrelated.
-class Frame {
+/// Several linear functions of a fit's weights: coefficients, contrasts or the means of rows.
+struct LinearForms {
+  /// The multiple of each dense term's weight, as terms by forms. The terms are those of the
+  /// NormalEquations, about their centres. A matrix with no rows stands for zeros.
+  WideMatrix terms;
+  /// For each form, multiples of a BlockDesign's columns by level. Empty if no form has any.
+  std::vector<SparseVector> effects{};
+
+  [[nodiscard]] std::size_t size() const { return terms.columns(); }
+};
+
+class Projection;
+
+/// What is known about the weights of one response, whichever solver found it: a mixture of t laws
+/// with `df` degrees of freedom. Each component is the posterior for one value of the unknown
+/// scales. A conjugate posterior, or the sampling law of least squares, has one component.
+class Posterior {
  public:
-  struct Coordinates {
-    /// Axes by vectors.
+  /// The errors of some forms as combinations of uncorrelated errors, each with the variance of
+  /// the noise.
+  struct Loadings {
+    /// Axes by forms.
     Matrix values;
-    /// False where a vector leans on a dropped term.
+    /// False where a form depends on the weight of a dropped term.
     std::vector<bool> estimable;
   };
 
-  /// The axes of R^-T x. `slack` is how far a vector may stray from each dropped column's rule.
-  Frame(Cholesky root, std::vector<double> slack);
+  /// The covariance of some forms has two parts, by the law of total covariance.
+  struct Covariance {
+    /// The mean of the components' covariances, were they Normal and not t laws.
+    Matrix within;
+    /// The covariance of the components' means.
+    Matrix between;
+  };
 
-  /// After R^-T, turns to the rows of `directions` and what they leave. A flat intercept has an
-  /// axis of its own, the first, scaled by `intercept_scale`.
-  Frame(Cholesky root, std::vector<double> slack, Matrix directions, double intercept_scale);
+  virtual ~Posterior() = default;
 
-  /// With no axes, for a posterior that has its own.
-  explicit Frame(std::vector<bool> dropped) : dropped_(std::move(dropped)) {}
+  /// One row, with a column for each form.
+  [[nodiscard]] virtual WideMatrix means(const LinearForms& forms) const;
+  /// The law of each form by itself.
+  [[nodiscard]] Projection project(const LinearForms& forms) const;
+  [[nodiscard]] Covariance covariance(const LinearForms& forms) const;
+  /// Of the forms, and of the noise.
+  [[nodiscard]] Draws draw(const LinearForms& forms, std::size_t count, Random& random) const;
+  /// Needs a posterior with one component. The dense solver's axes are the same for any forms.
+  [[nodiscard]] virtual Loadings loadings(const LinearForms& forms) const = 0;
 
-  [[nodiscard]] std::size_t axes() const;
-  [[nodiscard]] bool is_dropped(std::size_t term) const { return dropped_[term]; }
+  /// The posterior mean of each dense term's weight, and whether the term was left out of the fit.
+  WideVector weights;
+  std::vector<bool> dropped;
 
-  /// `vectors` is terms by vectors.
-  [[nodiscard]] Coordinates locate(WideMatrix vectors) const;
-
- private:
-  [[nodiscard]] bool has_null_space() const { return directions_.rows() < root_.rank(); }
-
-  Cholesky root_;
-  std::vector<double> slack_;
-  std::vector<bool> dropped_;
-  bool is_turned_ = false;
-  Matrix directions_;
-  Matrix transposed_;
-  double intercept_scale_ = 0;
-};
-
-/// The usual slack for Frame.
-[[nodiscard]] std::vector<double> estimability_slack(const Problem& problem);
-
-/// What is known about the weights of one response. Every estimate has this one form, a mixture of
-/// t laws. In part g, a linear function x . w with coordinates z has
-///
-///   centre = x . mean + sum_j offsets[g][j] z_j
-///   scale^2 = noise_variances[g] * sum_j spreads[g][j] z_j^2
-///
-/// A conjugate posterior, or the sampling law of least squares, has one part, with unit spreads.
-///
-/// With several scales no axes suit every part, so a ScaleMixture gives the offsets and spreads.
-struct Posterior {
-  /// With one part.
-  Posterior(WideVector weights, std::shared_ptr<const Frame> axes, double noise_variance,
-            double degrees_of_freedom);
-
-  /// `origin` is added to the weights. The noise variances are left to fill in.
-  Posterior(std::shared_ptr<const ScaleMixture> parts,
-            std::shared_ptr<const std::vector<Combination>> terms, WideVector origin,
-            double degrees_of_freedom);
-
-  /// Of a posterior with one part: axes for some vectors, along which their errors are white.
-  [[nodiscard]] Frame::Coordinates locate(WideMatrix vectors) const;
-
-  WideVector mean;
-  std::shared_ptr<const Frame> frame;
-  double df;
+  double df = 0;
+  /// One for each component. The shares sum to one.
   std::vector<double> shares;
   std::vector<double> noise_variances;
-  Matrix offsets;
-  Matrix spreads;
-  /// Set if there are several parts.
-  MixtureQuantiles quantiles;
 
-  std::shared_ptr<const ScaleMixture> mixture;
-  /// Each term's weight, from those of the mixture.
-  std::shared_ptr<const std::vector<Combination>> readout;
-
-  /// Figures that only the estimator knows; the rest of the summary is filled in afterwards.
+  /// Figures that only the solver knows; the rest of the summary is filled in afterwards.
   ResponseSummary report;
+
+ protected:
+  /// The matrices are forms by components.
+  struct Marginals {
+    /// The mean in a component, less the overall mean.
+    Matrix offsets;
+    /// The variance in a component, over that of the noise.
+    Matrix leverages;
+    std::vector<bool> estimable;
+  };
+
+  /// Adds to each form's value a draw of its error in one component.
+  using Sampler =
+      std::function<void(std::size_t component, double noise_sd, Random& random, double* values)>;
+
+  Posterior() = default;
+  Posterior(const Posterior&) = default;
+  Posterior(Posterior&&) = default;
+  Posterior& operator=(const Posterior&) = default;
+  Posterior& operator=(Posterior&&) = default;
+
+  [[nodiscard]] virtual Marginals marginals(const LinearForms& forms) const = 0;
+  [[nodiscard]] virtual Matrix within_covariance(const LinearForms& forms) const = 0;
+  [[nodiscard]] virtual Sampler sampler(const LinearForms& forms) const = 0;
+
+  /// Needed if there are several components.
+  MixtureQuantiles quantiles_;
+
+ private:
+  friend class Projection;
 };
 
-/// The laws of several linear functions of the weights.
+/// The marginal laws of some forms. The posterior must outlive it.
 class Projection {
  public:
   struct Spread {
@@ -118,20 +122,16 @@ class Projection {
     double half_width;
   };
 
-  /// `vectors` is terms by vectors.
-  Projection(const Posterior& posterior, WideMatrix vectors);
-  /// Of a mixture's own weights.
-  Projection(const Posterior& posterior, std::span<const Functional> functions,
-             std::vector<bool> estimable = {});
+  Projection(const Posterior& posterior, const LinearForms& forms);
 
-  /// The variance of a function over that of the noise, averaged over the parts.
+  /// The variance of a form over that of the noise, averaged over the components.
   [[nodiscard]] double leverage(std::size_t index) const;
   /// Adds to it what an independent error would.
   void add_leverage(std::size_t index, double amount);
 
-  [[nodiscard]] bool is_estimable(std::size_t index) const { return estimable_[index]; }
+  [[nodiscard]] bool is_estimable(std::size_t index) const { return marginals_.estimable[index]; }
 
-  /// Adds `noise` times the noise variance: 0 for the function itself, 1 for a new observation.
+  /// Adds `noise` times the noise variance: 0 for the form itself, 1 for a new observation.
   [[nodiscard]] Spread spread(std::size_t index, double noise, const Coverage* coverage);
 
   /// The error that an observation would have had if the fit had not seen it.
@@ -139,10 +139,7 @@ class Projection {
 
  private:
   const Posterior& posterior_;
-  std::vector<bool> estimable_;
-  /// Vectors by parts.
-  Matrix offsets_;
-  Matrix leverages_;
+  Posterior::Marginals marginals_;
   std::vector<double> first_scratch_;
   std::vector<double> second_scratch_;
 };

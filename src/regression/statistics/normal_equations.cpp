@@ -28,7 +28,7 @@ void check_not_tiny(const Totals& totals, std::size_t column, double size) {
 
 }  // namespace
 
-Problem::Problem(const Totals& totals, const Selection& selection)
+NormalEquations::NormalEquations(const Totals& totals, const Selection& selection)
     : intercept(selection.has_intercept()),
       terms(selection.names.size()),
       responses(totals.layout.basis().responses.size()),
@@ -85,15 +85,15 @@ Problem::Problem(const Totals& totals, const Selection& selection)
   rows -= std::min<std::uint64_t>(rows - 1, absorption->rank);
 }
 
-WideVector Problem::centred(const std::vector<double>& weights) const {
+WideVector NormalEquations::centred(const std::vector<double>& weights) const {
   WideVector result(weights.begin(), weights.end());
   result.resize(terms);
   for (std::size_t term = 1; term < terms; ++term) result[0] += centres[term] * result[term];
   return result;
 }
 
-std::pair<WideMatrix, DoubleDouble> Problem::move(std::size_t response,
-                                                  const WideVector& weights) const {
+std::pair<WideMatrix, DoubleDouble> NormalEquations::move(std::size_t response,
+                                                          const WideVector& weights) const {
   const std::size_t column = terms + response;
   WideVector steps(terms);
   std::ranges::transform(weights, origins[response], steps.begin(), std::minus<>());
@@ -110,8 +110,8 @@ std::pair<WideMatrix, DoubleDouble> Problem::move(std::size_t response,
   return {std::move(pull), squares};
 }
 
-Problem Problem::about(const std::vector<WideVector>& origin) const {
-  Problem result = *this;
+NormalEquations NormalEquations::about(const std::vector<WideVector>& origin) const {
+  NormalEquations result = *this;
   result.origins = origin;
   for (std::size_t response = 0; response < responses; ++response) {
     const std::size_t column = terms + response;
@@ -123,12 +123,12 @@ Problem Problem::about(const std::vector<WideVector>& origin) const {
   return result;
 }
 
-double Problem::residual_squares(std::size_t response, const WideVector& weights) const {
+double NormalEquations::residual_squares(std::size_t response, const WideVector& weights) const {
   const double squares = move(response, weights).second.high;
   return squares > rounding_floor(response, weights) ? squares : 0;
 }
 
-double Problem::rounding_floor(std::size_t response, const WideVector& weights) const {
+double NormalEquations::rounding_floor(std::size_t response, const WideVector& weights) const {
   constexpr double epsilon = std::numeric_limits<double>::epsilon();
   double terms_size = 0;
   for (std::size_t i = 0; i < terms; ++i) {
@@ -139,7 +139,16 @@ double Problem::rounding_floor(std::size_t response, const WideVector& weights) 
       epsilon * epsilon * raw_squares[response] + size_tolerance * terms_size * terms_size, 1e-280);
 }
 
-WideVector Problem::solution(const Cholesky& factor, std::size_t response) const {
+std::vector<double> NormalEquations::estimability_slack() const {
+  std::vector<double> slack;
+  for (std::size_t term = 0; term < terms; ++term) {
+    const double spread = std::sqrt(whole_squares[term] / weight);
+    slack.push_back(1e-7 * spread + 1e-13 * std::abs(centres[term].high));
+  }
+  return slack;
+}
+
+WideVector NormalEquations::solution(const Cholesky& factor, std::size_t response) const {
   WideVector weights = factor.solve(response);
   std::ranges::transform(weights, origins[response], weights.begin(), std::plus<>());
   return weights;

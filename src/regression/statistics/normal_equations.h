@@ -18,14 +18,14 @@ namespace suitei::regression::detail {
 ///
 /// With absorbed effects, the columns are what those leave. That is a problem without an intercept,
 /// on as many fewer observations as the effects have degrees of freedom.
-struct Problem {
-  Problem(const Totals& totals, const Selection& selection);
+struct NormalEquations {
+  NormalEquations(const Totals& totals, const Selection& selection);
 
   /// Raw weights to the coordinates above.
   [[nodiscard]] WideVector centred(const std::vector<double>& weights) const;
 
   /// The same problem with its weights measured from `origin`.
-  [[nodiscard]] Problem about(const std::vector<WideVector>& origin) const;
+  [[nodiscard]] NormalEquations about(const std::vector<WideVector>& origin) const;
 
   /// The weighted sum of squared residuals; zero if it is no more than rounding.
   [[nodiscard]] double residual_squares(std::size_t response, const WideVector& weights) const;
@@ -41,6 +41,9 @@ struct Problem {
   [[nodiscard]] bool is_constant(std::size_t term) const {
     return !(gram.high[term][term] > tolerances[term]);
   }
+
+  /// For each term, how far a new row may stray from a dependence among the columns.
+  [[nodiscard]] std::vector<double> estimability_slack() const;
 
   [[nodiscard]] bool is_centred() const { return intercept || absorption; }
   /// With those that absorbed effects take.

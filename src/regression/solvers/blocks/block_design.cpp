@@ -11,13 +11,15 @@
 namespace suitei::regression::detail {
 namespace {
 
-// Fewer levels cannot show what is usual, and with more a variance for each costs too much.
-constexpr std::size_t least_loose_levels = 6;
-constexpr std::size_t most_loose_levels = 1000;
+// Single levels may stand out only in a factor of this size. Fewer levels cannot show what is
+// usual, and with more a variance for each costs too much.
+constexpr std::size_t least_adaptive_levels = 6;
+constexpr std::size_t most_adaptive_levels = 1000;
 
-// What a number is to the prior. Those that are `alike` come from one basis and are on one scale
-// as they stand: standardising each would give a bump in a gap of the data a huge prior.
-enum class Role : std::uint8_t { plain, alike, rough };
+// What a number is to the prior. The columns of a `basis`, such as rbf(), are on one scale as they
+// stand: standardising each would give a bump in a gap of the data a huge prior. So are the
+// `penalised` columns of a smooth, which even ml shrinks.
+enum class Role : std::uint8_t { plain, basis, penalised };
 
 Role role_of(const Scheme& scheme, std::size_t number) {
   if (number == scheme.ones()) return Role::plain;
@@ -28,8 +30,9 @@ Role role_of(const Scheme& scheme, std::size_t number) {
        const std::size_t variable : layout.basis().terms[term]) {
     const auto& expansion = layout.basis().variables[variable].expansion;
     const auto kind = expansion ? expansion->kind : Expansion::Kind::separate;
-    if (kind == Expansion::Kind::smooth && rest % layout.width_of(variable) > 0) return Role::rough;
-    if (kind == Expansion::Kind::alike) role = Role::alike;
+    if (kind == Expansion::Kind::smooth && rest % layout.width_of(variable) > 0)
+      return Role::penalised;
+    if (kind == Expansion::Kind::alike) role = Role::basis;
     rest /= layout.width_of(variable);
   }
   return role;
@@ -45,56 +48,59 @@ Combination scaled(std::span<const Summand> summands, DoubleDouble scale) {
 }
 
 // Columns that share a block, with their mean squares.
-struct Family {
+struct ScaleGroup {
   std::vector<std::size_t> members;
   std::vector<DoubleDouble> squares;
-  bool is_alike = false;
+  bool is_basis = false;
 
   // Together they have a mean square of 1.
   [[nodiscard]] DoubleDouble scale(std::size_t index) const {
-    if (is_alike)
+    if (is_basis)
       return square_root(std::accumulate(squares.begin(), squares.end(), DoubleDouble()));
     return square_root(squares[index] * static_cast<double>(members.size()));
   }
 };
 
-class HierarchyBuilder {
+class BlockDesignBuilder {
  public:
-  HierarchyBuilder(Hierarchy& result, const Totals& totals, const Problem& problem, bool with_prior)
+  BlockDesignBuilder(BlockDesign& result, const Totals& totals, const NormalEquations& problem,
+                     const Selection& selection, bool with_prior)
       : result_(result),
         totals_(totals),
         scheme_(*totals.scheme),
         problem_(problem),
+        selection_(selection),
         with_prior_(with_prior) {}
 
-  void add_pieces(bool with_levels) {
-    std::vector<Hierarchy::Piece>& pieces = result_.pieces;
+  void add_grouped(bool with_levels) {
+    std::vector<GroupedTerm>& grouped = result_.grouped;
     for (const Scheme::Place& place : scheme_.terms) {
       if (!with_levels || !place.grouping) continue;
-      auto piece = std::ranges::find(pieces, *place.grouping, &Hierarchy::Piece::grouping);
-      if (piece == pieces.end()) piece = pieces.insert(piece, {*place.grouping});
-      std::ranges::copy(place.numbers, std::back_inserter(piece->numbers));
+      auto by_level = std::ranges::find(grouped, *place.grouping, &GroupedTerm::grouping);
+      if (by_level == grouped.end()) by_level = grouped.insert(by_level, {*place.grouping});
+      std::ranges::copy(place.numbers, std::back_inserter(by_level->numbers));
     }
     for (std::size_t group = 0; !problem_.absorption && group < scheme_.groups.size(); ++group) {
-      pieces.push_back({.grouping = scheme_.groups[group].grouping.value(),
-                        .numbers = scheme_.groups[group].numbers,
-                        .group = group});
+      grouped.push_back({.grouping = scheme_.groups[group].grouping.value(),
+                         .numbers = scheme_.groups[group].numbers,
+                         .group = group});
     }
-    std::erase_if(pieces, [](const auto& piece) { return piece.numbers.empty(); });
-    if (pieces.empty()) return;
-    for (Hierarchy::Piece& piece : pieces)
-      piece.cells = totals_.categories.cells[piece.grouping].size();
-    std::ranges::stable_sort(pieces, std::greater<>(),
-                             [](const auto& piece) { return piece.cells * piece.numbers.size(); });
+    std::erase_if(grouped, [](const auto& by_level) { return by_level.numbers.empty(); });
+    if (grouped.empty()) return;
+    for (GroupedTerm& by_level : grouped)
+      by_level.cells = totals_.categories.cells[by_level.grouping].size();
+    std::ranges::stable_sort(grouped, std::greater<>(), [](const auto& by_level) {
+      return by_level.cells * by_level.numbers.size();
+    });
 
     std::vector<Monomial> monomials = scheme_.numbers.select().monomials;
     if (scheme_.numbers.basis().intercept) monomials.erase(monomials.begin());
     const Means means = means_by_name(monomials, totals_.means);
     monomials.resize(scheme_.ones() + 1);
-    for (Hierarchy::Piece& piece : pieces) {
+    for (GroupedTerm& by_level : grouped) {
       std::vector<Monomial> own;
-      for (const std::size_t number : piece.numbers) own.push_back(monomials[number]);
-      standardise(piece, centre_monomials(own, means, false));
+      for (const std::size_t number : by_level.numbers) own.push_back(monomials[number]);
+      standardise(by_level, centre_monomials(own, means, false));
     }
   }
 
@@ -104,29 +110,29 @@ class HierarchyBuilder {
                                         problem_.is_centred());
     result_.scales.resize(problem_.terms);
     // By the term of a basis, or by what a polynomial is in. The slopes are under neither.
-    std::map<std::pair<std::size_t, std::string>, Family> families;
+    std::map<std::pair<std::size_t, std::string>, ScaleGroup> scale_groups;
     for (std::size_t term = 0; term < problem_.terms; ++term) {
       if (is_flat(term)) continue;
-      const bool is_alike = role(term) != Role::plain;
+      const bool is_basis = role(term) != Role::plain;
       const DoubleDouble squares =
           centred_squares(problem_, result_.centring[term]) / problem_.observations;
-      if (squares == 0 && role(term) != Role::rough) {
-        add_rule(scaled(result_.centring[term], 1));
+      if (squares == 0 && role(term) != Role::penalised) {
+        add_dependence(scaled(result_.centring[term], 1));
         continue;
       }
-      Family& family =
-          families[is_alike ? std::pair{1 + totals_.layout.term_of(column_of(term)), ""}
-                            : std::pair<std::size_t, const char*>{0, curve_of(term)}];
-      family.members.push_back(term);
-      family.squares.push_back(squares);
-      family.is_alike = is_alike;
+      ScaleGroup& scale_group =
+          scale_groups[is_basis ? std::pair{1 + totals_.layout.term_of(column_of(term)), ""}
+                                : std::pair<std::size_t, const char*>{0, curve_of(term)}];
+      scale_group.members.push_back(term);
+      scale_group.squares.push_back(squares);
+      scale_group.is_basis = is_basis;
     }
-    for (const auto& [key, family] : families) {
+    for (const auto& [key, scale_group] : scale_groups) {
       const bool are_slopes = key == decltype(key){};
       auto& columns = are_slopes ? result_.slopes : result_.blocks.emplace_back().columns;
-      for (std::size_t index = 0; const std::size_t term : family.members) {
+      for (std::size_t index = 0; const std::size_t term : scale_group.members) {
         result_.scales[term] =
-            are_slopes ? square_root(family.squares[index]) : family.scale(index);
+            are_slopes ? square_root(scale_group.squares[index]) : scale_group.scale(index);
         columns.push_back(static_cast<std::uint32_t>(result_.size()));
         result_.dense.push_back(scaled(result_.centring[term], result_.scales[term]));
         ++index;
@@ -146,51 +152,53 @@ class HierarchyBuilder {
   }
 
   // Indicators are left as they are, so that a level with more rows is shrunk less.
-  void standardise(Hierarchy::Piece& piece, const Centring& centring) {
-    std::map<std::pair<Role, std::size_t>, Family> families;
+  void standardise(GroupedTerm& by_level, const Centring& centring) {
+    std::map<std::pair<Role, std::size_t>, ScaleGroup> scale_groups;
     for (std::size_t place = 0; place < centring.size(); ++place) {
       DoubleDouble squares;
       for (const Summand& a : centring[place]) {
         for (const Summand& b : centring[place])
-          squares += a.minus * raw_product(piece.numbers[a.term], piece.numbers[b.term]) * b.minus;
+          squares +=
+              a.minus * raw_product(by_level.numbers[a.term], by_level.numbers[b.term]) * b.minus;
       }
-      const std::size_t number = piece.numbers[place];
-      const Role role = piece.group ? Role::plain : role_of(scheme_, number);
-      Family& family =
-          families[{role, role == Role::plain ? place : scheme_.numbers.term_of(number)}];
-      family.members.push_back(place);
-      family.squares.push_back(
+      const std::size_t number = by_level.numbers[place];
+      const Role role = by_level.group ? Role::plain : role_of(scheme_, number);
+      ScaleGroup& scale_group =
+          scale_groups[{role, role == Role::plain ? place : scheme_.numbers.term_of(number)}];
+      scale_group.members.push_back(place);
+      scale_group.squares.push_back(
           squares > 1e-29 * raw_product(number, number) ? squares / problem_.observations : 0);
-      family.is_alike = role != Role::plain;
+      scale_group.is_basis = role != Role::plain;
     }
-    piece.first = result_.dense_first;
-    piece.block = result_.blocks.size();
-    piece.columns.resize(centring.size());
-    result_.dense_first = piece.column(piece.cells, 0);
-    for (const auto& [key, family] : families) {
-      for (std::size_t index = 0; const std::size_t place : family.members)
-        piece.columns[place] = scaled(centring[place], family.scale(index++));
-      if (piece.group) continue;
+    by_level.first = result_.dense_first;
+    by_level.block = result_.blocks.size();
+    by_level.columns.resize(centring.size());
+    result_.dense_first = by_level.column(by_level.cells, 0);
+    for (const auto& [key, scale_group] : scale_groups) {
+      for (std::size_t index = 0; const std::size_t place : scale_group.members)
+        by_level.columns[place] = scaled(centring[place], scale_group.scale(index++));
+      if (by_level.group) continue;
       ScaledBlock& block = result_.blocks.emplace_back();
-      if (piece.numbers[family.members[0]] == scheme_.ones()) piece.level_place = family.members[0];
-      block.may_stand_out = key.first == Role::plain && piece.cells >= least_loose_levels &&
-                            piece.cells <= most_loose_levels;
-      for (std::size_t cell = 0; cell < piece.cells; ++cell) {
-        for (const std::size_t place : family.members)
-          block.columns.push_back(piece.column(cell, place));
+      if (by_level.numbers[scale_group.members[0]] == scheme_.ones())
+        by_level.level_place = scale_group.members[0];
+      block.may_stand_out = key.first == Role::plain && by_level.cells >= least_adaptive_levels &&
+                            by_level.cells <= most_adaptive_levels;
+      for (std::size_t cell = 0; cell < by_level.cells; ++cell) {
+        for (const std::size_t place : scale_group.members)
+          block.columns.push_back(by_level.column(cell, place));
       }
     }
-    if (!piece.group) return;
+    if (!by_level.group) return;
     ScaledBlock& block = result_.blocks.emplace_back(
-        ScaledBlock{centring.size(), std::vector<std::uint32_t>(piece.cells * centring.size())});
-    std::iota(block.columns.begin(), block.columns.end(), piece.first);
+        ScaledBlock{centring.size(), std::vector<std::uint32_t>(by_level.cells * centring.size())});
+    std::iota(block.columns.begin(), block.columns.end(), by_level.first);
   }
 
   [[nodiscard]] bool is_intercept(std::size_t term) const {
     return problem_.intercept && term == 0;
   }
   [[nodiscard]] std::size_t column_of(std::size_t term) const {
-    return result_.terms.columns[term - (problem_.intercept ? 1 : 0)];
+    return selection_.columns[term - (problem_.intercept ? 1 : 0)];
   }
   [[nodiscard]] Role role(std::size_t term) const {
     return role_of(scheme_, problem_.sites[term].number);
@@ -198,7 +206,7 @@ class HierarchyBuilder {
 
   // A prior on the contrasts of a category would depend on which level is the reference.
   [[nodiscard]] bool is_flat(std::size_t term) const {
-    return role(term) != Role::rough &&
+    return role(term) != Role::penalised &&
            (!with_prior_ || is_intercept(term) || problem_.sites[term].grouping);
   }
 
@@ -211,7 +219,7 @@ class HierarchyBuilder {
 
   // Each that depends on earlier ones is left out, and no power or product is centred by it.
   std::vector<std::size_t> find_flat_terms() {
-    monomials_ = result_.terms.monomials;
+    monomials_ = selection_.monomials;
     std::vector<std::size_t> terms;
     std::vector<double> tolerances;
     for (std::size_t term = 0; term < problem_.terms; ++term) {
@@ -236,32 +244,33 @@ class HierarchyBuilder {
       monomials_[terms[j]] = {{"", 0}};
       WideVector column(terms.size());
       for (std::size_t i = 0; i < j; ++i) column[i] = root[i][j];
-      Combination rule = {{static_cast<std::uint32_t>(terms[j]), 1}};
+      Combination dependence = {{static_cast<std::uint32_t>(terms[j]), 1}};
       for (std::size_t i = 0; const DoubleDouble weight : root.solve(column)) {
-        if (weight != 0) rule.push_back({static_cast<std::uint32_t>(terms[i]), -weight});
+        if (weight != 0) dependence.push_back({static_cast<std::uint32_t>(terms[i]), -weight});
         ++i;
       }
-      add_rule(std::move(rule));
+      add_dependence(std::move(dependence));
     }
     return kept;
   }
 
-  void add_rule(Combination terms) {
+  void add_dependence(Combination terms) {
     const double slack = slack_[terms[0].index];
-    result_.rules.push_back({std::move(terms), slack});
+    result_.dependences.push_back({std::move(terms), slack});
   }
 
-  Hierarchy& result_;
+  BlockDesign& result_;
   const Totals& totals_;
   const Scheme& scheme_;
-  const Problem& problem_;
+  const NormalEquations& problem_;
+  const Selection& selection_;
   bool with_prior_;
-  std::vector<double> slack_ = estimability_slack(problem_);
+  std::vector<double> slack_ = problem_.estimability_slack();
   std::vector<Monomial> monomials_;
   std::set<std::string> cubed_;
 };
 
-// For each row; `source` gives the values of an addend.
+// Evaluates a combination in many rows at once; `source` gives an addend's values.
 template <class Source>
 void combine_rows(const Combination& combination, Source source, WideMatrix& sums) {
   std::fill_n(sums.high[0], sums.columns(), 0.0);
@@ -272,97 +281,70 @@ void combine_rows(const Combination& combination, Source source, WideMatrix& sum
 
 }  // namespace
 
-Hierarchy::Hierarchy(const Totals& totals, const Problem& problem, const Selection& selection,
-                     bool with_levels, bool with_prior)
-    : terms(selection), centres(problem.centres) {
-  HierarchyBuilder builder(*this, totals, problem, with_prior);
-  builder.add_pieces(with_levels);
+BlockDesign::BlockDesign(const Totals& totals, const NormalEquations& problem,
+                         const Selection& selection, bool with_levels, bool with_prior) {
+  BlockDesignBuilder builder(*this, totals, problem, selection, with_prior);
+  builder.add_grouped(with_levels);
   builder.add_dense();
   add_trends(totals, problem);
 }
 
-std::vector<Combination> Hierarchy::read_out(const Totals& totals, const Selection& all,
-                                             std::span<const TermSum> sums, const TermSum& constant,
-                                             WideVector& all_centres) const {
-  const std::size_t first = all.has_intercept() ? 1 : 0;
-  std::vector<std::size_t> places(terms.has_intercept() ? 1 : 0);
-  all_centres.assign(all.names.size(), 0);
-  for (const std::size_t column : terms.columns) {
-    places.push_back(first + (std::ranges::lower_bound(all.columns, column) - all.columns.begin()));
-    if (all.has_intercept()) all_centres[places.back()] = centres[places.size() - 1];
-  }
-  std::vector<Combination> weights(all.names.size());
-  for (std::uint32_t column = dense_first; const Combination& combination : dense) {
-    DoubleDouble height;
-    for (const auto& [term, factor] : combination) {
-      if (terms.has_intercept() && term == 0) {
-        height += factor;
-        continue;
-      }
-      weights[places[term]].push_back({column, factor});
-      height -= factor * (centres[term] - all_centres[places[term]]);
-    }
-    for (const auto& [term, count] : constant) {
-      if (height != 0) weights[term].push_back({column, height * count});
-    }
-    ++column;
-  }
-  for (std::size_t column = 0; column < sums.size(); ++column) {
-    const Site site = locate(*totals.scheme, totals.layout, column);
-    const auto piece = std::ranges::find_if(
-        pieces, [&](const Piece& each) { return !each.group && each.grouping == site.grouping; });
-    for (std::size_t place = 0; piece != pieces.end() && place < piece->columns.size(); ++place) {
-      const auto addend =
-          std::ranges::find(piece->columns[place], site.number,
-                            [&](const Addend& each) { return piece->numbers[each.index]; });
-      if (addend == piece->columns[place].end()) continue;
-      for (const auto& [term, count] : sums[column]) {
-        piece->spread(site.cell, place, addend->factor * count, weights[term]);
-        // A raw term is its centred self, and its centre times the intercept's column.
-        if (all_centres[term] != 0)
-          piece->spread(site.cell, place, addend->factor * count * all_centres[term], weights[0]);
-      }
-    }
-  }
-  return weights;
+std::uint32_t BlockDesign::unseen(std::size_t block) const {
+  std::size_t index = size();
+  for (const ScaledBlock& earlier : std::span(blocks).first(block)) index += earlier.width;
+  return static_cast<std::uint32_t>(index);
 }
 
-std::vector<Functional> Hierarchy::rows(const WideMatrix& values, const WideMatrix& numbers,
-                                        std::span<const std::vector<std::int32_t>> cells) const {
-  std::size_t entries = dense.size();
-  for (const Piece& piece : pieces) entries += piece.columns.size();
-  std::vector<Functional> result(values.columns());
-  for (Functional& row : result) row.reserve(entries);
-  WideMatrix sums(1, result.size());
-  for (const Piece& piece : pieces) {
-    const std::uint32_t fresh = ScaleMixture::fresh(size(), blocks, piece.block);
-    for (std::uint32_t place = 0; place < piece.columns.size(); ++place) {
+std::vector<SparseVector> BlockDesign::effects_of_rows(
+    const WideMatrix& numbers, std::size_t count,
+    std::span<const std::vector<std::int32_t>> cells) const {
+  std::size_t entries = 0;
+  for (const GroupedTerm& by_level : grouped) entries += by_level.columns.size();
+  std::vector<SparseVector> result(grouped.empty() ? 0 : count);
+  for (SparseVector& row : result) row.reserve(entries);
+  WideMatrix sums(1, count);
+  for (const GroupedTerm& by_level : grouped) {
+    const std::uint32_t new_level = by_level.group ? unseen(by_level.block) : 0;
+    for (std::uint32_t place = 0; place < by_level.columns.size(); ++place) {
       combine_rows(
-          piece.columns[place], [&](std::size_t index) { return numbers[piece.numbers[index]]; },
-          sums);
-      for (std::size_t row = 0; row < result.size(); ++row) {
-        const std::int32_t cell = cells[piece.grouping][row];
-        if (cell >= 0) piece.spread(cell, place, sums.high[0][row], result[row]);
-        if (cell < 0 && piece.group) result[row].push_back({fresh + place, sums.high[0][row]});
+          by_level.columns[place],
+          [&](std::size_t index) { return numbers[by_level.numbers[index]]; }, sums);
+      for (std::size_t row = 0; row < count; ++row) {
+        const std::int32_t cell = cells[by_level.grouping][row];
+        if (cell >= 0) by_level.add_effect(cell, place, sums.high[0][row], result[row]);
+        if (cell < 0 && by_level.group)
+          result[row].push_back({new_level + place, sums.high[0][row]});
       }
     }
-  }
-  for (std::uint32_t column = dense_first; const Combination& combination : dense) {
-    combine_rows(combination, [&](std::size_t term) { return values[term]; }, sums);
-    for (std::size_t row = 0; !combination.empty() && row < result.size(); ++row)
-      result[row].push_back({column, sums.high[0][row]});
-    ++column;
   }
   return result;
 }
 
-std::vector<bool> Hierarchy::are_estimable(const WideMatrix& values) const {
-  std::vector<bool> result(values.columns(), true);
-  WideMatrix sums(1, result.size());
-  for (const Rule& rule : rules) {
-    combine_rows(rule.terms, [&](std::size_t term) { return values[term]; }, sums);
-    for (std::size_t row = 0; row < result.size(); ++row) {
-      if (std::abs(sums.high[0][row]) > rule.slack) result[row] = false;
+std::vector<SparseVector> BlockDesign::in_columns(const LinearForms& forms) const {
+  std::vector<SparseVector> result(forms.size());
+  for (std::size_t form = 0; form < forms.effects.size(); ++form) {
+    result[form].reserve(forms.effects[form].size() + (forms.terms.rows() > 0 ? dense.size() : 0));
+    result[form].assign(forms.effects[form].begin(), forms.effects[form].end());
+  }
+  WideMatrix sums(1, forms.size());
+  for (std::uint32_t index = 0; forms.terms.rows() > 0 && index < dense.size(); ++index) {
+    combine_rows(dense[index], [&](std::size_t term) { return forms.terms[term]; }, sums);
+    for (std::size_t form = 0; form < forms.size(); ++form) {
+      if (sums.high[0][form] != 0)
+        result[form].push_back({dense_first + index, sums.high[0][form]});
+    }
+  }
+  return result;
+}
+
+std::vector<bool> BlockDesign::are_estimable(const LinearForms& forms) const {
+  std::vector<bool> result(forms.size(), true);
+  if (forms.terms.rows() == 0) return result;
+  WideMatrix sums(1, forms.size());
+  for (const Dependence& dependence : dependences) {
+    combine_rows(dependence.terms, [&](std::size_t term) { return forms.terms[term]; }, sums);
+    for (std::size_t form = 0; form < forms.size(); ++form) {
+      if (std::abs(sums.high[0][form]) > dependence.slack) result[form] = false;
     }
   }
   return result;

@@ -1,4 +1,4 @@
-// The normal equations of a Hierarchy's columns, from the sums.
+// The normal equations of a BlockDesign's columns, from the sums.
 
 #include <algorithm>
 #include <numeric>
@@ -24,12 +24,12 @@ DoubleDouble combined_product(const Combination& left, const Combination& right,
   return sum;
 }
 
-void link_pieces(const Totals& totals, const Hierarchy::Piece& a, const Hierarchy::Piece& b,
-                 std::vector<Triplet>& entries) {
-  const auto places_of = [&](const Hierarchy::Piece& piece) {
+void add_links(const Totals& totals, const GroupedTerm& a, const GroupedTerm& b,
+               std::vector<Triplet>& entries) {
+  const auto places_of = [&](const GroupedTerm& by_level) {
     std::vector<std::size_t> places;
-    for (const std::size_t number : piece.numbers)
-      places.push_back(totals.scheme->groupings[piece.grouping].place_of(number));
+    for (const std::size_t number : by_level.numbers)
+      places.push_back(totals.scheme->groupings[by_level.grouping].place_of(number));
     return places;
   };
   const auto left = places_of(a);
@@ -48,35 +48,35 @@ void link_pieces(const Totals& totals, const Hierarchy::Piece& a, const Hierarch
 }
 
 // `columns` are sums over the problem's terms and responses, and start at `first`.
-void border_piece(const Totals& totals, const Problem& problem, const Hierarchy::Piece& piece,
-                  std::span<const Combination> columns, std::uint32_t first,
-                  std::vector<Triplet>& entries) {
+void add_border(const Totals& totals, const NormalEquations& problem, const GroupedTerm& by_level,
+                std::span<const Combination> columns, std::uint32_t first,
+                std::vector<Triplet>& entries) {
   const std::vector<Site>& sites = problem.sites;
   std::vector<WideMatrix> sums;
-  for (const std::size_t number : piece.numbers) {
-    WideMatrix& cross =
-        sums.emplace_back(totals.categories.cross(*totals.scheme, piece.grouping, number, sites));
+  for (const std::size_t number : by_level.numbers) {
+    WideMatrix& cross = sums.emplace_back(
+        totals.categories.cross(*totals.scheme, by_level.grouping, number, sites));
     for (std::size_t term = 1; problem.intercept && term < sites.size(); ++term)
-      add_scaled(cross[term], -problem.means[term], cross[0], piece.cells);
+      add_scaled(cross[term], -problem.means[term], cross[0], by_level.cells);
   }
-  for (std::size_t cell = 0; cell < piece.cells; ++cell) {
+  for (std::size_t cell = 0; cell < by_level.cells; ++cell) {
     const auto raw = [&](std::size_t place, std::size_t term) { return sums[place][term][cell]; };
-    for (std::size_t i = 0; i < piece.columns.size(); ++i) {
+    for (std::size_t i = 0; i < by_level.columns.size(); ++i) {
       for (std::uint32_t j = 0; j < columns.size(); ++j) {
-        entries.push_back({piece.column(cell, i), first + j,
-                           combined_product(piece.columns[i], columns[j], raw)});
+        entries.push_back({by_level.column(cell, i), first + j,
+                           combined_product(by_level.columns[i], columns[j], raw)});
       }
     }
   }
 }
 
 // A trend's products are sums of those of the levels. Every row has a place for them, near its end.
-void fill_trend(const Hierarchy::Piece& piece, const Hierarchy::Trend& trend,
+void fill_trend(const GroupedTerm& by_level, const GroupedTerm::Trend& trend,
                 Equations& equations) {
   const Pattern& pattern = equations.pattern;
   std::vector<double> factors(pattern.size());
-  for (std::size_t cell = 0; cell < piece.cells; ++cell)
-    factors[piece.column(cell, piece.level_place.value())] = trend.values[cell];
+  for (std::size_t cell = 0; cell < by_level.cells; ++cell)
+    factors[by_level.column(cell, by_level.level_place.value())] = trend.values[cell];
   WideVector products(pattern.size());
   for (std::size_t row = 0; row < pattern.size(); ++row) {
     for (std::size_t at = pattern.starts[row]; at < pattern.starts[row + 1]; ++at) {
@@ -99,16 +99,16 @@ void fill_trend(const Hierarchy::Piece& piece, const Hierarchy::Trend& trend,
 
 }  // namespace
 
-Equations Hierarchy::equations(const Totals& totals, const Problem& problem,
-                               std::size_t response) const {
+Equations BlockDesign::equations(const Totals& totals, const NormalEquations& problem,
+                                 std::size_t response) const {
   std::vector<Combination> columns = dense;
   columns.push_back({{static_cast<std::uint32_t>(problem.terms + response), 1}});
   // In this order the columns of each row rise.
   std::vector<Triplet> entries;
-  for (auto piece = pieces.begin(); piece != pieces.end(); ++piece) {
-    for (auto later = piece; later != pieces.end(); ++later)
-      link_pieces(totals, *piece, *later, entries);
-    border_piece(totals, problem, *piece, columns, dense_first, entries);
+  for (auto by_level = grouped.begin(); by_level != grouped.end(); ++by_level) {
+    for (auto later = by_level; later != grouped.end(); ++later)
+      add_links(totals, *by_level, *later, entries);
+    add_border(totals, problem, *by_level, columns, dense_first, entries);
   }
 
   Equations result;
@@ -133,11 +133,11 @@ Equations Hierarchy::equations(const Totals& totals, const Problem& problem,
       put({dense_first + i, dense_first + j, combined_product(columns[i], columns[j], gram)});
   }
   starts.pop_back();
-  for (const Piece& piece : pieces) {
-    for (const Trend& trend : piece.trends) fill_trend(piece, trend, result);
+  for (const GroupedTerm& by_level : grouped) {
+    for (const auto& trend : by_level.trends) fill_trend(by_level, trend, result);
   }
 
-  result.leading = pieces.empty() ? 0 : pieces[0].column(pieces[0].cells, 0);
+  result.leading = grouped.empty() ? 0 : grouped[0].column(grouped[0].cells, 0);
   result.trailing = columns.size();
   result.blocks = blocks;
   result.slopes = slopes;

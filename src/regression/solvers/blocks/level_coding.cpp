@@ -1,6 +1,8 @@
 #include "regression/solvers/blocks/level_coding.h"
 
 #include <algorithm>
+#include <optional>
+#include <span>
 
 namespace suitei::regression::detail {
 namespace {
@@ -89,11 +91,50 @@ class ContrastWriter {
   std::vector<TermSum> sums_;
 };
 
+Selection without_levels(const Totals& totals, const Selection& selection) {
+  const std::size_t first = selection.names.size() - selection.columns.size();
+  Selection result;
+  for (std::size_t term = 0; term < selection.names.size(); ++term) {
+    if (term >= first) {
+      const std::size_t column = selection.columns[term - first];
+      if (totals.scheme->terms[totals.layout.term_of(column)].grouping) continue;
+      result.columns.push_back(column);
+    }
+    result.names.push_back(selection.names[term]);
+    result.monomials.push_back(selection.monomials[term]);
+  }
+  return result;
+}
+
+// The column of ones: the intercept, or else all the cells of a term that is only categories.
+TermSum constant_column(const Layout& layout, std::span<const TermSum> sums) {
+  const Basis& basis = layout.basis();
+  if (basis.intercept) return {{0, 1}};
+  TermSum result;
+  for (std::size_t term = 0; !sums.empty() && result.empty() && term < basis.terms.size(); ++term) {
+    if (!std::ranges::all_of(basis.terms[term],
+                             [&](std::size_t index) { return basis.variables[index].is_category; }))
+      continue;
+    for (std::size_t column = layout.term_start(term); column < layout.term_start(term + 1);
+         ++column) {
+      for (const auto& [selected, count] : sums[column]) result[selected] += count;
+    }
+  }
+  return result;
+}
+
 }  // namespace
 
-std::optional<std::vector<TermSum>> express_columns(const Layout& layout,
-                                                    const Selection& selection) {
-  return ContrastWriter(layout, selection).run();
+LevelCoding::LevelCoding(const Totals& totals, const Selection& selection, bool wants_sparse) {
+  const bool has_levels = std::ranges::any_of(
+      totals.scheme->terms, [](const auto& place) { return place.grouping.has_value(); });
+  if (wants_sparse && has_levels && !totals.layout.basis().absorbs)
+    columns = ContrastWriter(totals.layout, selection).run().value_or(std::vector<TermSum>());
+  dense = is_sparse() ? without_levels(totals, selection) : selection;
+  constant = constant_column(totals.layout, columns);
+  if (constant.empty() || dense.has_intercept()) return;
+  dense.names.insert(dense.names.begin(), "(Intercept)");
+  dense.monomials.insert(dense.monomials.begin(), Monomial());
 }
 
 }  // namespace suitei::regression::detail

@@ -20,34 +20,34 @@ constexpr std::size_t most_treatments = 12;
 
 class TrendFinder {
  public:
-  TrendFinder(const Totals& totals, const Problem& problem, const Hierarchy::Piece& piece)
-      : totals_(totals), problem_(problem), piece_(piece) {
+  TrendFinder(const Totals& totals, const NormalEquations& problem, const GroupedTerm& by_level)
+      : totals_(totals), problem_(problem), grouped_(by_level) {
     const WideMatrix counts = sums_of({{Site{totals.scheme->ones()}}});
-    weights_.assign(counts.high[0], counts.high[0] + piece.cells);
-    levels_ = static_cast<double>(piece.cells - std::ranges::count(weights_, 0.0));
+    weights_.assign(counts.high[0], counts.high[0] + by_level.cells);
+    levels_ = static_cast<double>(by_level.cells - std::ranges::count(weights_, 0.0));
   }
 
   void consider_terms(std::span<const Combination> columns) {
     WideMatrix terms = sums_of(problem_.sites);
     for (std::size_t term = 1; problem_.intercept && term < problem_.terms; ++term)
-      add_scaled(terms[term], -problem_.means[term], terms[0], piece_.cells);
+      add_scaled(terms[term], -problem_.means[term], terms[0], grouped_.cells);
     for (const Combination& column : columns) {
-      WideMatrix sums(1, piece_.cells);
+      WideMatrix sums(1, grouped_.cells);
       DoubleDouble squares;
       for (const Addend& a : column) {
-        add_scaled(sums[0], a.factor, terms[a.index], piece_.cells);
+        add_scaled(sums[0], a.factor, terms[a.index], grouped_.cells);
         for (const Addend& b : column)
           squares += a.factor * problem_.gram.symmetric(a.index, b.index) * b.factor;
       }
-      consider({sums.high[0], piece_.cells}, squares.high);
-      terms_.push_back({{sums.high[0], sums.high[0] + piece_.cells}, squares.high});
+      consider({sums.high[0], grouped_.cells}, squares.high);
+      terms_.push_back({{sums.high[0], sums.high[0] + grouped_.cells}, squares.high});
     }
   }
 
   // Beside another factor, a slope rests on what that leaves of its term.
   void consider_beside(const TrendFinder& other) {
-    other.piece_.cells <= most_treatments ? consider_levels(other.piece_)
-                                          : consider_remainders(other);
+    other.grouped_.cells <= most_treatments ? consider_levels(other.grouped_)
+                                            : consider_remainders(other);
   }
 
   // Orthonormal over the rows. None if they reach every direction, as the factor's own scale does.
@@ -80,12 +80,12 @@ class TrendFinder {
 
   void consider_remainders(const TrendFinder& other) {
     const Scheme& scheme = *totals_.scheme;
-    const std::size_t i = scheme.groupings[piece_.grouping].place_of(scheme.ones());
-    const std::size_t j = scheme.groupings[other.piece_.grouping].place_of(scheme.ones());
+    const std::size_t i = scheme.groupings[grouped_.grouping].place_of(scheme.ones());
+    const std::size_t j = scheme.groupings[other.grouped_.grouping].place_of(scheme.ones());
     for (std::size_t term = 0; term < terms_.size(); ++term) {
       Summed left = terms_[term];
       const std::vector<double>& theirs = other.terms_[term].sums;
-      totals_.categories.for_each_link(piece_.grouping, other.piece_.grouping, scheme,
+      totals_.categories.for_each_link(grouped_.grouping, other.grouped_.grouping, scheme,
                                        [&](std::size_t cell, std::size_t linked, auto product) {
                                          if (product(i, j).high == 0) return;
                                          const double mean =
@@ -97,19 +97,19 @@ class TrendFinder {
     }
   }
 
-  void consider_levels(const Hierarchy::Piece& other) {
+  void consider_levels(const GroupedTerm& other) {
     std::vector<Site> sites;
     for (std::uint32_t cell = 0; cell < other.cells; ++cell)
       sites.push_back({totals_.scheme->ones(), other.grouping, cell});
     const WideMatrix counts = sums_of(sites);
     for (std::size_t cell = 0; cell < other.cells; ++cell) {
-      const std::span sums(counts.high[cell], piece_.cells);
+      const std::span sums(counts.high[cell], grouped_.cells);
       consider(sums, std::accumulate(sums.begin(), sums.end(), 0.0));
     }
   }
 
   [[nodiscard]] WideMatrix sums_of(std::span<const Site> sites) const {
-    return totals_.categories.cross(*totals_.scheme, piece_.grouping, totals_.scheme->ones(),
+    return totals_.categories.cross(*totals_.scheme, grouped_.grouping, totals_.scheme->ones(),
                                     sites);
   }
 
@@ -136,8 +136,8 @@ class TrendFinder {
   }
 
   const Totals& totals_;
-  const Problem& problem_;
-  const Hierarchy::Piece& piece_;
+  const NormalEquations& problem_;
+  const GroupedTerm& grouped_;
   std::vector<double> weights_;
   double levels_;
   std::vector<Summed> terms_;
@@ -146,23 +146,24 @@ class TrendFinder {
 
 }  // namespace
 
-void Hierarchy::add_trends(const Totals& totals, const Problem& problem) {
+void BlockDesign::add_trends(const Totals& totals, const NormalEquations& problem) {
   const auto shrunk = std::span(dense).first(dense.size() - flat);
   const auto first = static_cast<std::uint32_t>(dense_first + shrunk.size());
   ScaledBlock block;
   std::vector<TrendFinder> finders;
-  for (const Piece& piece : pieces) {
-    if (piece.level_place) finders.emplace_back(totals, problem, piece).consider_terms(shrunk);
+  for (const GroupedTerm& by_level : grouped) {
+    if (by_level.level_place)
+      finders.emplace_back(totals, problem, by_level).consider_terms(shrunk);
   }
   auto finder = finders.begin();
-  for (Piece& piece : pieces) {
-    if (!piece.level_place) continue;
+  for (GroupedTerm& by_level : grouped) {
+    if (!by_level.level_place) continue;
     for (const TrendFinder& other : finders) {
       if (&other != &*finder) finder->consider_beside(other);
     }
     for (std::vector<double>& values : (finder++)->take_trends()) {
       block.columns.push_back(first + static_cast<std::uint32_t>(block.columns.size()));
-      piece.trends.push_back({block.columns.back(), std::move(values)});
+      by_level.trends.push_back({block.columns.back(), std::move(values)});
     }
   }
   if (block.columns.empty()) return;

@@ -19,7 +19,7 @@ namespace {
 // so units do not matter, and a pruned term can return.
 class ArdAscent {
  public:
-  ArdAscent(const Problem& problem, std::size_t response, const NoisePrior& noise)
+  ArdAscent(const NormalEquations& problem, std::size_t response, const NoisePrior& noise)
       : problem_(problem),
         noise_(noise),
         count_(problem.observations - (problem.intercept ? 1 : 0)),
@@ -99,7 +99,7 @@ class ArdAscent {
     Workers::poll();
   }
 
-  const Problem& problem_;
+  const NormalEquations& problem_;
   const NoisePrior& noise_;
   double count_;
   double floor_;
@@ -108,9 +108,9 @@ class ArdAscent {
   std::vector<std::size_t> slopes_;
 };
 
-Posterior posterior_with_variances(const Problem& problem, std::size_t response,
-                                   const NoisePrior& noise, std::span<const std::string> names,
-                                   const std::vector<double>& variances) {
+DensePosterior posterior_with_variances(const NormalEquations& problem, std::size_t response,
+                                        const NoisePrior& noise, std::span<const std::string> names,
+                                        const std::vector<double>& variances) {
   WideVector precisions(problem.terms);
   std::vector<bool> pruned(problem.terms);
   std::vector<std::string> pruned_names;
@@ -122,7 +122,7 @@ Posterior posterior_with_variances(const Problem& problem, std::size_t response,
       pruned_names.push_back(names[term]);
     }
   }
-  Posterior result =
+  DensePosterior result =
       ConjugateFit(problem, Cholesky::diagonal(precisions), 1, pruned).posterior(response, noise);
   result.report.pruned_terms = std::move(pruned_names);
   return result;
@@ -130,13 +130,14 @@ Posterior posterior_with_variances(const Problem& problem, std::size_t response,
 
 }  // namespace
 
-Posterior fit_ard(const Problem& problem, std::size_t response, const NoisePrior& noise,
-                  std::span<const std::string> names) {
-  Posterior from_none = posterior_with_variances(problem, response, noise, names,
-                                                 ArdAscent(problem, response, noise).climb());
+DensePosterior fit_ard(const NormalEquations& problem, std::size_t response,
+                       const NoisePrior& noise, std::span<const std::string> names) {
+  DensePosterior from_none = posterior_with_variances(problem, response, noise, names,
+                                                      ArdAscent(problem, response, noise).climb());
   ArdAscent search(problem, response, noise);
   if (!search.start_with_all()) return from_none;
-  Posterior from_all = posterior_with_variances(problem, response, noise, names, search.climb());
+  DensePosterior from_all =
+      posterior_with_variances(problem, response, noise, names, search.climb());
   const bool is_better = from_all.report.log_evidence > from_none.report.log_evidence + 1e-6;
   return is_better ? std::move(from_all) : std::move(from_none);
 }

@@ -6,7 +6,7 @@ namespace suitei::regression::detail {
 
 /// Automatic relevance determination: each slope gets the prior variance, relative to the noise's,
 /// at which the evidence peaks. The intercept is flat.
-[[nodiscard]] Posterior fit_ard(const Problem& problem, std::size_t response,
-                                const NoisePrior& noise, std::span<const std::string> names);
+[[nodiscard]] DensePosterior fit_ard(const NormalEquations& problem, std::size_t response,
+                                     const NoisePrior& noise, std::span<const std::string> names);
 
 }  // namespace suitei::regression::detail

@@ -5,7 +5,7 @@
 
 namespace suitei::regression::detail {
 
-LeastSquares::LeastSquares(const Problem& equations)
+LeastSquares::LeastSquares(const NormalEquations& equations)
     : problem(equations), factor(problem.factor()) {
   for (std::size_t response = 0; response < problem.responses; ++response) {
     weights.push_back(problem.solution(factor, response));
@@ -15,31 +15,31 @@ LeastSquares::LeastSquares(const Problem& equations)
   }
 }
 
-std::vector<Posterior> LeastSquares::posteriors() const {
-  const auto frame = std::make_shared<const Frame>(factor, estimability_slack(problem));
+std::vector<DensePosterior> LeastSquares::posteriors() const {
+  const auto axes = std::make_shared<const Axes>(factor, problem.estimability_slack());
   const double df = problem.observations - static_cast<double>(factor.rank());
-  std::vector<Posterior> result;
+  std::vector<DensePosterior> result;
   for (std::size_t response = 0; response < problem.responses; ++response) {
-    result.emplace_back(weights[response], frame, df > 0 ? squares[response] / df : not_available,
+    result.emplace_back(axes, weights[response], df > 0 ? squares[response] / df : not_available,
                         df);
   }
   return result;
 }
 
-ConjugateFit::ConjugateFit(const Problem& problem, const Cholesky& root, DoubleDouble scale,
+ConjugateFit::ConjugateFit(const NormalEquations& problem, const Cholesky& root, DoubleDouble scale,
                            const std::vector<bool>& pruned)
     : problem_(problem) {
   WideMatrix precision = problem.gram;
   root.add_square_to(precision, scale);
   std::vector<double> tolerances = problem.tolerances;
-  std::vector<double> slack = estimability_slack(problem);
+  std::vector<double> slack = problem.estimability_slack();
   for (std::size_t term = 0; term < problem.terms; ++term) {
     // A proper prior keeps a column unless it is lost in the rounding of the sums.
     if (root.is_kept(term)) tolerances[term] = 1e-30 * precision.high[term][term];
     if (!pruned.empty() && pruned[term]) tolerances[term] = slack[term] = HUGE_VAL;
   }
   factor_ = Cholesky(precision, tolerances);
-  frame_ = std::make_shared<const Frame>(factor_, std::move(slack));
+  axes_ = std::make_shared<const Axes>(factor_, std::move(slack));
 
   flat_terms_ = 0;
   log_determinant_ratio_ = factor_.log_determinant();
@@ -53,14 +53,14 @@ ConjugateFit::ConjugateFit(const Problem& problem, const Cholesky& root, DoubleD
   }
 }
 
-Posterior ConjugateFit::posterior(std::size_t response, const NoisePrior& noise) const {
+DensePosterior ConjugateFit::posterior(std::size_t response, const NoisePrior& noise) const {
   const double count = problem_.observations - flat_terms_;
   noise.check_enough(count, problem_.observations);
   WideVector mean = weights(response);
   const double floor = problem_.rounding_floor(response, mean);
   const double squares = std::max(factor_.residual(response).high, floor);
-  Posterior result(std::move(mean), frame_, noise.variance(count, squares > floor ? squares : 0),
-                   noise.df(count));
+  DensePosterior result(axes_, std::move(mean),
+                        noise.variance(count, squares > floor ? squares : 0), noise.df(count));
   result.report.log_evidence =
       noise.log_marginal(count, squares) + (problem_.log_precisions - log_determinant_ratio_) / 2;
   if (!noise.sd) {

@@ -4,15 +4,16 @@
 #include <optional>
 #include <span>
 
-#include "regression/solvers/posterior.h"
-#include "suitei/regression/prior.h"
+#include "regression/priors/noise_prior.h"
+#include "regression/solvers/dense/dense_posterior.h"
+#include "regression/statistics/normal_equations.h"
 
 /// The estimates that have a closed form.
 namespace suitei::regression::detail {
 
 /// Least squares, factored once for every estimate: it gives the rank, and the best fit there is.
 struct LeastSquares {
-  explicit LeastSquares(const Problem& equations);
+  explicit LeastSquares(const NormalEquations& equations);
 
   /// Whether the fit is perfect although there are more rows than it has freedom for.
   [[nodiscard]] bool is_exact(std::size_t response) const {
@@ -20,9 +21,9 @@ struct LeastSquares {
   }
 
   /// With the classical sampling law of the weights.
-  [[nodiscard]] std::vector<Posterior> posteriors() const;
+  [[nodiscard]] std::vector<DensePosterior> posteriors() const;
 
-  const Problem& problem;
+  const NormalEquations& problem;
   Cholesky factor;
   std::vector<WideVector> weights;
   /// The squared residuals, zero if they are below `floors`, which rounding could explain.
@@ -35,18 +36,18 @@ struct LeastSquares {
 class ConjugateFit {
  public:
   /// Terms marked in `pruned` are fixed at their origin.
-  ConjugateFit(const Problem& problem, const Cholesky& root, DoubleDouble scale,
+  ConjugateFit(const NormalEquations& problem, const Cholesky& root, DoubleDouble scale,
                const std::vector<bool>& pruned = {});
 
   [[nodiscard]] WideVector weights(std::size_t response) const {
     return problem_.solution(factor_, response);
   }
-  [[nodiscard]] Posterior posterior(std::size_t response, const NoisePrior& noise) const;
+  [[nodiscard]] DensePosterior posterior(std::size_t response, const NoisePrior& noise) const;
 
  private:
-  const Problem& problem_;
+  const NormalEquations& problem_;
   Cholesky factor_;
-  std::shared_ptr<const Frame> frame_;
+  std::shared_ptr<const Axes> axes_;
   double flat_terms_;
   double log_determinant_ratio_;
 };

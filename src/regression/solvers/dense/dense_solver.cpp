@@ -22,9 +22,9 @@ constexpr double quadrature_radius = 80;
 
 NoisePrior known_noise(double sd) { return NoisePrior(Prior{.noise_sd = sd}); }
 
-class Estimator {
+class DenseSolver {
  public:
-  Estimator(const LeastSquares& fit, const Selection& selection, const FitOptions& options)
+  DenseSolver(const LeastSquares& fit, const Selection& selection, const FitOptions& options)
       : fit_(fit),
         problem_(fit.problem),
         terms_(selection.names),
@@ -33,9 +33,8 @@ class Estimator {
         estimate_(options.estimate),
         noise_(options.prior) {}
 
-  Estimates run(std::optional<Cholesky> root) && {
+  DenseEstimates run(std::optional<Cholesky> root) && {
     if (estimate_ == Estimate::ml) {
-      if (prior_ != Prior{}) result_.warnings.push_back(prior_is_ignored());
       result_.posteriors = fit_.posteriors();
     } else if (!prior_.known_weights.empty()) {
       fit_known_weights();
@@ -48,10 +47,8 @@ class Estimator {
   }
 
  private:
-  void warn(std::string code, std::string message) {
-    if (std::ranges::count(result_.warnings, code, &Warning::code) == 0) {
-      result_.warnings.push_back({std::move(code), std::move(message)});
-    }
+  void warn(WarningCode code, std::string message) {
+    result_.warnings.push_back(code(std::move(message)));
   }
 
   template <class Fit>
@@ -74,7 +71,7 @@ class Estimator {
   void fit_known_weights() {
     const std::vector<double>& weights = prior_.known_weights;
     if (weights.size() != problem_.terms) refuse_length("known_weights", weights.size());
-    const Problem shifted = problem_.about({problem_.responses, problem_.centred(weights)});
+    const NormalEquations shifted = problem_.about({problem_.responses, problem_.centred(weights)});
     const ConjugateFit fit(shifted, Cholesky::diagonal(WideVector(problem_.terms)), 1,
                            std::vector<bool>(problem_.terms, true));
     for_each_response([&](std::size_t response) { return fit.posterior(response, noise_); });
@@ -132,7 +129,7 @@ class Estimator {
     for (std::size_t term = 0; term < problem_.terms; ++term) {
       if (!root.is_kept(term)) result_.flat_terms.push_back(terms_[term]);
     }
-    const Problem shifted = problem_.about(origins);
+    const NormalEquations shifted = problem_.about(origins);
 
     const bool is_scaled = prior_.ridge || prior_.scaled_by_noise || root.rank() == 0;
     if (is_scaled || noise_.sd) {
@@ -163,7 +160,8 @@ class Estimator {
 
   // The weights' prior does not involve the noise, so no conjugate prior exists. For a noise
   // variance v the posterior is that of k = v, and v is integrated out numerically.
-  [[nodiscard]] Posterior integrate_noise(const Spectrum& spectrum, std::size_t response) const {
+  [[nodiscard]] DensePosterior integrate_noise(const Spectrum& spectrum,
+                                               std::size_t response) const {
     const double centre = log_response_size(response);
     const auto log_prior = [&](double log_sd) {
       if (noise_.shape == 0) return log_half_cauchy(log_sd - centre);
@@ -177,12 +175,12 @@ class Estimator {
     };
     const Quadrature grid =
         integrate(log_density, centre - quadrature_radius, centre + quadrature_radius);
-    std::vector<Spectrum::Part> parts;
+    std::vector<Spectrum::Component> components;
     for (std::size_t index = 0; index < grid.points.size(); ++index) {
       const double sd = std::exp(grid.points[index]);
-      parts.push_back({grid.shares[index], sd * sd, known_noise(sd)});
+      components.push_back({grid.shares[index], sd * sd, known_noise(sd)});
     }
-    Posterior result = spectrum.mixture(response, parts);
+    DensePosterior result = spectrum.mixture(response, components);
     result.report.log_evidence = grid.log_integral;
     return result;
   }
@@ -190,8 +188,8 @@ class Estimator {
   // Maximises over the weights and the noise together. Stationary points have
   // (RSS(v) + 2 rate) / v = N + 2 (shape - 1); the spectrum finds them all, and secant steps in
   // double-double polish the best.
-  Posterior joint_map(const Problem& shifted, const Cholesky& root, const Spectrum& spectrum,
-                      std::size_t response) {
+  DensePosterior joint_map(const NormalEquations& shifted, const Cholesky& root,
+                           const Spectrum& spectrum, std::size_t response) {
     const double count = problem_.observations + (noise_.shape > 0 ? 2 * (noise_.shape - 1) : 0);
     const double least = fit_.squares[response] + 2 * noise_.rate;
     const auto imbalance = [&](double log_variance) {
@@ -214,7 +212,7 @@ class Estimator {
     const std::vector<double> peaks =
         falling_roots(imbalance, centre - quadrature_radius, centre + quadrature_radius);
     if (least == 0 || peaks.empty()) {
-      warn("no_global_maximum",
+      warn(warning::no_global_maximum,
            fmt::format("the posterior has no global maximum, as it grows without bound towards an "
                        "extreme noise; this is {}. Give the noise, or a Gamma prior for it",
                        peaks.empty() ? "the limit of zero noise" : "its highest local maximum"));
@@ -236,7 +234,7 @@ class Estimator {
     if (problem_.intercept) result_.flat_terms.push_back(terms_[0]);
     if (prior_.scale == PriorScale::ard) {
       if (!noise_.is_proper() && static_cast<double>(problem_.terms) >= problem_.observations) {
-        warn("overconfident",
+        warn(warning::overconfident,
              "with so few rows for the terms, ARD overfits and its intervals are too short");
       }
       for_each_response(
@@ -247,18 +245,18 @@ class Estimator {
     const std::size_t slopes = root.rank();
     const Spectrum spectrum(fit_, std::move(root));
     for_each_response([&](std::size_t response) {
-      Posterior posterior = settle_scale(spectrum, response);
+      DensePosterior posterior = settle_scale(spectrum, response);
       if (!fit_.is_exact(response) || noise_.is_proper() || spectrum.values().size() < slopes) {
         return posterior;
       }
       // All the mass is at zero noise, and least squares has every digit of that limit.
-      Posterior limit = std::move(fit_.posteriors()[response]);
+      DensePosterior limit = std::move(fit_.posteriors()[response]);
       limit.report.log_evidence = posterior.report.log_evidence;
       return limit;
     });
   }
 
-  Posterior settle_scale(const Spectrum& spectrum, std::size_t response) {
+  DensePosterior settle_scale(const Spectrum& spectrum, std::size_t response) {
     const bool by_evidence = prior_.scale == PriorScale::evidence;
     const auto log_evidence = [&](double log_scale) {
       return spectrum.log_evidence(response, std::exp(-2 * log_scale), noise_);
@@ -276,13 +274,13 @@ class Estimator {
     } else {
       grid = integrate(log_density, -quadrature_radius / 2, quadrature_radius);
     }
-    std::vector<Spectrum::Part> parts;
+    std::vector<Spectrum::Component> components;
     double mean_log_scale = 0;
     for (std::size_t index = 0; index < grid.points.size(); ++index) {
-      parts.push_back({grid.shares[index], std::exp(-2 * grid.points[index]), noise_});
+      components.push_back({grid.shares[index], std::exp(-2 * grid.points[index]), noise_});
       mean_log_scale += grid.shares[index] * grid.points[index];
     }
-    Posterior result = spectrum.mixture(response, parts);
+    DensePosterior result = spectrum.mixture(response, components);
     result.report.log_evidence = grid.log_integral;
     if (!spectrum.values().empty()) result.report.prior_scale = std::exp(mean_log_scale);
     return result;
@@ -293,34 +291,30 @@ class Estimator {
     const double left =
         fit_.squares[response] + spectrum.extra_squares(response, std::exp(-2 * log_scale));
     if (spectrum.count() * std::exp(2 * log_scale) < 1e-8) {
-      warn("no_signal", "the evidence is highest with every slope at zero");
+      warn(warning::no_signal, "the evidence is highest with every slope at zero");
     } else if (fit_.squares[response] == 0 && !noise_.is_proper() &&
                left < 1e-8 * spectrum.extra_squares(response, 1e100)) {
-      warn("overconfident",
+      warn(warning::overconfident,
            "the evidence is highest with no noise at all; the default, which "
            "integrates the scale out, gives honest intervals");
     }
   }
 
   const LeastSquares& fit_;
-  const Problem& problem_;
+  const NormalEquations& problem_;
   std::span<const std::string> terms_;
   std::span<const Monomial> monomials_;
   const Prior& prior_;
   Estimate estimate_;
   NoisePrior noise_;
-  Estimates result_;
+  DenseEstimates result_;
 };
 
 }  // namespace
 
-Warning prior_is_ignored() {
-  return warning::prior_ignored("maximum likelihood ignores the prior and the given noise");
-}
-
-Estimates estimate(const LeastSquares& fit, const Selection& selection, const FitOptions& options,
-                   std::optional<Cholesky> root) {
-  return Estimator(fit, selection, options).run(std::move(root));
+DenseEstimates solve_dense(const LeastSquares& fit, const Selection& selection,
+                           const FitOptions& options, std::optional<Cholesky> root) {
+  return DenseSolver(fit, selection, options).run(std::move(root));
 }
 
 }  // namespace suitei::regression::detail

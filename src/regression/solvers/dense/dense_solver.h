@@ -10,19 +10,18 @@
 
 namespace suitei::regression::detail {
 
-struct Estimates {
+struct DenseEstimates {
   /// One for each response.
-  std::vector<Posterior> posteriors;
+  std::vector<DensePosterior> posteriors;
   /// The evidence is defined only up to a constant for each of these.
   std::vector<std::string> flat_terms;
   std::vector<Warning> warnings;
 };
 
-[[nodiscard]] Warning prior_is_ignored();
-
-/// Runs the estimator that the options call for, of those with one scale at most. `root` takes the
-/// place of standardising_root().
-[[nodiscard]] Estimates estimate(const LeastSquares& fit, const Selection& selection,
-                                 const FitOptions& options, std::optional<Cholesky> root = {});
+/// The 30-digit solver, for every prior with at most one unknown scale. `root` takes the place of
+/// standardising_root().
+[[nodiscard]] DenseEstimates solve_dense(const LeastSquares& fit, const Selection& selection,
+                                         const FitOptions& options,
+                                         std::optional<Cholesky> root = {});
 
 }  // namespace suitei::regression::detail

@@ -41,7 +41,7 @@ Spectrum::Spectrum(const LeastSquares& fit, Cholesky root)
       root_(std::move(root)),
       flat_intercept_(fit.problem.intercept && !root_.is_kept(0)),
       count_(fit.problem.observations - (flat_intercept_ ? 1 : 0)) {
-  const Problem& problem = fit.problem;
+  const NormalEquations& problem = fit.problem;
   Matrix rows = whitened_rows(fit, root_, flat_intercept_ ? 1 : 0);
   orthogonalize_rows(rows, problem.terms);
   directions_ = Matrix(rows.rows(), problem.terms);
@@ -53,10 +53,10 @@ Spectrum::Spectrum(const LeastSquares& fit, Cholesky root)
       coordinates_[response][j] = rows[j][problem.terms + response];
     }
   }
-  std::vector<double> slack = estimability_slack(problem);
+  std::vector<double> slack = problem.estimability_slack();
   if (flat_intercept_) slack[0] = HUGE_VAL;
-  frame_ = std::make_shared<const Frame>(root_, std::move(slack), directions_,
-                                         flat_intercept_ ? 1 / std::sqrt(problem.weight) : 0);
+  axes_ = std::make_shared<const Axes>(root_, std::move(slack), directions_,
+                                       flat_intercept_ ? 1 / std::sqrt(problem.weight) : 0);
 }
 
 double Spectrum::extra_residuals(std::size_t response, double k) const {
@@ -99,31 +99,28 @@ WideVector Spectrum::weights_from(std::size_t response, std::span<const double> 
   return weights;
 }
 
-Posterior Spectrum::mixture(std::size_t response, std::span<const Part> parts) const {
-  Posterior result({}, frame_, 0, parts[0].noise.df(count_));
-  result.shares.clear();
-  result.noise_variances.clear();
-  result.offsets = result.spreads = Matrix(parts.size(), frame_->axes());
+DensePosterior Spectrum::mixture(std::size_t response,
+                                 std::span<const Component> components) const {
+  DensePosterior result(axes_, components.size(), components[0].noise.df(count_));
   std::vector<double> mean(values_.size());
-  for (std::size_t index = 0; index < parts.size(); ++index) {
-    const auto& [share, k, noise] = parts[index];
+  for (std::size_t index = 0; index < components.size(); ++index) {
+    const auto& [share, k, noise] = components[index];
     result.shares.push_back(share);
     result.noise_variances.push_back(noise.variance(count_, squares(response, k)));
-    double* spreads = result.spreads[index];
+    double* variances = result.variances[index];
     double* centres = result.offsets[index] + 1;
-    std::fill_n(spreads, frame_->axes(), 1 / k);
-    spreads[0] = 1;
+    std::fill_n(variances, axes_->size(), 1 / k);
+    variances[0] = 1;
     for (std::size_t j = 0; j < values_.size(); ++j) {
-      spreads[j + 1] = 1 / (values_[j] * values_[j] + k);
-      centres[j] = coordinates_[response][j] * values_[j] * spreads[j + 1];
+      variances[j + 1] = 1 / (values_[j] * values_[j] + k);
+      centres[j] = coordinates_[response][j] * values_[j] * variances[j + 1];
     }
     add_scaled(mean.data(), share, centres, mean.size());
   }
-  for (std::size_t index = 0; index < parts.size(); ++index) {
+  for (std::size_t index = 0; index < components.size(); ++index) {
     add_scaled(result.offsets[index] + 1, -1, mean.data(), mean.size());
   }
-  result.mean = weights_from(response, mean);
-  if (parts.size() > 1) result.quantiles = MixtureQuantiles(result.df);
+  result.weights = weights_from(response, mean);
   return result;
 }
 

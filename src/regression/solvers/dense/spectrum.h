@@ -32,12 +32,13 @@ class Spectrum {
 
   [[nodiscard]] double log_evidence(std::size_t response, double k, const NoisePrior& noise) const;
 
-  struct Part {
+  struct Component {
     double share;
     double k;
     NoisePrior noise;
   };
-  [[nodiscard]] Posterior mixture(std::size_t response, std::span<const Part> parts) const;
+  [[nodiscard]] DensePosterior mixture(std::size_t response,
+                                       std::span<const Component> components) const;
 
  private:
   [[nodiscard]] double squares(std::size_t response, double k) const;
@@ -51,7 +52,7 @@ class Spectrum {
   Matrix directions_;
   /// Responses by singular values.
   Matrix coordinates_;
-  std::shared_ptr<const Frame> frame_;
+  std::shared_ptr<const Axes> axes_;
 };
 
 }  // namespace suitei::regression::detail

@@ -1,7 +1,7 @@
 #include "regression/solvers/sparse/sparse_posterior.h"
 
 #include <algorithm>
-#include <optional>
+#include <cmath>
 
 #include "linalg/kernels.h"
 #include "linalg/workers.h"
@@ -9,6 +9,12 @@
 
 namespace suitei::regression::detail {
 namespace {
+
+ScaleRule rule_for(const FitOptions& options) {
+  if (options.estimate == Estimate::ml)
+    return options.reml ? ScaleRule::restricted : ScaleRule::likelihood;
+  return options.estimate == Estimate::map ? ScaleRule::mode : ScaleRule::integral;
+}
 
 System::Solution solve_or_refuse(const System& system, const Variances& variances) {
   if (system.suits(variances)) {
@@ -18,98 +24,168 @@ System::Solution solve_or_refuse(const System& system, const Variances& variance
   throw InputError("the terms' scales do not suit their sums");
 }
 
-}  // namespace
-
-double evaluate(const Functional& x, std::span<const double> weights) {
+// x . weights, where the weights of unseen levels count as zero.
+double sparse_dot(const SparseVector& x, std::span<const double> weights) {
   double sum = 0;
   for (const auto& [index, value] : x) sum += index < weights.size() ? value * weights[index] : 0;
   return sum;
 }
 
-ScaleMixture::ScaleMixture(std::unique_ptr<const System> system, Scales scales)
-    : system_(std::move(system)), scales_(std::move(scales)), mean_(system_->columns()) {
+}  // namespace
+
+SparsePosterior::SparsePosterior(std::shared_ptr<const BlockDesign> design, const Totals& totals,
+                                 const NormalEquations& problem, std::size_t response,
+                                 const FitOptions& options, std::optional<Scales> known)
+    : design_(std::move(design)), system_(design_->equations(totals, problem, response)) {
+  const bool is_ml = options.estimate == Estimate::ml;
+  const NoisePrior noise(is_ml ? Prior{} : options.prior);
+  noise.check_enough(system_.count(), problem.observations);
+  scales_ = known ? std::move(*known) : settle_scales(system_, rule_for(options), noise);
+  (is_ml ? report.log_likelihood : report.log_evidence) = scales_.log_density;
+  report.prior_scale = scales_.slope_scale;
+
+  const double count = is_ml && !options.reml ? problem.observations : system_.count();
+  for (const double squares : factor_components())
+    noise_variances.push_back(noise.variance(count, squares));
+  // With the scales taken as known, no one t law is right for a model with groups.
+  df = is_ml && !design_->grouped.empty() ? HUGE_VAL : noise.df(system_.count());
+  if (shares.size() > 1) quantiles_ = MixtureQuantiles(df);
+
+  weights = problem.origins[response];
+  dropped.assign(problem.terms, true);
+  for (std::size_t column = design_->dense_first; const Combination& terms : design_->dense) {
+    for (const auto& [term, factor] : terms) {
+      weights[term] += factor * mean_[column];
+      dropped[term] = false;
+    }
+    ++column;
+  }
+  for (std::size_t block = 0; block < design_->blocks.size(); ++block) {
+    for (std::size_t place = 0; place < design_->blocks[block].width; ++place)
+      unseen_.emplace_back(block, place);
+  }
+}
+
+std::vector<double> SparsePosterior::factor_components() {
   const std::size_t count = scales_.parts.size();
-  require_memory(static_cast<double>(count) * system_->plan().bytes(),
+  require_memory(static_cast<double>(count) * system_.plan().bytes(),
                  "the posterior of the effects");
-  std::vector<std::optional<Part>> parts(count);
-  Matrix means(count, mean_.size());
-  Workers::for_each(count, static_cast<double>(count) * system_->plan().operations(),
+  mean_.resize(system_.columns());
+  std::vector<std::optional<SparseCholesky>> factors(count);
+  std::vector<double> squares(count);
+  Matrix centres(count, mean_.size());
+  Workers::for_each(count, static_cast<double>(count) * system_.plan().operations(),
                     [&](std::size_t index) {
                       const Scales::Part& prior = scales_.parts[index];
-                      System::Solution solution = solve_or_refuse(*system_, prior.for_means);
-                      std::ranges::copy(solution.factor.solution(), means[index]);
+                      System::Solution solution = solve_or_refuse(system_, prior.for_means);
+                      std::ranges::copy(solution.factor.solution(), centres[index]);
                       if (prior.for_spreads != prior.for_means)
-                        solution.factor = solve_or_refuse(*system_, prior.for_spreads).factor;
+                        solution.factor = solve_or_refuse(system_, prior.for_spreads).factor;
                       solution.factor.invert();
-                      parts[index] = {std::move(solution.factor), solution.squares};
+                      factors[index] = std::move(solution.factor);
+                      squares[index] = solution.squares;
                     });
   for (std::size_t index = 0; index < count; ++index) {
-    add_scaled(mean_.data(), scales_.parts[index].share, means[index], mean_.size());
-    parts_.push_back(std::move(*parts[index]));
+    shares.push_back(scales_.parts[index].share);
+    add_scaled(mean_.data(), shares.back(), centres[index], mean_.size());
+    factors_.push_back(std::move(factors[index].value()));
   }
   for (std::size_t index = 0; index < count; ++index)
-    add_scaled(means[index], -1, mean_.data(), mean_.size());
-  offsets_ = means.transposed();
-  const std::vector<ScaledBlock>& blocks = system_->equations().blocks;
-  for (std::size_t block = 0; block < blocks.size(); ++block) {
-    for (std::size_t place = 0; place < blocks[block].width; ++place)
-      fresh_.emplace_back(block, place);
-  }
+    add_scaled(centres[index], -1, mean_.data(), mean_.size());
+  offsets_ = centres.transposed();
+  return squares;
 }
 
-std::uint32_t ScaleMixture::fresh(std::size_t columns, std::span<const ScaledBlock> blocks,
-                                  std::size_t block) {
-  for (const ScaledBlock& earlier : blocks.first(block)) columns += earlier.width;
-  return static_cast<std::uint32_t>(columns);
+WideMatrix SparsePosterior::means(const LinearForms& forms) const {
+  WideMatrix sums = Posterior::means(forms);
+  for (std::size_t form = 0; form < forms.effects.size(); ++form)
+    sums[0].set(form, sums[0][form] + sparse_dot(forms.effects[form], mean_));
+  return sums;
 }
 
-double ScaleMixture::mean(const Functional& x) const { return evaluate(x, mean_); }
-
-double ScaleMixture::fresh_variance(std::size_t part, std::span<const Entry> x) const {
+double SparsePosterior::unseen_variance(std::size_t component, std::span<const Entry> x) const {
   double sum = 0;
   for (const Entry& a : x) {
-    const auto [block, i] = fresh_[a.index - mean_.size()];
-    const double* const covariances =
-        &scales_.parts[part]
-             .for_spreads[system_->start_of(block) + i * system_->equations().blocks[block].width];
+    const auto [block, i] = unseen_[a.index - mean_.size()];
+    const double* const row = block_covariance(component, block) + i * design_->blocks[block].width;
     for (const Entry& b : x) {
-      const auto [other, j] = fresh_[b.index - mean_.size()];
-      if (other == block) sum += a.value * covariances[j] * b.value;
+      const auto [other, j] = unseen_[b.index - mean_.size()];
+      if (other == block) sum += a.value * row[j] * b.value;
     }
   }
   return sum;
 }
 
-void ScaleMixture::project(std::span<const Functional> functions, Matrix& offsets,
-                           Matrix& leverages) const {
-  offsets = leverages = Matrix(functions.size(), size());
+Posterior::Marginals SparsePosterior::marginals(const LinearForms& forms) const {
+  const std::size_t count = shares.size();
+  Marginals result{Matrix(forms.size(), count), Matrix(forms.size(), count),
+                   design_->are_estimable(forms)};
   SparseCholesky::Scratch scratch;
-  Functional known;
-  Functional unseen;
-  for (std::size_t index = 0; index < functions.size(); ++index) {
-    known.clear();
+  SparseVector seen;
+  SparseVector unseen;
+  for (std::size_t form = 0; const SparseVector& x : design_->in_columns(forms)) {
+    seen.clear();
     unseen.clear();
-    for (const Entry& entry : functions[index])
-      (entry.index < mean_.size() ? known : unseen).push_back(entry);
-    if (size() > 1) {
-      for (const auto& [weight, value] : known)
-        add_scaled(offsets[index], value, offsets_[weight], size());
+    for (const Entry& entry : x) (entry.index < mean_.size() ? seen : unseen).push_back(entry);
+    if (count > 1) {
+      for (const auto& [column, value] : seen)
+        add_scaled(result.offsets[form], value, offsets_[column], count);
     }
-    for (std::size_t part = 0; part < size(); ++part) {
-      leverages[index][part] =
-          parts_[part].factor.inverse_form(known, scratch) + fresh_variance(part, unseen);
+    for (std::size_t component = 0; component < count; ++component) {
+      result.leverages[form][component] =
+          factors_[component].inverse_form(seen, scratch) + unseen_variance(component, unseen);
     }
+    ++form;
   }
+  return result;
 }
 
-std::vector<double> ScaleMixture::draw_errors(std::size_t part, double noise_sd,
-                                              Random& random) const {
-  std::vector<double> noise(mean_.size());
-  for (double& value : noise) value = noise_sd * random.normal();
-  std::vector<double> weights = parts_[part].factor.colour(std::move(noise));
-  for (std::size_t index = 0; index < weights.size(); ++index)
-    weights[index] += offsets_[index][part];
-  return weights;
+Matrix SparsePosterior::summed_covariance(const LinearForms& forms,
+                                          std::span<const double> multiples) const {
+  const std::vector<SparseVector> x = design_->in_columns(forms);
+  Matrix result(x.size(), x.size());
+  for (std::size_t i = 0; i < x.size(); ++i) {
+    std::vector<double> with_columns(mean_.size());
+    for (std::size_t component = 0; component < multiples.size(); ++component) {
+      add_scaled(with_columns.data(), multiples[component],
+                 factors_[component].inverse_times(x[i]).data(), mean_.size());
+    }
+    for (std::size_t j = i; j < x.size(); ++j)
+      result[i][j] = result[j][i] = sparse_dot(x[j], with_columns);
+  }
+  return result;
+}
+
+Matrix SparsePosterior::within_covariance(const LinearForms& forms) const {
+  std::vector<double> multiples(shares.size());
+  std::ranges::transform(shares, noise_variances, multiples.begin(), std::multiplies<>());
+  return summed_covariance(forms, multiples);
+}
+
+// The axes are those of a Cholesky factor of the forms' own covariance.
+Posterior::Loadings SparsePosterior::loadings(const LinearForms& forms) const {
+  WideMatrix covariance(forms.size(), forms.size());
+  covariance.high = summed_covariance(forms, shares);
+  std::vector<double> tolerances;
+  for (std::size_t i = 0; i < forms.size(); ++i)
+    tolerances.push_back(1e-13 * covariance.high[i][i]);
+  const Cholesky root(covariance, tolerances);
+  Loadings result{Matrix(forms.size(), forms.size()), design_->are_estimable(forms)};
+  for (std::size_t i = 0; i < forms.size(); ++i)
+    std::copy_n(root[i].high, forms.size(), result.values[i]);
+  return result;
+}
+
+Posterior::Sampler SparsePosterior::sampler(const LinearForms& forms) const {
+  return [this, x = design_->in_columns(forms)](std::size_t component, double noise_sd,
+                                                Random& random, double* values) {
+    std::vector<double> errors(mean_.size());
+    for (double& error : errors) error = noise_sd * random.normal();
+    errors = factors_[component].colour(std::move(errors));
+    for (std::size_t column = 0; column < errors.size(); ++column)
+      errors[column] += offsets_[column][component];
+    for (std::size_t form = 0; form < x.size(); ++form) values[form] += sparse_dot(x[form], errors);
+  };
 }
 
 }  // namespace suitei::regression::detail

@@ -2,68 +2,67 @@
 
 #include <cstddef>
 #include <memory>
+#include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
-#include "base/random.h"
+#include "regression/solvers/blocks/block_design.h"
 #include "regression/solvers/sparse/scale_search.h"
 
 namespace suitei::regression::detail {
 
-/// A linear function of the weights of a System. An index from ScaleMixture::fresh() stands for a
-/// unit that the rows never showed, which has only its prior.
-using Functional = std::vector<Entry>;
-
-/// The posterior of the weights: a Normal law for each part of the Scales, given the noise.
-class ScaleMixture {
+/// With several unknown scales no axes suit every component, so each has a sparse Cholesky factor
+/// of its own.
+class SparsePosterior final : public Posterior {
  public:
-  /// Throws InputError if the scales do not suit the system.
-  ScaleMixture(std::unique_ptr<const System> system, Scales scales);
+  /// Searches for the scales, unless an earlier fit of the same statistics has left them `known`.
+  /// Throws InputError if those do not suit the equations.
+  SparsePosterior(std::shared_ptr<const BlockDesign> design, const Totals& totals,
+                  const NormalEquations& problem, std::size_t response, const FitOptions& options,
+                  std::optional<Scales> known);
+  // The factors point into the system.
+  SparsePosterior(const SparsePosterior&) = delete;
+  SparsePosterior& operator=(const SparsePosterior&) = delete;
 
-  [[nodiscard]] const System& system() const { return *system_; }
+  [[nodiscard]] WideMatrix means(const LinearForms& forms) const override;
+  [[nodiscard]] Loadings loadings(const LinearForms& forms) const override;
+
+  [[nodiscard]] const BlockDesign& design() const { return *design_; }
+  [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] const Scales& scales() const { return scales_; }
-  [[nodiscard]] std::size_t size() const { return parts_.size(); }
-  [[nodiscard]] std::span<const double> weights() const { return mean_; }
-  /// As in System::Solution.
-  [[nodiscard]] double squares(std::size_t part) const { return parts_[part].squares; }
 
-  /// The index of the first weight of an unseen unit of a block.
-  [[nodiscard]] static std::uint32_t fresh(std::size_t columns, std::span<const ScaledBlock> blocks,
-                                           std::size_t block);
+  /// At the posterior mean.
+  [[nodiscard]] double residual_squares() const { return system_.residual_squares(mean_); }
 
-  [[nodiscard]] double mean(const Functional& x) const;
-
-  /// For each function and part: its mean less the overall one, and its variance over the noise's.
-  void project(std::span<const Functional> functions, Matrix& offsets, Matrix& leverages) const;
-
-  /// Within one part, over the noise variance: the covariance of every weight with `x`.
-  [[nodiscard]] std::vector<double> covariances(std::size_t part, const Functional& x) const {
-    return parts_[part].factor.inverse_times(x);
+  /// The prior covariance of a unit of a block, over the noise variance, row by row.
+  [[nodiscard]] const double* block_covariance(std::size_t component, std::size_t block) const {
+    return &scales_.parts[component].for_spreads[system_.start_of(block)];
   }
 
-  /// The weights of one part, less the overall mean.
-  [[nodiscard]] std::vector<double> draw_errors(std::size_t part, double noise_sd,
-                                                Random& random) const;
-
  private:
-  struct Part {
-    SparseCholesky factor;
-    double squares;
-  };
+  [[nodiscard]] Marginals marginals(const LinearForms& forms) const override;
+  [[nodiscard]] Matrix within_covariance(const LinearForms& forms) const override;
+  [[nodiscard]] Sampler sampler(const LinearForms& forms) const override;
 
-  [[nodiscard]] double fresh_variance(std::size_t part, std::span<const Entry> x) const;
+  /// Returns each component's least sum of squared residuals and penalty.
+  std::vector<double> factor_components();
+  /// The sum of the components' covariances over their noise variances, times `multiples`.
+  [[nodiscard]] Matrix summed_covariance(const LinearForms& forms,
+                                         std::span<const double> multiples) const;
+  [[nodiscard]] double unseen_variance(std::size_t component, std::span<const Entry> x) const;
 
-  std::unique_ptr<const System> system_;
+  std::shared_ptr<const BlockDesign> design_;
+  System system_;
   Scales scales_;
-  std::vector<Part> parts_;
+  /// Inverted, one for each component.
+  std::vector<SparseCholesky> factors_;
+  /// Of each column's weight.
   std::vector<double> mean_;
-  /// Weights by parts.
+  /// Columns by components: the mean there, less the overall mean.
   Matrix offsets_;
-  /// For each fresh index: its block, and its place in a unit.
-  std::vector<std::pair<std::size_t, std::size_t>> fresh_;
+  /// For each index of an unseen level: its block, and its place in a unit.
+  std::vector<std::pair<std::size_t, std::size_t>> unseen_;
 };
-
-/// x . weights, where fresh units count as zero.
-[[nodiscard]] double evaluate(const Functional& x, std::span<const double> weights);
 
 }  // namespace suitei::regression::detail
