@@ -11,8 +11,6 @@ namespace suitei::crf {
 enum class ModelFormat { suitei, crfsuite, crfpp_text, crfpp_binary, wapiti };
 
 [[nodiscard]] std::string_view to_string(ModelFormat format);
-/// Also takes "crfpp", for the binary form that CRF++ tags with.
-[[nodiscard]] ModelFormat parse_model_format(std::string_view name);
 
 /// Opens a model in any of these formats, gzip or not. Throws InputError for any other file and
 /// for a damaged one.
@@ -28,12 +26,10 @@ enum class ModelFormat { suitei, crfsuite, crfpp_text, crfpp_binary, wapiti };
 /// contains NUL, or more than 4 GiB.
 [[nodiscard]] std::string to_crfsuite_bytes(const Model& model);
 
-/// Replaces `path` in one step, so a failure leaves an earlier file whole.
-void save_crfsuite(const Model& model, const std::filesystem::path& path);
-
 /// The same in any format. CRF++ and Wapiti keep the template, translated if it was the other's,
 /// and the mean weights. Throws InputError for features that they lack, such as the built-in ones.
 [[nodiscard]] std::string to_bytes(const Model& model, ModelFormat format);
+/// Replaces `path` in one step, so a failure leaves an earlier file whole.
 void save_as(const Model& model, ModelFormat format, const std::filesystem::path& path);
 
 }  // namespace suitei::crf

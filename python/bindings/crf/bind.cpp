@@ -12,6 +12,7 @@ void bind_crf(nb::module_ module) {
   bind_crf_training(module);
   bind_crf_text(module);
   bind_crf_segment(module);
+  bind_crfsuite(module);
 }
 
 }  // namespace suitei::python

@@ -13,6 +13,7 @@ void bind_crf_evaluation(nb::module_& module);
 void bind_crf_training(nb::module_& module);
 void bind_crf_text(nb::module_& module);
 void bind_crf_segment(nb::module_& module);
+void bind_crfsuite(nb::module_& module);
 
 /// The fields of suitei.metrics.Evaluation.
 [[nodiscard]] nb::dict to_dict(const crf::Evaluation& evaluation);

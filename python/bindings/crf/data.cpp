@@ -205,14 +205,9 @@ void bind_crf_data(nb::module_& module) {
       .def("examples", examples)
       .def("add_label",
            [](crf::Corpus& self, nb::handle label) { self.add_label(to_bytes(label)); })
-      .def("subset",
-           [](const crf::Corpus& self, const std::vector<std::size_t>& positions) {
-             return self.subset(positions);
-           })
       .def_prop_ro("template", [](const crf::Corpus& self) { return self.feature_template(); })
       .def_prop_ro("sequences", &crf::Corpus::sequences)
       .def_prop_ro("tokens", &crf::Corpus::tokens)
-      .def_prop_ro("attributes", &crf::Corpus::attributes)
       .def_prop_ro("labels", [](const crf::Corpus& self) { return to_str_list(self.labels()); });
 
   bind_reading(module);

@@ -83,7 +83,8 @@ void bind_crf_model(nb::module_& module) {
       .def(
           "save",
           [](const Model& self, const std::filesystem::path& path, bool crfsuite) {
-            crfsuite ? crf::save_crfsuite(self, path) : self.save(path);
+            crf::save_as(self, crfsuite ? crf::ModelFormat::crfsuite : crf::ModelFormat::suitei,
+                         path);
           },
           "path"_a, "crfsuite"_a = false, ReleasesGil())
       .def("__getstate__", [](const Model& self) { return model_bytes(self, false); })

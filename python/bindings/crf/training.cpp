@@ -84,10 +84,7 @@ void bind_crf_training(nb::module_& module) {
   bind_options<TrainOptions>(module, "TrainOptions")
       .def_prop_ro("algorithm", [](const TrainOptions& self) { return to_string(self.algorithm); })
       .def_rw("online", &TrainOptions::online)
-      .def_rw("warm_start", &TrainOptions::warm_start)
-      .def("stop_like_crfsuite", [](TrainOptions& self, double epsilon, int period, double delta) {
-        self.crfsuite_stopping = {epsilon, period, delta};
-      });
+      .def_rw("warm_start", &TrainOptions::warm_start);
   bind_options<crf::TuneOptions>(module, "TuneOptions").def_rw("train", &crf::TuneOptions::train);
 
   nb::class_<TrainResult>(module, "TrainResult")

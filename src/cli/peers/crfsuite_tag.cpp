@@ -5,6 +5,7 @@
 #include "base/stopwatch.h"
 #include "cli/peers/commands.h"
 #include "cli/peers/shared.h"
+#include "crf/interop/crfsuite_log.h"
 #include "suitei/crf/interop.h"
 
 namespace suitei::cli {
@@ -54,7 +55,7 @@ void run_crfsuite_tag(const CrfsuiteTagArguments& arguments) {
                arguments.tests ? &evaluator : nullptr);
   if (arguments.tests) {
     const crf::Evaluation evaluation = evaluator.result();
-    output.write(crfsuite_scores(evaluation, names.size()));
+    output.write(interop::crfsuite_scores(evaluation, names.size()));
     output.write(fmt::format("Elapsed time: {:f} [sec] ({:.1f} [instance/sec])\n",
                              stopwatch.seconds(),
                              static_cast<double>(evaluation.sequences) / stopwatch.seconds()));

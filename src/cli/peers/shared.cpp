@@ -1,7 +1,5 @@
 #include "cli/peers/shared.h"
 
-#include <fmt/core.h>
-
 #include <array>
 
 #include "cli/common/console.h"
@@ -25,12 +23,20 @@ crf::Corpus read_peer_corpus(const std::string& path, crf::FeatureTemplate featu
   return corpus;
 }
 
-crf::TrainResult train_peer(const crf::Corpus& corpus, const crf::TrainOptions& options) {
+void print_review(const crf::Corpus& corpus) {
   for (const Warning& warning : crf::review(corpus)) print_warning(warning.message);
-  crf::TrainResult result = crf::train(corpus, options);
+}
+
+void print_warnings(const crf::TrainResult& result) {
   for (const Warning& warning : result.warnings) {
     if (warning.code != crf::warning::iteration_limit) print_warning(warning.message);
   }
+}
+
+crf::TrainResult train_peer(const crf::Corpus& corpus, const crf::TrainOptions& options) {
+  print_review(corpus);
+  crf::TrainResult result = crf::train(corpus, options);
+  print_warnings(result);
   return result;
 }
 
@@ -51,27 +57,6 @@ void tag_for_peer(const crf::Tagger& tagger, const std::string& path,
     output.write(all);
     if (evaluator != nullptr) evaluator->add(sequences);
   }
-}
-
-std::string crfsuite_scores(const crf::Evaluation& evaluation, std::size_t labels) {
-  std::string text = "Performance by label (#match, #model, #ref) (precision, recall, F1):\n";
-  std::array<double, 3> means{};
-  for (const crf::Score& score : std::span(evaluation.labels).first(labels)) {
-    const std::array ratios{score.precision(), score.recall(), score.f1()};
-    text += fmt::format("    {}: ({}, {}, {}) ", score.name, score.correct, score.predicted,
-                        score.gold);
-    text += score.gold == 0
-                ? "(******, ******, ******)\n"
-                : fmt::format("({:.4f}, {:.4f}, {:.4f})\n", ratios[0], ratios[1], ratios[2]);
-    for (std::size_t i = 0; i < means.size(); ++i)
-      means[i] += ratios[i] / static_cast<double>(labels);
-  }
-  return text + fmt::format(
-                    "Macro-average precision, recall, F1: ({:f}, {:f}, {:f})\n"
-                    "Item accuracy: {} / {} ({:.4f})\nInstance accuracy: {} / {} ({:.4f})\n",
-                    means[0], means[1], means[2], evaluation.correct_tokens, evaluation.tokens,
-                    evaluation.token_accuracy(), evaluation.correct_sequences, evaluation.sequences,
-                    evaluation.sequence_accuracy());
 }
 
 }  // namespace suitei::cli

@@ -15,7 +15,11 @@ namespace suitei::cli {
 [[nodiscard]] crf::Corpus read_peer_corpus(const std::string& path, crf::FeatureTemplate features,
                                            int threads);
 
-/// Trains, and prints the warnings. Reaching a limit that the user set is none.
+/// Prints the warnings about the data.
+void print_review(const crf::Corpus& corpus);
+/// Prints those of a fit, except for reaching an iteration limit, which the user set on purpose.
+void print_warnings(const crf::TrainResult& result);
+/// Trains, and prints both kinds.
 [[nodiscard]] crf::TrainResult train_peer(const crf::Corpus& corpus,
                                           const crf::TrainOptions& options);
 
@@ -32,8 +36,5 @@ void tag_for_peer(const crf::Tagger& tagger, const std::string& path,
                   const crf::ReadOptions& reading,
                   const std::function<void(const PeerSequence&, std::string&)>& describe,
                   io::AtomicFile& output, crf::Evaluator* evaluator = nullptr);
-
-/// CRFsuite's block of scores.
-[[nodiscard]] std::string crfsuite_scores(const crf::Evaluation& evaluation, std::size_t labels);
 
 }  // namespace suitei::cli

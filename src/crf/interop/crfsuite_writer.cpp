@@ -8,7 +8,6 @@
 #include "crf/interop/cqdb_writer.h"
 #include "crf/interop/crfsuite_layout.h"
 #include "crf/model/model_data.h"
-#include "io/bytes/atomic_file.h"
 #include "suitei/crf/interop.h"
 #include "suitei/error.h"
 
@@ -125,9 +124,5 @@ std::string crfsuite_file(const crf::ModelData& model) {
 namespace suitei::crf {
 
 std::string to_crfsuite_bytes(const Model& model) { return interop::crfsuite_file(model.data()); }
-
-void save_crfsuite(const Model& model, const std::filesystem::path& path) {
-  io::write_file(path, to_crfsuite_bytes(model));
-}
 
 }  // namespace suitei::crf

@@ -81,13 +81,6 @@ void save_as(const Model& model, ModelFormat format, const std::filesystem::path
   format == ModelFormat::suitei ? model.save(path) : io::write_file(path, to_bytes(model, format));
 }
 
-ModelFormat parse_model_format(std::string_view name) {
-  constexpr std::array<std::string_view, 6> names{"suitei",       "crfsuite", "crfpp_text",
-                                                  "crfpp_binary", "wapiti",   "crfpp"};
-  const std::size_t index = choose("format", name, names);
-  return names.at(index) == "crfpp" ? ModelFormat::crfpp_binary : static_cast<ModelFormat>(index);
-}
-
 ModelFormat source_format(const Model& model) {
   const auto fact = model.metadata().find(interop::imported_key);
   for (const interop::ForeignFormat& foreign : interop::foreign_formats) {

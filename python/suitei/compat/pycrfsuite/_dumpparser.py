@@ -1,6 +1,4 @@
-"""A model's contents, as `Tagger.info` gives them and as `Tagger.dump` writes them."""
-
-from collections.abc import Iterator
+"""A model's contents, as `Tagger.info` gives them."""
 
 
 class ParsedDump:
@@ -21,23 +19,8 @@ class ParsedDump:
         self.state_features: dict[tuple[str, str], float] = {}
 
 
-def dump_lines(info: ParsedDump) -> Iterator[str]:
-    """The text of `crfsuite dump`."""
-    blocks = {
-        "FILEHEADER": (f"{key}: {value}" for key, value in info.header.items()),
-        "LABELS": (f"{index:>5}: {name}" for name, index in info.labels.items()),
-        "ATTRIBUTES": (f"{index:>5}: {name}" for name, index in info.attributes.items()),
-        "TRANSITIONS": (f"(1) {a} --> {b}: {w:f}" for (a, b), w in info.transitions.items()),
-        "STATE_FEATURES": (f"(0) {a} --> {b}: {w:f}" for (a, b), w in info.state_features.items()),
-    }
-    for title, entries in blocks.items():
-        yield f"{title} = {{\n"
-        yield from (f"  {entry}\n" for entry in entries)
-        yield "}\n\n"
-
-
 class CRFsuiteDumpParser:
-    """Reads that text, a line at a time, into `result`."""
+    """Reads the text of `Tagger.dump`, a line at a time, into `result`."""
 
     def __init__(self) -> None:
         self.state: str | None = None

@@ -1,7 +1,6 @@
 import contextlib
 import math
 import os
-import struct
 import sys
 import threading
 from collections.abc import Iterable
@@ -9,16 +8,11 @@ from pathlib import Path
 from typing import Any, TypeVar
 
 from suitei._core import crf as core
-from suitei.compat.pycrfsuite._dumpparser import ParsedDump, dump_lines
+from suitei.compat.pycrfsuite._dumpparser import CRFsuiteDumpParser, ParsedDump
 from suitei.compat.pycrfsuite._items import ItemSequence
 from suitei.exceptions import InputError, InvalidArgument
 
 _T = TypeVar("_T", bound="Tagger")
-_HEADER = struct.Struct("<4sI4s9I")
-_HEADER_FIELDS = (
-    *("magic", "size", "type", "version", "num_features", "num_labels", "num_attrs"),
-    *("off_features", "off_labels", "off_attrs", "off_labelrefs", "off_attrrefs"),
-)
 
 
 class _Current:
@@ -40,7 +34,8 @@ class OpenModel:
         self.model = core.Model.from_bytes(data, name)
         self.tagger = core.Tagger(self.model, core.TaggerOptions(), crfsuite=True)
         self.label_ids = {label: index for index, label in enumerate(self.model.labels)}
-        self.header = dict(zip(_HEADER_FIELDS, _HEADER.unpack_from(data), strict=True))
+        self.size = len(data)
+        self.header_dump = core.crfsuite_header_dump(data)
         self._latest = _Current(self.tagger.predict((), None))
         self._own = threading.local()
 
@@ -132,12 +127,13 @@ class Tagger:
 
     def info(self) -> ParsedDump:
         """The model's header, labels, attributes and weights."""
-        opened = self._open
-        if opened is None:
-            raise RuntimeError("Tagger is closed")
+        opened = self._opened(RuntimeError)
         model = opened.model
-        info = ParsedDump()
-        info.header = {key: _header_text(key, value) for key, value in opened.header.items()}
+        parser = CRFsuiteDumpParser()
+        for line in opened.header_dump.splitlines():
+            parser.feed(line)
+        # Names may hold line breaks and arrows, so they are not parsed back from the text.
+        info = parser.result
         info.labels = {name: str(index) for name, index in opened.label_ids.items()}
         info.attributes = {name: str(index) for index, name in enumerate(model.attributes())}
         for attribute, previous, label, weight in model.features(range(model.feature_count)):
@@ -149,20 +145,15 @@ class Tagger:
 
     def dump(self, filename: str | bytes | os.PathLike[str] | None = None) -> None:
         """Writes the same as text, by default to standard output."""
-        text = "".join(dump_lines(self.info())).encode("utf-8", "surrogateescape")
+        opened = self._opened(RuntimeError)
+        text = opened.header_dump.encode() + core.crfsuite_weights_dump(opened.model)
         if filename is None:
             sys.stdout.write(text.decode("utf-8", "backslashreplace"))
         else:
             Path(os.fsdecode(filename)).write_bytes(text)
 
-    def _opened(self) -> OpenModel:
+    def _opened(self, error: type[Exception] = ValueError) -> OpenModel:
         opened = self._open
         if opened is None:
-            raise ValueError("The tagger is not opened")
+            raise error("The tagger is not opened" if error is ValueError else "Tagger is closed")
         return opened
-
-
-def _header_text(key: str, value: int | bytes) -> str:
-    if isinstance(value, bytes):
-        return value.decode("latin-1")
-    return f"0x{value:X}" if key.startswith("off_") else str(value)

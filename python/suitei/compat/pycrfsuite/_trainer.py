@@ -3,17 +3,18 @@ import threading
 import warnings
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
+
+import numpy as np
 
 from suitei._core import crf as core
 from suitei.compat.pycrfsuite._items import ItemSequence
 from suitei.compat.pycrfsuite._logparser import TrainLogParser
-from suitei.compat.pycrfsuite._logwriter import LogWriter
-from suitei.compat.pycrfsuite._parameters import ALGORITHMS, Value, convert, train_options
-from suitei.crf.training import Progress, warn_of
-from suitei.exceptions import SuiteiWarning
+from suitei.crf.training import warn_of
+from suitei.exceptions import InputError, SuiteiWarning
 
 _B = TypeVar("_B", bound="BaseTrainer")
+Value: TypeAlias = bool | int | float | str
 
 
 class TrainingData:
@@ -35,13 +36,6 @@ class TrainingData:
             self._appended[group] += 1
             if self.corpus.sequences > len(self.groups):
                 self.groups.append(group)
-
-    def split(self, holdout: int) -> tuple[core.Corpus, core.Corpus | None]:
-        if holdout < 0 or holdout not in self.groups:
-            return self.corpus, None
-        kept = [index for index, group in enumerate(self.groups) if group != holdout]
-        held = [index for index, group in enumerate(self.groups) if group == holdout]
-        return self.corpus.subset(kept), self.corpus.subset(held)
 
     def __enter__(self) -> "TrainingData":
         with self._lock:
@@ -112,10 +106,11 @@ class BaseTrainer:
     def select(self, algorithm: str, type: str = "crf1d") -> None:
         """Chooses the algorithm, and resets every parameter."""
         name = algorithm.lower()
-        if name not in ALGORITHMS or type != "crf1d":
-            raise ValueError(f"Bad arguments: algorithm={name!r}, type={type!r}")
-        self._algorithm = name
-        self._values = {key: value.default for key, value in ALGORITHMS[name].parameters.items()}
+        try:
+            defaults = core.crfsuite_values(name if type == "crf1d" else "", {})
+        except InputError:
+            raise ValueError(f"Bad arguments: algorithm={name!r}, type={type!r}") from None
+        self._algorithm, self._values = name, defaults
 
     def params(self) -> list[str]:
         """The names of the algorithm's parameters."""
@@ -125,8 +120,8 @@ class BaseTrainer:
         """Sets a parameter. As in CRFsuite, text that is no number counts as 0."""
         key = os.fsdecode(name)
         if key not in self._values:
-            raise ValueError(f"Parameter not found: {key} = {convert(value, '')}")
-        self._values[key] = convert(value, self._values[key])
+            raise ValueError(f"Parameter not found: {key} = {_text(value)}")
+        self._values[key] = core.crfsuite_values(self._algorithm, {key: _text(value)})[key]
 
     def set_params(self, params: Mapping[str, object]) -> None:
         """Sets several parameters."""
@@ -151,7 +146,7 @@ class BaseTrainer:
         """What a parameter means."""
         if name not in self._values:
             raise ValueError(f"Parameter not found: {name}")
-        return ALGORITHMS[self._algorithm].parameters[name].help
+        return core.crfsuite_help(self._algorithm, name)
 
     def train(self, model: str | bytes | os.PathLike[str], holdout: int = -1) -> None:
         """Trains on all but the group `holdout`, and writes a CRFsuite model unless given ""."""
@@ -159,14 +154,11 @@ class BaseTrainer:
         if path:
             core.check_writable(path)
         self._before_train()
+        settings = {name: _text(value) for name, value in self._values.items()}
         with self._data as data:
-            corpus, dev = data.split(holdout)
-            log = LogWriter(self.message, ALGORITHMS[self._algorithm], dict(self._values), corpus)
-            log.start(holdout)
-            result = self._optimize(corpus, dev, log)
-            log.stop(result)
-            if result is not None and path:
-                log.store(result, lambda: result.model.save(path, crfsuite=True))
+            result = core.crfsuite_train(
+                self._algorithm, settings, data.corpus, data.groups, holdout, path, self.message
+            )
         if result is None:
             message = "there are no sequences to train on, so no model was written"
             warnings.warn(message, SuiteiWarning, stacklevel=2)
@@ -177,21 +169,9 @@ class BaseTrainer:
     def _before_train(self) -> None:
         pass
 
-    def _optimize(
-        self, corpus: core.Corpus, dev: core.Corpus | None, log: LogWriter
-    ) -> core.TrainResult | None:
-        if corpus.sequences == 0:
-            log.features(0, 0)
-            return None
-        options = train_options(ALGORITHMS[self._algorithm], self._values)
-        # To the core a limit of 0 means the default; to CRFsuite's online trainers, no pass at all.
-        proceeds = self._values["max_iterations"] != 0 or self._algorithm == "lbfgs"
 
-        def report(fields: dict[str, Any]) -> bool:
-            log.progress(Progress._from_fields(fields))
-            return proceeds
-
-        return core.train(corpus, options, dev, report)
+def _text(value: object) -> str:
+    return str(int(value) if isinstance(value, bool | np.bool_) else value)
 
 
 class Trainer(BaseTrainer):

@@ -199,7 +199,7 @@ class CRF(BaseEstimator):
     @property
     def size_(self) -> int | None:
         """The size of the model's file in bytes."""
-        return None if self.tagger_ is None else int(self.tagger_._opened().header["size"])
+        return None if self.tagger_ is None else self.tagger_._opened().size
 
     @property
     def num_attributes_(self) -> int | None:
