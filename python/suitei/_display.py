@@ -4,11 +4,12 @@ import html
 import os
 import sys
 import time
-import unicodedata
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
+
+from suitei._core import lay_out_table
 
 _P = TypeVar("_P", bound="ProgressLine")
 
@@ -78,50 +79,22 @@ class Html(_Document):
 
 @dataclass(frozen=True, repr=False)
 class Table:
-    """Rows under a caption: aligned text in a terminal, and HTML in a notebook."""
+    """Rows of text and then numbers, which a terminal aligns and a notebook shows as HTML."""
 
     caption: str
     header: Sequence[str]
     rows: Sequence[Sequence[str | int | float]]
 
-    def _cells(self) -> list[list[tuple[str, bool]]]:
-        """Each cell's text, and whether its column holds numbers."""
-        numeric = [not isinstance(cell, str) for cell in (self.rows or [self.header])[0]]
-        return [
-            [(_cell_text(cell), right) for cell, right in zip(row, numeric, strict=True)]
-            for row in (self.header, *self.rows)
-        ]
-
     def __repr__(self) -> str:
-        cells = self._cells()
-        widths = [max(_width(text) for text, _ in column) for column in zip(*cells, strict=True)]
-        lines = [self.caption]
-        for row in cells:
-            padded = []
-            for (text, right), width in zip(row, widths, strict=True):
-                gap = " " * (width - _width(text))
-                padded.append(gap + text if right else text + gap)
-            lines.append("  ".join(padded).rstrip())
-        return "\n".join(lines)
+        return self._laid_out(as_html=False).rstrip("\n")
 
     def _repr_html_(self) -> str:
-        parts = [f"<table><caption>{html.escape(self.caption)}</caption>"]
-        for index, row in enumerate(self._cells()):
-            tag = "td" if index else "th"
-            parts.append("<tr>")
-            for text, right in row:
-                side = "right" if right else "left"
-                parts.append(f'<{tag} style="text-align: {side}">{html.escape(text)}</{tag}>')
-            parts.append("</tr>")
-        return "".join(parts) + "</table>"
+        return self._laid_out(as_html=True)
 
-
-def _cell_text(cell: str | int | float) -> str:
-    if isinstance(cell, float):
-        return f"{cell:.4f}"
-    escaped = ("Cc", "Cs")
-    return "".join(ascii(c)[1:-1] if unicodedata.category(c) in escaped else c for c in str(cell))
-
-
-def _width(text: str) -> int:
-    return sum(2 if unicodedata.east_asian_width(c) in "WF" else 1 for c in text)
+    def _laid_out(self, *, as_html: bool) -> str:
+        text_columns = sum(isinstance(cell, str) for cell in (self.rows or [self.header])[0])
+        cells = [
+            [f"{cell:.4f}" if isinstance(cell, float) else str(cell) for cell in row]
+            for row in (self.header, *self.rows)
+        ]
+        return lay_out_table(self.caption, cells, text_columns, as_html)

@@ -5,7 +5,7 @@ The `_score` functions take one list of labels for each sequence, and suit sciki
 """
 
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 from typing import Any, NamedTuple, TypeAlias
 
 from suitei._core import crf as core
@@ -76,12 +76,27 @@ class Evaluation:
     """With `word_f1`, None unless `Tagger.evaluate` was given `from_text`."""
 
     @classmethod
-    def _from_fields(cls, fields: dict[str, Any]) -> "Evaluation":
-        scores: dict[str, Any] = {
-            key: {name: Score(*counts) for name, counts in fields[key].items()}
-            for key in ("labels", "entities", "entities_by_novelty")
+    def _from_fields(cls, found: Any) -> "Evaluation":
+        """From the keys of `crf eval --json`."""
+        values: dict[str, Any] = {each.name: found.get(each.name) for each in fields(cls)}
+        for key in ("labels", "entities", "entities_by_novelty"):
+            values[key] = {
+                name: Score._make(score[count] for count in Score._fields)
+                for name, score in found[key].items()
+            }
+        values["confusions"] = {
+            (gold, predicted): count
+            for gold, row in found["confusions"].items()
+            for predicted, count in row.items()
         }
-        return cls(**(fields | scores))
+        novelties = {name: name for name in found["entities_by_novelty"]} or {None: "all"}
+        values["entity_errors"] = {
+            (kind, novelty): counts[key]
+            for kind, counts in found["entity_errors"].items()
+            for novelty, key in novelties.items()
+            if counts[key]
+        }
+        return cls(**values)
 
     @property
     def token_accuracy(self) -> float:

@@ -10,7 +10,7 @@
 #include "cli/common/console.h"
 #include "crf/model/model_data.h"
 #include "io/text/json.h"
-#include "report/text_table.h"
+#include "report/document.h"
 #include "suitei/crf/evaluation.h"
 #include "suitei/crf/interop.h"
 #include "suitei/crf/reader.h"
@@ -57,10 +57,10 @@ void shrink_model(const crf::Model& model, const ConvertArguments& arguments) {
   const auto cell = [](const io::Json& value) {
     return value.is_number_float() ? fmt::format("{:.4f}", value.get<double>()) : value.dump();
   };
-  std::vector<std::vector<std::string>> rows{{"", "before", "after"}};
+  report::Rows rows{{"", "before", "after"}};
   for (const auto& item : after.items()) {
     rows.push_back({item.key(), cell(before.value(item.key(), io::Json())), cell(item.value())});
-    std::ranges::replace(rows.back().front(), '_', ' ');
+    std::ranges::replace(rows.back().front().text, '_', ' ');
   }
   print(report::format_table(std::move(rows)));
 }

@@ -12,7 +12,7 @@
 #include "crf/interop/open_model.h"
 #include "crf/model/model_data.h"
 #include "io/container/container.h"
-#include "report/text_table.h"
+#include "report/document.h"
 #include "suitei/crf/interop.h"
 #include "suitei/error.h"
 
@@ -118,7 +118,7 @@ std::string weights_table(const crf::Model& model, const std::vector<std::size_t
     return model.labels()[label] + (ends_entity ? " (last)" : "");
   };
   const bool is_plain = !model.feature(features.front()).attribute;
-  std::vector<std::vector<std::string>> rows{{is_plain ? "after" : "attribute", "label", "weight"}};
+  report::Rows rows{{is_plain ? "after" : "attribute", "label", "weight"}};
   if (model.draw_count() > 0) rows[0].push_back(fmt::format("{:g}% interval", 100 * level));
   for (const std::size_t k : features) {
     const crf::Feature feature = model.feature(k);
@@ -138,14 +138,13 @@ std::string weights_table(const crf::Model& model, const std::vector<std::size_t
 }
 
 std::string crf_as_text(const crf::Model& model, const Strongest& strongest, double level) {
-  std::vector<std::vector<std::string>> facts{
-      {"model", "linear-chain CRF"},
-      {"estimate", std::string(to_string(model.estimate()))},
-      {"labels", std::to_string(model.labels().size())},
-      {"attributes", std::to_string(model.attribute_count())},
-      {"features", std::to_string(model.weights().size())},
-      {"columns", std::to_string(model.columns())},
-      {"template", std::string(to_string(model.feature_template().syntax()))}};
+  report::Rows facts{{"model", "linear-chain CRF"},
+                     {"estimate", std::string(to_string(model.estimate()))},
+                     {"labels", std::to_string(model.labels().size())},
+                     {"attributes", std::to_string(model.attribute_count())},
+                     {"features", std::to_string(model.weights().size())},
+                     {"columns", std::to_string(model.columns())},
+                     {"template", std::string(to_string(model.feature_template().syntax()))}};
   if (model.draw_count() > 0) facts.push_back({"draws", std::to_string(model.draw_count())});
   for (const auto& [key, value] : model.metadata()) facts.push_back({key, value});
   std::string text = report::format_table(std::move(facts), 2) + "\nLabels\n";

@@ -10,7 +10,7 @@
 
 #include "base/text.h"
 #include "io/table/times.h"
-#include "report/escape.h"
+#include "report/document.h"
 
 namespace suitei::report {
 namespace {

@@ -11,6 +11,10 @@
 /// Scatter and line charts as SVG. Every string is users' text, and is escaped.
 namespace suitei::report {
 
+inline constexpr std::string_view data_colour = "#222222";
+inline constexpr std::string_view curve_colour = "#0b62a8";
+inline constexpr std::string_view reference_colour = "#d55e00";
+
 struct Extent {
   double from = std::numeric_limits<double>::infinity();
   double to = -std::numeric_limits<double>::infinity();
@@ -46,8 +50,8 @@ struct Panel {
   std::string note;
   std::string x_label;
   std::string y_label;
-  Extent x;
-  Extent y;
+  Extent x{};
+  Extent y{};
   std::vector<Mark> marks{};
   /// If x is a time since 1970, the seconds in its unit.
   double x_seconds = 0;

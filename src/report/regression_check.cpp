@@ -8,7 +8,6 @@
 
 #include "io/table/csv_writer.h"
 #include "report/chart.h"
-#include "report/escape.h"
 #include "report/regression_sections.h"
 #include "stats/distributions.h"
 #include "suitei/regression/check.h"
@@ -58,10 +57,10 @@ std::vector<std::size_t> standing_out(const ResponseCheck& figures, std::size_t 
   return places;
 }
 
-std::vector<SummarySection> sections_of(const Check& check) {
-  std::vector<SummarySection> sections;
+std::vector<report::Section> sections_of(const Check& check) {
+  std::vector<report::Section> sections;
   for (const ResponseCheck& figures : check.responses) {
-    SummarySection section{{}, {{"row"}}, {}};
+    report::Section section{{}, {{"row"}}, {}};
     if (sections.empty()) {
       section.above = {check.formula,
                        fmt::format("Checked {}; these stand out most",
@@ -127,29 +126,16 @@ class CheckPlots {
     const std::string residual = "standardised residual";
     panels.insert(
         panels.end(),
-        {scatter({"Residuals", "A curve suggests a missing term", fitted, "residual", {}, {}},
+        {scatter({"Residuals", "A curve suggests a missing term", fitted, "residual"},
                  figures_.fitted, figures_.residuals, outlying, 0),
-         scatter({"Normal QQ",
-                  "Bent ends suggest outliers or heavy tails",
-                  "Normal quantile",
-                  residual,
-                  {},
-                  {}},
+         scatter({"Normal QQ", "Bent ends suggest outliers or heavy tails", "Normal quantile",
+                  residual},
                  normal_scores(z, shown_), z, outlying, 1),
-         scatter({"Spread",
-                  "A trend suggests uneven noise",
-                  fitted,
-                  "root of |" + residual + "|",
-                  {},
-                  {}},
+         scatter({"Spread", "A trend suggests uneven noise", fitted, "root of |" + residual + "|"},
                  figures_.fitted, sizes, outlying, not_available),
-         scatter({"Leverage",
-                  "Rows far right and far from 0 move the fit most",
-                  "leverage",
-                  residual,
-                  {},
-                  {}},
-                 figures_.leverages, z, influential, 0)});
+         scatter(
+             {"Leverage", "Rows far right and far from 0 move the fit most", "leverage", residual},
+             figures_.leverages, z, influential, 0)});
   }
 
  private:
@@ -158,14 +144,15 @@ class CheckPlots {
                                       const std::vector<double>& y,
                                       const std::vector<std::size_t>& named, double slope) const {
     using Shape = report::Mark::Shape;
-    report::Mark points{Shape::points, data_colour, "rows", {}, {}};
+    report::Mark points{Shape::points, report::data_colour, "rows", {}, {}};
     if (shown_.size() < check_.rows.size())
       points.label = fmt::format("{} of {} rows", shown_.size(), check_.rows.size());
     for (const std::size_t at : shown_) {
       points.x.push_back(x[at]);
       points.y.push_back(y[at]);
     }
-    report::Mark marked{Shape::points, reference_colour, "standing out, by row number", {}, {}};
+    report::Mark marked{
+        Shape::points, report::reference_colour, "standing out, by row number", {}, {}};
     for (const std::size_t at : named) {
       marked.x.push_back(x[at]);
       marked.y.push_back(y[at]);
@@ -176,7 +163,7 @@ class CheckPlots {
     panel.x = panel.x.padded(0.06);
     panel.y = panel.y.padded(0.06);
     const report::Mark line{Shape::dashed_line,
-                            curve_colour,
+                            report::curve_colour,
                             "",
                             {panel.x.from, panel.x.to},
                             {slope * panel.x.from, slope * panel.x.to}};
@@ -191,28 +178,17 @@ class CheckPlots {
 
 }  // namespace
 
-std::string Check::to_text() const { return sections_as_text(sections_of(*this)); }
+std::string Check::to_text() const { return report::as_text(sections_of(*this)); }
 
 std::string Check::to_html() const {
   std::vector<report::Panel> panels;
   for (const ResponseCheck& figures : responses) CheckPlots(*this, figures).add_to(panels);
-  return sections_as_html(sections_of(*this), warnings) + report::draw_chart(formula, panels, 2);
+  std::vector<report::Section> sections = sections_of(*this);
+  sections.push_back({.figure = report::draw_chart(formula, panels, 2)});
+  return report::as_html(sections, warnings);
 }
 
-std::string Check::to_page() const {
-  return fmt::format(R"(<!DOCTYPE html>
-<html lang="en"><head><meta charset="utf-8">
-<meta name="viewport" content="width=device-width,initial-scale=1">
-<title>Check of {}</title><style>
-body{{max-width:800px;margin:2em auto;padding:0 20px;font:15px/1.5 sans-serif;color:#1c2530}}
-table{{border-collapse:collapse;font-variant-numeric:tabular-nums}}
-th,td{{padding:3px 12px;border-bottom:1px solid #dde2e7}}body>svg{{max-width:100%;height:auto}}
-</style></head>
-<body><h1>Regression check</h1>
-{}</body></html>
-)",
-                     report::escape_markup(formula), to_html());
-}
+std::string Check::to_page() const { return report::as_page("Regression check", to_html()); }
 
 std::string Check::to_json() const {
   io::Json json;

@@ -9,14 +9,14 @@
 namespace suitei::regression {
 namespace {
 
-std::vector<SummarySection> sections_of(const ContrastTests& tests) {
+std::vector<report::Section> sections_of(const ContrastTests& tests) {
   const bool is_ml = tests.estimate == Estimate::ml;
   const bool several = tests.contrasts.front().response != tests.contrasts.back().response;
   const double tail = 50 * (1 - tests.level);
-  SummarySection section{{tests.formula},
-                         {{"hypothesis", "difference", is_ml ? "std. error" : "sd",
-                           figure(tail) + "%", figure(100 - tail) + "%"}},
-                         {}};
+  report::Section section{{tests.formula},
+                          {{"hypothesis", "difference", is_ml ? "std. error" : "sd",
+                            figure(tail) + "%", figure(100 - tail) + "%"}},
+                          {}};
   if (is_ml) section.cells[0].insert(section.cells[0].end(), {"t", "p"});
   for (const Contrast& one : tests.contrasts) {
     section.cells.push_back({(several ? one.response + ": " : "") + one.hypothesis,
@@ -42,9 +42,9 @@ std::vector<SummarySection> sections_of(const ContrastTests& tests) {
 
 }  // namespace
 
-std::string ContrastTests::to_text() const { return sections_as_text(sections_of(*this)); }
+std::string ContrastTests::to_text() const { return report::as_text(sections_of(*this)); }
 
-std::string ContrastTests::to_html() const { return sections_as_html(sections_of(*this), {}); }
+std::string ContrastTests::to_html() const { return report::as_html(sections_of(*this), {}); }
 
 std::string ContrastTests::to_json() const {
   io::Json json;

@@ -11,21 +11,23 @@
 #include "regression/data/row_sample.h"
 #include "regression/diagnostics/residuals.h"
 #include "report/chart.h"
-#include "report/regression_sections.h"
 #include "suitei/error.h"
 #include "suitei/regression/plot.h"
 
 namespace suitei::regression {
 namespace {
 
+using report::curve_colour;
+using report::data_colour;
 using report::Extent;
 using report::Mark;
 using report::Panel;
+using report::reference_colour;
 
 constexpr std::string_view mean_band_colour = "#9cc4e6";
 constexpr std::string_view observation_band_colour = "#d9e9f6";
 constexpr std::string_view noise_band_colour = "#d5e8d0";
-// Okabe and Ito's, which the colour-blind tell apart; without the last two digits, opaque.
+// Okabe and Ito's palette for the colour-blind. The last two digits are the opacity of a band.
 constexpr std::array<std::string_view, 7> group_colours = {
     "#0072b22e", "#d55e002e", "#009e732e", "#cc79a72e", "#e69f002e", "#56b4e92e", "#4444442e"};
 constexpr std::size_t most_groups = 60;
@@ -84,7 +86,8 @@ Roles roles_of(const std::vector<Model>& models, const std::vector<detail::Input
   return roles;
 }
 
-// Rows stand out by a large residual, or as the ends of the predictions or of the axis.
+// When a plot shows a sample of the rows, these shares of it are kept for the rows with the largest
+// residuals, the highest and lowest predictions, and the highest and lowest x, in that order.
 constexpr std::array<double, 5> outlier_shares = {0.5, 0.005, 0.005, 0.005, 0.005};
 
 std::vector<std::vector<double>> outlier_scores(const std::vector<Model>& models,

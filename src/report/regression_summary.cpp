@@ -14,8 +14,7 @@ namespace {
 // Past this, the effects of the levels are left to JSON.
 constexpr std::size_t shown_effects = 60;
 
-std::vector<std::vector<std::string>> coefficient_cells(const Summary& summary,
-                                                        const ResponseSummary& fit) {
+report::Rows coefficient_cells(const Summary& summary, const ResponseSummary& fit) {
   const double tail = 50 * (1 - summary.level);
   std::vector<std::pair<std::string, const std::vector<double>*>> columns = {
       {"estimate", &fit.coefficients}};
@@ -27,7 +26,7 @@ std::vector<std::vector<std::string>> coefficient_cells(const Summary& summary,
   }
   if (summary.estimate == Estimate::ml)
     columns.insert(columns.end(), {{"t", &fit.t_values}, {"p", &fit.p_values}});
-  std::vector<std::vector<std::string>> cells = {{"term"}};
+  report::Rows cells = {{"term"}};
   for (const std::string& term : summary.terms) cells.push_back({term});
   for (const auto& [heading, values] : columns) {
     cells[0].push_back(heading);
@@ -72,10 +71,10 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
   return lines;
 }
 
-std::vector<SummarySection> group_sections(const Summary& summary, const ResponseSummary& fit) {
+std::vector<report::Section> group_sections(const Summary& summary, const ResponseSummary& fit) {
   const double tail = 50 * (1 - summary.level);
-  SummarySection spreads{{}, {{"group", "term", "levels", "sd"}}, {}};
-  SummarySection effects{
+  report::Section spreads{{}, {{"group", "term", "levels", "sd"}}, {}};
+  report::Section effects{
       {}, {{"group effect", "estimate", "sd", figure(tail) + "%", figure(100 - tail) + "%"}}, {}};
   const bool is_correlated =
       std::ranges::any_of(fit.groups, [](const auto& term) { return !term.correlations.empty(); });
@@ -98,8 +97,8 @@ std::vector<SummarySection> group_sections(const Summary& summary, const Respons
   return {spreads};
 }
 
-std::vector<SummarySection> sections_of(const Summary& summary) {
-  std::vector<SummarySection> sections;
+std::vector<report::Section> sections_of(const Summary& summary) {
+  std::vector<report::Section> sections;
   for (const ResponseSummary& fit : summary.responses) {
     std::vector<std::string> above;
     if (sections.empty()) {
@@ -131,8 +130,8 @@ std::vector<SummarySection> sections_of(const Summary& summary) {
   return sections;
 }
 
-std::vector<SummarySection> sections_of(const Comparison& comparison) {
-  SummarySection section{
+std::vector<report::Section> sections_of(const Comparison& comparison) {
+  report::Section section{
       {"Compared on " + describe_rows(comparison.rows, comparison.dropped_rows)},
       {{"formula", "terms", "log evidence", "probability", "LOO RMSE", "AIC", "BIC"}},
       {}};
@@ -190,9 +189,9 @@ void add_response_keys(io::Json& json, const ResponseSummary& fit) {
 
 }  // namespace
 
-std::string Summary::to_text() const { return sections_as_text(sections_of(*this)); }
+std::string Summary::to_text() const { return report::as_text(sections_of(*this)); }
 
-std::string Summary::to_html() const { return sections_as_html(sections_of(*this), warnings); }
+std::string Summary::to_html() const { return report::as_html(sections_of(*this), warnings); }
 
 std::string Summary::to_json() const {
   io::Json json;
@@ -220,9 +219,9 @@ std::string Summary::to_json() const {
   return io::to_text(json) + '\n';
 }
 
-std::string Comparison::to_text() const { return sections_as_text(sections_of(*this)); }
+std::string Comparison::to_text() const { return report::as_text(sections_of(*this)); }
 
-std::string Comparison::to_html() const { return sections_as_html(sections_of(*this), warnings); }
+std::string Comparison::to_html() const { return report::as_html(sections_of(*this), warnings); }
 
 std::string Comparison::to_json() const {
   io::Json json;

@@ -3,7 +3,6 @@
 #include <cstddef>
 #include <cstdint>
 #include <filesystem>
-#include <functional>
 #include <memory>
 #include <optional>
 #include <span>
@@ -124,6 +123,8 @@ struct Evaluation {
   /// Scores named "seen" and "unseen", by whether training had an entity with the same text; empty
   /// unless the model knows, as one with the built-in features does.
   std::vector<Score> entities_by_novelty = {};
+  /// Scores named "words" and "tagged words", if evaluate_file() was asked for them.
+  std::vector<Score> from_text = {};
 
   [[nodiscard]] double token_accuracy() const;
   [[nodiscard]] double sequence_accuracy() const;
@@ -167,10 +168,9 @@ class Evaluator {
 struct ReadOptions;
 
 /// Reads and scores a labelled file. Throws InputError if it has no labelled token.
-/// `on_batch` sees the sequences as they are read, to score them in other ways too.
-[[nodiscard]] Evaluation evaluate_file(
-    const Tagger& tagger, const std::filesystem::path& path, ReadOptions options,
-    const std::function<void(std::span<const Sequence>)>& on_batch = {});
+/// `from_text` also joins each sequence's words, and scores the words and tags found in that text.
+[[nodiscard]] Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path,
+                                       ReadOptions options, bool from_text = false);
 
 /// The corpus must have been made with the model's template.
 [[nodiscard]] Evaluation evaluate(const Model& model, const Corpus& corpus, int threads = 0);

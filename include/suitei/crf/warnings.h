@@ -34,6 +34,7 @@ inline constexpr WarningCode many_labels{"many_labels"};
 inline constexpr WarningCode single_tokens{"single_tokens"};
 inline constexpr WarningCode unknown_attributes{"unknown_attributes"};
 inline constexpr WarningCode unknown_tags{"unknown_tags"};
+inline constexpr WarningCode unknown_gold_label{"unknown_gold_label"};
 inline constexpr WarningCode other_encoding{"other_encoding"};
 
 }  // namespace suitei::crf::warning

@@ -15,8 +15,8 @@ void bind_crf_text(nb::module_& module);
 void bind_crf_segment(nb::module_& module);
 void bind_crfsuite(nb::module_& module);
 
-/// The fields of suitei.metrics.Evaluation.
-[[nodiscard]] nb::dict to_dict(const crf::Evaluation& evaluation);
+/// What `crf eval --json` prints, from which suitei.metrics.Evaluation is filled.
+[[nodiscard]] nb::object to_dict(const crf::Evaluation& evaluation);
 
 /// For TrainOptions::on_progress: takes the GIL and calls `callback` with the fields of
 /// suitei.crf.Progress. It returns whether to go on, and must outlive the result.

@@ -1,17 +1,11 @@
 #include <fmt/core.h>
 
 #include "crf/bind.h"
+#include "json.h"
+#include "report/crf_results.h"
 
 namespace suitei::python {
 namespace {
-
-nb::dict scores_by_name(const std::vector<crf::Score>& scores) {
-  nb::dict dict;
-  for (const crf::Score& score : scores) {
-    dict[to_str(score.name)] = nb::make_tuple(score.correct, score.predicted, score.gold);
-  }
-  return dict;
-}
 
 std::vector<std::vector<std::string>> label_lists(nb::handle sequences, const char* name) {
   std::vector<std::vector<std::string>> lists;
@@ -36,31 +30,8 @@ std::vector<std::vector<std::string>> label_lists(nb::handle sequences, const ch
 
 }  // namespace
 
-nb::dict to_dict(const crf::Evaluation& evaluation) {
-  nb::dict confusions;
-  for (const auto [gold, predicted, tokens] : evaluation.confusions) {
-    confusions[nb::make_tuple(to_str(evaluation.labels[gold].name),
-                              to_str(evaluation.labels[predicted].name))] = tokens;
-  }
-  nb::dict fields;
-  fields["tokens"] = evaluation.tokens;
-  fields["correct_tokens"] = evaluation.correct_tokens;
-  fields["sequences"] = evaluation.sequences;
-  fields["correct_sequences"] = evaluation.correct_sequences;
-  fields["log_loss"] = evaluation.log_loss;
-  fields["calibration_error"] = evaluation.calibration_error;
-  fields["labels"] = scores_by_name(evaluation.labels);
-  fields["entities"] = scores_by_name(evaluation.entities);
-  fields["confusions"] = confusions;
-  fields["entities_by_novelty"] = scores_by_name(evaluation.entities_by_novelty);
-  nb::dict errors;
-  for (const crf::ErrorGroup& group : evaluation.entity_errors) {
-    const nb::object novelty =
-        group.seen ? nb::object(nb::str(*group.seen ? "seen" : "unseen")) : nb::none();
-    errors[nb::make_tuple(to_str(to_string(group.kind)), novelty)] = group.count;
-  }
-  fields["entity_errors"] = errors;
-  return fields;
+nb::object to_dict(const crf::Evaluation& evaluation) {
+  return to_python(report::as_json(evaluation));
 }
 
 void bind_crf_evaluation(nb::module_& module) {

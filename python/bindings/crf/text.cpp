@@ -3,12 +3,13 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
-#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "crf/bind.h"
 #include "crf/stream.h"
+#include "json.h"
 #include "options.h"
+#include "report/crf_results.h"
 #include "suitei/crf/audit.h"
 #include "suitei/crf/segment.h"
 
@@ -50,19 +51,13 @@ std::vector<crf::TaggedText> tag_texts(const crf::Tagger& tagger,
   return without_gil([&] { return tagger.tag_text(documents, threads); });
 }
 
-/// The evaluation, and the F1 of words and of tagged words, which are 0 unless `from_text`.
-std::tuple<crf::Evaluation, double, double> evaluate_text(const crf::Tagger& tagger,
-                                                          const std::filesystem::path& path,
-                                                          const crf::ReadOptions& reading,
-                                                          bool from_text) {
+crf::Evaluation evaluate_text(const crf::Tagger& tagger, const std::filesystem::path& path,
+                              const crf::ReadOptions& reading, bool from_text) {
   crf::Evaluation result;
-  crf::WordScores found;
   read_and_warn(reading, [&](const crf::ReadOptions& own) {
-    result = crf::evaluate_file(tagger, path, own, [&](std::span<const crf::Sequence> batch) {
-      if (from_text) found.add(tagger, batch, own.threads);
-    });
+    result = crf::evaluate_file(tagger, path, own, from_text);
   });
-  return {std::move(result), found.words.f1(), found.tagged_words.f1()};
+  return result;
 }
 
 crf::Audit audit_objects(nb::handle tokens, nb::handle labels, const crf::FeatureTemplate& features,
@@ -74,18 +69,6 @@ crf::Audit audit_objects(nb::handle tokens, nb::handle labels, const crf::Featur
                      sequences.emplace_back(sequence).set_origin({}, 0);
                  });
   return without_gil([&] { return crf::audit(sequences, features, options); });
-}
-
-nb::list doubt_tuples(const crf::Audit& audit) {
-  nb::list tuples;
-  for (const crf::Doubt& doubt : audit.doubts) {
-    tuples.append(nb::make_tuple(to_str(doubt.file), doubt.line, doubt.sequence, doubt.begin,
-                                 doubt.end, to_str(doubt.bytes.of(doubt.context)),
-                                 to_str_list(doubt.given), to_str_list(doubt.suggested),
-                                 doubt.given_probability, doubt.suggested_probability,
-                                 to_str(doubt.context)));
-  }
-  return tuples;
 }
 
 void bind_audit(nb::module_& module) {
@@ -100,8 +83,8 @@ void bind_audit(nb::module_& module) {
         };
       });
   nb::class_<crf::Audit>(module, "Audit")
-      .def("doubts", doubt_tuples)
-      .def_ro("found", &crf::Audit::found)
+      .def("fields", [](const crf::Audit& self) { return to_python(report::as_json(self)); })
+      .def("text", [](const crf::Audit& self) { return to_str(report::as_text(self)); })
       .def("html", [](const crf::Audit& self) { return to_str(crf::html_report(self)); });
   module.def("audit", audit_objects, "X"_a.none(), "y"_a.none(), "template"_a, "options"_a);
   module.def("audit_files",

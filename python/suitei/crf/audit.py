@@ -1,9 +1,9 @@
 """The labels that cross-validation doubts."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from suitei._core import crf as core
-from suitei._display import Html, Table
+from suitei._display import Html
 
 
 class Doubt(NamedTuple):
@@ -27,23 +27,14 @@ class Audit(list[Doubt]):
     """The doubts, surest first. Print it for a table; a notebook shows `page`."""
 
     def __init__(self, audit: core.Audit) -> None:
-        super().__init__(map(Doubt._make, audit.doubts()))
-        self.found = audit.found
+        fields: Any = audit.fields()
+        super().__init__(Doubt(**doubt) for doubt in fields["doubts"])
+        self.found: int = fields["found"]
         self.page = Html(audit.html())
+        self._text = audit.text()
 
     def __str__(self) -> str:
-        rows: list[list[str | float]] = [
-            [
-                f"{doubt.file}:{doubt.line}" if doubt.line else f"sequence {doubt.sequence}",
-                doubt.text,
-                " ".join(doubt.given),
-                " ".join(doubt.suggested),
-                doubt.suggested_probability,
-            ]
-            for doubt in self
-        ]
-        header = ["place", "text", "given", "suggested", "probability"]
-        return str(Table(f"The first {len(self)} of {self.found} doubts", header, rows))
+        return self._text.rstrip("\n")
 
     def _repr_html_(self) -> str:
         return self.page._repr_html_()

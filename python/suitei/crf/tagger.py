@@ -111,13 +111,11 @@ class Tagger:
 
         `from_text` also joins each sequence's words, and scores the words and tags found there.
         """
-        scores, words, tagged = self._evaluation(data, reading, from_text)
-        found = {"word_f1": words, "tagged_word_f1": tagged} if from_text else {}
-        return Evaluation._from_fields(scores.fields() | found)
+        return Evaluation._from_fields(self._evaluation(data, reading, from_text).fields())
 
     def report(self, data: Annotations, *, title: str = "Evaluation", **reading: Any) -> Html:
         """The evaluation as a page, with the errors in their text."""
-        return Html(self._evaluation(data, reading)[0].html(title))
+        return Html(self._evaluation(data, reading).html(title))
 
     def save(self, path: str | os.PathLike[str], *, max_size: int | str | None = None) -> None:
         """As `CRF.save`."""
@@ -139,7 +137,7 @@ class Tagger:
 
     def _evaluation(
         self, data: Annotations, keywords: Mapping[str, Any], from_text: bool = False
-    ) -> tuple[core.Evaluation, float, float]:
+    ) -> core.Evaluation:
         reading = core.ReadOptions(**keywords)
         reading.threads = self.crf._threads()
         with _as_files(data) as paths:

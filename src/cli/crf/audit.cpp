@@ -4,12 +4,11 @@
 
 #include <memory>
 
-#include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/crf/commands.h"
 #include "cli/crf/training.h"
 #include "io/bytes/atomic_file.h"
-#include "report/text_table.h"
+#include "report/crf_results.h"
 
 namespace suitei::cli {
 namespace {
@@ -18,54 +17,6 @@ struct AuditRequest : CrfTraining {
   crf::AuditOptions auditing;
   std::optional<std::string> report;
 };
-
-std::string audit_json(const crf::Audit& audit) {
-  io::Json doubts = io::Json::array();
-  for (const crf::Doubt& doubt : audit.doubts) {
-    doubts.push_back({{"file", doubt.file},
-                      {"line", doubt.line},
-                      {"sequence", doubt.sequence},
-                      {"begin", doubt.begin},
-                      {"end", doubt.end},
-                      {"text", doubt.bytes.of(doubt.context)},
-                      {"given", doubt.given},
-                      {"suggested", doubt.suggested},
-                      {"given_probability", doubt.given_probability},
-                      {"suggested_probability", doubt.suggested_probability},
-                      {"context", doubt.context}});
-  }
-  return io::to_text(
-             {{"tokens", audit.tokens}, {"found", audit.found}, {"doubts", std::move(doubts)}}) +
-         '\n';
-}
-
-/// Labels in a row, with each run of one label counted.
-std::string labels_text(const std::vector<std::string>& labels) {
-  std::string text;
-  for (auto label = labels.begin(); label != labels.end();) {
-    const auto other =
-        std::find_if(label, labels.end(), [&](const std::string& next) { return next != *label; });
-    text.append(text.empty() ? "" : " ").append(*label);
-    if (other - label > 1) text += fmt::format("*{}", other - label);
-    label = other;
-  }
-  return text;
-}
-
-std::string audit_text(const crf::Audit& audit) {
-  std::vector<std::vector<std::string>> rows{{"place", "given", "p", "suggested", "p", "text"}};
-  for (const crf::Doubt& doubt : audit.doubts) {
-    std::string context = doubt.context;
-    context.insert(doubt.bytes.end, "]").insert(doubt.bytes.begin, "[");
-    std::ranges::replace_if(context, [](char c) { return c == '\n' || c == '\r'; }, ' ');
-    rows.push_back({fmt::format("{}:{}", doubt.file, doubt.line), labels_text(doubt.given),
-                    fmt::format("{:.3f}", doubt.given_probability), labels_text(doubt.suggested),
-                    fmt::format("{:.3f}", doubt.suggested_probability), std::move(context)});
-  }
-  return report::format_table(std::move(rows), 6) +
-         fmt::format("\nthe first {} of {} doubts in {} tokens\n", audit.doubts.size(), audit.found,
-                     audit.tokens);
-}
 
 void run_audit(AuditRequest& request) {
   request.auditing.train = request.options;
@@ -87,7 +38,7 @@ void run_audit(AuditRequest& request) {
                                                                 paths.front().filename().string()));
     if (*request.report == "-") return;
   }
-  print(request.json ? audit_json(audit) : audit_text(audit));
+  print(request.json ? io::to_text(report::as_json(audit)) + '\n' : report::as_text(audit));
 }
 
 }  // namespace

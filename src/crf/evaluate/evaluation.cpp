@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
 
 #include "base/text.h"
 #include "crf/corpus/prepare.h"
 #include "crf/evaluate/tally.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/prediction_state.h"
+#include "io/bytes/byte_source.h"
 #include "suitei/crf/reader.h"
+#include "suitei/crf/review.h"
+#include "suitei/crf/segment.h"
+#include "suitei/crf/warnings.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -105,18 +109,32 @@ void Evaluator::add(std::span<const Sequence> sequences, int threads) {
 Evaluation Evaluator::result() const { return state_->tally.result(); }
 
 Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path,
-                         ReadOptions options,
-                         const std::function<void(std::span<const Sequence>)>& on_batch) {
-  options.model = tagger.model();
+                         ReadOptions options, bool from_text) {
+  const Model& model = tagger.model();
+  options.model = model;
   options.labelled = true;
+  const auto warn = options.on_warning ? options.on_warning : [](const Warning&) {};
   SequenceReader reader(path, options);
   Evaluator evaluator(tagger);
-  for (SequenceBatch batch; reader.read(batch);) {
+  WordScores found;
+  SequenceBatch batch;
+  for (bool is_first = true; reader.read(batch); is_first = false) {
+    if (is_first) std::ranges::for_each(review(model, batch.sequences()), warn);
     evaluator.add(batch.sequences(), options.threads);
-    if (on_batch) on_batch(batch.sequences());
+    if (from_text) found.add(tagger, batch.sequences(), options.threads);
   }
   Evaluation result = evaluator.result();
-  if (result.tokens == 0) throw InputError({path.string()}, "found no labelled token to score");
+  if (result.tokens == 0)
+    throw InputError({io::display_name(path)}, "found no labelled token to score");
+  if (from_text) result.from_text = {found.words, found.tagged_words};
+
+  const auto unknown = std::span(result.labels).subspan(model.labels().size());
+  if (unknown.empty()) return result;
+  std::size_t tokens = 0;
+  for (const Score& label : unknown) tokens += label.gold;
+  warn(warning::unknown_gold_label(fmt::format(
+      "the model lacks the gold label of {} of {} tokens, such as '{}'; they count as errors",
+      tokens, result.tokens, printable(unknown.front().name))));
   return result;
 }
 
