@@ -19,8 +19,8 @@ body{max-width:1040px;margin:2em auto;padding:0 20px;color:var(--ink);background
 font:15px/1.5 "Segoe UI",Helvetica,Arial,"Hiragino Sans","Yu Gothic","Noto Sans CJK JP",sans-serif}
 h1{font-size:1.6em;overflow-wrap:anywhere}h2{font-size:1.15em;margin:2em 0 .2em}
 p,small,dt{color:var(--soft)}p{margin:.4em 0 .8em}
-dl{display:flex;flex-wrap:wrap;gap:12px}dd{margin:0;font-size:1.6em;font-weight:600}
-dl div{flex:1 0 105px;padding:10px 14px;border:1px solid var(--line);border-radius:8px}
+dl{display:flex;flex-wrap:wrap;gap:12px}dt{font-size:.85em}dd{margin:0;font-size:1.6em;font-weight:600}
+dl div{flex:1 0 auto;padding:10px 14px;border:1px solid var(--line);border-radius:8px}
 section,details{overflow-x:auto}section>svg{max-width:100%;height:auto}
 summary{cursor:pointer;margin:.8em 0 .3em;font-weight:600}
 table{border-collapse:collapse;font-variant-numeric:tabular-nums}
@@ -29,7 +29,7 @@ th,td{padding:3px 12px;border-bottom:1px solid var(--line)}th{color:var(--soft);
 .matrix{font-size:12px}.matrix td{padding:0;border:1px solid var(--line);white-space:nowrap}
 .matrix td:first-child,.matrix th{border:0;padding:2px 6px;color:inherit;vertical-align:bottom}
 .matrix div{padding:2px 3px;min-width:26px;text-align:center}.matrix span{writing-mode:vertical-rl}
-.cases{width:100%}.cases td{vertical-align:top}.cases td:last-child{width:55%}
+.cases td{vertical-align:top}.cases td:not(:last-child){white-space:nowrap}
 mark{padding:1px 4px;border-radius:3px;color:inherit;background:rgba(var(--wrong),.25)}
 .gold{background:rgba(var(--right),.25)}.found{border-bottom:3px solid rgb(var(--wrong))}
 )";
