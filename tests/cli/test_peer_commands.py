@@ -184,3 +184,34 @@ def test_features_that_a_toolkit_lacks_are_refused(cli, words):
     (cli.directory / "patterns").write_text("u:%X[0,0]\n")
     cli("crf", "train", words[0], "--template", "patterns", "-o", "ours")
     assert "macros other" in cli("convert", "ours", "theirs", "--to", "crfpp", status=1).stderr
+
+
+def test_wapiti_trains_without_patterns_on_lines_of_any_width(cli):
+    (cli.directory / "data").write_text("u:a u:b A\n\nu:b B\n")
+    cli("wapiti", "train", "-1", 0, "-2", 1, "data", "model")
+    assert cli("wapiti", "label", "-l", "-m", "model", input="u:a u:b\nu:b\n").stdout == "A\nB\n\n"
+
+
+@pytest.mark.parametrize(
+    ("repeated", "single"),
+    [
+        ("crf_learn -c 1 -c 4 -t -t -m 9 -m 3 template DATA", "crf_learn -c 4 -m 3 template DATA"),
+        ("wapiti train -p absent -p patterns -i 9 -i 3 DATA", "wapiti train -p patterns -i 3 DATA"),
+        (
+            "crfsuite learn -a ap -a lbfgs -p c2=9 -p c1=0.1 -p c2=0.5 attributes -m absent -m",
+            "crfsuite learn -p c2=0.5 -p c1=0.1 attributes -m",
+        ),
+    ],
+)
+def test_the_last_of_a_repeated_option_wins(cli, words, repeated, single):
+    (cli.directory / "attributes").write_text("A\ta\nB\tb\nA\ta\n")
+    for model, command in (("first", repeated), ("second", single)):
+        cli(*(words[0] if word == "DATA" else word for word in command.split()), model)
+    assert (cli.directory / "first").read_bytes() == (cli.directory / "second").read_bytes()
+
+
+def test_the_last_model_named_is_the_one_that_tags(cli, words):
+    cli("crf_learn", "-m", 3, "template", words[0], "model")
+    for command in (["crf_test"], ["wapiti", "label"]):
+        expected = cli(*command, "-m", "model", words[1]).stdout
+        assert cli(*command, "-m", "absent", "-m", "model", words[1]).stdout == expected

@@ -127,6 +127,8 @@ Command Command::add(const std::string& name, const std::string& description,
 
 void Command::alias(const std::string& name) { app_->alias(name); }
 
+void Command::last_value_wins() { app_->option_defaults()->take_last(); }
+
 void Command::version(const std::string& names) {
   app_->set_version_flag(
       names, [] { return fmt::format("suitei {} ({})", suitei::version(), simd_target()); });

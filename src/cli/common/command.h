@@ -54,6 +54,9 @@ class Command {
 
   /// Another name for this command.
   void alias(const std::string& name);
+  /// An option that takes one value may be repeated, and the last counts, here and in the commands
+  /// below. Call it before declaring them.
+  void last_value_wins();
   /// A flag that prints the version.
   void version(const std::string& names);
 

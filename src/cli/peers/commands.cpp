@@ -5,6 +5,7 @@ namespace suitei::cli {
 void add_peers(Command program) {
   Command crfsuite = program.add("crfsuite", "CRFsuite's command line",
                                  "suitei crfsuite learn -m model train.attributes");
+  crfsuite.last_value_wins();
   add_crfsuite_learn(crfsuite);
   add_crfsuite_tag(crfsuite);
   add_crfsuite_dump(crfsuite);
@@ -12,6 +13,7 @@ void add_peers(Command program) {
   add_crf_test(program);
   Command wapiti = program.add("wapiti", "Wapiti's command line",
                                "suitei wapiti train -p patterns train.txt model");
+  wapiti.last_value_wins();
   wapiti.version("--version");
   add_wapiti_train(wapiti);
   add_wapiti_label(wapiti);

@@ -90,6 +90,7 @@ void add_crf_learn(Command program) {
   const auto arguments = std::make_shared<CrfLearnArguments>();
   Command command = program.add("crf_learn", "Train as CRF++ does, and write its model",
                                 "suitei crf_learn -c 4 template train.txt model");
+  command.last_value_wins();
   command.required("FILES", &arguments->files, "TEMPLATE TRAIN MODEL");
   command.option("-a,--algorithm", &arguments->algorithm, "CRF, CRF-L2 or CRF-L1");
   command.option("-c,--cost", &arguments->cost, "The larger, the weaker the penalty");

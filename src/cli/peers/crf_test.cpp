@@ -70,6 +70,7 @@ void add_crf_test(Command program) {
   const auto arguments = std::make_shared<CrfTestArguments>();
   Command command =
       program.add("crf_test", "Tag as CRF++ does", "suitei crf_test -v1 -m model test.txt");
+  command.last_value_wins();
   command.option("FILES", &arguments->files, "Column files (default: standard input)");
   command.required("-m,--model", &arguments->model, "A model with a template");
   command.option("-n,--nbest", &arguments->nbest, "Print this many of the likeliest labellings");

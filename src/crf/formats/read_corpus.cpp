@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "crf/corpus/corpus_data.h"
+#include "crf/features/rules.h"
 #include "crf/formats/format.h"
 #include "io/bytes/byte_source.h"
 #include "suitei/crf/reader.h"
@@ -13,6 +14,7 @@ namespace {
 
 /// Files with different columns would give one feature several meanings.
 void check_same_columns(const Corpus& corpus, const Sequence& sequence) {
+  if (corpus.feature_template().rules().columns_are_attributes()) return;
   const std::size_t found = sequence.columns().count(0);
   const std::size_t earlier = corpus.streamable_data().columns;
   if (found == 0 || earlier == 0 || found == earlier) return;
