@@ -5,13 +5,17 @@ from pathlib import Path
 from typing import Any
 
 from spacy.language import Language
+from spacy.scorer import Scorer, get_ner_prf
 from spacy.tokens import Doc, Span
+from spacy.training import Example
 from spacy.util import filter_spans, minibatch
 
 from suitei import CRF, Tagger
 from suitei.exceptions import NotFittedError
 
 _FILE_NAME = "model.suitei"
+# The attribute of a token that each field of CoNLL-U stands for.
+_ATTRIBUTES = {"upos": "pos", "xpos": "tag", "feats": "morph"}
 
 
 class Component:
@@ -35,14 +39,34 @@ class Component:
             self._loaded = Tagger.load(self._path, **self._params)
         return self._loaded
 
+    @property
+    def labels(self) -> tuple[str, ...]:
+        """The types of entity, or else the tags."""
+        # spaCy asks while it loads a pipeline, before the pipeline's own copy of the model is read.
+        if self._loaded is None and not Path(self._path or "").is_file():
+            return ()
+        if self._attribute() != "ents":
+            return tuple(sorted(self.tagger.labels))
+        return tuple(
+            sorted({label[2:] for label in self.tagger.labels if label[1:2] in ("-", "_")})
+        )
+
+    def score(self, examples: Iterable[Example], **_: Any) -> dict[str, Any]:
+        """What `nlp.evaluate` reports: `ents_f` and its kin, or the accuracy of the tags."""
+        attribute = self._attribute()
+        if attribute == "ents":
+            return dict(get_ner_prf(examples))
+        getter = {"getter": lambda token, _: token.morph.key} if attribute == "morph" else {}
+        return dict(Scorer.score_token_attr(examples, attribute, **getter))
+
     def __call__(self, doc: Doc) -> Doc:
         return next(self.pipe([doc]))
 
     def pipe(self, docs: Iterable[Doc], *, batch_size: int = 256) -> Iterator[Doc]:
         model = self.tagger.crf._model
         for batch in minibatch(docs, batch_size):
-            if not model.marks_entities:
-                self._set_tags(batch, model.metadata.get("label_field", "xpos"))
+            if (attribute := self._attribute()) != "ents":
+                self._set_tags(batch, attribute)
             else:
                 find = (
                     self._entities_of_text if model.template.reads_text else self._entities_of_words
@@ -65,6 +89,11 @@ class Component:
     def from_bytes(self, data: bytes, *, exclude: Iterable[str] = ()) -> "Component":
         self._loaded = Tagger(CRF.from_bytes(data, **self._params))
         return self
+
+    def _attribute(self) -> str:
+        model = self.tagger.crf._model
+        field = model.metadata.get("label_field", "xpos")
+        return "ents" if model.marks_entities else _ATTRIBUTES[field]
 
     def _entities_of_text(self, docs: list[Doc]) -> Iterator[list[tuple[Span, float]]]:
         for doc, tagged in zip(docs, self.tagger.pipe(doc.text for doc in docs), strict=True):
@@ -93,15 +122,15 @@ class Component:
             span._.probability = probability
         doc.ents = kept + filter_spans(span for span, _ in new)
 
-    def _set_tags(self, docs: list[Doc], field: str) -> None:
+    def _set_tags(self, docs: list[Doc], attribute: str) -> None:
         words = list(map(_words, docs))
         found = self.tagger.crf.predict([[word.text for word in row] for row in words])
         for row, labels in zip(words, found, strict=True):
             for word, label in zip(row, labels, strict=True):
-                if field == "feats":
+                if attribute == "morph":
                     word.set_morph(label)
                 else:
-                    setattr(word, "pos_" if field == "upos" else "tag_", label)
+                    setattr(word, f"{attribute}_", label)
 
 
 def _words(doc: Doc) -> list[Any]:
@@ -124,5 +153,6 @@ def make_component(
 Language.factory(
     "suitei",
     default_config={"model": None, "overwrite": False, "recall_bias": None, "threads": 1},
+    default_score_weights={"ents_f": 1.0, "ents_p": 0.0, "ents_r": 0.0, "ents_per_type": None},
     func=make_component,
 )

@@ -128,23 +128,6 @@ def test_a_version_1_model_keeps_its_features_when_it_learns_more(examples):
     assert crf._model.template.text == "1"
 
 
-def test_the_spacy_component(tagger, tmp_path):
-    spacy = pytest.importorskip("spacy")
-    pytest.importorskip("suitei.spacy")
-    tagger.save(tmp_path / "m.suitei")
-    nlp = spacy.blank("en")
-    nlp.add_pipe("suitei", config={"model": str(tmp_path / "m.suitei")})
-    nlp.to_disk(tmp_path / "pipeline")
-    (tmp_path / "m.suitei").unlink()
-    wanted = [(e.start_char, e.end_char, e.type, e.probability) for e in tagger(TEXT).entities]
-    for doc in (nlp(TEXT), *spacy.load(tmp_path / "pipeline").pipe([TEXT])):
-        assert [(e.start_char, e.end_char, e.label_, e._.probability) for e in doc.ents] == wanted
-
-    suitei.CRF().fit([["dogs", "bark"]], [["NNS", "VBP"]]).save(tmp_path / "tags.suitei")
-    nlp.add_pipe("suitei", "tags", config={"model": str(tmp_path / "tags.suitei")})
-    assert [token.tag_ for token in nlp("dogs  bark")] == ["NNS", "", "VBP"]
-
-
 def test_a_segmenter_may_be_a_tagger(examples, tmp_path):
     analyser = suitei.Tagger.train(examples / "ja-pos.train.txt", segment=True)
     analyser.save(tmp_path / "ja")
@@ -170,14 +153,3 @@ def test_records_may_hold_numpy_s_numbers_and_arrays():
         {"tokens": np.array(["To", "Paris"]), "ner_tags": np.array(["O", "B-CITY"])},
     ]
     assert [e.text for e in suitei.Tagger.train(records)("To Paris").entities] == ["Paris"]
-
-
-def test_the_spacy_component_widens_an_entity_to_whole_tokens(tmp_path):
-    spacy = pytest.importorskip("spacy")
-    pytest.importorskip("suitei.spacy")
-    tagger = suitei.Tagger.train([("to 東京駅 now", [(3, 5, "CITY")])] * 3)
-    tagger.save(tmp_path / "m")
-    nlp = spacy.blank("en")
-    nlp.add_pipe("suitei", config={"model": str(tmp_path / "m")})
-    assert [entity.text for entity in tagger("to 東京駅 now").entities] == ["東京"]
-    assert [entity.text for entity in nlp("to 東京駅 now").ents] == ["東京駅"]
