@@ -1,6 +1,7 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/tuple.h>
 #include <nanobind/stl/vector.h>
 
 #include "io/bytes/atomic_file.h"
@@ -8,6 +9,7 @@
 #include "pickling.h"
 #include "regression/bind.h"
 #include "regression/inference/sandwich.h"
+#include "regression/model/upgrade.h"
 #include "regression/priors/prior.h"
 #include "suitei/regression/check.h"
 #include "suitei/regression/compare.h"
@@ -214,32 +216,42 @@ void bind_check(nb::module_& module) {
       });
 }
 
+void construct_options(FitOptions* self, std::string_view estimate, std::string_view prior,
+                       bool reml) {
+  new (self) FitOptions(regression::detail::standard_form(
+      {.estimate = parse_estimate(estimate), .prior = Prior::from_json(prior), .reml = reml}));
+}
+
 void bind_fit_options(nb::module_& module) {
+  using namespace nb::literals;
   using regression::ErrorOptions;
+  using regression::detail::upgrade_options;
   bind_options<ErrorOptions>(module, "ErrorOptions")
       .def_prop_ro("is_classical", &ErrorOptions::is_classical)
       .def_prop_ro("columns", [](const ErrorOptions& self) {
         return to_str_list(regression::detail::checked_errors(self).cluster);
       });
+  using State = std::tuple<std::string, std::string, bool>;
   nb::class_<FitOptions>(module, "FitOptions")
-      .def("__init__",
-           [](FitOptions* self, std::string_view estimate, std::string_view prior, bool reml) {
-             new (self) FitOptions{regression::detail::standard_form(
-                 {parse_estimate(estimate), Prior::from_json(prior), {}, reml})};
-           })
-      // As release 0.1.0 pickled them.
+      .def("__init__", construct_options, nb::kw_only(), "estimate"_a, "prior"_a, "reml"_a)
+      // The pickles of format versions 1 and 2 pass their arguments by position.
       .def("__init__",
            [](FitOptions* self, std::string_view estimate, std::string_view prior) {
-             new (self) FitOptions{regression::detail::from_first_release(
-                 {parse_estimate(estimate), Prior::from_json(prior)})};
+             new (self) FitOptions(upgrade_options(1, parse_estimate(estimate), prior, false));
+           })
+      .def("__init__",
+           [](FitOptions* self, std::string_view estimate, std::string_view prior, bool reml) {
+             new (self) FitOptions(upgrade_options(2, parse_estimate(estimate), prior, reml));
            })
       .def_ro("reml", &FitOptions::reml)
       .def_prop_ro("estimate", [](const FitOptions& self) { return to_string(self.estimate); })
       .def_prop_ro("prior", [](const FitOptions& self) { return self.prior.to_json(); })
-      .def("__reduce__", [](const FitOptions& self) {
-        return nb::make_tuple(
-            nb::type<FitOptions>(),
-            nb::make_tuple(to_string(self.estimate), self.prior.to_json(), self.reml));
+      .def("__getstate__",
+           [](const FitOptions& self) {
+             return State(to_string(self.estimate), self.prior.to_json(), self.reml);
+           })
+      .def("__setstate__", [](FitOptions& self, const State& state) {
+        std::apply([&](const auto&... fields) { construct_options(&self, fields...); }, state);
       });
   module.def("load_prior",
              [](const std::filesystem::path& path) { return Prior::load(path).to_json(); });

@@ -144,8 +144,8 @@ class Regression(Routing, FittedRegression):
             first = Fit(*self._summarise(rows)[:2], options)
             if vars(self).setdefault("_model", first) is first:
                 return self
-        # A model of release 0.1.0 keeps its prior, which its parameters do not name.
-        options = self._options(json.loads(self._model.options.prior).get("scale") == "integrate")
+        # The model keeps its prior's scale, unless the parameters name another.
+        options = self._options(json.loads(self._model.options.prior).get("scale"))
         batch = self._summarise_more(rows)
         while True:
             before = self._model
@@ -203,15 +203,15 @@ class Regression(Routing, FittedRegression):
         loaded._model = Fit.of_model(schema, model)
         return loaded
 
-    def _options(self, shares_scale: bool = False) -> core.FitOptions:
+    def _options(self, scale: str | None = None) -> core.FitOptions:
         if isinstance(self.prior, str | os.PathLike):
             prior = json.loads(core.load_prior(self.prior))
         elif self.prior is None or isinstance(self.prior, Mapping):
             prior = dict(self.prior or {})
         else:
             raise InvalidArgument(f"prior must be a dict or a path, not {self.prior!r}")
-        if shares_scale:
-            prior.setdefault("scale", "integrate")
+        if scale is not None:
+            prior.setdefault("scale", scale)
         for name, key in _PRIOR_KEYS.items():
             if (value := getattr(self, name)) is not None:
                 prior[key] = value
@@ -219,7 +219,7 @@ class Regression(Routing, FittedRegression):
             text = json.dumps(prior, allow_nan=False, default=lambda x: np.array(x, float).tolist())
         except (TypeError, ValueError):
             raise InvalidArgument(f"a prior needs finite numbers, unlike {prior!r}") from None
-        return core.FitOptions(str(self.estimate), text, bool(self.reml))
+        return core.FitOptions(estimate=str(self.estimate), prior=text, reml=bool(self.reml))
 
     def _schema(self, rows: Rows) -> Schema:
         return Schema.infer(self.formula, self.fit_intercept, rows)

@@ -15,7 +15,7 @@ namespace suitei::regression::detail {
 namespace {
 
 // cbind(a, b) and a + b both name two responses.
-std::vector<Syntax> split_responses(const Syntax& left, const DataFacts& facts) {
+std::vector<Syntax> split_responses(const Syntax& left) {
   if (left.is_call("cbind")) return left.operands;
   if (left.kind != Syntax::Kind::chain ||
       std::ranges::count(left.operators, "+") != std::ssize(left.operators)) {
@@ -24,7 +24,7 @@ std::vector<Syntax> split_responses(const Syntax& left, const DataFacts& facts) 
   for (const Syntax& operand : left.operands) {
     std::vector<std::string> names;
     collect_names(operand, names);
-    if (!names.empty() || facts.is_from_first_release) continue;
+    if (!names.empty()) continue;
     refuse_formula(fmt::format("+ on the left separates responses, and {} is not one",
                                printable(spell(operand))),
                    fmt::format("for the sum, write I({})", printable(spell(left))));
@@ -135,7 +135,7 @@ Basis::Basis(Formula source, DataFacts data_facts)
                            .operators = std::vector<std::string>(list.offsets.size() - 1, "+")});
   }
   predictor_inputs = inputs.size();
-  for (const Syntax& response : split_responses(syntax.responses, facts)) {
+  for (const Syntax& response : split_responses(syntax.responses)) {
     responses.push_back(binder.value(response));
     const std::string& label = responses.back().label;
     if (std::ranges::find(variables, label, &Variable::label) != variables.end()) {

@@ -9,7 +9,6 @@ namespace {
 
 using io::ColumnType;
 
-// Version 1 has the first two lists only, and counts the other types among the numbers.
 constexpr std::array<std::pair<ColumnType, const char*>, 5> type_lists = {
     {{ColumnType::text, "text_columns"},
      {ColumnType::number, "number_columns"},
@@ -25,7 +24,9 @@ void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<doub
   file.add_strings("weight_columns",
                    std::vector{basis.formula.frequency_weights, basis.formula.precision_weights});
   file.add_strings("dot_columns", facts.dot_columns);
-  if (!facts.is_from_first_release) file.add_strings("features", facts.features);
+  file.add_strings("features", facts.features);
+  if (facts.truth_values_are_numbers) file.set("truth_values_are_numbers", 1);
+  if (facts.levels_are_numbers) file.set("levels_are_numbers", 1);
   for (const auto& [type, list] : type_lists) {
     std::vector<std::string> names;
     for (const auto& [name, column] : facts.columns) {
@@ -52,21 +53,26 @@ void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<doub
   file.add("ranges", numbers);
 }
 
-std::shared_ptr<const Basis> read_basis(const io::Container& file) {
+Formula read_formula(const io::Container& file) {
   Formula formula(file.text("formula"));
   const std::vector<std::string> weights = file.strings("weight_columns");
   file.require(weights.size() == 2, "weight_columns");
   formula.frequency_weights = weights[0];
   formula.precision_weights = weights[1];
+  return formula;
+}
+
+DataFacts read_facts(const io::Container& file) {
   const auto listed = [&](const std::string& name) {
     return file.has(name) ? file.strings(name) : std::vector<std::string>();
   };
 
   DataFacts facts;
-  facts.is_from_first_release = !file.has("features");
+  facts.truth_values_are_numbers = file.has("truth_values_are_numbers");
+  facts.levels_are_numbers = file.has("levels_are_numbers");
   facts.features = listed("features");
   facts.dot_columns = file.strings("dot_columns");
-  for (const auto& names : {facts.dot_columns, named_columns(formula)}) {
+  for (const auto& names : {facts.dot_columns, named_columns(read_formula(file))}) {
     for (const std::string& name : names) facts.columns[name] = {};
   }
   for (const auto& [type, list] : type_lists) {
@@ -83,7 +89,7 @@ std::shared_ptr<const Basis> read_basis(const io::Container& file) {
   auto next = numbers.begin();
   for (const std::string& label : ranges) facts.ranges[label] = {*next++, *next++};
   for (const std::string& label : moments) facts.moments[label] = {*next++, *next++, *next++};
-  return std::make_shared<const Basis>(std::move(formula), std::move(facts));
+  return facts;
 }
 
 }  // namespace suitei::regression::detail

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <memory>
 #include <vector>
 
 #include "io/container/container.h"
@@ -11,6 +10,7 @@ namespace suitei::regression::detail {
 
 /// `numbers` must outlive the writer.
 void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<double>& numbers);
-[[nodiscard]] std::shared_ptr<const Basis> read_basis(const io::Container& file);
+[[nodiscard]] Formula read_formula(const io::Container& file);
+[[nodiscard]] DataFacts read_facts(const io::Container& file);
 
 }  // namespace suitei::regression::detail

@@ -68,7 +68,7 @@ Variable Binder::predictor(const Syntax& syntax) {
   Variable variable = is_basis ? found->second(syntax, *this) : value(syntax);
   variable.label = plain_label(syntax);
   if (variable.classify) variable.stem = variable.label;
-  variable.is_logical = is_logical(syntax) && !basis_.facts.is_from_first_release;
+  variable.is_logical = is_logical(syntax) && !basis_.facts.truth_values_are_numbers;
   // A truth value that the data spells out is named like a category.
   if (const auto& words = basis_.facts.column(variable.stem).levels;
       variable.is_logical && words.size() == 2) {

@@ -47,9 +47,11 @@ struct DataFacts {
   std::map<std::string, Interval> ranges;
   std::map<std::string, Moments> moments;
 
-  /// Release 0.1.0 never gave a truth value two columns, and named the category 007 by its number.
-  /// The sums in its files can only be continued in the same way.
-  bool is_from_first_release = false;
+  /// Two conventions that the sums depend on, so that a model keeps those it was fitted with.
+  /// Whether a truth value is always one column of 0 and 1, even where R would give it two.
+  bool truth_values_are_numbers = false;
+  /// Whether a category that spells a number is named by that number, so that 007 is 7.
+  bool levels_are_numbers = false;
 };
 
 }  // namespace suitei::regression::detail

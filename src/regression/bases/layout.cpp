@@ -59,8 +59,8 @@ std::optional<std::size_t> Layout::match_level(std::size_t variable,
   const std::string value = level_value(level);
   const auto found = values->find(value);
   if (found != values->end()) return found->second;
-  // Release 0.1.0 rounded long whole numbers in memory to doubles.
-  if (const auto number = level_number(level); number && basis_->facts.is_from_first_release) {
+  // A long whole number is then named by the nearest double.
+  if (const auto number = level_number(level); number && basis_->facts.levels_are_numbers) {
     return find_level(variable, fmt::format("{}", *number));
   }
   return find_level(variable, value);

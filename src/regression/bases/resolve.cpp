@@ -31,8 +31,7 @@ Syntax Binder::resolve(const Syntax& node) {
     if (unit_of(column) == 0) refuse_formula("days() takes a column of dates or times");
     return applied(column, "/", io::seconds_per_day / unit_of(column));
   }
-  if (node.operators.size() > 1 && node.operators[0].find_first_of("<>=") != std::string::npos &&
-      !basis_.facts.is_from_first_release) {
+  if (node.operators.size() > 1 && node.operators[0].find_first_of("<>=") != std::string::npos) {
     refuse_formula(fmt::format("{} chains comparisons", printable(spell(node))),
                    "join them with &, as in I(0 < x & x < 1)");
   }

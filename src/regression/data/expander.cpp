@@ -119,7 +119,7 @@ void Expander::encode(const ColumnView& column, Dictionary& known, std::vector<s
                       std::vector<std::int32_t>& codes) const {
   codes.assign(chunk_->rows, -1);
   const auto name_of = [&](std::string_view word) {
-    return basis_->facts.is_from_first_release ? plain_level(level_name(word)) : level_name(word);
+    return basis_->facts.levels_are_numbers ? plain_level(level_name(word)) : level_name(word);
   };
   const auto code_of = [&](auto& map, auto key, auto name) {
     if (const auto found = map.find(key); found != map.end()) return found->second;

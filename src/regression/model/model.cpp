@@ -164,7 +164,7 @@ Model Model::merge(const Model& other) const {
   if (options().estimate != other.options().estimate || options().reml != other.options().reml ||
       options().prior != other.options().prior) {
     throw InvalidArgument("cannot merge: the models have different estimates or priors",
-                          "a model saved by release 0.1.0 keeps the prior scale 'integrate'");
+                          "a saved model keeps its prior, which `suitei inspect` shows");
   }
   needing_one_pass(other.options());
   Statistics all = statistics();

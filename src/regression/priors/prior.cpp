@@ -152,11 +152,6 @@ FitOptions detail::standard_form(FitOptions options) {
   return options;
 }
 
-FitOptions detail::from_first_release(FitOptions options) {
-  if (options.prior.scale == PriorScale::adaptive) options.prior.scale = PriorScale::integrate;
-  return standard_form(std::move(options));
-}
-
 void detail::check_prior(const Prior& prior) {
   const auto require = [](bool holds, std::string_view message) {
     if (!holds) throw InvalidArgument(message);

@@ -13,7 +13,4 @@ void check_prior(const Prior& prior);
 /// `options`, checked, with one spelling for each thing that they can mean.
 [[nodiscard]] FitOptions standard_form(FitOptions options);
 
-/// What they meant in release 0.1.0, whose default prior had one scale.
-[[nodiscard]] FitOptions from_first_release(FitOptions options);
-
 }  // namespace suitei::regression::detail

@@ -2,9 +2,7 @@
 
 #include <algorithm>
 #include <array>
-#include <cmath>
 #include <map>
-#include <numeric>
 
 #include "linalg/kernels.h"
 #include "linalg/workers.h"
@@ -105,59 +103,6 @@ WideVector Totals::centre(std::span<const Site> columns, WideMatrix& target,
     }
   }
   return result;
-}
-
-// A number is the sum of its columns over the cells of any term that has it.
-void Totals::set_from_dense(const WideVector& all_means, const WideMatrix& all_products) {
-  std::vector<std::size_t> all(all_means.size());
-  std::iota(all.begin(), all.end(), 0);
-  const std::vector<Site> places = sites(all);
-  std::vector<std::vector<std::size_t>> addends(scheme->ones() + 1);
-  for (const std::size_t column : all) {
-    auto& list = addends[places[column].number];
-    if (list.empty() || places[list[0]].grouping == places[column].grouping) list.push_back(column);
-  }
-  addends.pop_back();
-  for (std::size_t i = 0; i < addends.size(); ++i) {
-    for (const std::size_t a : addends[i]) {
-      means[i] += all_means[a];
-      for (std::size_t j = i; j < addends.size(); ++j) {
-        for (const std::size_t b : addends[j])
-          products[i].set(j, products[i][j] + all_products.symmetric(a, b));
-      }
-    }
-  }
-
-  const auto raw = [&](std::size_t a, std::size_t b) {
-    return all_products.symmetric(a, b) + all_means[a] * weight * all_means[b];
-  };
-  categories = CategorySums(*scheme, layout, {});
-  for (const std::size_t a : all) {
-    const auto& [number, grouping, cell] = places[a];
-    if (!grouping) continue;
-    const std::size_t place = scheme->groupings[*grouping].place_of(number);
-    const WideRun sums = categories.cells[*grouping].sums(cell, place);
-    for (std::size_t j = 0; j < addends.size(); ++j) {
-      for (const std::size_t b : addends[j]) sums.set(j, sums[j] + raw(a, b));
-    }
-    sums.set(scheme->ones(), all_means[a] * weight);
-    for (const std::size_t b : all) {
-      const std::size_t other = places[b].grouping.value_or(0);
-      // Cells that share no row leave only the rounding of their means' product.
-      if (other <= *grouping ||
-          std::abs(raw(a, b).high) <= 1e-26 * std::abs(all_products.symmetric(a, b).high))
-        continue;
-      Links& links = categories.links[other * (other - 1) / 2 + *grouping];
-      const std::size_t width = categories.cells[other].inner;
-      const std::size_t start = links.values.size();
-      links.cells.insert(links.cells.end(), {cell, places[b].cell});
-      links.values.resize(start + categories.cells[*grouping].inner * width);
-      links.values[start + place * width + scheme->groupings[other].place_of(places[b].number)] =
-          raw(a, b);
-    }
-  }
-  for (Links& links : categories.links)
-    links.compact(categories.cells[links.first].size(), categories.cells[links.second].size());
 }
 
 }  // namespace suitei::regression::detail

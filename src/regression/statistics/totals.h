@@ -52,9 +52,6 @@ struct Totals : NumberSums {
   /// triangle of `target`, from row and column `first`.
   WideVector centre(std::span<const Site> columns, WideMatrix& target, std::size_t first) const;
 
-  /// Sets the sums from those that have a row and column for every column of the layout.
-  void set_from_dense(const WideVector& all_means, const WideMatrix& all_products);
-
   Layout layout;
   std::shared_ptr<const Scheme> scheme;
   CategorySums categories;
