@@ -8,6 +8,7 @@
 
 #include "io/table/csv_writer.h"
 #include "report/chart.h"
+#include "report/regression_json.h"
 #include "report/regression_sections.h"
 #include "stats/distributions.h"
 #include "suitei/regression/check.h"
@@ -200,7 +201,7 @@ std::string Check::to_json() const {
     entry["response"] = figures.response;
     for (const CheckField& field : check_fields) entry[field.key] = figures.*field.values;
   }
-  json["warnings"] = warnings_as_json(warnings);
+  json["warnings"] = as_json(warnings);
   return io::to_text(json) + '\n';
 }
 

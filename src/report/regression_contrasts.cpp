@@ -46,25 +46,4 @@ std::string ContrastTests::to_text() const { return report::as_text(sections_of(
 
 std::string ContrastTests::to_html() const { return report::as_html(sections_of(*this), {}); }
 
-std::string ContrastTests::to_json() const {
-  io::Json json;
-  json["formula"] = formula;
-  json["estimate"] = to_string(estimate);
-  json["level"] = level;
-  json["test_df"] = test_df;
-  for (const Contrast& one : contrasts) {
-    io::Json& entry = json["contrasts"].emplace_back();
-    entry["response"] = one.response;
-    entry["hypothesis"] = one.hypothesis;
-    entry["estimate"] = one.estimate;
-    entry["standard_error"] = one.standard_error;
-    entry["lower"] = one.lower;
-    entry["upper"] = one.upper;
-    entry["t_value"] = one.t_value;
-    entry["p_value"] = one.p_value;
-  }
-  json["joint"] = tests_as_json(joint, "response");
-  return io::to_text(json) + '\n';
-}
-
 }  // namespace suitei::regression

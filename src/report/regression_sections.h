@@ -4,7 +4,6 @@
 #include <string>
 #include <vector>
 
-#include "io/text/json.h"
 #include "report/document.h"
 #include "suitei/regression/summary.h"
 
@@ -13,8 +12,5 @@ namespace suitei::regression {
 
 [[nodiscard]] std::string figure(double value, int digits = 6);
 [[nodiscard]] std::string describe_rows(std::uint64_t rows, std::uint64_t dropped);
-[[nodiscard]] io::Json warnings_as_json(const std::vector<Warning>& warnings);
-/// `key` is the name of TermTest::term.
-[[nodiscard]] io::Json tests_as_json(const std::vector<TermTest>& tests, const char* key);
 
 }  // namespace suitei::regression

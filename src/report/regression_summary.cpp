@@ -145,100 +145,14 @@ std::vector<report::Section> sections_of(const Comparison& comparison) {
   return {section};
 }
 
-void add_response_keys(io::Json& json, const ResponseSummary& fit) {
-  json["response"] = fit.response;
-  json["coefficients"] = fit.coefficients;
-  json["standard_errors"] = fit.standard_errors;
-  json["lower"] = fit.lower;
-  json["upper"] = fit.upper;
-  json["t_values"] = fit.t_values;
-  json["p_values"] = fit.p_values;
-  json["noise_sd"] = fit.noise_sd;
-  json["residual_sd"] = fit.residual_sd;
-  json["r_squared"] = fit.r_squared;
-  json["r_squared_centred"] = fit.r_squared_centred;
-  json["r_squared_uncentred"] = fit.r_squared_uncentred;
-  json["adjusted_r_squared"] = fit.adjusted_r_squared;
-  json["f_statistic"] = fit.f_statistic;
-  json["f_p_value"] = fit.f_p_value;
-  json["log_likelihood"] = fit.log_likelihood;
-  json["log_evidence"] = fit.log_evidence;
-  json["noise_shape"] = fit.noise_shape;
-  json["noise_rate"] = fit.noise_rate;
-  json["prior_scale"] = fit.prior_scale;
-  json["pruned_terms"] = fit.pruned_terms;
-  json["aic"] = fit.aic;
-  json["bic"] = fit.bic;
-  json["term_tests"] = tests_as_json(fit.term_tests, "term");
-  json["deviance"] = fit.deviance;
-  json["r_squared_within"] = fit.r_squared_within;
-  json["groups"] = io::Json::array();
-  for (const GroupSummary& term : fit.groups) {
-    io::Json& entry = json["groups"].emplace_back();
-    entry["group"] = term.group;
-    entry["term"] = term.term;
-    entry["sd"] = term.sd;
-    entry["correlations"] = term.correlations;
-    entry["levels"] = term.levels;
-    entry["effects"] = term.effects;
-    entry["standard_errors"] = term.standard_errors;
-    entry["lower"] = term.lower;
-    entry["upper"] = term.upper;
-  }
-}
-
 }  // namespace
 
 std::string Summary::to_text() const { return report::as_text(sections_of(*this)); }
 
 std::string Summary::to_html() const { return report::as_html(sections_of(*this), warnings); }
 
-std::string Summary::to_json() const {
-  io::Json json;
-  json["kind"] = "regression";
-  json["formula"] = formula;
-  json["estimate"] = to_string(estimate);
-  json["rows"] = rows;
-  json["dropped_rows"] = dropped_rows;
-  json["observations"] = observations;
-  json["rank"] = rank;
-  json["residual_df"] = residual_df;
-  json["errors"] = errors.empty() ? io::Json() : io::Json(errors);
-  json["test_df"] = test_df;
-  json["level"] = level;
-  json["terms"] = terms;
-  json["dropped_terms"] = dropped_terms;
-  json["reml"] = reml;
-  json["absorbed"] = io::Json::array();
-  for (const auto& [group, levels] : absorbed)
-    json["absorbed"].push_back({{"group", group}, {"levels", levels}});
-  for (const ResponseSummary& fit : responses) {
-    add_response_keys(responses.size() == 1 ? json : json["responses"].emplace_back(), fit);
-  }
-  json["warnings"] = warnings_as_json(warnings);
-  return io::to_text(json) + '\n';
-}
-
 std::string Comparison::to_text() const { return report::as_text(sections_of(*this)); }
 
 std::string Comparison::to_html() const { return report::as_html(sections_of(*this), warnings); }
-
-std::string Comparison::to_json() const {
-  io::Json json;
-  json["rows"] = rows;
-  json["dropped_rows"] = dropped_rows;
-  for (const Candidate& candidate : candidates) {
-    io::Json& entry = json["candidates"].emplace_back();
-    entry["formula"] = candidate.formula;
-    entry["terms"] = candidate.model.terms();
-    entry["log_evidence"] = candidate.log_evidence;
-    entry["probability"] = candidate.probability;
-    entry["loo_rmse"] = candidate.loo_rmse;
-    entry["aic"] = candidate.aic;
-    entry["bic"] = candidate.bic;
-  }
-  json["warnings"] = warnings_as_json(warnings);
-  return io::to_text(json) + '\n';
-}
 
 }  // namespace suitei::regression

@@ -5,12 +5,14 @@
 #include <nanobind/stl/vector.h>
 
 #include "io/bytes/atomic_file.h"
+#include "json.h"
 #include "options.h"
 #include "pickling.h"
 #include "regression/bind.h"
 #include "regression/inference/sandwich.h"
 #include "regression/model/upgrade.h"
 #include "regression/priors/prior.h"
+#include "report/regression_json.h"
 #include "suitei/regression/check.h"
 #include "suitei/regression/compare.h"
 #include "suitei/regression/plot.h"
@@ -28,81 +30,17 @@ nb::list messages_of(const std::vector<regression::Warning>& warnings) {
   return messages;
 }
 
+// A result's text, HTML and JSON, and the last again as Python objects.
 template <class Report>
-nb::tuple renderings(const Report& report) {
-  return nb::make_tuple(to_str(report.to_text()), to_str(report.to_html()),
-                        to_str(report.to_json()));
-}
-
-nb::list term_tests(const std::vector<regression::TermTest>& tests) {
-  nb::list list;
-  for (const auto& test : tests)
-    list.append(nb::make_tuple(to_str(test.term), test.df, test.f_statistic, test.p_value));
-  return list;
-}
-
-nb::dict response_fields(const regression::ResponseSummary& fit) {
-  nb::dict fields;
-  fields["coefficients"] = to_array(fit.coefficients);
-  fields["standard_errors"] = to_array(fit.standard_errors);
-  fields["lower"] = to_array(fit.lower);
-  fields["upper"] = to_array(fit.upper);
-  fields["t_values"] = to_array(fit.t_values);
-  fields["p_values"] = to_array(fit.p_values);
-  fields["noise_sd"] = fit.noise_sd;
-  fields["residual_sd"] = fit.residual_sd;
-  fields["r_squared"] = fit.r_squared;
-  fields["r_squared_centred"] = fit.r_squared_centred;
-  fields["r_squared_uncentred"] = fit.r_squared_uncentred;
-  fields["adjusted_r_squared"] = fit.adjusted_r_squared;
-  fields["f_statistic"] = fit.f_statistic;
-  fields["f_p_value"] = fit.f_p_value;
-  fields["log_likelihood"] = fit.log_likelihood;
-  fields["log_evidence"] = fit.log_evidence;
-  fields["noise_shape"] = fit.noise_shape;
-  fields["noise_rate"] = fit.noise_rate;
-  fields["prior_scale"] = fit.prior_scale;
-  fields["aic"] = fit.aic;
-  fields["bic"] = fit.bic;
-  fields["term_tests"] = term_tests(fit.term_tests);
-  fields["pruned_terms"] = to_str_list(fit.pruned_terms);
-  fields["deviance"] = fit.deviance;
-  fields["r_squared_within"] = fit.r_squared_within;
-  nb::list groups;
-  for (const regression::GroupSummary& term : fit.groups) {
-    groups.append(nb::make_tuple(to_str(term.group), to_str(term.term), term.sd,
-                                 to_array(term.correlations), to_str_list(term.levels),
-                                 to_array(term.effects), to_array(term.standard_errors),
-                                 to_array(term.lower), to_array(term.upper)));
-  }
-  fields["groups"] = groups;
-  return fields;
+nb::tuple report_of(const Report& report) {
+  const io::Json json = as_json(report);
+  return nb::make_tuple(
+      nb::make_tuple(to_str(report.to_text()), to_str(report.to_html()), to_str(io::to_text(json))),
+      to_python(json));
 }
 
 nb::tuple summarise(const RegressionModel& model, double level) {
-  const regression::Summary summary = without_gil([&] { return model.summary(level); });
-  nb::dict fields;
-  fields["formula"] = to_str(summary.formula);
-  fields["estimate"] = to_string(summary.estimate);
-  fields["level"] = summary.level;
-  fields["terms"] = to_str_list(summary.terms);
-  fields["dropped_terms"] = to_str_list(summary.dropped_terms);
-  fields["responses"] = to_str_list(model.responses());
-  fields["rows"] = summary.rows;
-  fields["dropped_rows"] = summary.dropped_rows;
-  fields["observations"] = summary.observations;
-  fields["rank"] = summary.rank;
-  fields["reml"] = summary.reml;
-  nb::dict absorbed;
-  for (const auto& [group, levels] : summary.absorbed) absorbed[to_str(group)] = levels;
-  fields["absorbed"] = absorbed;
-  fields["residual_df"] = summary.residual_df;
-  fields["errors"] = to_str(summary.errors);
-  fields["test_df"] = summary.test_df;
-  fields["warnings"] = messages_of(summary.warnings);
-  nb::list responses;
-  for (const auto& response : summary.responses) responses.append(response_fields(response));
-  return nb::make_tuple(renderings(summary), fields, responses);
+  return report_of(without_gil([&] { return model.summary(level); }));
 }
 
 nb::tuple predict_rows(const RegressionModel& model, nb::handle rows, double level, bool sd,
@@ -161,14 +99,10 @@ nb::tuple compare_formulas(nb::handle rows, const std::vector<regression::Formul
   const regression::Data data = to_data(rows);
   const regression::Comparison comparison =
       without_gil([&] { return compare(data, formulas, options.prior, run.options()); });
-  nb::list candidates;
-  for (const regression::Candidate& one : comparison.candidates) {
-    candidates.append(nb::make_tuple(to_str(one.formula), RegressionModel(one.model),
-                                     one.log_evidence, one.probability, one.loo_rmse, one.aic,
-                                     one.bic));
-  }
-  return nb::make_tuple(renderings(comparison), candidates, comparison.rows,
-                        comparison.dropped_rows, messages_of(comparison.warnings));
+  nb::list models;
+  for (const regression::Candidate& one : comparison.candidates)
+    models.append(RegressionModel(one.model));
+  return nb::make_tuple(report_of(comparison), models);
 }
 
 nb::str plot_models(const std::vector<RegressionModel>& models, nb::handle rows, double level,
@@ -183,14 +117,7 @@ nb::str plot_models(const std::vector<RegressionModel>& models, nb::handle rows,
 
 nb::tuple test_hypotheses(const RegressionModel& model, const std::vector<std::string>& hypotheses,
                           double level) {
-  const auto tests = without_gil([&] { return test_contrasts(model, hypotheses, level); });
-  nb::list contrasts;
-  for (const regression::Contrast& one : tests.contrasts) {
-    contrasts.append(nb::make_tuple(to_str(one.response), to_str(one.hypothesis), one.estimate,
-                                    one.standard_error, one.lower, one.upper, one.t_value,
-                                    one.p_value));
-  }
-  return nb::make_tuple(renderings(tests), contrasts, term_tests(tests.joint));
+  return report_of(without_gil([&] { return test_contrasts(model, hypotheses, level); }));
 }
 
 regression::Check check_rows(const RegressionModel& model, nb::handle rows, const Run& run) {

@@ -11,7 +11,7 @@ from suitei._display import Svg
 from suitei.exceptions import InvalidArgument
 from suitei.regression.estimator import Regression
 from suitei.regression.fitted import Fit, warn_of
-from suitei.regression.results import Report
+from suitei.regression.results import Report, from_json
 from suitei.regression.schema import Rows, Schema, covering
 
 
@@ -69,19 +69,20 @@ def compare(
     schemas = [Schema.infer(text, settings.fit_intercept, rows) for text in texts]
     shared = covering(schemas)
     with settings._running() as run:
-        renderings, ranked, used, dropped, messages = core.compare(
+        (renderings, found), models = core.compare(
             shared.to_data(rows), [schema.to_formula(rows) for schema in schemas], options, run
         )
-    warn_of(messages, stacklevel=2)
+    warn_of((warning["message"] for warning in found["warnings"]), stacklevel=2)
 
-    candidates, aic, bic = [], [one[-2] for one in ranked], [one[-1] for one in ranked]
-    for formula, model, *figures, _, _ in ranked:
+    candidates = []
+    for one, model in zip(found["candidates"], models, strict=True):
         design = model.statistics.design
-        estimator = Regression(formula, **params).set_params(fit_intercept=True)
+        estimator = Regression(one["formula"], **params).set_params(fit_intercept=True)
         schema = replace(shared, formula=design.formula.text).settled(design)
         estimator._model = Fit.of_model(schema, model)
-        candidates.append(Candidate(formula, estimator, *figures))
-    return Comparison(renderings, candidates, used, dropped, aic, bic)
+        candidates.append(from_json(Candidate, one, model=estimator))
+    criteria = {name: [one[name] for one in found["candidates"]] for name in ("aic", "bic")}
+    return from_json(Comparison, found, _renderings=renderings, candidates=candidates, **criteria)
 
 
 def plot(

@@ -7,7 +7,7 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, overload
+from typing import Any, Literal, get_args, overload
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -28,6 +28,8 @@ from suitei.regression.results import (
     Prediction,
     Summary,
     TermTest,
+    from_json,
+    per_response_fields,
 )
 from suitei.regression.schema import Rows, Schema, covering
 
@@ -154,20 +156,30 @@ class FittedRegression(Estimator):
 
     def summary(self, level: float = 0.95) -> Summary:
         """The coefficient table, with intervals that cover `level`, and the figures of the fit."""
-        renderings, fields, responses = self._solved().summary(level)
-        pruned = [one.pop("pruned_terms") for one in responses]
-        tests = [[TermTest(*test) for test in one.pop("term_tests")] for one in responses]
-        groups = [[GroupEffects(*term) for term in one.pop("groups")] for one in responses]
-        for name, lists in (("pruned_terms", pruned), ("term_tests", tests), ("groups", groups)):
-            fields[name] = lists[0] if self._model.flat else lists
-        for name in responses[0]:
-            fields[name] = self._model.stack([response[name] for response in responses])
-        return Summary(renderings, **fields)
+        renderings, found = self._solved().summary(level)
+        responses = found.get("responses", [dict(found)])
+        for one in responses:
+            one["term_tests"] = [TermTest(**test) for test in one["term_tests"]]
+            one["groups"] = [from_json(GroupEffects, term) for term in one["groups"]]
+        for name, field_type in per_response_fields().items():
+            values = [one[name] for one in responses]
+            is_figure = Floats in (field_type, *get_args(field_type))
+            found[name] = self._model.stack(values) if is_figure or self._model.flat else values
+        return from_json(
+            Summary,
+            found,
+            _renderings=renderings,
+            responses=[one["response"] for one in responses],
+            errors=found["errors"] or "",
+            warnings=[warning["message"] for warning in found["warnings"]],
+            absorbed={factor["group"]: factor["levels"] for factor in found["absorbed"]},
+        )
 
     def test(self, *hypotheses: str, level: float = 0.95) -> Contrasts:
         """Tests linear equations in `terms_`, such as "shop[Osaka] - shop[Sapporo] = 0"."""
-        renderings, each, joint = self._solved().test(hypotheses, level)
-        return Contrasts(renderings, [Contrast(*c) for c in each], [TermTest(*t) for t in joint])
+        renderings, found = self._solved().test(hypotheses, level)
+        joint = [from_json(TermTest, test, term=test["response"]) for test in found["joint"]]
+        return Contrasts(renderings, [Contrast(**one) for one in found["contrasts"]], joint)
 
     def check(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, precision_weight: Any = None

@@ -1,9 +1,11 @@
 """What a fitted regression reports."""
 
+import itertools
 import json
 import os
+from collections.abc import Mapping
 from dataclasses import dataclass, fields
-from typing import Any, Literal, NamedTuple, TypeAlias
+from typing import Any, Literal, NamedTuple, TypeAlias, TypeVar, get_type_hints
 
 import narwhals.stable.v2 as nw
 import numpy as np
@@ -13,6 +15,17 @@ from suitei._core import regression as core
 
 Floats: TypeAlias = NDArray[np.float64]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
+
+
+_T = TypeVar("_T")
+
+
+def from_json(kind: type[_T], values: Mapping[str, Any], **given: Any) -> _T:
+    """Fills the fields of a result from the core's keys of the same names, unless `given`."""
+    for name, field_type in get_type_hints(kind).items():
+        if name not in given:
+            given[name] = np.array(values[name], float) if field_type == Floats else values[name]
+    return kind(**given)
 
 
 @dataclass(frozen=True, repr=False, eq=False)
@@ -126,6 +139,12 @@ class Summary(Report):
         if self.estimate == "ml":
             figures |= {"t_value": self.t_values, "p_value": self.p_values}
         return _frame(columns | {name: v.ravel() for name, v in figures.items()}, backend)
+
+
+def per_response_fields() -> dict[str, Any]:
+    """The types of the fields of `Summary` from `coefficients` on."""
+    types = list(get_type_hints(Summary).items())
+    return dict(itertools.dropwhile(lambda field: field[0] != "coefficients", types))
 
 
 class Contrast(NamedTuple):

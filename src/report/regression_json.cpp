@@ -1,0 +1,139 @@
+#include "report/regression_json.h"
+
+namespace suitei::regression {
+namespace {
+
+template <class Item, class Convert>
+io::Json json_list(const std::vector<Item>& items, Convert convert) {
+  io::Json list = io::Json::array();
+  for (const Item& item : items) list.push_back(convert(item));
+  return list;
+}
+
+// `subject` is the key of what was tested.
+io::Json tests_json(const std::vector<TermTest>& tests, const char* subject) {
+  return json_list(tests, [&](const TermTest& test) -> io::Json {
+    return {{subject, test.term},
+            {"df", test.df},
+            {"f_statistic", test.f_statistic},
+            {"p_value", test.p_value}};
+  });
+}
+
+io::Json group_json(const GroupSummary& term) {
+  return {{"group", term.group},
+          {"term", term.term},
+          {"sd", term.sd},
+          {"correlations", term.correlations},
+          {"levels", term.levels},
+          {"effects", term.effects},
+          {"standard_errors", term.standard_errors},
+          {"lower", term.lower},
+          {"upper", term.upper}};
+}
+
+io::Json absorbed_json(const AbsorbedFactor& factor) {
+  return {{"group", factor.group}, {"levels", factor.levels}};
+}
+
+io::Json response_json(const ResponseSummary& fit) {
+  return {{"response", fit.response},
+          {"coefficients", fit.coefficients},
+          {"standard_errors", fit.standard_errors},
+          {"lower", fit.lower},
+          {"upper", fit.upper},
+          {"t_values", fit.t_values},
+          {"p_values", fit.p_values},
+          {"noise_sd", fit.noise_sd},
+          {"residual_sd", fit.residual_sd},
+          {"r_squared", fit.r_squared},
+          {"r_squared_centred", fit.r_squared_centred},
+          {"r_squared_uncentred", fit.r_squared_uncentred},
+          {"adjusted_r_squared", fit.adjusted_r_squared},
+          {"f_statistic", fit.f_statistic},
+          {"f_p_value", fit.f_p_value},
+          {"log_likelihood", fit.log_likelihood},
+          {"log_evidence", fit.log_evidence},
+          {"noise_shape", fit.noise_shape},
+          {"noise_rate", fit.noise_rate},
+          {"prior_scale", fit.prior_scale},
+          {"pruned_terms", fit.pruned_terms},
+          {"aic", fit.aic},
+          {"bic", fit.bic},
+          {"term_tests", tests_json(fit.term_tests, "term")},
+          {"deviance", fit.deviance},
+          {"r_squared_within", fit.r_squared_within},
+          {"groups", json_list(fit.groups, group_json)}};
+}
+
+io::Json candidate_json(const Candidate& candidate) {
+  return {{"formula", candidate.formula},
+          {"terms", candidate.model.terms()},
+          {"log_evidence", candidate.log_evidence},
+          {"probability", candidate.probability},
+          {"loo_rmse", candidate.loo_rmse},
+          {"aic", candidate.aic},
+          {"bic", candidate.bic}};
+}
+
+io::Json contrast_json(const Contrast& contrast) {
+  return {{"response", contrast.response}, {"hypothesis", contrast.hypothesis},
+          {"estimate", contrast.estimate}, {"standard_error", contrast.standard_error},
+          {"lower", contrast.lower},       {"upper", contrast.upper},
+          {"t_value", contrast.t_value},   {"p_value", contrast.p_value}};
+}
+
+}  // namespace
+
+io::Json as_json(const std::vector<Warning>& warnings) {
+  return json_list(warnings, [](const Warning& warning) -> io::Json {
+    return {{"code", warning.code}, {"message", warning.message}};
+  });
+}
+
+io::Json as_json(const Summary& summary) {
+  io::Json json{{"kind", "regression"},
+                {"formula", summary.formula},
+                {"estimate", to_string(summary.estimate)},
+                {"rows", summary.rows},
+                {"dropped_rows", summary.dropped_rows},
+                {"observations", summary.observations},
+                {"rank", summary.rank},
+                {"residual_df", summary.residual_df},
+                {"errors", summary.errors.empty() ? io::Json() : io::Json(summary.errors)},
+                {"test_df", summary.test_df},
+                {"level", summary.level},
+                {"terms", summary.terms},
+                {"dropped_terms", summary.dropped_terms},
+                {"reml", summary.reml},
+                {"absorbed", json_list(summary.absorbed, absorbed_json)}};
+  if (summary.responses.size() == 1) {
+    json.update(response_json(summary.responses[0]));
+  } else {
+    json["responses"] = json_list(summary.responses, response_json);
+  }
+  json["warnings"] = as_json(summary.warnings);
+  return json;
+}
+
+io::Json as_json(const Comparison& comparison) {
+  return {{"rows", comparison.rows},
+          {"dropped_rows", comparison.dropped_rows},
+          {"candidates", json_list(comparison.candidates, candidate_json)},
+          {"warnings", as_json(comparison.warnings)}};
+}
+
+io::Json as_json(const ContrastTests& tests) {
+  return {{"formula", tests.formula},
+          {"estimate", to_string(tests.estimate)},
+          {"level", tests.level},
+          {"test_df", tests.test_df},
+          {"contrasts", json_list(tests.contrasts, contrast_json)},
+          {"joint", tests_json(tests.joint, "response")}};
+}
+
+std::string Summary::to_json() const { return io::to_text(as_json(*this)) + '\n'; }
+std::string Comparison::to_json() const { return io::to_text(as_json(*this)) + '\n'; }
+std::string ContrastTests::to_json() const { return io::to_text(as_json(*this)) + '\n'; }
+
+}  // namespace suitei::regression
