@@ -70,7 +70,8 @@ void add_border(const Totals& totals, const NormalEquations& problem, const Grou
   }
 }
 
-// A trend's products are sums of those of the levels. Every row has a place for them, near its end.
+// A trend's cross products are sums of those of the levels. It is a dense column, so its entry in
+// each row is at a known distance from the row's end.
 void fill_trend(const GroupedTerm& by_level, const GroupedTerm::Trend& trend,
                 Equations& equations) {
   const Pattern& pattern = equations.pattern;
@@ -103,7 +104,7 @@ Equations BlockDesign::equations(const Totals& totals, const NormalEquations& pr
                                  std::size_t response) const {
   std::vector<Combination> columns = dense;
   columns.push_back({{static_cast<std::uint32_t>(problem.terms + response), 1}});
-  // In this order the columns of each row rise.
+  // They are made in an order that leaves each row's columns sorted.
   std::vector<Triplet> entries;
   for (auto by_level = grouped.begin(); by_level != grouped.end(); ++by_level) {
     for (auto later = by_level; later != grouped.end(); ++later)

@@ -46,7 +46,8 @@ class ContrastWriter {
     return true;
   }
 
-  // The product of the chosen columns is the sum over the other categories of an earlier term.
+  // Adds the product of the chosen columns: the intercept if there are none, or else an earlier
+  // term summed over its other categories.
   bool add_rest(const ColumnChoice& choice, std::size_t before, TermSum& sum) {
     if (choice.empty() && basis_.intercept) {
       sum[0] += 1;
@@ -65,7 +66,7 @@ class ContrastWriter {
     return false;
   }
 
-  // Adds each column of `term` that agrees with `choice`, but for one.
+  // Adds each column of `term` that agrees with `choice`, except the `skipped` one.
   bool add_matching(const ColumnChoice& choice, std::size_t term, std::size_t skipped, double sign,
                     TermSum& sum) {
     std::vector<std::size_t> columns = {layout_.term_start(term)};

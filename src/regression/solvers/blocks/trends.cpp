@@ -1,6 +1,7 @@
-// A prior that takes a factor's effects as unrelated to the other terms gives to those terms what
-// the levels share with them, so `+ g` would not control for g. As Mundlak (1978) does, the effects
-// are therefore let follow each related term's means by level.
+// Correlated random effects (Mundlak, 1978), for the adaptive prior. If the effects of a factor g
+// were shrunk as if unrelated to a term x, then x's slope would take what the levels share with x,
+// and `+ g` would not control for g. So a level's effect is u + c * (the level's mean of x), where
+// u is shrunk and c is one more weight. The column of those means is called a trend here.
 
 #include <algorithm>
 #include <cmath>
@@ -12,9 +13,10 @@
 namespace suitei::regression::detail {
 namespace {
 
-// A relation that chance explains biases nothing.
+// A term gets a trend only if its analysis of variance by the levels is significant.
 constexpr double significance = 0.05;
-// These two bound the cost. A factor with few levels is a treatment, as a slope is.
+// These two bound the cost. Each level of a factor this small counts as a term that may need a
+// trend in the other factors.
 constexpr std::size_t most_trends = 40;
 constexpr std::size_t most_treatments = 12;
 
@@ -44,13 +46,15 @@ class TrendFinder {
     }
   }
 
-  // Beside another factor, a slope rests on what that leaves of its term.
+  // With another factor in the model, a slope is estimated from its term's residuals about that
+  // factor's means, so those residuals may need a trend too.
   void consider_beside(const TrendFinder& other) {
     other.grouped_.cells <= most_treatments ? consider_levels(other.grouped_)
                                             : consider_remainders(other);
   }
 
-  // Orthonormal over the rows. None if they reach every direction, as the factor's own scale does.
+  // The strongest trends, made orthonormal over the rows. There are none if they span all the
+  // factor's contrasts, since they would then only repeat the levels' own effects.
   std::vector<std::vector<double>> take_trends() {
     std::ranges::stable_sort(related_, std::greater<>(), &Related::f_statistic);
     std::vector<std::vector<double>> basis;
@@ -128,7 +132,7 @@ class TrendFinder {
     const double between = mean_product(means, means) * problem_.weight;
     const double within = squares - mean * mean * problem_.weight - between;
     const double df = problem_.observations - levels_;
-    // What is constant within the levels can be told from them only by the plain prior.
+    // A term that is constant within the levels would be its own trend, and lose its slope.
     if (within <= 1e-9 * squares || df < 1 || levels_ < 3) return;
     const double f_statistic = between / (levels_ - 1) / (within / df);
     if (f_test_p_value(f_statistic, levels_ - 1, df) < significance)

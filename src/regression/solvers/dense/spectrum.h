@@ -26,7 +26,8 @@ class Spectrum {
   [[nodiscard]] double count() const { return count_; }
   [[nodiscard]] std::span<const double> values() const { return values_; }
 
-  /// What the prior adds to the least squared residuals: to the residuals alone, and in all.
+  /// How much the prior raises the sum of squared residuals above that of least squares, and how
+  /// much it raises that sum plus the penalty.
   [[nodiscard]] double extra_residuals(std::size_t response, double k) const;
   [[nodiscard]] double extra_squares(std::size_t response, double k) const;
 
