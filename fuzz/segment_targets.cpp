@@ -26,7 +26,7 @@ crf::Model analyser_of(std::string_view corpus, std::vector<std::string> lexicon
 
 /// The words must lie in order, and hold every byte that is no space.
 void analyse(const crf::Model& model, std::string_view text) {
-  const crf::TaggedText tagged = crf::Tagger(model).tag_text(text);
+  const crf::DocumentPrediction tagged = crf::Tagger(model).tag_text(text);
   std::size_t done = 0;
   std::string fields;
   for (std::size_t t = 0; t < tagged.tokens.size(); ++t) {

@@ -35,7 +35,7 @@ const crf::Tagger& text_tagger() {
 }
 
 void run_raw_text(std::string_view input) {
-  const crf::TaggedText tagged = text_tagger().tag_text(input);
+  const crf::DocumentPrediction tagged = text_tagger().tag_text(input);
   const bool is_utf8 = valid_utf8_prefix(input) == input.size();
   std::size_t done = 0;
   std::size_t characters = 0;

@@ -45,7 +45,7 @@ def main(module_file: str, directory: str) -> None:
         core.crf.TrainOptions,
         core.crf.TaggerOptions,
         core.crf.TextOptions,
-        core.crf.SegmentOptions,
+        core.crf.TrainingJob,
     )
     Path(directory).mkdir(parents=True, exist_ok=True)
     for name, text in stubs.items():

@@ -27,3 +27,8 @@ foreach(directory IN LISTS directories)
                        PROPERTIES TIMEOUT 300 ENVIRONMENT RC_PARAMS=seed=1)
 endforeach()
 target_link_libraries(test_fuzz PRIVATE fuzz_targets)
+
+# test_front_ends.py compares its results with those of the command line and of Python.
+add_executable(cpp_front_end front_ends/cpp_front_end.cpp)
+target_link_libraries(cpp_front_end PRIVATE suitei suitei_internals)
+target_compile_options(cpp_front_end PRIVATE -O0)

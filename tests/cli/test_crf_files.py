@@ -54,8 +54,8 @@ def test_other_encodings_need_their_name(cli, japanese, encoding):
     (cli.directory / "utf8").write_text(template, "utf-8")
     (cli.directory / "other").write_text(template, encoding)
     expected = trained(cli, japanese.encode(), "--template", "utf8")
-    for name in ("utf8", "other"):
-        options = ("--template", name, "--encoding", encoding)
+    for template_options in (["other"], ["utf8", "--lexicon-encoding", "UTF-8"]):
+        options = ("--template", *template_options, "--encoding", encoding)
         assert trained(cli, japanese.encode(encoding), *options) == expected
     message = cli("crf", "train", "data", "-o", "model", status=1).stderr
     assert "data:1:" in message

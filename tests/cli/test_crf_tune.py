@@ -89,7 +89,7 @@ def test_the_table_marks_the_best_trial(cli, data):
     ("flags", "message"),
     [
         (["--folds", 1], "into 1 folds"),
-        (["--folds", 81], "80 sequences into 81 folds"),
+        (["--folds", 81], "distinct sequences into 81 folds"),
         (["--c2", "0.1,x"], "--c2"),
         (["--c2", "nan"], "c2 must be"),
         (["--c1", "0.1", "--estimate", "bayes"], "Gaussian prior"),

@@ -2,14 +2,12 @@
 
 #include <cstddef>
 #include <cstdint>
-#include <filesystem>
-#include <span>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "suitei/crf/reader.h"
-#include "suitei/crf/train.h"
+#include "suitei/crf/document.h"
+#include "suitei/option.h"
 
 namespace suitei::crf {
 
@@ -33,8 +31,6 @@ struct Doubt {
 };
 
 struct AuditOptions {
-  /// For each fold's fit.
-  TrainOptions train = {};
   int folds = 5;
   int top = 100;
 
@@ -46,6 +42,7 @@ struct AuditOptions {
   }
 };
 
+/// What TrainingJob::audit() finds.
 struct Audit {
   /// By how much likelier the suggestion is than what was given, most first.
   std::vector<Doubt> doubts;
@@ -53,15 +50,6 @@ struct Audit {
   std::size_t found = 0;
   std::size_t tokens = 0;
 };
-
-/// Finds the labels that cross-validation most doubts. Repeated sequences share a fold. Throws as
-/// train() does, and InvalidArgument if there are fewer distinct sequences than folds.
-[[nodiscard]] Audit audit(std::span<const Sequence> sequences, const FeatureTemplate& features = {},
-                          const AuditOptions& options = {});
-/// The same for files, with the line of each doubt's own token.
-[[nodiscard]] Audit audit_files(std::span<const std::filesystem::path> paths, ReadOptions reading,
-                                const FeatureTemplate& features = {},
-                                const AuditOptions& options = {});
 
 /// One self-contained HTML page.
 [[nodiscard]] std::string html_report(const Audit& audit, std::string_view title = "Audit");

@@ -14,22 +14,6 @@
 /// second CRF, over characters; Tagger::tag_text() runs both.
 namespace suitei::crf {
 
-struct SegmentOptions {
-  bool segment = false;
-  std::string segmenter = {};
-  std::string lexicon_encoding = {};
-
-  [[nodiscard]] Options list() {
-    return {
-        {"segment", &segment, "Learn the word boundaries too, so that the model analyses raw text"},
-        {"segmenter", &segmenter,
-         "A model trained with segment, whose words and tags become features of an entity model"},
-        {"lexicon_encoding", &lexicon_encoding,
-         "With segment: that of the lexicons (default: as their dicrc says, or UTF-8)"},
-    };
-  }
-};
-
 /// Sentences of tagged words, and what else to learn their boundaries from.
 struct SegmentedText {
   /// A token's first column is its word. The label "?+" marks a stretch of unknown words.

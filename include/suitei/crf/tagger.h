@@ -85,24 +85,6 @@ struct Entity {
   double probability = 0;
 };
 
-/// Raw text, cut into tokens and labelled.
-struct TaggedText {
-  /// Where each token lies in the text as it was given: in bytes, and in code points.
-  std::vector<Extent> tokens;
-  std::vector<Extent> offsets;
-  Path labels;
-  /// The marginal probability of each label.
-  std::vector<double> confidence;
-  std::vector<Entity> entities;
-
-  [[nodiscard]] Extent bytes_of(const Entity& entity) const {
-    return {tokens[entity.begin].begin, tokens[entity.end - 1].end};
-  }
-  [[nodiscard]] Extent offsets_of(const Entity& entity) const {
-    return {offsets[entity.begin].begin, offsets[entity.end - 1].end};
-  }
-};
-
 /// One feature's part in a path's score: `value` times its weight.
 struct Contribution {
   std::size_t token = 0;
@@ -118,6 +100,66 @@ struct Uncertainty {
   /// The part that more training data would remove: the mutual information between the label and
   /// the weights. It is 0 unless the model is Bayes.
   double reducible = 0;
+};
+
+/// What a DocumentPrediction holds besides the tokens and their labels. Each takes time, and what
+/// is not asked for stays empty.
+struct Details {
+  bool offsets = true;
+  bool confidence = true;
+  bool entities = true;
+  bool log_probability = false;
+  /// With the score and log Z.
+  bool explanation = false;
+  bool marginals = false;
+  bool uncertainty = false;
+
+  /// How many of the likeliest labellings to list, and how many random ones.
+  int nbest = 0;
+  int samples = 0;
+  /// Whether those get the confidence, entities and explanation too, if the best labels do.
+  bool of_every_labelling = false;
+  /// Samples depend on the seed and on the document's position, but not on batches or threads. For
+  /// a batch that is part of a stream, give the position of its first document.
+  std::uint64_t seed = 0;
+  std::uint64_t first_position = 0;
+};
+
+/// One way to label a whole document. Tokens are numbered through all of it.
+struct Labelling {
+  Path labels = {};
+  /// The marginal probability of each label.
+  std::vector<double> confidence = {};
+  /// In order of their first tokens.
+  std::vector<Entity> entities = {};
+  double log_probability = 0;
+  /// The features that the labels fire, which add up to `score`.
+  std::vector<Contribution> explanation = {};
+  double score = 0;
+};
+
+/// A document's tokens, the labelling that the decoder chooses, and the alternatives. Each figure
+/// means what it does in Prediction. It is a plain value, and holds no reference to its tagger.
+struct DocumentPrediction : Labelling {
+  /// Where each token lies in the text as it was given: in bytes, and in code points.
+  std::vector<Extent> tokens;
+  std::vector<Extent> offsets;
+
+  std::vector<Labelling> nbest;
+  std::vector<Labelling> samples;
+  /// One row of all the labels for each token.
+  std::vector<double> marginals;
+  std::vector<Uncertainty> uncertainty;
+  double log_partition = 0;
+  /// For a sequence: that of its own labels, if the model has them all.
+  std::optional<double> given_log_probability;
+
+  [[nodiscard]] Extent bytes_of(const Entity& entity) const {
+    return {tokens[entity.begin].begin, tokens[entity.end - 1].end};
+  }
+  [[nodiscard]] Extent offsets_of(const Entity& entity) const {
+    return {offsets[entity.begin].begin, offsets[entity.end - 1].end};
+  }
 };
 
 /// A model's distribution over the paths of one sequence. It does its work on first use and keeps
@@ -202,16 +244,21 @@ class Tagger {
   void predict(std::span<const Sequence> sequences,
                const std::function<void(std::size_t, Prediction&)>& visit, int threads = 0) const;
 
-  /// Cuts raw text into tokens as the model was trained to, and labels them. Text of any length is
-  /// taken in pieces of a few thousand bytes, parted between sentences where it can be.
-  [[nodiscard]] TaggedText tag_text(std::string_view text) const;
-  [[nodiscard]] std::vector<TaggedText> tag_text(std::span<const Document> documents,
-                                                 int threads = 0) const;
-  /// Calls `visit(position, piece, prediction)` for the pieces of each document, in order and on
-  /// one thread. There is at least one, and their texts lie end to end.
-  void predict_pieces(std::span<const Document> documents,
-                      const std::function<void(std::size_t, const Sequence&, Prediction&)>& visit,
-                      int threads = 0) const;
+  /// Cuts raw text of any length into tokens as the model was trained to, and labels them.
+  [[nodiscard]] DocumentPrediction tag_text(std::string_view text,
+                                            const Details& details = {}) const;
+  [[nodiscard]] std::vector<DocumentPrediction> tag_text(std::span<const Document> documents,
+                                                         int threads = 0,
+                                                         const Details& details = {}) const;
+
+  /// Calls `visit(position, prediction)` for each document as it is finished, from several threads
+  /// at once. It may change the prediction, or move from it.
+  using DocumentVisitor = std::function<void(std::size_t, DocumentPrediction&)>;
+  void predict(std::span<const Document> documents, const Details& details,
+               const DocumentVisitor& visit, int threads = 0) const;
+  /// The same for sequences, whose predictions have no `tokens` or `offsets`.
+  void predict(std::span<const Sequence> sequences, const Details& details,
+               const DocumentVisitor& visit, int threads = 0) const;
 
   /// For the library's own use.
   [[nodiscard]] const std::shared_ptr<const TaggerData>& data() const { return data_; }

@@ -63,8 +63,9 @@ struct TuneResult {
 };
 
 /// Chooses c1 and c2 on held-out data, starting each trial from the weights of an earlier one, and
-/// then fits all the data with them. Throws as train() does, and InvalidArgument if there are fewer
-/// sequences than folds, or for `entity_f1` if the labels mark no entities.
+/// then fits all the data with them. Repeated sequences share a fold. Throws as train() does, and
+/// InvalidArgument if there are fewer distinct sequences than folds, or for `entity_f1` if the
+/// labels mark no entities.
 [[nodiscard]] TuneResult tune(const Corpus& corpus, const TuneOptions& options = {});
 
 }  // namespace suitei::crf

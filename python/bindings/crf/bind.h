@@ -12,7 +12,7 @@ void bind_crf_tagger(nb::module_& module);
 void bind_crf_evaluation(nb::module_& module);
 void bind_crf_training(nb::module_& module);
 void bind_crf_text(nb::module_& module);
-void bind_crf_segment(nb::module_& module);
+void bind_crf_job(nb::module_& module);
 void bind_crfsuite(nb::module_& module);
 
 /// What `crf eval --json` prints, from which suitei.metrics.Evaluation is filled.

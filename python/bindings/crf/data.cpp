@@ -13,7 +13,6 @@
 #include "options.h"
 #include "suitei/crf/corpus.h"
 #include "suitei/crf/reader.h"
-#include "suitei/crf/review.h"
 
 namespace suitei::python {
 namespace {
@@ -83,34 +82,19 @@ nb::list read_batch(crf::SequenceReader& reader) {
 
 void bind_reading(nb::module_& module) {
   using crf::ReadOptions;
-  using Paths = std::vector<std::filesystem::path>;
   bind_options<ReadOptions>(module, "ReadOptions")
       .def_rw("threads", &ReadOptions::threads)
       .def_rw("labelled", &ReadOptions::labelled)
-      .def_rw("model", &ReadOptions::model)
-      .def("default_template",
-           [](const ReadOptions& self, const Paths& paths) {
-             return crf::default_template(paths, self);
-           })
-      .def("remember", [](const ReadOptions& self, crf::TrainResult& result, const Paths& paths) {
-        result.model = crf::remember_reading(result.model, paths, self);
-      });
+      .def_rw("model", &ReadOptions::model);
   nb::class_<crf::SequenceReader>(module, "Reader")
       .def(nb::init<const std::filesystem::path&, const ReadOptions&>(), ReleasesGil())
       .def("read", read_batch);
 }
 
-/// Returns the width of the vectors, if all tokens agree on it, or else 0.
-std::size_t extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handle allowed,
-                   nb::handle weights, std::string_view noun, int threads) {
-  const FeatureTemplate& features = corpus.feature_template();
-  Converter converter(dialect_of(features), features.columns());
-  converter.require_equal_columns();
-  Converter::Widths widths{SIZE_MAX, 0};
-  converter.measure_vectors(&widths);
-  for_each_batch({tokens, labels, allowed, weights, noun}, converter, threads,
-                 [&](std::span<const crf::Sequence> batch) { corpus.add(batch, threads); });
-  return widths.first == widths.second ? widths.first : 0;
+void extend(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, nb::handle weights) {
+  for_each_batch({tokens, labels, nb::none(), weights},
+                 Converter::for_training(corpus.feature_template()), 1,
+                 [&](std::span<const crf::Sequence> batch) { corpus.add(batch, 1); });
 }
 
 void append(crf::Corpus& corpus, nb::handle tokens, nb::handle labels, std::string_view place) {
@@ -158,18 +142,10 @@ void bind_template(nb::module_& module) {
              new (self) FeatureTemplate(crf::load_template(
                  io::Container(io::Blob::hold({data.c_str(), data.size()}, "template"))));
            })
-      .def(
-          "with_files",
-          [](const FeatureTemplate& self, const crf::TextOptions& options) {
-            return self.with(options);
-          },
-          ReleasesGil())
       .def_prop_ro(
           "reads_text",
           [](const FeatureTemplate& self) { return self.resources().tokenizer != nullptr; })
       .def_static("parse", [](nb::handle text) { return FeatureTemplate::parse(to_bytes(text)); })
-      .def_static("load",
-                  [](const std::filesystem::path& path) { return FeatureTemplate::load(path); })
       .def_prop_ro("syntax", [](const FeatureTemplate& self) { return to_string(self.syntax()); })
       .def_prop_ro("text", [](const FeatureTemplate& self) { return to_str(self.text()); })
       .def("__reduce__", [](const FeatureTemplate& self) {
@@ -198,14 +174,11 @@ void bind_crf_data(nb::module_& module) {
 
   nb::class_<crf::Corpus>(module, "Corpus")
       .def(nb::init<FeatureTemplate>())
-      .def("extend", extend, "X"_a.none(), "y"_a.none(), "allowed"_a.none(),
-           "sample_weight"_a.none(), "noun"_a, "threads"_a)
+      .def("extend", extend)
       .def("append", append, "xseq"_a.none(), "yseq"_a, "place"_a)
-      .def("review", [](const crf::Corpus& self) { warn(crf::review(self)); })
       .def("examples", examples)
       .def("add_label",
            [](crf::Corpus& self, nb::handle label) { self.add_label(to_bytes(label)); })
-      .def_prop_ro("template", [](const crf::Corpus& self) { return self.feature_template(); })
       .def_prop_ro("sequences", &crf::Corpus::sequences)
       .def_prop_ro("tokens", &crf::Corpus::tokens)
       .def_prop_ro("labels", [](const crf::Corpus& self) { return to_str_list(self.labels()); });

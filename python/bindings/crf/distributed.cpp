@@ -168,7 +168,6 @@ void bind_shard(nb::module_& module) {
 }
 
 void bind_coordinator(nb::module_& module) {
-  using namespace nb::literals;
   using cluster::Coordinator;
   module.def("add_counts", [](const std::vector<Message>& messages) {
     std::vector<std::string> counts(messages.size());
@@ -180,16 +179,11 @@ void bind_coordinator(nb::module_& module) {
   });
 
   nb::class_<Coordinator>(module, "Coordinator")
-      .def(
-          "__init__",
-          [](Coordinator* self, const std::vector<Message>& summaries, crf::TrainOptions options,
-             const crf::Corpus* dev, nb::handle callback) {
-            options.dev = dev;
-            options.on_progress = progress_hook(callback);
-            without_gil([&] { new (self) Coordinator(merge_summaries(summaries), options); });
-          },
-          "summaries"_a, "options"_a, "dev"_a.none(), "callback"_a, nb::keep_alive<1, 4>(),
-          nb::keep_alive<1, 5>())
+      .def("__init__",
+           [](Coordinator* self, const std::vector<Message>& summaries,
+              const crf::TrainOptions& options) {
+             without_gil([&] { new (self) Coordinator(merge_summaries(summaries), options); });
+           })
       .def("plan",
            [](const Coordinator& self) { return write_message([&] { return self.plan(); }); })
       .def("train", [](const Coordinator& self, nb::handle sum) {

@@ -30,8 +30,12 @@ class Converter {
   explicit Converter(Dialect dialect, std::size_t columns = 0)
       : dialect_(dialect), columns_(columns) {}
 
-  /// For training: every token needs as many columns as the first.
-  void require_equal_columns() { equal_columns_ = true; }
+  /// Every token then needs as many columns as the first.
+  [[nodiscard]] static Converter for_training(const crf::FeatureTemplate& features) {
+    Converter converter(dialect_of(features), features.columns());
+    converter.equal_columns_ = true;
+    return converter;
+  }
 
   /// The fewest and the most numbers in the vectors of a token so far.
   using Widths = std::pair<std::size_t, std::size_t>;

@@ -5,7 +5,6 @@
 
 #include "crf/bind.h"
 #include "options.h"
-#include "suitei/crf/tune.h"
 
 namespace suitei::python {
 namespace {
@@ -27,31 +26,6 @@ nb::dict progress_fields(const crf::Progress& progress) {
   fields["seconds"] = progress.seconds;
   fields["dev"] = progress.dev ? nb::object(to_dict(*progress.dev)) : nb::none();
   return fields;
-}
-
-TrainResult train_corpus(const crf::Corpus& corpus, TrainOptions options, const crf::Corpus* dev,
-                         nb::handle callback) {
-  options.dev = dev;
-  options.on_progress = progress_hook(callback);
-  return without_gil([&] { return crf::train(corpus, options); });
-}
-
-nb::tuple trial_tuple(const crf::Trial& trial) {
-  return nb::make_tuple(trial.c1, trial.c2, trial.log_loss, trial.token_accuracy, trial.entity_f1,
-                        trial.iterations, trial.seconds);
-}
-
-/// The last fit and the best trial.
-nb::tuple tune_corpus(const crf::Corpus& corpus, crf::TuneOptions options, const crf::Corpus* dev,
-                      nb::handle callback, nb::handle on_trial) {
-  options.train.dev = dev;
-  options.train.on_progress = progress_hook(callback);
-  options.on_trial = [on_trial](const crf::Trial& trial) {
-    const nb::gil_scoped_acquire acquire;
-    on_trial(trial_tuple(trial));
-  };
-  crf::TuneResult result = without_gil([&] { return crf::tune(corpus, options); });
-  return nb::make_tuple(std::move(result.fit), trial_tuple(result.best));
 }
 
 nb::list warning_tuples(const TrainResult& result) {
@@ -79,13 +53,10 @@ std::function<bool(const crf::Progress&)> progress_hook(nb::handle callback) {
 }
 
 void bind_crf_training(nb::module_& module) {
-  using namespace nb::literals;
   bind_options<crf::OnlineOptions>(module, "OnlineOptions");
   bind_options<TrainOptions>(module, "TrainOptions")
-      .def_prop_ro("algorithm", [](const TrainOptions& self) { return to_string(self.algorithm); })
       .def_rw("online", &TrainOptions::online)
       .def_rw("warm_start", &TrainOptions::warm_start);
-  bind_options<crf::TuneOptions>(module, "TuneOptions").def_rw("train", &crf::TuneOptions::train);
 
   nb::class_<TrainResult>(module, "TrainResult")
       .def_prop_ro("model", [](const TrainResult& self) { return self.model; })
@@ -97,11 +68,6 @@ void bind_crf_training(nb::module_& module) {
       .def_ro("seconds", &TrainResult::seconds)
       .def_prop_ro("sampler", sampler_tuple)
       .def_prop_ro("warnings", warning_tuples);
-
-  module.def("allow_streaming", crf::allow_streaming, "corpus"_a, "options"_a);
-  module.def("train", train_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a);
-  module.def("tune", tune_corpus, "corpus"_a, "options"_a, "dev"_a.none(), "callback"_a,
-             "on_trial"_a);
 }
 
 }  // namespace suitei::python

@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 from suitei._core import crf as core
+from suitei.crf.prediction import Labelling
 
 
 class Token(str):
@@ -42,7 +43,7 @@ class Document:
     """A tagged text. A notebook shows it with its entities, or else its labels, in place."""
 
     def __init__(
-        self, text: str, tagged: core.TaggedText, names: Sequence[str], marks_entities: bool
+        self, text: str, tagged: core.DocumentPrediction, names: Sequence[str], marks_entities: bool
     ) -> None:
         self.text = text
         self.entities = [
@@ -64,6 +65,14 @@ class Document:
     def confidence(self) -> list[float]:
         """The marginal probability of each label."""
         return self._tagged.confidence
+
+    @functools.cached_property
+    def nbest(self) -> list[Labelling]:
+        """The likeliest labellings of the whole text, best first: as many as were asked for."""
+        return [
+            Labelling([self._names[label] for label in labels], log_probability)
+            for labels, log_probability in self._tagged.nbest()
+        ]
 
     @functools.cached_property
     def tokens(self) -> list[Token]:
@@ -96,7 +105,11 @@ class Document:
         return len(self.offsets)
 
     def __getstate__(self) -> dict[str, Any]:
-        state = {name: getattr(self, name) for name in ("offsets", "labels", "confidence")}
+        state = {
+            name: getattr(self, name)
+            for name in ("offsets", "labels", "confidence", "nbest")
+            if hasattr(self, name)
+        }
         return state | {name: x for name, x in vars(self).items() if name != "_tagged"}
 
     def __repr__(self) -> str:

@@ -1,6 +1,7 @@
 """The CRF estimator."""
 
 import os
+import re
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
@@ -9,15 +10,7 @@ from suitei._estimator import described, with_options
 from suitei._routing import Routing
 from suitei.crf.audit import Audit
 from suitei.crf.fitted import FittedCRF, Sequences
-from suitei.crf.training import (
-    Monitor,
-    Progress,
-    SamplerDiagnostics,
-    Trial,
-    choose_template,
-    load_template,
-    warn_of,
-)
+from suitei.crf.training import Monitor, Progress, SamplerDiagnostics, Trial, peek_at_columns
 from suitei.exceptions import InvalidArgument
 
 if TYPE_CHECKING:
@@ -27,7 +20,7 @@ _C = TypeVar("_C", bound="CRF")
 _TUNE_DEFAULTS = {name: row[1] for name, row in described(core.TuneOptions).items()}
 
 
-@with_options(core.TrainOptions, core.TaggerOptions, core.TextOptions, core.SegmentOptions)
+@with_options(core.TrainOptions, core.TaggerOptions, core.TextOptions, core.TrainingJob)
 class CRF(Routing, FittedCRF):
     """A linear-chain conditional random field.
 
@@ -54,9 +47,7 @@ class CRF(Routing, FittedCRF):
         trials_: What `tune` tried, in order.
     """
 
-    checkpoint: str | os.PathLike[str] | None
-    segment: bool
-    segmenter: str | os.PathLike[str] | None
+    segmenter: object
     objective_: float
     n_iter_: int
     stop_reason_: str
@@ -106,12 +97,9 @@ class CRF(Routing, FittedCRF):
             X_dev, y_dev: Sequences to score after each iteration, into `history_`.
             callback: Called after each iteration; it may return False to stop and keep the model.
         """
-        options = self._options()
-        corpus, width = self._corpus(X, y, sample_weight, allowed, may_stream=True)
-        dev = self._dev_corpus(corpus, X_dev, y_dev)
+        job = self._job_on(X, y, sample_weight, allowed, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
-            result = core.train(corpus, options, dev, monitor.on_progress)
-        return self._adopt(result, monitor.history, vector_width=width)
+            return self._adopt(job.train(monitor), monitor)
 
     def tune(
         self: _C,
@@ -140,25 +128,14 @@ class CRF(Routing, FittedCRF):
         options = core.TuneOptions(
             metric=metric, c1=c1, c2=c2, folds=folds, refit_with_dev=refit_with_dev
         )
-        options.train = self._options()
-        corpus, width = self._corpus(X, y, sample_weight, allowed)
-        dev = self._dev_corpus(corpus, X_dev, y_dev)
+        job = self._job_on(X, y, sample_weight, allowed, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
-            result, best = core.tune(corpus, options, dev, monitor.on_progress, monitor.on_trial)
-        self.c1, self.c2 = best[:2]
-        return self._adopt(result, monitor.history, monitor.trials, width)
+            result, self.c1, self.c2 = job.tune(options, monitor)
+        return self._adopt(result, monitor)
 
     def audit(self, X: Sequences, y: Sequences, *, folds: int = 5, top: int = 100) -> Audit:
         """The labels that cross-validation with these parameters most doubts. It fits nothing."""
-        template = self._given_template()
-        if template is None:
-            template, X = choose_template(X)
-        return Audit(core.audit(X, y, template, self._audit_options(folds, top)))
-
-    def _audit_options(self, folds: int, top: int) -> core.AuditOptions:
-        options = core.AuditOptions(folds=folds, top=top)
-        options.set_training(self._options())
-        return options
+        return self._audit(self._job_on(X, y), folds, top)
 
     @classmethod
     def load(cls: type[_C], path: str | os.PathLike[str], **params: Any) -> _C:
@@ -186,111 +163,88 @@ class CRF(Routing, FittedCRF):
         crf._model = model
         return crf
 
-    def _starting_model(self) -> core.Model | None:
+    def _job(self, **reading: Any) -> core.TrainingJob:
+        """The parameters as a job that still lacks its data."""
+        self._decoding()  # A fault in it would otherwise show only after training.
         if self.warm_start not in (True, False):
             raise InvalidArgument(
                 f"warm_start must be True or False, not {self.warm_start!r}\n"
                 "hint: to start from a file, use CRF.load(path, warm_start=True)"
             )
-        return getattr(self, "_model", None) if self.warm_start else None
-
-    def _options(self) -> core.TrainOptions:
-        self._decoding()  # A fault in it would otherwise show only after training.
-        options = core.TrainOptions(
+        start = getattr(self, "_model", None) if self.warm_start else None
+        is_path = isinstance(self.segmenter, str | os.PathLike | None)
+        job = core.TrainingJob(
+            **self._plain_values(core.TrainingJob) | ({} if is_path else {"segmenter": None})
+        )
+        if not is_path:
+            job.segmenter_model = _model_of_tagger(self.segmenter)
+        job.reading = core.ReadOptions(**reading)
+        job.resources = core.TextOptions(**self._plain_values(core.TextOptions))
+        job.options = core.TrainOptions(
             **self._values_of(core.TrainOptions) | {"threads": self._threads()}
         )
-        options.online = core.OnlineOptions(**self.algorithm_options or {})
-        options.warm_start = self._starting_model()
-        return options
+        job.options.online = core.OnlineOptions(**self.algorithm_options or {})
+        job.options.warm_start = start
+        # Left unset, it is the starting model's own, with that one's word lists.
+        own = (start.template.text, start.template.syntax) if start else ()
+        if self.template is not None and self.template not in own:
+            _set_template(job, self.template)
+        return job
 
-    def _given_template(self) -> core.Template | None:
-        """None if the data is to decide."""
-        start = self._starting_model()
-        files = {name: _as_strings(x) for name, x in self._values_of(core.TextOptions).items()}
-        if start is not None and self.template in (
-            None,
-            start.template.text,
-            start.template.syntax,
-        ):
-            template = start.template
-        elif self.template is None and not (
-            files["lexicon"] or files["clusters"] or files["vectors"]
-        ):
-            return None
-        else:
-            template = load_template("builtin" if self.template is None else self.template)
-        return template.with_files(core.TextOptions(**files))
-
-    def _segmented_text(self) -> core.SegmentedText:
-        files = self._values_of(core.TextOptions) | self._values_of(core.SegmentOptions)
-        if (
-            self.template
-            or self.warm_start
-            or any(map(files.get, ("segmenter", "clusters", "vectors")))
-        ):
-            raise InvalidArgument(
-                "segment has its own features, and of other files takes only lexicon"
-            )
-        lexicons = _as_strings(files["lexicon"] or [])
-        return core.SegmentedText(
-            [lexicons] if isinstance(lexicons, str) else lexicons, files["lexicon_encoding"] or ""
-        )
-
-    def _corpus(
+    def _job_on(
         self,
         X: Sequences,
         y: Sequences,
         sample_weight: Iterable[float] | None = None,
         allowed: Sequences | None = None,
-        may_stream: bool = False,
-    ) -> tuple[core.Corpus, int]:
-        """The corpus, and the width of its tokens' vectors, or 0."""
-        if y is None:
-            raise InvalidArgument("fit needs y, a list of labels for each sequence")
-        if self.segment:
-            (text := self._segmented_text()).add(X, y, sample_weight)
-            return text.learn(self._options()), 0
-        template = self._given_template()
-        if template is None:
-            template, X = choose_template(X)
-        corpus = core.Corpus(template)
-        if may_stream:
-            core.allow_streaming(corpus, self._options())
-        width = corpus.extend(X, y, allowed, sample_weight, "sequence", self._threads())
-        corpus.review()
-        return corpus, width
+        X_dev: Sequences | None = None,
+        y_dev: Sequences | None = None,
+    ) -> core.TrainingJob:
+        job = self._job()
+        if self.template is None:
+            has_columns, X = peek_at_columns(X)
+            job.set_has_columns(bool(has_columns))
+        job.set_sequences(X, y, allowed, sample_weight)
+        job.set_dev_sequences(X_dev, y_dev)
+        return job
 
-    def _dev_corpus(
-        self, corpus: core.Corpus, X_dev: Sequences | None, y_dev: Sequences | None
-    ) -> core.Corpus | None:
-        if X_dev is None and y_dev is None:
-            return None
-        if X_dev is None or y_dev is None:
-            raise InvalidArgument("give both X_dev and y_dev, or neither")
-        dev = core.Corpus(corpus.template)
-        dev.extend(X_dev, y_dev, None, None, "dev sequence", self._threads())
-        return dev
+    def _plain_values(self, struct: Callable[[], Any]) -> dict[str, Any]:
+        return {name: _as_strings(value) for name, value in self._values_of(struct).items()}
 
-    def _adopt(
-        self: _C,
-        result: core.TrainResult,
-        history: Iterable[Progress] = (),
-        trials: Iterable[Trial] = (),
-        vector_width: int = 0,
-    ) -> _C:
+    def _audit(self, job: core.TrainingJob, folds: int, top: int) -> Audit:
+        with Monitor(self.verbose) as monitor:
+            return Audit(job.audit(core.AuditOptions(folds=folds, top=top), monitor))
+
+    def _adopt(self: _C, result: core.TrainResult, monitor: Monitor) -> _C:
         self._model = result.model
-        if vector_width:
-            self._model = self._model.with_metadata("vector_width", str(vector_width))
         self._cached_tagger = None
         self.objective_ = result.objective
         self.n_iter_ = result.iterations
         self.stop_reason_ = result.stop_reason
-        self.history_ = list(history)
-        self.trials_ = list(trials)
+        self.history_ = monitor.history
+        self.trials_ = monitor.trials
         sampler: Any = result.sampler
         self.sampler_ = sampler and SamplerDiagnostics(*sampler)
-        warn_of(result)
         return self
+
+
+def _set_template(job: core.TrainingJob, template: object) -> None:
+    if not isinstance(template, str | os.PathLike):
+        raise InvalidArgument(f"template must be text or a path, not {template!r}")
+    if isinstance(template, str) and template.lower() in ("builtin", "none"):
+        job.features = core.Template(template.lower(), "")
+    elif isinstance(template, str) and re.search(r"\n|%[A-Za-z]\[|^B$", template):
+        job.features = core.Template.parse(template)
+    else:
+        job.template_file = template
+
+
+def _model_of_tagger(tagger: object) -> core.Model:
+    """Without its user dictionary, which the new model could not save."""
+    crf = getattr(tagger, "crf", None)
+    if not isinstance(crf, CRF):
+        raise InvalidArgument(f"segmenter must be a Tagger or a path, not {tagger!r}")
+    return crf._model
 
 
 def _as_strings(value: Any) -> Any:

@@ -65,32 +65,26 @@ class Tagger:
     @classmethod
     def train(cls, data: Annotations, *, dev: Annotations | None = None, **params: Any) -> "Tagger":
         """Does what `suitei crf train` does."""
-        crf, reading = _split_parameters(params)
-        options = crf._options()
-        with _as_files(data) as paths:
-            corpus = _read_corpus(crf, paths, reading)
-        corpus.review()
-        held_out = None
-        if dev is not None:
-            with _as_files(dev) as dev_paths:
-                core.read_into(held_out := core.Corpus(corpus.template), dev_paths, reading)
-        with Monitor(crf.verbose) as monitor:
-            result = core.train(corpus, options, held_out, monitor.on_progress)
-        reading.remember(result, paths)
-        return cls(crf._adopt(result, monitor.history))
+        crf, job = _estimator_and_job(params)
+        with _as_files(data) as paths, _as_files(dev) as dev_paths, Monitor(crf.verbose) as monitor:
+            job.set_files(paths, dev_paths)
+            return cls(crf._adopt(job.train(monitor), monitor))
 
     @staticmethod
     def audit(data: Annotations, *, folds: int = 5, top: int = 100, **params: Any) -> Audit:
         """The labels that cross-validation most doubts, as `suitei crf audit` lists them."""
-        crf, reading = _split_parameters(params)
+        crf, job = _estimator_and_job(params)
         with _as_files(data) as paths:
-            template = _template(crf, paths, reading)
-            return Audit(core.audit_files(paths, reading, template, crf._audit_options(folds, top)))
+            job.set_files(paths, [])
+            return crf._audit(job, folds, top)
 
-    def __call__(self, text: str) -> Document:
-        return self._tag([text])[0]
+    def __call__(self, text: str, *, nbest: int = 0) -> Document:
+        """With `nbest`, the document also lists so many of its likeliest labellings."""
+        return self._tag([text], nbest)[0]
 
-    def pipe(self, texts: Iterable[str], *, batch_size: int = 1000) -> Iterator[Document]:
+    def pipe(
+        self, texts: Iterable[str], *, batch_size: int = 1000, nbest: int = 0
+    ) -> Iterator[Document]:
         """A document for each text, in order, with each batch tagged on `threads`."""
         if isinstance(texts, str) or batch_size < 1:
             raise InvalidArgument(
@@ -99,7 +93,7 @@ class Tagger:
             )
         rest = iter(texts)
         batches = iter(lambda: list(itertools.islice(rest, batch_size)), [])
-        return itertools.chain.from_iterable(map(self._tag, batches))
+        return itertools.chain.from_iterable(self._tag(batch, nbest) for batch in batches)
 
     def fields(self, token: Token) -> list[str] | None:
         """Those of the dictionary's entry for a token with its label, such as its reading."""
@@ -127,8 +121,10 @@ class Tagger:
     def __repr__(self) -> str:
         return f"<Tagger with {len(self.labels)} labels>"
 
-    def _tag(self, texts: list[str]) -> list[Document]:
-        tagged = self._core.tag(list(map(_utf8, texts)), self.crf._threads())
+    def _tag(self, texts: list[str], nbest: int) -> list[Document]:
+        if nbest < 0:
+            raise InvalidArgument(f"nbest must not be negative, not {nbest}")
+        tagged = self._core.tag(list(map(_utf8, texts)), self.crf._threads(), nbest)
         marks_entities = self.crf._model.marks_entities
         return [
             Document(text, one, self.labels, marks_entities)
@@ -155,41 +151,18 @@ def _utf8(text: str) -> bytes:
         return re.sub("[\ud800-\udfff]", "\ufffd", text).encode()
 
 
-def _template(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Template:
-    template = crf._given_template() or reading.default_template(paths)
-    segmenter: object = crf.segmenter
-    if segmenter is None:
-        return template
-    if isinstance(segmenter, Tagger):
-        # Without its user dictionary, which the new model could not save.
-        return core.with_segmenter(template, segmenter.crf._model)
-    if not isinstance(segmenter, str | os.PathLike):
-        raise InvalidArgument(f"segmenter must be a Tagger or a path, not {segmenter!r}")
-    return core.with_segmenter(template, core.Model.open(segmenter))
-
-
-def _read_corpus(crf: CRF, paths: list[Path], reading: core.ReadOptions) -> core.Corpus:
-    if crf.segment:
-        (text := crf._segmented_text()).read(paths, reading)
-        return text.learn(crf._options())
-    template = _template(crf, paths, reading)
-    core.allow_streaming(corpus := core.Corpus(template), crf._options())
-    core.read_into(corpus, paths, reading)
-    return corpus
-
-
-def _split_parameters(params: dict[str, Any]) -> tuple[CRF, core.ReadOptions]:
-    reading = core.ReadOptions(
-        **{name: params.pop(name, None) for name in described(core.ReadOptions)}
-    )
+def _estimator_and_job(params: dict[str, Any]) -> tuple[CRF, core.TrainingJob]:
+    reading = {name: params.pop(name, None) for name in described(core.ReadOptions)}
     crf = CRF(**params)
-    reading.threads = crf._threads()
-    return crf, reading
+    return crf, crf._job(**reading)
 
 
 @contextlib.contextmanager
-def _as_files(data: Annotations) -> Iterator[list[Path]]:
+def _as_files(data: Annotations | None) -> Iterator[list[Path]]:
     """Records become a file, so that the core's one reader decides what they mean."""
+    if data is None:
+        yield []
+        return
     items = [data] if isinstance(data, str | os.PathLike) else list(data)
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         yield [Path(item) for item in items]

@@ -1,8 +1,6 @@
-"""From an estimator's parameters to the core's trainer, and its reports on the way back."""
+"""What the core reports while it trains."""
 
 import itertools
-import os
-import re
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -11,7 +9,7 @@ import numpy as np
 
 from suitei._core import crf as core
 from suitei._display import ProgressLine
-from suitei.exceptions import ConvergenceWarning, InvalidArgument, SuiteiWarning, _warn
+from suitei.exceptions import ConvergenceWarning, SuiteiWarning, _warn
 from suitei.metrics import Evaluation
 
 
@@ -81,6 +79,9 @@ class Monitor(ProgressLine):
         progress = Progress._from_fields(fields)
         if progress.iteration == 0:
             return True
+        if progress.stage == "segment":
+            self.update(f"word boundaries: {progress}")
+            return True
         if progress.stage != "tune":
             self.history.append(progress)
             self.update(str(progress))
@@ -88,6 +89,10 @@ class Monitor(ProgressLine):
             self.update(f"trial {len(self.trials) + 1}, {progress}")
         verdict = self._callback(progress) if self._callback else None
         return verdict is None or bool(verdict)
+
+    def on_warning(self, message: str, about_convergence: bool) -> None:
+        self.__exit__()  # It clears the line of progress.
+        _warn(message, ConvergenceWarning if about_convergence else SuiteiWarning)
 
     def on_trial(self, fields: tuple[Any, ...]) -> None:
         self.trials.append(trial := Trial(*fields))
@@ -97,32 +102,22 @@ class Monitor(ProgressLine):
         )
 
 
-def load_template(template: str | os.PathLike[str]) -> core.Template:
-    if isinstance(template, str):
-        if template.lower() in ("builtin", "none"):
-            return core.Template(template.lower(), "")
-        if re.search(r"\n|%[A-Za-z]\[|^B$", template):
-            return core.Template.parse(template)
-    elif not isinstance(template, os.PathLike):
-        raise InvalidArgument(f"template must be text or a path, not {template!r}")
-    return core.Template.load(template)
-
-
-def choose_template(X: Iterable[Any]) -> tuple[core.Template, Iterable[Any]]:
-    """The built-in features if the first token has columns, and `X` as if it were unread."""
+def peek_at_columns(X: Iterable[Any]) -> tuple[bool | None, Iterable[Any]]:
+    """Whether the first token has columns (None without one), and `X` as if it were unread."""
     rest = iter(X)
     seen = []
-    has_columns = False
+    has_columns = None
     for sequence in rest:
         if isinstance(sequence, str | bytes | dict) or not isinstance(sequence, Iterable):
             seen.append(sequence)  # The conversion says what is wrong with it.
+            has_columns = False
             break
         seen.append(tokens := list(sequence))
         if tokens:
             fields = tokens[0] if isinstance(tokens[0], list | tuple | np.ndarray) else tokens[:1]
             has_columns = any(isinstance(field, str | bytes) for field in fields)
             break
-    return load_template("builtin" if has_columns else "none"), itertools.chain(seen, rest)
+    return has_columns, itertools.chain(seen, rest)
 
 
 def warn_of(result: core.TrainResult, limit_is_meant: bool = False) -> None:

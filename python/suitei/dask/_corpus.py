@@ -1,6 +1,6 @@
 """Where the sequences of a shard come from, in a form that can build it again."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Any, NamedTuple, Protocol
 
@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from suitei._core import crf as core
 from suitei._core import distributed as steps
-from suitei.crf.training import choose_template, load_template
+from suitei.crf.training import peek_at_columns
 from suitei.dask._partitions import balance, located
 from suitei.exceptions import InputError
 
@@ -30,8 +30,6 @@ class Extent(NamedTuple):
 
 
 class Source(Protocol):
-    template: core.Template
-
     def split(self, workers: int) -> list[range]:
         """Runs of partitions. Keeping their order numbers the labels as one machine would."""
 
@@ -54,13 +52,9 @@ class Files:
     """Each worker reads its own files."""
 
     def __init__(
-        self,
-        client: Client,
-        paths: list[Path],
-        template: core.Template | None,
-        options: Mapping[str, Any],
+        self, client: Client, paths: list[Path], template: core.Template, options: Mapping[str, Any]
     ) -> None:
-        self.template = template or core.ReadOptions(**options).default_template(paths)
+        self.template = template
         self._client, self._paths, self._options = client, paths, options
 
     def split(self, workers: int) -> list[range]:
@@ -92,12 +86,10 @@ def _read_shard(
 class Bag:
     """Partitions are encoded wherever Dask computes them, so that only the codes have to move."""
 
-    def __init__(self, client: Client, bag: Any, template: core.Template | None) -> None:
-        partitions = bag.to_delayed()
-        self._client = client
-        self.template = template or self._choose_template(partitions)
+    def __init__(self, client: Client, bag: Any, template: core.Template) -> None:
+        self._client, self.template = client, template
         encode = dask.delayed(_encode, pure=False)
-        self._parts = [encode(self.template, part, i) for i, part in enumerate(partitions)]
+        self._parts = [encode(self.template, part, i) for i, part in enumerate(bag.to_delayed())]
         self._computed: dict[int, Future] = {}
 
     def split(self, workers: int) -> list[range]:
@@ -114,13 +106,14 @@ class Bag:
             parts = self._client.compute(self._parts[group.start : group.stop])
         return self._client.submit(_join_shard, self.template, *parts, workers=[worker], pure=False)
 
-    def _choose_template(self, partitions: Sequence[Any]) -> core.Template:
-        for index, partition in enumerate(partitions):
-            found = dask.delayed(_template_of, pure=False)(partition, index)
-            template: core.Template | None = self._client.compute(found).result()
-            if template is not None:
-                return template
-        return load_template("none")
+
+def has_columns(client: Client, bag: Any) -> bool:
+    """Whether the first token of the bag has columns."""
+    for index, partition in enumerate(bag.to_delayed()):
+        found = client.compute(dask.delayed(_has_columns, pure=False)(partition, index)).result()
+        if found is not None:
+            return bool(found)
+    return False
 
 
 def extent_of(result: tuple[Any, Extent]) -> Extent:
@@ -140,11 +133,10 @@ def _unzip(examples: Iterable[Any]) -> tuple[list[Any], list[Any], list[float]]:
     return X, y, weights
 
 
-def _template_of(examples: Iterable[Any], index: int) -> core.Template | None:
+def _has_columns(examples: Iterable[Any], index: int) -> bool | None:
     with located(f"partition {index}"):
         X, _, _ = _unzip(examples)
-    template, sequences = choose_template(X)
-    return template if any(not isinstance(s, list) or s for s in sequences) else None
+    return peek_at_columns(X)[0]
 
 
 def _encode(
@@ -154,7 +146,7 @@ def _encode(
     corpus = core.Corpus(template)
     with located(place):
         X, y, weights = _unzip(examples)
-        corpus.extend(X, y, None, weights, "sequence", 1)
+        corpus.extend(X, y, weights)
     packed, tokens, columns = steps.pack_corpus(corpus)
     return packed, Extent(place, tokens, columns)
 

@@ -14,7 +14,7 @@ from suitei._core import distributed as steps
 from suitei.crf import CRF, Progress
 from suitei.crf.fitted import Sequences
 from suitei.crf.training import Monitor
-from suitei.dask._corpus import Bag, Files
+from suitei.dask._corpus import Bag, Files, has_columns
 from suitei.dask._partitions import list_files, located
 from suitei.dask._shards import Shards
 from suitei.exceptions import InvalidArgument
@@ -43,27 +43,22 @@ def fit_crf(
         reading: For files: `format` ("columns", "conllu" or "crfsuite"), and the `encoding`,
             `label_field`, `unknown_label`, `label_separator` and `allowed_column` of the readers.
     """
-    options = crf._options()
-    if options.algorithm != "lbfgs":
-        raise InvalidArgument(
-            f"only lbfgs can train on a cluster; {options.algorithm} updates after each sequence"
-        )
-    if crf.checkpoint is not None:
-        core.check_writable(crf.checkpoint)
     paths = [] if _is_bag(data, reading) else list_files(data)
-    template = crf._given_template()
-    source = Files(client, paths, template, reading) if paths else Bag(client, data, template)
-    dev = crf._dev_corpus(core.Corpus(source.template), X_dev, y_dev)
-    with (
-        Monitor(crf.verbose, callback) as monitor,
-        Shards(client, source, crf._threads()) as shards,
-    ):
-        coordinator = steps.Coordinator(shards.summaries(), options, dev, monitor.on_progress)
-        shards.start(coordinator.plan)
-        result = coordinator.train(shards.ask)
-    if paths:
-        core.ReadOptions(**reading).remember(result, paths)
-    return crf._adopt(result, monitor.history)
+    job = crf._job(**reading)
+    job.set_files(paths, [])
+    job.set_dev_sequences(X_dev, y_dev)
+    if not paths and crf.template is None:
+        job.set_has_columns(has_columns(client, data))
+
+    def train(template: core.Template, options: core.TrainOptions) -> core.TrainResult:
+        source = Files(client, paths, template, reading) if paths else Bag(client, data, template)
+        with Shards(client, source, crf._threads()) as shards:
+            coordinator = steps.Coordinator(shards.summaries(), options)
+            shards.start(coordinator.plan)
+            return coordinator.train(shards.ask)
+
+    with Monitor(crf.verbose, callback) as monitor:
+        return crf._adopt(job.train_on(train, monitor), monitor)
 
 
 def tag(crf: CRF, data: Any, **reading: Any) -> Any:

@@ -19,23 +19,20 @@ struct AuditRequest : CrfTraining {
 };
 
 void run_audit(AuditRequest& request) {
-  request.auditing.train = request.options;
-  request.reading.threads = request.options.threads;
-  request.reading.on_warning = [](const Warning& warning) { print_warning(warning.message); };
+  request.complete_job();
   if (shows_progress()) {
-    request.auditing.train.on_progress =
-        [fold = std::make_shared<int>()](const crf::Progress& progress) {
-          *fold += progress.iteration == 0 ? 1 : 0;
-          show_progress(fmt::format("fold {}  iteration {}", *fold, progress.iteration));
-          return true;
-        };
+    request.job.options.on_progress = [fold =
+                                           std::make_shared<int>()](const crf::Progress& progress) {
+      *fold += progress.iteration == 0 ? 1 : 0;
+      show_progress(fmt::format("fold {}  iteration {}", *fold, progress.iteration));
+      return true;
+    };
   }
-  const std::vector<std::filesystem::path> paths(request.files.begin(), request.files.end());
-  const crf::Audit audit =
-      crf::audit_files(paths, request.reading, request.features(), request.auditing);
+  const crf::Audit audit = request.job.audit(request.auditing);
   if (request.report) {
-    io::write_file(*request.report, crf::html_report(audit, "Doubtful labels in " +
-                                                                paths.front().filename().string()));
+    io::write_file(*request.report,
+                   crf::html_report(audit, "Doubtful labels in " +
+                                               request.job.data.files.front().filename().string()));
     if (*request.report == "-") return;
   }
   print(request.json ? io::to_text(report::as_json(audit)) + '\n' : report::as_text(audit));
@@ -48,11 +45,9 @@ void add_crf_audit(Command parent) {
                                "suitei crf audit annotations.jsonl --top 20\n"
                                "suitei crf audit train.txt --report audit.html");
   const auto request = std::make_shared<AuditRequest>();
-  request->declare_data(command);
-  command.options(request->segmenting.list(), {"segment", "lexicon_encoding"});
-  command.reads({&request->segmenting.segmenter});
+  request->declare_data(command, {"segment"});
   command.options(request->auditing.list());
-  command.options(request->options.list(),
+  command.options(request->job.options.list(),
                   {"patience", "dev_metric", "checkpoint", "checkpoint_seconds", "memory"});
   command.option("--report", &request->report, "Write the doubts as an HTML page");
   command.writes(&request->report);

@@ -1,54 +1,87 @@
 #pragma once
 
-#include <cstddef>
+#include <algorithm>
+#include <array>
+#include <charconv>
+#include <cmath>
+#include <concepts>
 #include <string>
 #include <string_view>
 
-/// JSON written straight into a string, where a tree of it would cost more than the tagging.
+#include "base/text.h"
+#include "io/text/json.h"
+
 namespace suitei::cli {
 
-/// As io::to_text() writes them.
-void append_json(std::string& out, std::string_view text);
-void append_json(std::string& out, double number);
-void append_json(std::string& out, std::size_t count);
-
-/// The items of an array, or the members of an object, without the brackets.
-class JsonItems {
+/// JSON appended straight to a string, where a tree of it would cost more than the tagging. Values
+/// are written as io::to_text() writes them.
+class JsonText {
  public:
-  /// Starts an item, to which the caller appends.
-  [[nodiscard]] std::string& next() { return text_.empty() ? text_ : text_ += ','; }
+  explicit JsonText(std::string& out) : out_(out) {}
 
-  template <class Value>
-  JsonItems& add(const Value& value) {
-    append_json(next(), value);
+  /// Starts an object with '{' or an array with '['.
+  JsonText& open(char bracket) {
+    next() += bracket;
+    needs_comma_ = false;
     return *this;
   }
-  /// `key` needs no escapes.
-  template <class Value>
-  JsonItems& set(std::string_view key, const Value& value) {
-    append_json(start(key), value);
+  JsonText& close(char bracket) {
+    out_ += bracket;
+    needs_comma_ = true;
     return *this;
   }
-  JsonItems& set_array(std::string_view key, const JsonItems& items) {
-    return wrap(start(key), '[', items);
+  JsonText& key(std::string_view name) {
+    value(name).out_ += ':';
+    needs_comma_ = false;
+    return *this;
   }
-  JsonItems& set_object(std::string_view key, const JsonItems& members) {
-    return wrap(start(key), '{', members);
+  /// A value that is JSON already.
+  JsonText& raw(std::string_view json) {
+    next() += json;
+    return *this;
   }
-  JsonItems& add_array(const JsonItems& items) { return wrap(next(), '[', items); }
-  JsonItems& add_object(const JsonItems& members) { return wrap(next(), '{', members); }
 
-  [[nodiscard]] bool empty() const { return text_.empty(); }
-  [[nodiscard]] std::string as_object() const { return '{' + text_ + '}'; }
+  JsonText& value(std::string_view text) {
+    const auto needs_escape = [](char c) {
+      return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\';
+    };
+    if (std::ranges::any_of(text, needs_escape) || valid_utf8_prefix(text) < text.size())
+      return raw(io::to_text(text, -1));
+    (next() += '"').append(text) += '"';
+    return *this;
+  }
+
+  template <class Number>
+    requires std::is_arithmetic_v<Number>
+  JsonText& value(Number number) {
+    std::array<char, 32> buffer{};
+    const std::string_view text(
+        buffer.data(), std::to_chars(buffer.data(), buffer.data() + buffer.size(), number).ptr);
+    if constexpr (std::floating_point<Number>) {
+      if (!std::isfinite(number)) return raw("null");
+      if (text.find_first_of(".e") == std::string_view::npos) return raw(std::string(text) + ".0");
+    }
+    return raw(text);
+  }
+
+  JsonText& set(std::string_view name, const auto& item) { return key(name).value(item); }
+
+  /// A member that is an array, each of whose items `write(index)` adds.
+  JsonText& set_array(std::string_view name, std::size_t count, const auto& write) {
+    key(name).open('[');
+    for (std::size_t i = 0; i < count; ++i) write(i);
+    return close(']');
+  }
 
  private:
-  std::string& start(std::string_view key) { return (next() += '"').append(key).append("\":"); }
-  JsonItems& wrap(std::string& out, char bracket, const JsonItems& inner) {
-    (out += bracket).append(inner.text_) += bracket == '[' ? ']' : '}';
-    return *this;
+  std::string& next() {
+    if (needs_comma_) out_ += ',';
+    needs_comma_ = true;
+    return out_;
   }
 
-  std::string text_;
+  std::string& out_;
+  bool needs_comma_ = false;
 };
 
 }  // namespace suitei::cli

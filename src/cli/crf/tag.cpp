@@ -6,15 +6,14 @@
 #include <mutex>
 #include <utility>
 
-#include "base/random.h"
 #include "base/team.h"
 #include "cli/common/console.h"
 #include "cli/crf/commands.h"
-#include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
 #include "cli/crf/tagger_flags.h"
 #include "crf/formats/read_options.h"
 #include "io/bytes/byte_source.h"
+#include "io/text/json.h"
 #include "suitei/crf/segment.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -25,8 +24,7 @@ namespace {
 struct TagArguments {
   TaggerFlags flags;
   std::string data = "-";
-  TagDetails details;
-  std::uint64_t seed = 0;
+  crf::Details details{.offsets = false, .confidence = false, .entities = false};
   const OutputFormat* output = &column_output;
   bool json = false;
   bool keep_going = false;
@@ -42,9 +40,9 @@ void check_tag_count(const Command& command, const std::string& name, int count,
 /// How many sequences to hold the output of at once, so that long lists of paths or marginals take
 /// no more memory than plain labels.
 std::size_t sequences_at_once(const TagArguments& arguments, const crf::Model& model) {
-  const TagDetails& details = arguments.details;
+  const crf::Details& details = arguments.details;
   const std::size_t line =
-      1 + (details.marginals ? model.labels().size() : 0) + (details.explain ? 40 : 0);
+      1 + (details.marginals ? model.labels().size() : 0) + (details.explanation ? 40 : 0);
   const std::size_t bulk = line * std::max(1, details.nbest + details.samples);
   return std::max<std::size_t>(
       20'000 / bulk, 4 * static_cast<std::size_t>(resolve_threads(arguments.flags.threads())));
@@ -77,90 +75,75 @@ class OrderedOutput {
 /// Tags batches of sequences or documents, and prints each in turn.
 class TagPrinter {
  public:
-  TagPrinter(const TagArguments& arguments, const TagContext& context)
+  TagPrinter(const TagArguments& arguments, const crf::Tagger& tagger, crf::Format format,
+             std::optional<crf::LabelField> label_field)
       : arguments_(arguments),
-        context_(context),
-        at_once_(arguments.keep_going ? 1 : sequences_at_once(arguments, context.model)) {}
-
-  /// `predict(positions, add)` must call `add(position, tagged, is_last)` for each piece.
-  template <class Predict>
-  void print_batch(std::size_t count, Predict predict) {
-    for (std::size_t first = 0; first < count; first += at_once_) {
-      const Range part{first, std::min(first + at_once_, count)};
-      std::vector<std::unique_ptr<TagWriter>> writers(part.size());
-      OrderedOutput output(part.size());
-      predict(part, [&](std::size_t i, TaggedSequence tagged, bool is_last) {
-        if (!writers[i]) writers[i] = arguments_.output->writer(context_);
-        tagged.seed = Random(arguments_.seed, done_ + i).bits();
-        writers[i]->add(tagged);
-        if (!is_last) return;
-        std::string text = std::exchange(writers[i], nullptr)->finish();
-        if (arguments_.output->is_array) text.insert(0, done_ + i == 0 ? "[\n" : ",\n");
-        output.set(i, std::move(text));
-      });
-      output.print_ready();
-      done_ += part.size();
-    }
-    // A program at the other end of a pipe may wait for these before it sends more.
-    flush_output();
+        output_(*arguments.output),
+        tagger_(tagger),
+        details_(arguments.details),
+        context_{tagger.model(), details_, format, label_field},
+        at_once_(arguments.keep_going ? 1 : sequences_at_once(arguments, tagger.model())) {
+    if (output_.ask != nullptr) output_.ask(tagger.model(), details_);
   }
 
-  /// Runs `tag`. With --keep-going, its fault becomes the answer to the sequence.
-  void attempt(const crf::Sequence& sequence, const std::function<void()>& tag) const {
-    try {
-      tag();
-    } catch (const InputError& error) {
-      if (!arguments_.keep_going) throw;
-      print(JsonItems()
-                .set("line", std::size_t{sequence.line()})
-                .set("error", error.what())
-                .as_object() +
-            '\n');
+  void print_all(crf::DocumentReader reader) {
+    // A program at the other end of a pipe may wait for each batch before it sends more.
+    for (std::vector<crf::Document> documents; reader.read(documents); flush_output()) {
+      for (std::size_t first = 0; first < documents.size(); first += at_once_) {
+        print_part<crf::Document>(documents, first,
+                                  [&](std::size_t i, crf::DocumentPrediction& found) {
+                                    return Tagged{.found = found, .document = &documents[i]};
+                                  });
+      }
+    }
+  }
+
+  void print_all(crf::SequenceReader reader) {
+    for (crf::SequenceBatch batch; read_batch(reader, tagger_.model(), batch); flush_output()) {
+      for (std::size_t first = 0; first < batch.sequences().size(); first += at_once_) {
+        try {
+          batch.check(first);
+          print_part(batch.sequences(), first, [&](std::size_t i, crf::DocumentPrediction& found) {
+            return Tagged{.found = found, .batch = &batch, .position = i};
+          });
+        } catch (const InputError& error) {
+          if (!arguments_.keep_going) throw;
+          const io::Json answer{{"line", batch.sequences()[first].line()}, {"error", error.what()}};
+          print(io::to_text(answer, -1) + '\n');
+          ++details_.first_position;
+        }
+      }
     }
   }
 
   void finish() const {
-    if (arguments_.output->is_array) print(done_ == 0 ? "[]\n" : "\n]\n");
+    if (output_.is_array) print(details_.first_position == 0 ? "[]\n" : "\n]\n");
   }
 
  private:
+  /// Prints as many inputs from `first` on as may be held at once.
+  template <class Input>
+  void print_part(std::span<const Input> inputs, std::size_t first, const auto& make_tagged) {
+    inputs = inputs.subspan(first, std::min(at_once_, inputs.size() - first));
+    OrderedOutput ordered(inputs.size());
+    const auto write = [&](std::size_t i, crf::DocumentPrediction& found) {
+      std::string text;
+      if (output_.is_array) text = details_.first_position + i == 0 ? "[\n" : ",\n";
+      output_.write(context_, make_tagged(first + i, found), text);
+      ordered.set(i, std::move(text));
+    };
+    tagger_.predict(inputs, details_, write, arguments_.flags.threads());
+    ordered.print_ready();
+    details_.first_position += inputs.size();
+  }
+
   const TagArguments& arguments_;
-  const TagContext& context_;
+  const OutputFormat& output_;
+  const crf::Tagger& tagger_;
+  crf::Details details_;
+  TagContext context_;
   std::size_t at_once_;
-  std::uint64_t done_ = 0;
 };
-
-void tag_documents(const crf::Tagger& tagger, crf::DocumentReader reader, int threads,
-                   TagPrinter& printer) {
-  for (std::vector<crf::Document> documents; reader.read(documents);) {
-    printer.print_batch(documents.size(), [&](Range part, const auto& add) {
-      const std::span some = std::span(documents).subspan(part.begin, part.size());
-      std::vector<std::size_t> bytes_done(some.size());
-      const auto visit = [&](std::size_t i, const crf::Sequence& piece,
-                             crf::Prediction& prediction) {
-        bytes_done[i] += piece.text().size();
-        add(i, {piece, prediction, 0, &some[i], nullptr, 0}, bytes_done[i] == some[i].text.size());
-      };
-      tagger.predict_pieces(some, visit, threads);
-    });
-  }
-}
-
-void tag_sequences(const crf::Tagger& tagger, crf::SequenceReader reader, int threads,
-                   TagPrinter& printer) {
-  for (crf::SequenceBatch batch; read_batch(reader, tagger.model(), batch);) {
-    printer.print_batch(batch.sequences().size(), [&](Range part, const auto& add) {
-      const std::span some = batch.sequences().subspan(part.begin, part.size());
-      const auto visit = [&](std::size_t i, crf::Prediction& prediction) {
-        add(i, {some[i], prediction, 0, nullptr, &batch, part.begin + i}, true);
-      };
-      printer.attempt(some.front(), [&] {
-        batch.check(part.begin);
-        tagger.predict(some, visit, threads);
-      });
-    });
-  }
-}
 
 /// The same as wakati_output writes, without the time that tags would take.
 void print_words(const crf::Model& model, crf::DocumentReader reader, int threads) {
@@ -195,14 +178,13 @@ void tag_data(const TagArguments& arguments) {
     return print_words(model, crf::DocumentReader(arguments.data, reading), flags.threads());
   }
   const crf::Tagger tagger = flags.tagger_of(model);
-  const TagContext context{
-      tagger.model(), arguments.details, format,
-      crf::complete_options(reading, format, io::display_name(arguments.data)).label_field};
-  TagPrinter printer(arguments, context);
+  TagPrinter printer(
+      arguments, tagger, format,
+      crf::complete_options(reading, format, io::display_name(arguments.data)).label_field);
   if (crf::holds_text(format)) {
-    tag_documents(tagger, crf::DocumentReader(arguments.data, reading), flags.threads(), printer);
+    printer.print_all(crf::DocumentReader(arguments.data, reading));
   } else {
-    tag_sequences(tagger, crf::SequenceReader(arguments.data, reading), flags.threads(), printer);
+    printer.print_all(crf::SequenceReader(arguments.data, reading));
   }
   printer.finish();
 }
@@ -221,7 +203,7 @@ void declare_output_format(Command& command, const OutputFormat** target) {
 
 void add_crf_tag(Command parent) {
   const auto arguments = std::make_shared<TagArguments>();
-  TagDetails& details = arguments->details;
+  crf::Details& details = arguments->details;
   Command command = parent.add("tag", "Label sequences with a model",
                                "suitei crf tag tagger.suitei text.txt --confidence\n"
                                "suitei crf tag entities.suitei comments.txt --json\n"
@@ -237,15 +219,16 @@ void add_crf_tag(Command parent) {
   command.flag("--marginals", &details.marginals, "Add the probability of every label");
   command.option("--nbest", &details.nbest, "Print this many of the likeliest labellings");
   command.option("--samples", &details.samples, "Print this many random labellings");
-  command.seed(&arguments->seed);
-  command.flag("--explain", &details.explain, "List what each feature adds to the labels' score");
+  command.seed(&details.seed);
+  command.flag("--explain", &details.explanation,
+               "List what each feature adds to the labels' score");
   command.flag("--json", &arguments->json,
                "Print a line of JSON for each sequence, with its entities and probabilities");
   command.flag("--keep-going", &arguments->keep_going,
                "With --json, answer a malformed sequence with its \"error\", and go on");
   declare_output_format(command, &arguments->output);
   command.run([arguments, command] {
-    const TagDetails& asked = arguments->details;
+    const crf::Details& asked = arguments->details;
     check_tag_count(command, "--nbest", asked.nbest, limits::crf_nbest);
     check_tag_count(command, "--samples", asked.samples, limits::crf_samples);
     if (arguments->json && command.given("--output-format") && arguments->output != &json_output) {
@@ -253,7 +236,7 @@ void add_crf_tag(Command parent) {
     }
     if (arguments->json) arguments->output = &json_output;
     if (!arguments->output->has_details && (asked.nbest + asked.samples > 0 || asked.marginals ||
-                                            asked.uncertainty || asked.explain)) {
+                                            asked.uncertainty || asked.explanation)) {
       throw InvalidArgument(
           fmt::format("{} has room only for the best labels", arguments->output->name),
           "for more, use --json");

@@ -7,7 +7,6 @@
 #include "cli/crf/tag_output.h"
 #include "crf/formats/line_parser.h"
 #include "crf/text/unicode.h"
-#include "crf/text/words.h"
 #include "io/text/scanning.h"
 
 namespace suitei::cli {
@@ -34,122 +33,102 @@ std::string with_plain_spaces(std::string_view text) {
   return result;
 }
 
+constexpr std::size_t misc_field = 9;
+using ConlluLine = std::array<std::string, misc_field + 1>;
+
+void set_misc(std::string& field, std::string_view key, std::string_view value) {
+  std::string result;
+  for (std::string_view rest = field == "_" ? "" : std::string_view(field); !rest.empty();) {
+    const std::string_view item = take_until(rest, '|');
+    if (!item.starts_with(key)) result.append(item) += '|';
+  }
+  field = result.append(key).append(value);
+}
+
 /// Labels go to the field that they were learnt from. Otherwise entities go to MISC, as NER=, and
 /// any others to XPOS.
-class ConlluWriter final : public TagWriter {
- public:
-  explicit ConlluWriter(const TagContext& context) : context_(context) {}
-
-  void add(const TaggedSequence& tagged) override {
-    if (tagged.sequence.empty()) return;
-    context_.format == crf::Format::conllu ? fill_lines(tagged) : make_lines(tagged);
+void append_word_line(const TagContext& context, const crf::Labelling& found, std::size_t token,
+                      ConlluLine& line, std::string& out) {
+  const bool is_in_misc = !context.label_field && context.model.marks_entities();
+  const std::string name = replacing(context.model.labels()[found.labels[token]],
+                                     is_in_misc ? " \t\r\n|=" : " \t\r\n", '_');
+  if (is_in_misc) {
+    set_misc(line[misc_field], "NER=", name);
+  } else {
+    line[crf::field_index(context.label_field.value_or(crf::LabelField::xpos))] = name;
   }
+  if (context.details.confidence)
+    set_misc(line[misc_field], "Confidence=", fmt::format("{:.6f}", found.confidence[token]));
+  std::ranges::replace(line, "", "_");
+  fmt::format_to(std::back_inserter(out), "{}\n", fmt::join(line, "\t"));
+}
 
-  std::string finish() override { return std::move(out_); }
-
- private:
-  static constexpr std::size_t misc = 9;
-  using Line = std::array<std::string, misc + 1>;
-
-  struct Word {
-    std::size_t token;
-    std::string form;
-    bool is_glued_to_next = false;
-  };
-
-  void fill_lines(const TaggedSequence& tagged) {
-    crf::Fields fields;
-    for (std::size_t t = 0; t < tagged.sequence.size(); ++t) {
-      // A blank line among the comments would be an empty sentence.
-      for (std::string_view rest = tagged.batch->lines_before(tagged.position, t); !rest.empty();) {
-        if (const std::string_view other = take_line(rest); !is_blank(other))
-          out_.append(other) += '\n';
-      }
-      const std::string_view text = trim_start(tagged.batch->line(tagged.position, t));
-      (contains(trim_end(text), '\t') ? crf::split_at_tabs : crf::split_at_spaces)(text, fields);
-      Line line;
-      std::copy_n(fields.begin(), std::min(fields.size(), line.size()), line.begin());
-      append_line(tagged, t, line);
+/// For input that is CoNLL-U itself.
+void fill_lines(const TagContext& context, const Tagged& tagged, std::string& out) {
+  crf::Fields fields;
+  for (std::size_t t = 0; t < tagged.size(); ++t) {
+    // A blank line among the comments would be an empty sentence.
+    for (std::string_view rest = tagged.batch->lines_before(tagged.position, t); !rest.empty();) {
+      if (const std::string_view other = take_line(rest); !is_blank(other))
+        out.append(other) += '\n';
     }
-    out_ += tagged.batch->lines_before(tagged.position, tagged.sequence.size());
-    out_ += '\n';
+    const std::string_view text = trim_start(tagged.batch->line(tagged.position, t));
+    (contains(trim_end(text), '\t') ? crf::split_at_tabs : crf::split_at_spaces)(text, fields);
+    ConlluLine line;
+    std::copy_n(fields.begin(), std::min(fields.size(), line.size()), line.begin());
+    append_word_line(context, tagged.found, t, line, out);
   }
+  out.append(tagged.batch->lines_before(tagged.position, tagged.size())) += '\n';
+}
 
-  /// An analyser may take white space for a word, but CoNLL-U has no such FORM.
-  static std::vector<Word> words_of(const crf::Sequence& sequence) {
-    std::vector<crf::Extent> tokens;
-    for (std::size_t t = 0; sequence.has_text() && t < sequence.size(); ++t)
-      tokens.push_back(sequence.extent(t));
-    if (!sequence.has_text())
-      static_cast<void>(crf::join_words(sequence, {0, sequence.size()}, &tokens));
-    std::vector<Word> words;
-    words.reserve(sequence.size());
-    bool ends_in_space = true;
-    for (std::size_t t = 0; t < sequence.size(); ++t) {
-      const std::string form = sequence.word(t).empty() ? "_" : with_plain_spaces(sequence.word(t));
-      if (!ends_in_space && !form.starts_with(' '))
-        words.back().is_glued_to_next = tokens[t - 1].end == tokens[t].begin;
-      ends_in_space = form.ends_with(' ');
-      if (form != " ") words.push_back({t, std::string(trim_start(trim_end(form)))});
-    }
-    return words;
-  }
-
-  void make_lines(const TaggedSequence& tagged) {
-    const crf::Sequence& sequence = tagged.sequence;
-    const std::vector<Word> words = words_of(sequence);
-    if (words.empty()) return;
-    const bool has_files = tagged.document != nullptr && tagged.document->fills_file;
-    out_ += "# sent_id = ";
-    if (has_files) out_ += replacing(sequence.file(), " \t\n/", '_') + ':';
-    out_ += std::to_string(sequence.line());
-    if (++pieces_ > 1) out_ += fmt::format("-{}", pieces_);
-    out_ += "\n# text =";
-    for (std::size_t i = 0; i < words.size(); ++i)
-      out_.append(i > 0 && words[i - 1].is_glued_to_next ? "" : " ").append(words[i].form);
-    out_ += '\n';
-    for (std::size_t i = 0; i < words.size(); ++i) {
-      Line line{std::to_string(i + 1), words[i].form};
-      if (words[i].is_glued_to_next) line[misc] = "SpaceAfter=No";
-      append_line(tagged, words[i].token, line);
-    }
-    out_ += '\n';
-  }
-
-  static void set_misc(std::string& field, std::string_view key, std::string_view value) {
-    std::string result;
-    for (std::string_view rest = field == "_" ? "" : std::string_view(field); !rest.empty();) {
-      const std::string_view item = take_until(rest, '|');
-      if (!item.starts_with(key)) result.append(item) += '|';
-    }
-    field = result.append(key).append(value);
-  }
-
-  void append_line(const TaggedSequence& tagged, std::size_t token, Line& line) {
-    const std::size_t label = tagged.prediction.labels()[token];
-    const bool is_in_misc = !context_.label_field && context_.model.marks_entities();
-    const std::string name =
-        replacing(context_.model.labels()[label], is_in_misc ? " \t\r\n|=" : " \t\r\n", '_');
-    if (is_in_misc) {
-      set_misc(line[misc], "NER=", name);
-    } else {
-      line[crf::field_index(context_.label_field.value_or(crf::LabelField::xpos))] = name;
-    }
-    if (context_.details.confidence) {
-      set_misc(line[misc],
-               "Confidence=", fmt::format("{:.6f}", tagged.prediction.marginal(token, label)));
-    }
-    std::ranges::replace(line, "", "_");
-    fmt::format_to(std::back_inserter(out_), "{}\n", fmt::join(line, "\t"));
-  }
-
-  const TagContext& context_;
-  std::size_t pieces_ = 0;
-  std::string out_;
+struct ConlluWord {
+  std::size_t token;
+  std::string form;
+  bool is_glued_to_next = false;
 };
+
+/// An analyser may take white space for a word, but CoNLL-U has no such FORM.
+std::vector<ConlluWord> conllu_words(std::string_view text, std::span<const crf::Extent> tokens) {
+  std::vector<ConlluWord> words;
+  words.reserve(tokens.size());
+  bool ends_in_space = true;
+  for (std::size_t t = 0; t < tokens.size(); ++t) {
+    const std::string_view word = tokens[t].of(text);
+    const std::string form = word.empty() ? "_" : with_plain_spaces(word);
+    if (!ends_in_space && !form.starts_with(' '))
+      words.back().is_glued_to_next = tokens[t - 1].end == tokens[t].begin;
+    ends_in_space = form.ends_with(' ');
+    if (form != " ") words.push_back({t, std::string(trim_start(trim_end(form)))});
+  }
+  return words;
+}
+
+void make_lines(const TagContext& context, const Tagged& tagged, std::string& out) {
+  std::string buffer;
+  const std::string_view text = tagged.text(context.format, buffer);
+  const std::vector<ConlluWord> words = conllu_words(text, tagged.found.tokens);
+  if (words.empty()) return;
+  out += "# sent_id = ";
+  if (tagged.document != nullptr && tagged.document->fills_file)
+    out += replacing(tagged.document->file, " \t\n/", '_') + ':';
+  out += std::to_string(tagged.line()) + "\n# text =";
+  for (std::size_t i = 0; i < words.size(); ++i)
+    out.append(i > 0 && words[i - 1].is_glued_to_next ? "" : " ").append(words[i].form);
+  out += '\n';
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    ConlluLine line{std::to_string(i + 1), words[i].form};
+    if (words[i].is_glued_to_next) line[misc_field] = "SpaceAfter=No";
+    append_word_line(context, tagged.found, words[i].token, line, out);
+  }
+  out += '\n';
+}
+
+void write_conllu(const TagContext& context, const Tagged& tagged, std::string& out) {
+  (context.format == crf::Format::conllu ? fill_lines : make_lines)(context, tagged, out);
+}
 
 }  // namespace
 
-const OutputFormat conllu_output{.name = "conllu", .writer = make_writer<ConlluWriter>};
+const OutputFormat conllu_output{.name = "conllu", .write = write_conllu};
 
 }  // namespace suitei::cli

@@ -1,202 +1,117 @@
-#include <algorithm>
 #include <cmath>
-#include <tuple>
 
 #include "cli/crf/json.h"
 #include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
-#include "crf/text/unicode.h"
 #include "suitei/crf/segment.h"
 
 namespace suitei::cli {
 namespace {
 
-/// The sequence's own labels, if each token has one that the model knows.
-std::optional<crf::Path> given_path(const crf::Model& model, const crf::Sequence& sequence) {
-  crf::Path path;
-  for (std::size_t t = 0; t < sequence.size(); ++t) {
-    if (sequence.labels().count(t) != 1) return std::nullopt;
-    const std::optional<std::size_t> label = model.find_label(sequence.labels().at(t, 0));
-    if (!label) return std::nullopt;
-    path.push_back(*label);
+void add_input(const Tagged& tagged, JsonText& json) {
+  json.set("line", tagged.line());
+  if (const crf::Document* document = tagged.document) {
+    if (document->fills_file) json.set("file", document->file);
+    json.set("text", document->text).set_array("offsets", tagged.size(), [&](std::size_t t) {
+      const auto [begin, end] = tagged.found.offsets[t];
+      json.open('[').value(begin).value(end).close(']');
+    });
+  } else {
+    if (const std::string_view id = tagged.batch->id(tagged.position); !id.empty())
+      json.set("id", id);
+    if (tagged.sequence().columns().empty()) return;
   }
-  return path;
+  json.set_array("tokens", tagged.size(), [&](std::size_t t) { json.value(tagged.word(t)); });
 }
 
-void extend_path(crf::ScoredPath& path, const crf::ScoredPath& more) {
-  path.labels.insert(path.labels.end(), more.labels.begin(), more.labels.end());
-  path.log_probability += more.log_probability;
+void add_labelling(const crf::Model& model, const crf::Labelling& labelling, JsonText& json) {
+  const std::vector<std::string>& names = model.labels();
+  json.set_array("labels", labelling.labels.size(),
+                 [&](std::size_t t) { json.value(names[labelling.labels[t]]); });
+  json.set("probability", std::exp(labelling.log_probability));
+  json.set("log_probability", labelling.log_probability);
 }
 
-/// The best paths through two pieces in a row. The pair of ranks i and j has i * j pairs at least
-/// as good, so few are candidates.
-std::vector<crf::ScoredPath> best_joined(const std::vector<crf::ScoredPath>& first,
-                                         const std::vector<crf::ScoredPath>& second,
-                                         std::size_t count) {
-  std::vector<std::tuple<double, std::size_t, std::size_t>> pairs;
-  for (std::size_t i = 0; i < first.size(); ++i) {
-    for (std::size_t j = 0; j < second.size() && (i + 1) * (j + 1) <= count; ++j) {
-      pairs.emplace_back(-first[i].log_probability - second[j].log_probability, i, j);
-    }
+void add_entity(const Tagged& tagged, const crf::Entity& entity, JsonText& json) {
+  json.open('{').set("type", entity.type).set("begin", entity.begin).set("end", entity.end);
+  if (tagged.document != nullptr) {
+    json.set("text", tagged.found.bytes_of(entity).of(tagged.document->text));
+  } else if (!tagged.sequence().columns().empty()) {
+    json.set("text", tagged.sequence().words(entity.begin, entity.end));
   }
-  std::ranges::sort(pairs);
-  pairs.resize(std::min(pairs.size(), count));
-  std::vector<crf::ScoredPath> paths;
-  for (const auto& [cost, i, j] : pairs) extend_path(paths.emplace_back(first[i]), second[j]);
-  return paths;
+  json.set("probability", entity.probability);
+  if (tagged.document != nullptr) {
+    const auto [start, end] = tagged.found.offsets_of(entity);
+    json.set("start_char", start).set("end_char", end);
+  }
+  json.close('}');
 }
 
-class JsonWriter final : public TagWriter {
- public:
-  explicit JsonWriter(const TagContext& context)
-      : model_(context.model), details_(context.details), samples_(details_.samples) {}
+void add_details(const TagContext& context, const crf::DocumentPrediction& found, JsonText& json) {
+  const std::vector<std::string>& names = context.model.labels();
+  const std::size_t tokens = found.labels.size();
+  if (context.details.uncertainty) {
+    json.set_array("uncertainty", tokens,
+                   [&](std::size_t t) { json.value(found.uncertainty[t].total); });
+    json.set_array("reducible_uncertainty", tokens,
+                   [&](std::size_t t) { json.value(found.uncertainty[t].reducible); });
+  }
+  if (context.details.marginals) {
+    json.set_array("marginals", tokens, [&](std::size_t t) {
+      json.open('{');
+      for (std::size_t label = 0; label < names.size(); ++label)
+        json.set(names[label], found.marginals[t * names.size() + label]);
+      json.close('}');
+    });
+  }
+  const auto add_list = [&](std::string_view key, const std::vector<crf::Labelling>& list) {
+    json.set_array(key, list.size(), [&](std::size_t i) {
+      add_labelling(context.model, list[i], json.open('{'));
+      json.close('}');
+    });
+  };
+  if (context.details.nbest > 0) add_list("nbest", found.nbest);
+  if (context.details.samples > 0) add_list("samples", found.samples);
+  if (!context.details.explanation) return;
+  json.set("score", found.score).set("log_partition", found.log_partition);
+  json.set_array("explanation", found.explanation.size(), [&](std::size_t i) {
+    const crf::Contribution& part = found.explanation[i];
+    io::Json item{{"token", part.token}};
+    item.update(feature_json(context.model, part.feature));
+    item.update({{"value", part.value}, {"score", part.score}});
+    json.raw(io::to_text(item, -1));
+  });
+}
 
-  void add(const TaggedSequence& tagged) override {
-    const crf::Sequence& sequence = tagged.sequence;
-    crf::Prediction& prediction = tagged.prediction;
-    if (record_.empty()) record_.set("line", std::size_t{sequence.line()});
-    if (tagged.batch != nullptr && !tagged.batch->id(tagged.position).empty())
-      record_.set("id", tagged.batch->id(tagged.position));
-    document_ = tagged.document;
-    const crf::Path& path = prediction.labels();
-    const std::vector<crf::Extent> offsets = add_offsets(sequence);
-    for (std::size_t t = 0; t < path.size(); ++t) {
-      if (!sequence.columns().empty()) tokens_.add(sequence.word(t));
-      confidence_.add(prediction.marginal(t, path[t]));
-      if (crf::dictionary_width(model_) == 0) continue;
+void write_json(const TagContext& context, const Tagged& tagged, std::string& out) {
+  const crf::Model& model = context.model;
+  const crf::DocumentPrediction& found = tagged.found;
+  JsonText json(out);
+  add_input(tagged, json.open('{'));
+  add_labelling(model, found, json);
+  json.set_array("confidence", tagged.size(),
+                 [&](std::size_t t) { json.value(found.confidence[t]); });
+  json.set_array("entities", found.entities.size(),
+                 [&](std::size_t i) { add_entity(tagged, found.entities[i], json); });
+  if (crf::dictionary_width(model) > 0) {
+    json.set_array("fields", tagged.size(), [&](std::size_t t) {
       std::string fields;
-      crf::append_dictionary_fields(model_, sequence.word(t), model_.labels()[path[t]], fields);
-      fields_.add(fields);
-    }
-    for (const crf::Entity& entity : prediction.entities(path)) {
-      JsonItems json;
-      json.set("type", entity.type)
-          .set("begin", size() + entity.begin)
-          .set("end", size() + entity.end);
-      if (!sequence.columns().empty()) json.set("text", sequence.words(entity.begin, entity.end));
-      json.set("probability", entity.probability);
-      if (!offsets.empty()) {
-        json.set("start_char", offsets[entity.begin].begin)
-            .set("end_char", offsets[entity.end - 1].end);
-      }
-      entities_.add_object(json);
-    }
-    if (const auto given = document_ != nullptr ? std::nullopt : given_path(model_, sequence)) {
-      given_log_probability_ = prediction.log_probability(*given);
-    }
-    add_details(tagged);
-    extend_path(best_, {path, prediction.log_probability(path)});
+      crf::append_dictionary_fields(model, tagged.word(t), model.labels()[found.labels[t]], fields);
+      json.value(fields);
+    });
   }
+  if (found.given_log_probability) json.set("given_log_probability", *found.given_log_probability);
+  add_details(context, found, json);
+  out += "}\n";
+}
 
-  std::string finish() override {
-    if (document_ != nullptr) {
-      if (document_->fills_file) record_.set("file", document_->file);
-      record_.set("text", document_->text).set_array("offsets", offsets_);
-    }
-    if (document_ != nullptr || !tokens_.empty()) record_.set_array("tokens", tokens_);
-    set_path(best_, record_);
-    record_.set_array("confidence", confidence_).set_array("entities", entities_);
-    if (crf::dictionary_width(model_) > 0) record_.set_array("fields", fields_);
-    if (given_log_probability_) record_.set("given_log_probability", *given_log_probability_);
-    if (details_.uncertainty) {
-      record_.set_array("uncertainty", uncertainty_).set_array("reducible_uncertainty", reducible_);
-    }
-    if (details_.marginals) record_.set_array("marginals", marginals_);
-    if (details_.nbest > 0) record_.set_array("nbest", paths_json(nbest_));
-    if (details_.samples > 0) record_.set_array("samples", paths_json(samples_));
-    if (details_.explain) {
-      record_.set("score", score_)
-          .set("log_partition", log_partition_)
-          .set_array("explanation", explanation_);
-    }
-    return record_.as_object() + '\n';
-  }
-
- private:
-  /// The tokens of the earlier pieces.
-  [[nodiscard]] std::size_t size() const { return best_.labels.size(); }
-
-  std::vector<crf::Extent> add_offsets(const crf::Sequence& sequence) {
-    std::vector<crf::Extent> offsets;
-    if (document_ == nullptr) return offsets;
-    crf::CharacterCounter counter(sequence.text(), characters_);
-    for (std::size_t t = 0; t < sequence.size(); ++t) {
-      const auto [begin, end] = offsets.emplace_back(counter.of(sequence.extent(t)));
-      offsets_.add_array(JsonItems().add(begin).add(end));
-    }
-    characters_ = counter.at(sequence.text().size());
-    return offsets;
-  }
-
-  void add_details(const TaggedSequence& tagged) {
-    crf::Prediction& prediction = tagged.prediction;
-    if (details_.uncertainty) {
-      for (const crf::Uncertainty& token : prediction.uncertainty()) {
-        uncertainty_.add(token.total);
-        reducible_.add(token.reducible);
-      }
-    }
-    for (std::size_t t = 0; details_.marginals && t < prediction.size(); ++t) {
-      JsonItems row;
-      for (std::size_t label = 0; label < model_.labels().size(); ++label) {
-        std::string& member = row.next();
-        append_json(member, model_.labels()[label]);
-        append_json(member += ':', prediction.marginal(t, label));
-      }
-      marginals_.add_object(row);
-    }
-    if (details_.nbest > 0)
-      nbest_ = best_joined(nbest_, prediction.nbest(details_.nbest), details_.nbest);
-    if (details_.samples > 0) {
-      const std::vector<crf::ScoredPath> more =
-          prediction.sample(details_.samples, tagged.seed + size());
-      for (std::size_t i = 0; i < more.size(); ++i) extend_path(samples_[i], more[i]);
-    }
-    if (!details_.explain) return;
-    score_ += prediction.score(prediction.labels());
-    log_partition_ += prediction.log_partition();
-    for (const crf::Contribution& part : prediction.explain(prediction.labels())) {
-      io::Json json{{"token", size() + part.token}};
-      json.update(feature_json(model_, part.feature));
-      json.update({{"value", part.value}, {"score", part.score}});
-      explanation_.next() += io::to_text(json, -1);
-    }
-  }
-
-  void set_path(const crf::ScoredPath& path, JsonItems& json) const {
-    JsonItems labels;
-    for (const std::size_t label : path.labels) labels.add(model_.labels()[label]);
-    json.set_array("labels", labels).set("probability", std::exp(path.log_probability));
-    json.set("log_probability", path.log_probability);
-  }
-
-  [[nodiscard]] JsonItems paths_json(const std::vector<crf::ScoredPath>& paths) const {
-    JsonItems items;
-    for (const crf::ScoredPath& path : paths) {
-      JsonItems json;
-      set_path(path, json);
-      items.add_object(json);
-    }
-    return items;
-  }
-
-  const crf::Model& model_;
-  const TagDetails& details_;
-  const crf::Document* document_ = nullptr;
-  std::size_t characters_ = 0;
-  crf::ScoredPath best_;
-  std::vector<crf::ScoredPath> nbest_ = {{}};
-  std::vector<crf::ScoredPath> samples_;
-  std::optional<double> given_log_probability_;
-  double score_ = 0;
-  double log_partition_ = 0;
-  JsonItems record_, tokens_, offsets_, confidence_, entities_, fields_;
-  JsonItems uncertainty_, reducible_, marginals_, explanation_;
-};
+void ask_for_json(const crf::Model& /*model*/, crf::Details& details) {
+  details.offsets = details.confidence = details.entities = details.log_probability = true;
+}
 
 }  // namespace
 
 const OutputFormat json_output{
-    .name = "json", .writer = make_writer<JsonWriter>, .has_details = true};
+    .name = "json", .write = write_json, .ask = ask_for_json, .has_details = true};
 
 }  // namespace suitei::cli

@@ -8,50 +8,31 @@ namespace {
 
 /// A word, a tab and its fields on each line, and then EOS. A word that the dictionary lacks has
 /// its label in the dictionary's layout.
-class MecabWriter final : public TagWriter {
- public:
-  explicit MecabWriter(const TagContext& context) : model_(context.model) {}
-
-  void add(const TaggedSequence& tagged) override {
-    const crf::Path& path = tagged.prediction.labels();
-    for (std::size_t t = 0; t < path.size(); ++t, out_ += '\n') {
-      const std::string_view word = tagged.sequence.word(t);
-      const std::string& label = model_.labels()[path[t]];
-      if (crf::append_dictionary_fields(model_, word, label, out_.append(word) += '\t')) continue;
-      const std::size_t width = crf::dictionary_width(model_);
-      std::string fields = label;
-      if (width > 1) std::ranges::replace(fields, '-', ',');
-      out_ += fields;
-      for (std::size_t count = std::ranges::count(fields, ',') + 1; count < width; ++count)
-        out_ += ",*";
-    }
+void write_mecab(const TagContext& context, const Tagged& tagged, std::string& out) {
+  const crf::Model& model = context.model;
+  for (std::size_t t = 0; t < tagged.size(); ++t, out += '\n') {
+    const std::string_view word = tagged.word(t);
+    const std::string& label = model.labels()[tagged.found.labels[t]];
+    if (crf::append_dictionary_fields(model, word, label, out.append(word) += '\t')) continue;
+    const std::size_t width = crf::dictionary_width(model);
+    std::string fields = label;
+    if (width > 1) std::ranges::replace(fields, '-', ',');
+    out += fields;
+    for (std::size_t count = std::ranges::count(fields, ',') + 1; count < width; ++count)
+      out += ",*";
   }
-
-  std::string finish() override { return std::move(out_ += "EOS\n"); }
-
- private:
-  const crf::Model& model_;
-  std::string out_;
-};
+  out += "EOS\n";
+}
 
 /// Each word and a space, as MeCab writes them.
-class WakatiWriter final : public TagWriter {
- public:
-  explicit WakatiWriter(const TagContext& /*context*/) {}
-
-  void add(const TaggedSequence& tagged) override {
-    for (std::size_t t = 0; t < tagged.sequence.size(); ++t)
-      out_.append(tagged.sequence.word(t)) += ' ';
-  }
-  std::string finish() override { return std::move(out_ += '\n'); }
-
- private:
-  std::string out_;
-};
+void write_wakati(const TagContext& /*context*/, const Tagged& tagged, std::string& out) {
+  for (std::size_t t = 0; t < tagged.size(); ++t) out.append(tagged.word(t)) += ' ';
+  out += '\n';
+}
 
 }  // namespace
 
-const OutputFormat mecab_output{.name = "mecab", .writer = make_writer<MecabWriter>};
-const OutputFormat wakati_output{.name = "wakati", .writer = make_writer<WakatiWriter>};
+const OutputFormat mecab_output{.name = "mecab", .write = write_mecab};
+const OutputFormat wakati_output{.name = "wakati", .write = write_wakati};
 
 }  // namespace suitei::cli

@@ -1,69 +1,62 @@
 #pragma once
 
-#include <cstdint>
-#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 
+#include "crf/formats/conllu.h"
+#include "crf/text/words.h"
 #include "suitei/crf/reader.h"
 #include "suitei/crf/tagger.h"
 
 namespace suitei::cli {
 
-/// What `crf tag` prints besides the labels.
-struct TagDetails {
-  int nbest = 0;
-  int samples = 0;
-  bool confidence = false;
-  bool uncertainty = false;
-  bool marginals = false;
-  bool explain = false;
-};
-
 /// What is the same for all of the input.
 struct TagContext {
   const crf::Model& model;
-  const TagDetails& details;
+  const crf::Details& details;
   crf::Format format;
   /// Where CoNLL-U holds the labels, if the model or the user says.
   std::optional<crf::LabelField> label_field;
 };
 
-/// A sequence of a batch, or a piece of a document.
-struct TaggedSequence {
-  const crf::Sequence& sequence;
-  crf::Prediction& prediction;
-  /// For this sequence's samples.
-  std::uint64_t seed;
-  /// One of the two is null.
-  const crf::Document* document;
-  const crf::SequenceBatch* batch;
+/// A document, or else a sequence of a batch, and what was found in it.
+struct Tagged {
+  crf::DocumentPrediction& found;
+  const crf::Document* document = nullptr;
+  const crf::SequenceBatch* batch = nullptr;
   /// In the batch.
-  std::size_t position;
-};
+  std::size_t position = 0;
 
-/// Writes one sequence, or one document, which may come in several pieces.
-class TagWriter {
- public:
-  virtual ~TagWriter() = default;
-  virtual void add(const TaggedSequence& tagged) = 0;
-  [[nodiscard]] virtual std::string finish() = 0;
+  [[nodiscard]] std::size_t size() const { return found.labels.size(); }
+  [[nodiscard]] const crf::Sequence& sequence() const { return batch->sequences()[position]; }
+  [[nodiscard]] std::size_t line() const {
+    return document != nullptr ? document->line : sequence().line();
+  }
+  [[nodiscard]] std::string_view word(std::size_t token) const {
+    return document != nullptr ? found.tokens[token].of(document->text) : sequence().word(token);
+  }
+
+  /// The text in which `found.tokens` lie. A sequence has neither until this joins its words.
+  [[nodiscard]] std::string_view text(crf::Format format, std::string& buffer) const {
+    if (document != nullptr) return document->text;
+    return buffer = format == crf::Format::conllu
+                        ? crf::conllu_text(*batch, position, found.tokens)
+                        : crf::join_words(sequence(), {0, size()}, &found.tokens);
+  }
 };
 
 struct OutputFormat {
   std::string_view name;
-  std::unique_ptr<TagWriter> (*writer)(const TagContext& context);
+  /// Appends the record of one document or sequence.
+  void (*write)(const TagContext& context, const Tagged& tagged, std::string& out);
+  /// Adds what it needs to the details that the user asked for.
+  void (*ask)(const crf::Model& model, crf::Details& details) = nullptr;
   /// Whether it can show n-best lists, samples, marginals, uncertainty and explanations.
   bool has_details = false;
   /// Whether its records are the items of one JSON array.
   bool is_array = false;
 };
-
-template <class Writer>
-[[nodiscard]] std::unique_ptr<TagWriter> make_writer(const TagContext& context) {
-  return std::make_unique<Writer>(context);
-}
 
 extern const OutputFormat column_output, conllu_output, json_output, span_output, doccano_output,
     label_studio_output, mecab_output, wakati_output;

@@ -2,157 +2,128 @@
 
 #include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
-#include "crf/formats/conllu.h"
 #include "crf/text/unicode.h"
-#include "crf/text/words.h"
-#include "io/text/json.h"
 
 namespace suitei::cli {
 namespace {
 
-/// Adds the members of a JSON object, if `object` is not empty.
-JsonItems with_members(JsonItems items, std::string_view object) {
-  if (!object.empty()) items.next() += object.substr(1, object.size() - 2);
-  return items;
-}
-
-/// Collects a text and its entities; if the labels mark none, each token is one.
-class SpanWriter : public TagWriter {
+/// A text, its entities and the other keys of its record. If the labels mark no entities, each
+/// token is one.
+class SpanRecord {
  public:
-  explicit SpanWriter(const TagContext& context) : context_(context) {}
-
-  void add(const TaggedSequence& tagged) final {
-    const crf::Sequence& sequence = tagged.sequence;
-    const std::size_t before = text_.size();
-    std::vector<crf::Extent> tokens;
-    if (tagged.document != nullptr) {
-      other_keys_ = tagged.document->other_keys;
-      task_keys_ = tagged.document->task_keys;
-      text_ += sequence.text();
-      for (std::size_t t = 0; t < sequence.size(); ++t) tokens.push_back(sequence.extent(t));
-    } else if (context_.format == crf::Format::conllu) {
-      text_ = crf::conllu_text(*tagged.batch, tagged.position, tokens);
-    } else {
-      text_ = crf::join_words(sequence, {0, sequence.size()}, &tokens);
+  SpanRecord(const TagContext& context, const Tagged& tagged)
+      : found_(tagged.found), text_(tagged.text(context.format, buffer_)) {
+    for (std::size_t t = 0; !context.model.marks_entities() && t < tagged.size(); ++t) {
+      found_.entities.push_back(
+          {context.model.labels()[found_.labels[t]], t, t + 1, found_.confidence[t]});
     }
-    const crf::Path& path = tagged.prediction.labels();
-    std::vector<crf::Entity> entities = tagged.prediction.entities(path);
-    for (std::size_t t = 0; !context_.model.marks_entities() && t < path.size(); ++t) {
-      entities.push_back(
-          {context_.model.labels()[path[t]], t, t + 1, tagged.prediction.marginal(t, path[t])});
+    for (crf::Entity& entity : found_.entities) {
+      if (entity.type.empty()) entity.type = "ENTITY";
     }
-    for (const crf::Entity& entity : entities) {
-      found_.push_back({{before + tokens[entity.begin].begin, before + tokens[entity.end - 1].end},
-                        entity.type.empty() ? "ENTITY" : entity.type,
-                        entity.probability});
+    if (tagged.document == nullptr) return;
+    if (!tagged.document->other_keys.empty()) data_keys_ = Keys::parse(tagged.document->other_keys);
+    if (!tagged.document->task_keys.empty()) task_keys_ = Keys::parse(tagged.document->task_keys);
+  }
+
+  /// Prodigy's, with offsets in code points.
+  void write_spans(JsonText& json) {
+    open_flat("spans", json);
+    for (const crf::Entity& entity : found_.entities) {
+      add_place(entity, json.open('{'));
+      json.set("label", entity.type).set("score", entity.probability).close('}');
     }
+    json.close(']').close('}');
   }
 
- protected:
-  struct Found {
-    crf::Extent bytes;
-    std::string type;
-    double probability;
-  };
-
-  [[nodiscard]] const std::string& text() const { return text_; }
-  [[nodiscard]] const std::vector<Found>& found() const { return found_; }
-
-  /// The text, and what else its record had.
-  [[nodiscard]] JsonItems data_record() const {
-    JsonItems record;
-    record.set("text", text_);
-    return with_members(std::move(record), other_keys_);
-  }
-  [[nodiscard]] JsonItems task_record() const { return with_members({}, task_keys_); }
-
-  /// Both as one record. Of a key that both have, the data's is kept.
-  [[nodiscard]] JsonItems flat_record() const {
-    if (task_keys_.empty() || other_keys_.empty()) return with_members(data_record(), task_keys_);
-    nlohmann::json keys = nlohmann::json::parse(task_keys_);
-    keys.update(nlohmann::json::parse(other_keys_));
-    return with_members(JsonItems().set("text", text_), keys.dump());
-  }
-
-  [[nodiscard]] JsonItems place_of(const Found& span, crf::CharacterCounter& counter) const {
-    const auto [start, end] = counter.of(span.bytes);
-    return JsonItems().set("start", start).set("end", end).set("text", span.bytes.of(text_));
-  }
-
- private:
-  const TagContext& context_;
-  std::string text_;
-  std::string_view other_keys_;
-  std::string_view task_keys_;
-  std::vector<Found> found_;
-};
-
-struct ProdigyWriter final : SpanWriter {
-  using SpanWriter::SpanWriter;
-
-  std::string finish() override {
-    crf::CharacterCounter counter(text());
-    JsonItems spans;
-    for (const Found& span : found()) {
-      spans.add_object(
-          place_of(span, counter).set("label", span.type).set("score", span.probability));
-    }
-    return flat_record().set_array("spans", spans).as_object() + '\n';
-  }
-};
-
-struct DoccanoWriter final : SpanWriter {
-  using SpanWriter::SpanWriter;
-
-  std::string finish() override {
+  /// With offsets in UTF-16 units.
+  void write_doccano(JsonText& json) {
     std::size_t byte = 0;
     std::size_t units = 0;
     const auto utf16_offset = [&](std::size_t end) {
       for (; byte < end; ++byte) {
-        if (!crf::is_continuation(text()[byte]))
-          units += static_cast<unsigned char>(text()[byte]) >= 0xF0 ? 2 : 1;
+        if (!crf::is_continuation(text_[byte]))
+          units += static_cast<unsigned char>(text_[byte]) >= 0xF0 ? 2 : 1;
       }
       return units;
     };
-    JsonItems spans;
-    for (const Found& span : found()) {
-      const std::size_t start = utf16_offset(span.bytes.begin);
-      spans.add_array(JsonItems().add(start).add(utf16_offset(span.bytes.end)).add(span.type));
+    open_flat("label", json);
+    for (const crf::Entity& entity : found_.entities) {
+      json.open('[').value(utf16_offset(found_.bytes_of(entity).begin));
+      json.value(utf16_offset(found_.bytes_of(entity).end)).value(entity.type).close(']');
     }
-    return flat_record().set_array("label", spans).as_object() + '\n';
+    json.close(']').close('}');
   }
+
+  /// For a project whose tags are named "label" and "text", as in its template for entities.
+  void write_label_studio(JsonText& json) {
+    add_keys(task_keys_, "predictions", json.open('{'));
+    add_keys(data_keys_, "text", json.key("data").open('{').set("text", text_));
+    json.close('}').key("predictions").open('[').open('{').set("model_version", "suitei");
+    json.key("result").open('[');
+    for (const crf::Entity& entity : found_.entities) {
+      json.open('{').set("from_name", "label").set("to_name", "text").set("type", "labels");
+      add_place(entity, json.set("score", entity.probability).key("value").open('{'));
+      json.key("labels").open('[').value(entity.type).close(']').close('}').close('}');
+    }
+    json.close(']').close('}').close(']').close('}');
+  }
+
+ private:
+  using Keys = nlohmann::json;
+
+  /// Copies the members of `keys`, but for one that the output has of its own.
+  static void add_keys(const Keys& keys, std::string_view own, JsonText& json) {
+    for (const auto& member : keys.items()) {
+      if (member.key() != own) json.key(member.key()).raw(member.value().dump());
+    }
+  }
+
+  /// Starts one record of the text and all the keys, up to the array of spans. Of a key that both
+  /// the task and its data have, the data's is kept.
+  void open_flat(std::string_view spans_key, JsonText& json) {
+    if (!data_keys_.is_null()) task_keys_.update(data_keys_);
+    if (!task_keys_.is_null()) task_keys_.erase("text");
+    add_keys(task_keys_, spans_key, json.open('{').set("text", text_));
+    json.key(spans_key).open('[');
+  }
+
+  void add_place(const crf::Entity& entity, JsonText& json) {
+    const auto [start, end] = characters_.of(found_.bytes_of(entity));
+    json.set("start", start).set("end", end).set("text", found_.bytes_of(entity).of(text_));
+  }
+
+  crf::DocumentPrediction& found_;
+  std::string buffer_;
+  std::string_view text_;
+  crf::CharacterCounter characters_{text_};
+  /// Null if there are none.
+  Keys data_keys_;
+  Keys task_keys_;
 };
 
-/// For a project whose tags are named "label" and "text", as in its template for entities.
-struct LabelStudioWriter final : SpanWriter {
-  using SpanWriter::SpanWriter;
+template <void (SpanRecord::*write)(JsonText&), bool ends_line>
+void write_record(const TagContext& context, const Tagged& tagged, std::string& out) {
+  JsonText json(out);
+  (SpanRecord(context, tagged).*write)(json);
+  if (ends_line) out += '\n';
+}
 
-  std::string finish() override {
-    crf::CharacterCounter counter(text());
-    JsonItems results;
-    for (const Found& span : found()) {
-      JsonItems result;
-      result.set("from_name", "label")
-          .set("to_name", "text")
-          .set("type", "labels")
-          .set("score", span.probability);
-      results.add_object(result.set_object(
-          "value", place_of(span, counter).set_array("labels", JsonItems().add(span.type))));
-    }
-    JsonItems predictions;
-    predictions.add_object(JsonItems().set("model_version", "suitei").set_array("result", results));
-    return task_record()
-        .set_object("data", data_record())
-        .set_array("predictions", predictions)
-        .as_object();
-  }
-};
+void ask_for_spans(const crf::Model& model, crf::Details& details) {
+  details.entities = true;
+  details.confidence = !model.marks_entities();
+}
 
 }  // namespace
 
-const OutputFormat span_output{.name = "spans", .writer = make_writer<ProdigyWriter>};
-const OutputFormat doccano_output{.name = "doccano", .writer = make_writer<DoccanoWriter>};
+const OutputFormat span_output{
+    .name = "spans", .write = write_record<&SpanRecord::write_spans, true>, .ask = ask_for_spans};
+const OutputFormat doccano_output{.name = "doccano",
+                                  .write = write_record<&SpanRecord::write_doccano, true>,
+                                  .ask = ask_for_spans};
 const OutputFormat label_studio_output{
-    .name = "label-studio", .writer = make_writer<LabelStudioWriter>, .is_array = true};
+    .name = "label-studio",
+    .write = write_record<&SpanRecord::write_label_studio, false>,
+    .ask = ask_for_spans,
+    .is_array = true};
 
 }  // namespace suitei::cli

@@ -8,7 +8,6 @@
 #include "cli/crf/training.h"
 #include "io/text/json.h"
 #include "suitei/crf/interop.h"
-#include "suitei/error.h"
 
 namespace suitei::cli {
 namespace {
@@ -17,15 +16,10 @@ struct TrainRequest : CrfTraining {
   std::optional<std::string> warm_start;
 };
 
-struct DataSize {
-  std::size_t sequences, tokens;
-};
-
 std::string progress_line(const crf::Progress& progress, crf::Metric metric) {
   if (progress.iteration == 0) return fmt::format("{} features", progress.features);
-  std::string line = fmt::format("{} {}  objective {:.3f}  {:.1f} s",
-                                 progress.stage == "sample" ? "sampler step" : "iteration",
-                                 progress.iteration, progress.objective, progress.seconds);
+  std::string line = fmt::format("{}  objective {:.3f}  {:.1f} s", step_name(progress),
+                                 progress.objective, progress.seconds);
   if (progress.dev) {
     line += fmt::format("  dev {} {:.4f}", to_string(metric), metric_value(*progress.dev, metric));
   }
@@ -41,15 +35,11 @@ io::Json dev_entry(const crf::Progress& progress) {
   return entry;
 }
 
-io::Json training_json(DataSize size, const crf::TrainResult& result) {
-  io::Json json{{"objective", result.objective},
-                {"iterations", result.iterations},
-                {"features", result.features},
-                {"stop_reason", to_string(result.stop_reason)},
-                {"active_features", result.model.weights().size()},
+io::Json training_json(const crf::TrainResult& result) {
+  io::Json json{{"active_features", result.model.weights().size()},
                 {"labels", result.model.labels().size()},
-                {"sequences", size.sequences},
-                {"tokens", size.tokens},
+                {"sequences", result.sequences},
+                {"tokens", result.tokens},
                 {"seconds", result.seconds},
                 {"serial_share", result.serial_share}};
   if (const auto& sampler = result.sampler) {
@@ -61,13 +51,13 @@ io::Json training_json(DataSize size, const crf::TrainResult& result) {
   return json;
 }
 
-std::string training_text(DataSize size, const crf::TrainResult& result) {
+std::string training_text(const crf::TrainResult& result) {
   std::string text = fmt::format(
       "data        {} sequences, {} tokens, {} labels\n"
       "features    {} ({} not zero)\n"
       "objective   {:.9g}\n"
       "stopped     {} after {} iterations, {:.2f} s\n",
-      size.sequences, size.tokens, result.model.labels().size(), result.features,
+      result.sequences, result.tokens, result.model.labels().size(), result.features,
       result.model.weights().size(), result.objective, to_string(result.stop_reason),
       result.iterations, result.seconds);
   if (const auto& sampler = result.sampler) {
@@ -79,13 +69,12 @@ std::string training_text(DataSize size, const crf::TrainResult& result) {
 }
 
 void run_training(TrainRequest& request) {
-  crf::TrainOptions& options = request.options;
+  request.complete_job();
+  crf::TrainOptions& options = request.job.options;
   if (request.warm_start) options.warm_start = crf::open_model(*request.warm_start);
-  crf::Corpus corpus = request.read_corpus(/*may_stream=*/true);
-  const std::optional<crf::Corpus> dev = request.read_dev(corpus);
+  const bool has_dev = !request.dev_files.empty();
   io::Json dev_history = io::Json::array();
-  if (dev) options.dev = &*dev;
-  if (dev || shows_progress()) {
+  if (has_dev || shows_progress()) {
     options.on_progress = [&](const crf::Progress& progress) {
       const std::string line = progress_line(progress, options.dev_metric);
       if (progress.dev) dev_history.push_back(dev_entry(progress));
@@ -93,13 +82,10 @@ void run_training(TrainRequest& request) {
       return true;
     };
   }
-  const DataSize size{corpus.sequences(), corpus.tokens()};
-  const crf::TrainResult result = crf::train(std::move(corpus), options);
-  request.save(result);
-  io::Json json = training_json(size, result);
-  request.add_warnings(result, json);
-  if (dev) json["dev"] = std::move(dev_history);
-  print(request.json ? io::to_text(json) + '\n' : training_text(size, result));
+  const crf::TrainResult result = request.job.train();
+  io::Json json = training_json(result);
+  if (has_dev) json["dev"] = std::move(dev_history);
+  request.finish(result, std::move(json), training_text(result));
 }
 
 }  // namespace
@@ -110,7 +96,7 @@ void add_crf_train(Command parent) {
       "suitei crf train train.txt -o tagger.suitei\n"
       "suitei crf train train.txt -o tagger.suitei --template features.template --c1 0.1");
   const auto request = std::make_shared<TrainRequest>();
-  crf::TrainOptions& options = request->options;
+  crf::TrainOptions& options = request->job.options;
   request->declare(command);
   command.options(options.list());
   command.options(options.online.list());

@@ -6,40 +6,32 @@
 
 #include "cli/common/command.h"
 #include "io/text/json.h"
-#include "suitei/crf/reader.h"
-#include "suitei/crf/segment.h"
-#include "suitei/crf/train.h"
+#include "suitei/crf/training_job.h"
 
 namespace suitei::cli {
 
-/// What the commands that fit a CRF have in common.
+/// The arguments that the commands which fit a CRF have in common.
 struct CrfTraining {
+  crf::TrainingJob job;
   std::vector<std::string> files;
-  std::string output;
-  std::optional<std::string> template_path;
   std::vector<std::string> dev_files;
-  crf::ReadOptions reading;
-  crf::TextOptions text;
-  crf::SegmentOptions segmenting;
-  crf::TrainOptions options;
+  std::optional<std::string> template_file;
+  std::string output;
   bool json = false;
-  std::vector<Warning> data_warnings;
 
   /// Declares the labelled files, how to read them and their features.
-  void declare_data(Command& command);
+  void declare_data(Command& command, std::initializer_list<std::string_view> except = {});
   /// The same, with the model to write and the dev set.
   void declare(Command& command);
 
-  [[nodiscard]] crf::FeatureTemplate features() const;
+  /// Puts the arguments into `job`, which then prints its warnings.
+  void complete_job();
 
-  /// Warns at once of what looks wrong with it.
-  [[nodiscard]] crf::Corpus read_corpus(bool may_stream = false);
-  [[nodiscard]] std::optional<crf::Corpus> read_dev(const crf::Corpus& corpus);
-
-  /// Saves the model and prints the warnings.
-  void save(const crf::TrainResult& result) const;
-  /// Adds "warnings", for people, and their "warning_codes".
-  void add_warnings(const crf::TrainResult& result, io::Json& json) const;
+  /// Saves the model, and prints `text`, or `result` with the figures and warnings of the fit.
+  void finish(const crf::TrainResult& fit, io::Json result, const std::string& text) const;
 };
+
+/// Such as "iteration 3".
+[[nodiscard]] std::string step_name(const crf::Progress& progress);
 
 }  // namespace suitei::cli

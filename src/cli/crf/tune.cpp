@@ -37,10 +37,6 @@ io::Json tuning_json(const crf::TuneResult& result, crf::Metric metric, double s
           {"metric", to_string(metric)},
           {"best", trial_json(result.best)},
           {"trials", std::move(trials)},
-          {"objective", result.fit.objective},
-          {"iterations", result.fit.iterations},
-          {"features", result.fit.features},
-          {"stop_reason", to_string(result.fit.stop_reason)},
           {"seconds", seconds}};
 }
 
@@ -62,31 +58,24 @@ std::string tuning_text(const crf::TuneResult& result, crf::Metric metric, doubl
 }
 
 void run_tuning(TuneRequest& request) {
+  request.complete_job();
   crf::TuneOptions& tuning = request.tuning;
   tuning.refit_with_dev = !request.hold_out_dev;
-  const crf::Corpus corpus = request.read_corpus();
-  const std::optional<crf::Corpus> dev = request.read_dev(corpus);
-  tuning.train = request.options;
-  if (dev) tuning.train.dev = &*dev;
   int finished = 0;
   tuning.on_trial = [&](const crf::Trial&) { ++finished; };
   if (shows_progress()) {
-    tuning.train.on_progress = [&](const crf::Progress& progress) {
-      const std::string fit =
-          progress.stage == "tune" ? fmt::format("trial {}", finished + 1) : "last fit";
-      show_progress(fmt::format("{}  {} {}", fit,
-                                progress.stage == "sample" ? "sampler step" : "iteration",
-                                progress.iteration));
+    request.job.options.on_progress = [&](const crf::Progress& progress) {
+      const std::string trial =
+          progress.stage == "tune" ? fmt::format("trial {}  ", finished + 1) : "";
+      show_progress(trial + step_name(progress));
       return true;
     };
   }
   const Stopwatch stopwatch;
-  const crf::TuneResult result = crf::tune(corpus, tuning);
+  const crf::TuneResult result = request.job.tune(tuning);
   const double seconds = stopwatch.seconds();
-  request.save(result.fit);
-  io::Json json = tuning_json(result, tuning.metric, seconds);
-  request.add_warnings(result.fit, json);
-  print(request.json ? io::to_text(json) + '\n' : tuning_text(result, tuning.metric, seconds));
+  request.finish(result.fit, tuning_json(result, tuning.metric, seconds),
+                 tuning_text(result, tuning.metric, seconds));
 }
 
 }  // namespace
@@ -99,8 +88,8 @@ void add_crf_tune(Command parent) {
   const auto request = std::make_shared<TuneRequest>();
   request->declare(command);
   command.options(request->tuning.list(), {"refit_with_dev"});
-  command.options(request->options.list(), {"memory", "algorithm", "c1", "c2", "patience",
-                                            "dev_metric", "checkpoint", "checkpoint_seconds"});
+  command.options(request->job.options.list(), {"memory", "algorithm", "c1", "c2", "patience",
+                                                "dev_metric", "checkpoint", "checkpoint_seconds"});
   command.flag("--hold-out-dev", &request->hold_out_dev, "Leave the dev set out of the last fit");
   command.run([request, command] {
     if (command.given(request->dev_files.empty() ? "--hold-out-dev" : "--folds")) {

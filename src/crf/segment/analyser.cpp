@@ -160,9 +160,9 @@ void WordScores::add(const Tagger& tagger, std::span<const Sequence> sequences, 
       gold[i].push_back({begin, text.append(sequences[i].word(t)).size()});
     }
   }
-  const std::vector<TaggedText> analyses = tagger.tag_text(documents, threads);
+  const std::vector<DocumentPrediction> analyses = tagger.tag_text(documents, threads);
   for (std::size_t i = 0; i < sequences.size(); ++i) {
-    const TaggedText& found = analyses[i];
+    const DocumentPrediction& found = analyses[i];
     words.predicted += found.tokens.size();
     for (std::size_t t = 0; t < gold[i].size(); ++t) {
       // The spaces of a corpus that lists them are no words of an analysis.

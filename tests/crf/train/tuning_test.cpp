@@ -47,8 +47,10 @@ TEST(PenaltySearch, EndsOnACostThatIsFlatOrAlwaysFalls) {
 TEST(Tune, CancellingKeepsTheBestTrialSoFar) {
   Corpus corpus;
   for (int i = 0; i < 20; ++i) {
-    corpus.add(
-        Sequence().add_token().add_column(std::to_string(i % 4)).add_label(i % 2 == 0 ? "A" : "B"));
+    corpus.add(Sequence()
+                   .add_token()
+                   .add_column(std::to_string(i % 10))
+                   .add_label(i % 2 == 0 ? "A" : "B"));
   }
   for (const int wanted : {0, 2}) {
     int finished = 0;

@@ -1,10 +1,18 @@
 #include "crf/train/tune/fold.h"
 
-#include <algorithm>
-#include <cmath>
+#include <fmt/core.h>
 
+#include <algorithm>
+#include <bit>
+#include <cmath>
+#include <numeric>
+#include <unordered_map>
+#include <utility>
+
+#include "base/random.h"
 #include "crf/train/batch/mode.h"
 #include "crf/train/objective/weights_model.h"
+#include "suitei/error.h"
 
 namespace suitei::crf {
 namespace {
@@ -17,7 +25,39 @@ double distance(Penalties a, Penalties b) {
          std::abs(log_penalty(a.c2) - log_penalty(b.c2));
 }
 
+/// A hash of all that a model sees of a sequence.
+std::uint64_t hash_of_attributes(const CorpusData& corpus, std::size_t sequence) {
+  std::uint64_t hash = 0;
+  for (auto [token, last] = corpus.tokens_of(sequence); token < last; ++token) {
+    hash = mix_bits(hash + 1);
+    for (auto [i, end] = corpus.occurrences_of(token); i < end; ++i)
+      hash = mix_bits(hash + corpus.occurrences[i] + 2) ^
+             std::bit_cast<std::uint64_t>(corpus.value(i));
+  }
+  return hash;
+}
+
 }  // namespace
+
+std::vector<int> deal_folds(const Corpus& corpus, int folds, std::uint64_t seed) {
+  std::unordered_map<std::uint64_t, std::size_t> distinct;
+  std::vector<std::size_t> groups(corpus.sequences());
+  for (std::size_t i = 0; i < groups.size(); ++i)
+    groups[i] =
+        distinct.try_emplace(hash_of_attributes(corpus.data(), i), distinct.size()).first->second;
+  if (folds < 2 || std::cmp_greater(folds, distinct.size())) {
+    throw InvalidArgument(
+        fmt::format("cannot deal {} distinct sequences into {} folds", distinct.size(), folds),
+        "folds must be from 2 to the number of distinct sequences");
+  }
+  std::vector<std::size_t> turns(distinct.size());
+  std::iota(turns.begin(), turns.end(), 0);
+  Random(seed).shuffle(std::span(turns));
+  std::vector<int> dealt(groups.size());
+  for (std::size_t i = 0; i < dealt.size(); ++i)
+    dealt[i] = static_cast<int>(turns[groups[i]] % folds);
+  return dealt;
+}
 
 Fold::Fold(const Corpus& training, const Corpus& held_out, const TrainOptions& options, Team& team)
     : training_(training),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <cstdint>
 #include <vector>
 
 #include "crf/corpus/prepare.h"
@@ -7,6 +8,11 @@
 #include "suitei/crf/corpus.h"
 
 namespace suitei::crf {
+
+/// Each sequence's fold, at random. Sequences with the same attributes share one, since a copy in
+/// training would vouch for its twin. Throws InvalidArgument unless there are from 2 folds to one
+/// for each distinct sequence.
+[[nodiscard]] std::vector<int> deal_folds(const Corpus& corpus, int folds, std::uint64_t seed);
 
 struct Penalties {
   double c1 = 0;

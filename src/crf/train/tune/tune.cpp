@@ -9,7 +9,6 @@
 #include <numeric>
 #include <utility>
 
-#include "base/random.h"
 #include "crf/text/entity_scheme.h"
 #include "crf/train/options.h"
 #include "crf/train/tune/search.h"
@@ -20,12 +19,6 @@ namespace {
 
 /// Held-out scores settle long before the objective does.
 constexpr double trial_tolerance = 1e-3;
-
-std::vector<std::size_t> all_positions(const Corpus& corpus) {
-  std::vector<std::size_t> positions(corpus.sequences());
-  std::iota(positions.begin(), positions.end(), 0);
-  return positions;
-}
 
 void check_tuning(const Corpus& corpus, const TuneOptions& options) {
   TrainOptions train = options.train;
@@ -40,12 +33,6 @@ void check_tuning(const Corpus& corpus, const TuneOptions& options) {
     }
   }
   if (corpus.sequences() == 0) throw InputError("there is no sequence to train on");
-  if (train.dev == nullptr &&
-      (options.folds < 2 || std::cmp_greater(options.folds, corpus.sequences()))) {
-    throw InvalidArgument(
-        fmt::format("cannot deal {} sequences into {} folds", corpus.sequences(), options.folds),
-        "folds must be from 2 to the number of sequences; or give a dev set");
-  }
   if (train.dev != nullptr &&
       train.dev->feature_template().text() != corpus.feature_template().text()) {
     throw InvalidArgument("the dev set was made with another template than the training data");
@@ -84,7 +71,7 @@ class Trials {
     if (options.train.dev != nullptr) {
       folds_.emplace_back(corpus, *options.train.dev, trial_options(options), team_);
     } else {
-      deal_folds(corpus);
+      make_folds(corpus);
     }
   }
 
@@ -128,22 +115,19 @@ class Trials {
   }
 
  private:
-  void deal_folds(const Corpus& corpus) {
+  void make_folds(const Corpus& corpus) {
+    const std::vector<int> dealt = deal_folds(corpus, options_.folds, options_.train.seed);
     const CorpusData& data = corpus.data();
     const std::size_t bytes_a_fold =
         10 * data.occurrences.size() + 16 * data.values.size() + 100 * data.attributes.size();
     require_memory(static_cast<double>(bytes_a_fold) * options_.folds,
                    fmt::format("cross-validation with {} folds", options_.folds),
                    "use fewer folds, or a dev set");
-    std::vector<std::size_t> turns = all_positions(corpus);
-    Random(options_.train.seed).shuffle(std::span(turns));
     for (int fold = 0; fold < options_.folds; ++fold) {
       std::vector<std::size_t> kept;
       std::vector<std::size_t> held_out;
-      for (std::size_t position = 0; position < turns.size(); ++position) {
-        (std::cmp_equal(turns[position] % options_.folds, fold) ? held_out : kept)
-            .push_back(position);
-      }
+      for (std::size_t position = 0; position < dealt.size(); ++position)
+        (dealt[position] == fold ? held_out : kept).push_back(position);
       const Corpus& training = parts_.emplace_back(corpus.subset(kept));
       folds_.emplace_back(training, parts_.emplace_back(corpus.subset(held_out)),
                           trial_options(options_), team_);
@@ -213,8 +197,10 @@ TrainResult refit(const Corpus& corpus, const TuneOptions& tuning, TrainOptions 
   }
   const Corpus& dev = *std::exchange(options.dev, nullptr);
   Corpus joined = corpus;
-  append_sequences(joined.data(), dev.data(), all_positions(dev));
-  return train(joined, options);
+  std::vector<std::size_t> all(dev.sequences());
+  std::iota(all.begin(), all.end(), 0);
+  append_sequences(joined.data(), dev.data(), all);
+  return train(std::move(joined), options);
 }
 
 }  // namespace

@@ -1,44 +1,19 @@
-#include "suitei/crf/audit.h"
-
-#include <fmt/core.h>
+#include "crf/audit/doubts.h"
 
 #include <algorithm>
-#include <deque>
-#include <numeric>
+#include <iterator>
 #include <utility>
 
-#include "base/random.h"
-#include "base/string_table.h"
 #include "crf/text/entity_scheme.h"
 #include "crf/text/words.h"
-#include "suitei/error.h"
+#include "crf/train/tune/fold.h"
+#include "suitei/crf/tagger.h"
 
 namespace suitei::crf {
 namespace {
 
 /// Held-out predictions settle long before the objective does.
 constexpr double audit_tolerance = 1e-3;
-
-/// Each sequence's fold. A copy in another fold would vouch for its twin's labels.
-std::vector<std::size_t> deal_by_words(std::span<const Sequence> sequences,
-                                       const AuditOptions& options) {
-  StringTable distinct;
-  std::vector<std::size_t> folds;
-  for (const Sequence& sequence : sequences) {
-    folds.push_back(distinct.intern(sequence.columns().empty()
-                                        ? std::to_string(folds.size())
-                                        : sequence.words(0, sequence.size())));
-  }
-  if (std::cmp_less(distinct.size(), options.folds)) {
-    throw InvalidArgument(fmt::format("cannot deal {} distinct sequences into {} folds",
-                                      distinct.size(), options.folds));
-  }
-  std::vector<std::size_t> turns(distinct.size());
-  std::iota(turns.begin(), turns.end(), 0);
-  Random(options.train.seed).shuffle(std::span(turns));
-  for (std::size_t& fold : folds) fold = turns[fold] % options.folds;
-  return folds;
-}
 
 /// The runs of tokens to report: each wrong label, with the whole of any entity that it is part of.
 std::vector<Range> disputed_runs(const Path& given, const Path& predicted,
@@ -88,13 +63,9 @@ std::vector<Doubt> doubts_of(const Sequence& sequence, std::size_t position, Pre
 
 }  // namespace
 
-Audit audit(std::span<const Sequence> sequences, const FeatureTemplate& features,
-            const AuditOptions& options) {
-  check(AuditOptions(options).list());
-  const std::vector<std::size_t> folds = deal_by_words(sequences, options);
-  Corpus corpus(features);
-  corpus.add(sequences, options.train.threads);
-  TrainOptions fitting = options.train;
+Audit find_doubts(std::span<const Sequence> sequences, const Corpus& corpus, TrainOptions fitting,
+                  const AuditOptions& options) {
+  const std::vector<int> folds = deal_folds(corpus, options.folds, fitting.seed);
   if (fitting.tolerance == 0) fitting.tolerance = audit_tolerance;
 
   std::vector<std::vector<Doubt>> by_sequence(sequences.size());
@@ -103,11 +74,10 @@ Audit audit(std::span<const Sequence> sequences, const FeatureTemplate& features
     std::vector<std::size_t> positions;
     std::vector<Sequence> held_out;
     // A corpus has no empty sequence.
-    for (std::size_t i = 0, in_corpus = 0; i < sequences.size();
-         in_corpus += sequences[i++].empty() ? 0 : 1) {
+    for (std::size_t i = 0, in_corpus = 0; i < sequences.size(); ++i) {
       if (sequences[i].empty()) continue;
-      if (std::cmp_not_equal(folds[i], fold)) {
-        kept.push_back(in_corpus);
+      if (const std::size_t position = in_corpus++; folds[position] != fold) {
+        kept.push_back(position);
         continue;
       }
       positions.push_back(i);
@@ -130,29 +100,6 @@ Audit audit(std::span<const Sequence> sequences, const FeatureTemplate& features
   result.found = result.doubts.size();
   if (options.top > 0 && std::cmp_less(options.top, result.found))
     result.doubts.resize(options.top);
-  return result;
-}
-
-Audit audit_files(std::span<const std::filesystem::path> paths, ReadOptions reading,
-                  const FeatureTemplate& features, const AuditOptions& options) {
-  reading.features = features;
-  reading.template_columns = features.columns();
-  std::deque<SequenceBatch> batches;
-  std::vector<Sequence> sequences;
-  std::vector<std::pair<const SequenceBatch*, std::size_t>> origins;
-  for (const std::filesystem::path& path : paths) {
-    for (SequenceReader reader(path, reading); reader.read(batches.emplace_back());) {
-      for (std::size_t i = 0; const Sequence& sequence : batches.back().sequences()) {
-        sequences.push_back(sequence);
-        origins.emplace_back(&batches.back(), i++);
-      }
-    }
-  }
-  Audit result = audit(sequences, features, options);
-  for (Doubt& doubt : result.doubts) {
-    doubt.line =
-        origins[doubt.sequence].first->line_number(origins[doubt.sequence].second, doubt.begin);
-  }
   return result;
 }
 

@@ -1,0 +1,203 @@
+#include "suitei/crf/training_job.h"
+
+#include <algorithm>
+#include <deque>
+#include <utility>
+
+#include "crf/audit/doubts.h"
+#include "crf/train/options.h"
+#include "suitei/crf/interop.h"
+#include "suitei/crf/review.h"
+#include "suitei/crf/segment.h"
+#include "suitei/error.h"
+
+namespace suitei::crf {
+namespace {
+
+/// The steps that every use of a job shares, and what must last while the fit runs.
+class JobRun {
+ public:
+  explicit JobRun(const TrainingJob& job)
+      : job_(job), reading_(job.reading), options_(job.options) {
+    reading_.threads = options_.threads;
+    reading_.on_warning = [this](const Warning& warning) { warn(warning); };
+    if (!job.dev.files.empty() || job.dev.sequences) options_.dev = &dev_;
+  }
+  JobRun(const JobRun&) = delete;
+  JobRun& operator=(const JobRun&) = delete;
+
+  /// Their dev set is empty until read_dev().
+  [[nodiscard]] const TrainOptions& options() const { return options_; }
+  /// Refuses bad options before any time goes into reading.
+  void check_options() const { static_cast<void>(resolve_options(options_)); }
+
+  [[nodiscard]] FeatureTemplate features() const {
+    const FeatureTemplate features = rules().with(job_.resources, resource_encoding());
+    if (!has_segmenter()) return features;
+    const auto is_text = [&](const auto& path) { return holds_text(format_of(path, reading_)); };
+    const LabelledData& data = job_.data;
+    if (data.sequences || data.files.empty() || !std::ranges::all_of(data.files, is_text)) {
+      throw InvalidArgument("a segmenter needs annotated text, as spans or brat",
+                            "these sequences are cut into tokens already");
+    }
+    return with_segmenter(
+        features, job_.segmenter_model ? *job_.segmenter_model : open_model(job_.segmenter));
+  }
+
+  /// The training data, reviewed; and the dev set, into options().
+  [[nodiscard]] Corpus read_corpora(bool may_stream) {
+    Corpus corpus = job_.segment ? learn_words() : Corpus(features());
+    if (!job_.segment) {
+      if (may_stream) allow_streaming(corpus, options_);
+      read(job_.data, corpus);
+    }
+    review_labels(corpus);
+    read_dev(corpus.feature_template());
+    return corpus;
+  }
+
+  void read_dev(const FeatureTemplate& features) { read(job_.dev, dev_ = Corpus(features)); }
+
+  void review_labels(const Corpus& corpus) {
+    for (const Warning& warning : review(corpus)) warn(warning);
+  }
+
+  /// Appends the caller's own sequences, without their origins, which they do not own.
+  void copy_sequences(const FeatureTemplate& features, std::vector<Sequence>& sequences) const {
+    if (!job_.data.sequences) return;
+    job_.data.sequences(features, [&](std::span<const Sequence> batch) {
+      for (const Sequence& sequence : batch) sequences.emplace_back(sequence).set_origin({}, 0);
+    });
+  }
+
+  [[nodiscard]] SequenceReader reader(const std::filesystem::path& path,
+                                      const FeatureTemplate& features) const {
+    ReadOptions reading = reading_;
+    reading.features = features;
+    reading.template_columns = features.columns();
+    return SequenceReader(path, std::move(reading));
+  }
+
+  [[nodiscard]] TrainResult finish(TrainResult result) {
+    result.model = remember_reading(result.model, job_.data.files, reading_);
+    for (const Warning& warning : result.warnings) warn(warning);
+    result.warnings = std::move(warnings_);
+    return result;
+  }
+
+ private:
+  void warn(const Warning& warning) {
+    warnings_.push_back(warning);
+    if (job_.on_warning) job_.on_warning(warning);
+  }
+
+  [[nodiscard]] bool has_segmenter() const {
+    return job_.segmenter_model || !job_.segmenter.empty();
+  }
+
+  [[nodiscard]] const std::string& resource_encoding() const {
+    return job_.lexicon_encoding.empty() ? reading_.encoding : job_.lexicon_encoding;
+  }
+
+  [[nodiscard]] FeatureTemplate rules() const {
+    if (job_.features) return *job_.features;
+    if (job_.template_file) return FeatureTemplate::load(*job_.template_file, resource_encoding());
+    if (options_.warm_start) return options_.warm_start->feature_template();
+    if (!job_.data.files.empty()) return default_template(job_.data.files, reading_);
+    using enum FeatureTemplate::Syntax;
+    return {job_.data.has_columns ? builtin : none, {}};
+  }
+
+  void read(const LabelledData& data, Corpus& corpus) const {
+    read_into(corpus, data.files, reading_);
+    if (!data.sequences) return;
+    data.sequences(FeatureTemplate(corpus.feature_template()),
+                   [&](std::span<const Sequence> batch) { corpus.add(batch, options_.threads); });
+  }
+
+  /// Fits an analyser's word boundaries, and gives the corpus for its tags.
+  [[nodiscard]] Corpus learn_words() const {
+    const TextOptions& resources = job_.resources;
+    if (job_.features || job_.template_file || options_.warm_start || has_segmenter() ||
+        !resources.clusters.empty() || !resources.vectors.empty()) {
+      throw InvalidArgument("segment has its own features, and of other files takes only lexicon");
+    }
+    SegmentedText text{.sentences = {},
+                       .lexicons = resources.lexicon,
+                       .lexicon_encoding = job_.lexicon_encoding,
+                       .on_warning = reading_.on_warning};
+    text.read(job_.data.files, reading_);
+    copy_sequences(FeatureTemplate(), text.sentences);
+    return learn_segmentation(text, options_);
+  }
+
+  const TrainingJob& job_;
+  ReadOptions reading_;
+  TrainOptions options_;
+  Corpus dev_;
+  std::vector<Warning> warnings_;
+};
+
+}  // namespace
+
+TrainResult TrainingJob::train() const {
+  JobRun run(*this);
+  run.check_options();
+  return run.finish(crf::train(run.read_corpora(/*may_stream=*/true), run.options()));
+}
+
+TuneResult TrainingJob::tune(TuneOptions tuning) const {
+  JobRun run(*this);
+  tuning.train = run.options();
+  TuneResult result = crf::tune(run.read_corpora(/*may_stream=*/false), tuning);
+  result.fit = run.finish(std::move(result.fit));
+  return result;
+}
+
+Audit TrainingJob::audit(const AuditOptions& auditing) const {
+  if (segment) throw InvalidArgument("an audit judges labels, and cannot learn word boundaries");
+  check(AuditOptions(auditing).list());
+  JobRun run(*this);
+  run.check_options();
+  const FeatureTemplate chosen = run.features();
+
+  // The batches are kept, since they know the line of each token.
+  std::deque<SequenceBatch> batches;
+  std::vector<std::pair<const SequenceBatch*, std::size_t>> places;
+  std::vector<Sequence> sequences;
+  for (const std::filesystem::path& path : data.files) {
+    for (SequenceReader reader = run.reader(path, chosen); reader.read(batches.emplace_back());) {
+      for (std::size_t i = 0; const Sequence& sequence : batches.back().sequences()) {
+        sequences.push_back(sequence);
+        places.emplace_back(&batches.back(), i++);
+      }
+    }
+  }
+  run.copy_sequences(chosen, sequences);
+  Corpus corpus(chosen);
+  corpus.add(sequences, options.threads);
+  run.review_labels(corpus);
+  run.read_dev(corpus.feature_template());
+
+  Audit result = find_doubts(sequences, corpus, run.options(), auditing);
+  for (Doubt& doubt : result.doubts) {
+    if (doubt.sequence >= places.size()) continue;
+    const auto [batch, position] = places[doubt.sequence];
+    doubt.line = batch->line_number(position, doubt.begin);
+  }
+  return result;
+}
+
+TrainResult TrainingJob::train_on(const Cluster& cluster) const {
+  if (segment || options.algorithm != Algorithm::lbfgs) {
+    throw InvalidArgument("only lbfgs can train on a cluster, and without segment",
+                          "train on one machine");
+  }
+  JobRun run(*this);
+  run.check_options();
+  const FeatureTemplate chosen = run.features();
+  run.read_dev(chosen);
+  return run.finish(cluster(chosen, run.options()));
+}
+
+}  // namespace suitei::crf

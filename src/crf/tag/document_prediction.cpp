@@ -1,0 +1,234 @@
+// A long document is tagged in pieces, which the model takes to be independent. So a labelling of
+// the whole is one labelling of each piece, and its probability is the product of theirs.
+
+#include <algorithm>
+#include <utility>
+
+#include "base/memory.h"
+#include "base/random.h"
+#include "crf/features/resources.h"
+#include "crf/tag/prediction_state.h"
+#include "crf/text/pieces.h"
+#include "crf/text/unicode.h"
+#include "suitei/crf/tagger.h"
+
+namespace suitei::crf {
+namespace {
+
+Labelling describe_path(Prediction& prediction, ScoredPath path, const Details& details) {
+  Labelling result{.labels = std::move(path.labels), .log_probability = path.log_probability};
+  const Path& labels = result.labels;
+  if (details.confidence) result.confidence.resize(labels.size());
+  for (std::size_t t = 0; t < result.confidence.size(); ++t)
+    result.confidence[t] = prediction.marginal(t, labels[t]);
+  if (details.entities) result.entities = prediction.entities(labels);
+  if (details.explanation) {
+    result.explanation = prediction.explain(labels);
+    result.score = prediction.score(labels);
+  }
+  return result;
+}
+
+template <class T>
+void append_all(std::vector<T>& to, std::span<const std::type_identity_t<T>> more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+void append_piece(Labelling& whole, Labelling piece) {
+  const std::size_t before = whole.labels.size();
+  if (before == 0) {
+    whole = std::move(piece);
+    return;
+  }
+  for (Entity& entity : piece.entities) {
+    entity.begin += before;
+    entity.end += before;
+  }
+  for (Contribution& part : piece.explanation) part.token += before;
+  append_all(whole.labels, piece.labels);
+  append_all(whole.confidence, piece.confidence);
+  append_all(whole.entities, piece.entities);
+  append_all(whole.explanation, piece.explanation);
+  whole.log_probability += piece.log_probability;
+  whole.score += piece.score;
+}
+
+/// The n best labellings of the whole, from the n best of each piece: a beam search over pieces,
+/// which is exact because they are independent.
+class BestJoins {
+ public:
+  void add(std::vector<Labelling> best_of_piece, std::size_t count) {
+    const std::vector<Join> start(1);
+    const std::vector<Join>& earlier = joins_.empty() ? start : joins_.back();
+    std::vector<Join> joins;
+    for (std::size_t i = 0; i < earlier.size(); ++i) {
+      // (i + 1)(j + 1) pairs are at least as good as that of ranks i and j.
+      for (std::size_t j = 0; j < best_of_piece.size() && (i + 1) * (j + 1) <= count; ++j)
+        joins.push_back({earlier[i].cost - best_of_piece[j].log_probability, i, j});
+    }
+    std::ranges::stable_sort(joins, {}, &Join::cost);
+    joins.resize(std::min(joins.size(), count));
+    joins_.push_back(std::move(joins));
+    pieces_.push_back(std::move(best_of_piece));
+  }
+
+  [[nodiscard]] std::vector<Labelling> best() && {
+    if (pieces_.size() == 1) return std::move(pieces_.front());
+    std::vector<Labelling> best(joins_.empty() ? 0 : joins_.back().size());
+    std::vector<std::size_t> ranks(pieces_.size());
+    for (std::size_t k = 0; k < best.size(); ++k) {
+      for (std::size_t piece = pieces_.size(), join = k; piece-- > 0;) {
+        ranks[piece] = joins_[piece][join].rank;
+        join = joins_[piece][join].earlier;
+      }
+      for (std::size_t piece = 0; piece < pieces_.size(); ++piece)
+        append_piece(best[k], pieces_[piece][ranks[piece]]);
+    }
+    return best;
+  }
+
+ private:
+  /// A join of the pieces before, and one of this piece's labellings.
+  struct Join {
+    /// Minus the log probability so far.
+    double cost = 0;
+    std::size_t earlier = 0;
+    std::size_t rank = 0;
+  };
+
+  std::vector<std::vector<Labelling>> pieces_;
+  std::vector<std::vector<Join>> joins_;
+};
+
+/// Gathers the predictions for a document's pieces, in order.
+class PieceJoiner {
+ public:
+  PieceJoiner(const Details& details, std::size_t position)
+      : details_(details), position_(details.first_position + position) {}
+
+  void add_tokens(const Sequence& piece) {
+    const std::size_t before = whole_.tokens.size();
+    whole_.tokens.resize(before + piece.size());
+    for (std::size_t t = 0; t < piece.size(); ++t)
+      whole_.tokens[before + t] = {bytes_ + piece.extent(t).begin, bytes_ + piece.extent(t).end};
+    bytes_ += piece.text().size();
+    if (!details_.offsets) return;
+    CharacterCounter counter(piece.text(), characters_);
+    whole_.offsets.resize(before + piece.size());
+    for (std::size_t t = 0; t < piece.size(); ++t)
+      whole_.offsets[before + t] = counter.of(piece.extent(t));
+    characters_ = counter.at(piece.text().size());
+  }
+
+  void add_labels(Prediction& prediction) {
+    if (details_.nbest != 0 || details_.samples != 0) add_lists(prediction);
+    const Path& best = prediction.labels();
+    const double log_probability = details_.log_probability ? prediction.log_probability(best) : 0;
+    append_piece(whole_, describe_path(prediction, {best, log_probability}, details_));
+    if (details_.marginals) append_all(whole_.marginals, prediction.marginals());
+    if (details_.uncertainty) append_all(whole_.uncertainty, prediction.uncertainty());
+    if (details_.explanation) whole_.log_partition += prediction.log_partition();
+  }
+
+  [[nodiscard]] DocumentPrediction& finish() {
+    whole_.nbest = std::move(nbest_).best();
+    return whole_;
+  }
+
+ private:
+  void add_lists(Prediction& prediction) {
+    const auto describe_all = [&](std::vector<ScoredPath> paths) {
+      constexpr Details labels_only{.confidence = false, .entities = false};
+      std::vector<Labelling> described;
+      described.reserve(paths.size());
+      for (ScoredPath& path : paths) {
+        described.push_back(describe_path(prediction, std::move(path),
+                                          details_.of_every_labelling ? details_ : labels_only));
+      }
+      return described;
+    };
+    const std::size_t before = whole_.labels.size();
+    if (details_.nbest != 0)
+      nbest_.add(describe_all(prediction.nbest(details_.nbest)), details_.nbest);
+    if (details_.samples != 0) {
+      const std::uint64_t seed = Random(details_.seed, position_).bits() + before;
+      std::vector<Labelling> samples = describe_all(prediction.sample(details_.samples, seed));
+      whole_.samples.resize(samples.size());
+      for (std::size_t i = 0; i < samples.size(); ++i)
+        append_piece(whole_.samples[i], std::move(samples[i]));
+    }
+    const auto lists = static_cast<double>(2 * details_.nbest + details_.samples);
+    require_memory(lists * static_cast<double>(sizeof(std::size_t) * before),
+                   "so many labellings of so long a document");
+  }
+
+  const Details& details_;
+  std::uint64_t position_;
+  DocumentPrediction whole_;
+  BestJoins nbest_;
+  /// The size of the earlier pieces' text.
+  std::size_t bytes_ = 0;
+  std::size_t characters_ = 0;
+};
+
+/// The sequence's own labels, if each token has one that the model knows.
+std::optional<Path> given_labels(const Model& model, const Sequence& sequence) {
+  Path path;
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    if (sequence.labels().count(t) != 1) return std::nullopt;
+    const std::optional<std::size_t> label = model.find_label(sequence.labels().at(t, 0));
+    if (!label) return std::nullopt;
+    path.push_back(*label);
+  }
+  return path;
+}
+
+}  // namespace
+
+void Tagger::predict(std::span<const Document> documents, const Details& details,
+                     const DocumentVisitor& visit, int threads) const {
+  const Tokenizer& tokenizer = model().feature_template().resources().splitter();
+  const auto tag_document = [&](std::size_t i, Prediction& prediction) {
+    PieceJoiner joiner(details, i);
+    Sequence& piece = prediction.state().scratch_sequence();
+    for (Pieces pieces(documents[i], tokenizer); !pieces.done();) {
+      pieces.next(piece);
+      prediction.state().load(piece);
+      joiner.add_tokens(piece);
+      joiner.add_labels(prediction);
+    }
+    visit(i, joiner.finish());
+  };
+  predict_each(
+      *this, documents.size(), threads, [](std::size_t, Prediction::State&) {}, tag_document);
+}
+
+void Tagger::predict(std::span<const Sequence> sequences, const Details& details,
+                     const DocumentVisitor& visit, int threads) const {
+  const auto describe_sequence = [&](std::size_t i, Prediction& prediction) {
+    PieceJoiner joiner(details, i);
+    joiner.add_labels(prediction);
+    DocumentPrediction& result = joiner.finish();
+    if (const auto given =
+            details.log_probability ? given_labels(model(), sequences[i]) : std::nullopt)
+      result.given_log_probability = prediction.log_probability(*given);
+    visit(i, result);
+  };
+  predict(sequences, describe_sequence, threads);
+}
+
+std::vector<DocumentPrediction> Tagger::tag_text(std::span<const Document> documents, int threads,
+                                                 const Details& details) const {
+  std::vector<DocumentPrediction> results(documents.size());
+  predict(
+      documents, details,
+      [&](std::size_t i, DocumentPrediction& result) { results[i] = std::move(result); }, threads);
+  return results;
+}
+
+DocumentPrediction Tagger::tag_text(std::string_view text, const Details& details) const {
+  const Document document{std::string(text)};
+  return std::move(tag_text({&document, 1}, 1, details).front());
+}
+
+}  // namespace suitei::crf
