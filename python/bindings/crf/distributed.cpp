@@ -13,7 +13,7 @@
 #include "base/memory.h"
 #include "crf/bind.h"
 #include "crf/corpus/corpus_data.h"
-#include "crf/train/distributed/corpus_parts.h"
+#include "crf/train/distributed/messages.h"
 #include "module.h"
 #include "suitei/crf/reader.h"
 #include "suitei/error.h"

@@ -3,12 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <numeric>
 #include <utility>
 
 #include "crf/corpus/corpus_data.h"
 #include "crf/features/attribute_list.h"
 #include "crf/features/resources.h"
+#include "crf/features/rules.h"
+#include "crf/features/word_forms.h"
 #include "crf/text/sequence_error.h"
+#include "io/bytes/spool.h"
 #include "suitei/limits.h"
 
 namespace suitei::crf {
@@ -83,26 +87,43 @@ void note_raw_text(CorpusData& data, std::span<const Sequence> sequences) {
 /// Names take ten times the room of ids, so a long sequence is expanded so many tokens at a time.
 constexpr std::size_t piece_tokens = 4096;
 
-Range piece_from(const Sequence& sequence, std::size_t begin) {
-  return {begin, std::min(begin + piece_tokens, sequence.size())};
-}
+/// The attributes of one sequence, on their way into a corpus.
+struct Expansion {
+  /// Finds any fault in the sequence, and lists its first piece.
+  void start(const FeatureTemplate& features, const Sequence& sequence) {
+    sourced.assign(features, sequence, Stage::fixed);
+    for (std::size_t begin = piece_tokens; begin < sequence.size(); begin += piece_tokens)
+      list_piece(features, sequence, begin);
+    list_piece(features, sequence, 0);
+  }
 
-/// Finds any fault in the sequence, and leaves its first piece in `list`.
-void expand(const FeatureTemplate& features, const Sequence& sequence, AttributeList& list) {
-  for (std::size_t begin = piece_tokens; begin < sequence.size(); begin += piece_tokens)
-    extract_attributes(features, sequence, piece_from(sequence, begin), list, Stage::fixed);
-  extract_attributes(features, sequence, piece_from(sequence, 0), list, Stage::fixed);
-}
+  void list_piece(const FeatureTemplate& features, const Sequence& sequence, std::size_t begin) {
+    extract_attributes(features, sequence, {begin, std::min(begin + piece_tokens, sequence.size())},
+                       list, Stage::fixed, sourced.attributes);
+  }
 
-void append_sequence(CorpusData& data, const Sequence& sequence, AttributeList& list) {
+  SourceFeatures sourced;
+  AttributeList list;
+};
+
+void append_sequence(CorpusData& data, const Sequence& sequence, Expansion& expansion) {
   if (sequence.empty()) return;
   check_labels(data, sequence);
   if (data.is_full()) data.move_to_disk();
+  const std::size_t dense_values = data.dense.values.size() + expansion.sourced.dense.values.size();
+  if (dense_values > data.dense.values.capacity()) {
+    // The corpus holds each value as a float, and so do the trainer's batches.
+    require_memory(2.0 * sizeof(float) * static_cast<double>(dense_values),
+                   "training with word vectors", "use vectors with fewer dimensions");
+  }
+  data.dense.append(expansion.sourced.dense, 0, sequence.size());
+  const AttributeList& list = expansion.list;
+  std::string word;
+  std::string buffer;
   for (std::size_t t = 0; t < sequence.size(); ++t) {
     const std::size_t place = t % piece_tokens;
     if (place == 0) {
-      if (t > 0)
-        extract_attributes(data.features, sequence, piece_from(sequence, t), list, Stage::fixed);
+      if (t > 0) expansion.list_piece(data.features, sequence, t);
       data.attributes.index().prefetch_all(list.items, &AttributeList::Item::hash);
     }
     for (std::size_t i = list.token_starts[place]; i < list.token_starts[place + 1]; ++i) {
@@ -113,6 +134,10 @@ void append_sequence(CorpusData& data, const Sequence& sequence, AttributeList& 
     }
     data.token_starts.push_back(data.occurrences.size());
     data.columns = std::max(data.columns, sequence.columns().count(t));
+    if (data.features.rules().adapts_to_data && sequence.columns().count(t) > 0) {
+      word = composed_word(sequence.columns().at(t, 0), buffer);
+      data.words.set(data.gold.size(), {word.c_str(), word.size() + 1});
+    }
     append_labels(data, sequence, t);
   }
   data.sequence_starts.push_back(data.gold.size());
@@ -121,7 +146,30 @@ void append_sequence(CorpusData& data, const Sequence& sequence, AttributeList& 
 
 }  // namespace
 
+void CorpusData::move_to_disk() {
+  if (sequences() == 0) return;
+  if (!disk.spool) disk.spool = std::make_shared<io::Spool>();
+  EncodedTokens& held = *this;
+  disk.places.push_back(disk.spool->write(held));
+  disk.sequences += sequences();
+  disk.tokens += gold.size();
+  held = EncodedTokens();
+}
+
+const EncodedTokens& CorpusData::shard(std::size_t index, EncodedTokens& room) const {
+  if (index == disk.places.size()) return *this;
+  disk.spool->read(disk.places[index], room);
+  return room;
+}
+
+void CorpusData::for_each_shard(const std::function<void(const EncodedTokens&)>& visit) const {
+  EncodedTokens room;
+  for (std::size_t index = 0; index < shards(); ++index) visit(shard(index, room));
+}
+
 Corpus::Corpus(FeatureTemplate features) : data_(std::make_unique<CorpusData>()) {
+  for (const std::string& name : features.resources().dense_attributes())
+    data_->add_attribute(name, hash_string(name), pairs_with_label, no_rule);
   data_->features = std::move(features);
 }
 
@@ -137,9 +185,9 @@ Corpus& Corpus::operator=(Corpus other) noexcept {
 Corpus::~Corpus() = default;
 
 void Corpus::add(const Sequence& sequence) {
-  AttributeList list;
-  expand(data_->features, sequence, list);
-  append_sequence(*data_, sequence, list);
+  Expansion expansion;
+  expansion.start(data_->features, sequence);
+  append_sequence(*data_, sequence, expansion);
   note_raw_text(*data_, {&sequence, 1});
 }
 
@@ -148,13 +196,13 @@ void Corpus::add(std::span<const Sequence> sequences, int threads) {
   // Ids follow first appearance, so one member numbers a group while the rest expand the next.
   constexpr std::size_t group = 64;
   Team team(sequences.size() > group ? resolve_threads(threads) : 1);
-  std::vector<AttributeList> expanded(group);
-  std::vector<AttributeList> expanding(group);
+  std::vector<Expansion> expanded(group);
+  std::vector<Expansion> expanding(group);
   std::span<const Sequence> ready;
   while (!sequences.empty() || !ready.empty()) {
     const std::span<const Sequence> next = sequences.first(std::min(group, sequences.size()));
     team.for_each(next.size() + 1, [&](std::size_t job, int /*member*/) {
-      if (job > 0) return expand(data_->features, next[job - 1], expanding[job - 1]);
+      if (job > 0) return expanding[job - 1].start(data_->features, next[job - 1]);
       for (std::size_t i = 0; i < ready.size(); ++i) append_sequence(*data_, ready[i], expanded[i]);
     });
     expanded.swap(expanding);
@@ -192,12 +240,20 @@ void append_sequences(CorpusData& to, const CorpusData& from,
       to.token_starts.push_back(to.occurrences.size());
       to.candidates.set(to.gold.size(), renumber(from.candidates[token]));
       to.allowed.set(to.gold.size(), renumber(from.allowed[token]));
+      to.words.set(to.gold.size(), from.words[token]);
+      to.dense.append(from.dense, token, 1);
       const std::uint32_t gold = from.gold[token];
       to.gold.push_back(gold == CorpusData::unknown_label ? gold : label_ids[gold]);
     }
     to.sequence_starts.push_back(to.gold.size());
     to.sequence_weights.push_back(from.sequence_weights[position]);
   }
+}
+
+void append_sequences(CorpusData& to, const CorpusData& from) {
+  std::vector<std::size_t> positions(from.sequences());
+  std::iota(positions.begin(), positions.end(), 0);
+  append_sequences(to, from, positions);
 }
 
 Corpus Corpus::subset(std::span<const std::size_t> positions) const {

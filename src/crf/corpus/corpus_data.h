@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/string_table.h"
 #include "base/team.h"
+#include "crf/features/feature_source.h"
 #include "suitei/crf/feature_template.h"
 
 namespace suitei::io {
@@ -18,33 +19,40 @@ class Spool;
 
 namespace suitei::crf {
 
-/// Ascending label ids for each token. Tokens past the last one set have none, at no cost.
-class LabelSets {
+/// A list for each token. Tokens past the last one set have an empty list, at no cost.
+template <class Item>
+class TokenLists {
  public:
-  [[nodiscard]] bool empty() const { return labels_.empty(); }
-  [[nodiscard]] std::span<const std::uint32_t> operator[](std::size_t token) const {
+  [[nodiscard]] bool empty() const { return items_.empty(); }
+  [[nodiscard]] std::size_t bytes() const {
+    return sizeof(std::size_t) * starts_.size() + sizeof(Item) * items_.size();
+  }
+  [[nodiscard]] std::span<const Item> operator[](std::size_t token) const {
     if (token + 1 >= starts_.size()) return {};
-    return std::span(labels_).subspan(starts_[token], starts_[token + 1] - starts_[token]);
+    return std::span(items_).subspan(starts_[token], starts_[token + 1] - starts_[token]);
   }
 
   /// `token` must come after every token already set.
-  void set(std::size_t token, std::span<const std::uint32_t> labels) {
-    if (labels.empty()) return;
-    starts_.resize(token + 1, labels_.size());
-    labels_.insert(labels_.end(), labels.begin(), labels.end());
-    starts_.push_back(labels_.size());
+  void set(std::size_t token, std::span<const Item> items) {
+    if (items.empty()) return;
+    starts_.resize(token + 1, items_.size());
+    items_.insert(items_.end(), items.begin(), items.end());
+    starts_.push_back(items_.size());
   }
 
   void clear() {
     starts_.clear();
-    labels_.clear();
+    items_.clear();
   }
-  void each_part(auto visit) { visit(starts_, labels_); }
+  void each_part(auto visit) { visit(starts_, items_); }
 
  private:
   std::vector<std::size_t> starts_;
-  std::vector<std::uint32_t> labels_;
+  std::vector<Item> items_;
 };
+
+/// Ascending label ids for each token.
+using LabelSets = TokenLists<std::uint32_t>;
 
 /// What the ids in a corpus stand for.
 struct Vocabulary {
@@ -52,6 +60,7 @@ struct Vocabulary {
   /// The most columns that any token had.
   std::size_t columns = 0;
   StringTable labels;
+  /// The first are the columns of the dense rows, in order.
   StringTable attributes;
   /// By attribute: the pairs_with_ bits, and the template rule that first made it.
   std::vector<std::uint8_t> pairings;
@@ -91,10 +100,15 @@ struct EncodedTokens {
   AlignedVector<std::uint32_t> occurrences;
   /// Empty while every value is 1.
   AlignedVector<double> values;
+  /// Column d holds the values of attribute d.
+  DenseRows dense;
+
+  /// Kept only for prepare.h: each token's word and a NUL, or nothing if it has no column.
+  TokenLists<char> words;
 
   void each_part(auto visit) {
     visit(sequence_starts, sequence_weights, token_starts, gold, candidates, allowed, occurrences,
-          values);
+          values, dense, words);
   }
 
   void add_occurrence(std::uint32_t attribute, double value) {
@@ -119,6 +133,13 @@ struct EncodedTokens {
   [[nodiscard]] double value(std::size_t occurrence) const {
     return values.empty() ? 1 : values[occurrence];
   }
+
+  /// Calls `visit(attribute, value)` for a token's sparse attributes, and then its dense ones.
+  template <class Visit>
+  void for_each_attribute(std::size_t token, Visit visit) const {
+    for (auto [i, end] = occurrences_of(token); i < end; ++i) visit(occurrences[i], value(i));
+    for (std::uint32_t column = 0; const float value : dense[token]) visit(column++, value);
+  }
 };
 
 /// A streamed corpus has its earlier sequences on disk, in shards, and holds only the last shard.
@@ -127,6 +148,8 @@ struct CorpusData : Vocabulary, EncodedTokens {
   std::vector<std::string> label_origins;
   /// Whether it has the attributes that prepare.h adds.
   bool is_prepared = false;
+  /// For a shard of a cluster: what all the shards together counted.
+  std::shared_ptr<const LabelCounts> shared_counts;
 
   /// Past this, the tokens in memory move to disk.
   double shard_bytes = std::numeric_limits<double>::infinity();
@@ -138,8 +161,8 @@ struct CorpusData : Vocabulary, EncodedTokens {
   } disk;
 
   [[nodiscard]] bool is_full() const {
-    return static_cast<double>(12 * gold.size() + 4 * occurrences.size() + 8 * values.size()) >
-           shard_bytes;
+    const std::size_t sparse = 12 * gold.size() + 4 * occurrences.size() + 8 * values.size();
+    return static_cast<double>(sparse + 4 * dense.values.size() + words.bytes()) > shard_bytes;
   }
   [[nodiscard]] bool is_streamed() const { return !disk.places.empty(); }
   [[nodiscard]] std::size_t shards() const { return disk.places.size() + 1; }
@@ -153,5 +176,7 @@ struct CorpusData : Vocabulary, EncodedTokens {
 /// template.
 void append_sequences(CorpusData& to, const CorpusData& from,
                       std::span<const std::size_t> positions);
+/// The same for all of them.
+void append_sequences(CorpusData& to, const CorpusData& from);
 
 }  // namespace suitei::crf

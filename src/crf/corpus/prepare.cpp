@@ -1,31 +1,28 @@
 #include "crf/corpus/prepare.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <bit>
-#include <map>
 #include <utility>
 
-#include "crf/corpus/hidden_states.h"
 #include "crf/features/builtin.h"
-#include "crf/features/lexicon.h"
 #include "crf/features/resources.h"
 #include "crf/features/word_forms.h"
-#include "crf/features/word_vectors.h"
 #include "crf/text/entity_scheme.h"
+#include "crf/text/label_states.h"
+#include "suitei/error.h"
+#include "suitei/limits.h"
 
 namespace suitei::crf {
 namespace {
 
-/// One sequence of a corpus, with its words read back from their attributes.
+/// One sequence of a corpus, with its words as the one column of `words`.
 struct WordedSequence {
   const EncodedTokens& shard;
   Range tokens;
   double weight;
-  /// Its tenth of the corpus, by its place, since a name recurs within an article.
-  std::size_t part_by_place;
   const Sequence& words;
+  /// See FeatureSource::Jackknifed.
+  std::size_t part_by_place;
+  std::size_t part_by_words;
 };
 
 template <class Visit>
@@ -36,156 +33,94 @@ void for_each_sequence(const CorpusData& corpus, Visit visit) {
   corpus.for_each_shard([&](const EncodedTokens& shard) {
     for (std::size_t i = 0; i < shard.sequences(); ++i) {
       words.clear();
+      std::uint32_t hash = 0;
       for (auto [token, last] = shard.tokens_of(i); token < last; ++token) {
         words.add_token();
-        const Range occurrences = shard.occurrences_of(token);
-        if (occurrences.size() <= word_rule) continue;
-        const std::uint32_t attribute = shard.occurrences[occurrences.begin + word_rule];
-        if (corpus.rules[attribute] == word_rule)
-          words.add_column(corpus.attributes[attribute].substr(word_prefix.size()));
+        if (shard.words[token].empty()) continue;
+        const std::string_view word(shard.words[token].data(), shard.words[token].size() - 1);
+        words.add_column(word);
+        hash = 31 * hash + hash_string(word);
       }
-      visit(WordedSequence{shard, shard.tokens_of(i), shard.sequence_weights[i],
-                           done++ * jackknife_parts / all, words});
+      visit(WordedSequence{shard, shard.tokens_of(i), shard.sequence_weights[i], words,
+                           done++ * jackknife_parts / all,
+                           std::uint64_t{hash} * jackknife_parts >> 32U});
     }
   });
 }
 
-/// By its words alone, so that repeats share a part and shards agree on it.
-std::size_t part_by_words(const Sequence& words) {
-  std::uint32_t hash = 0;
-  for (std::size_t t = 0; t < words.size(); ++t) {
-    if (words.columns().count(t) > 0) hash = 31 * hash + hash_string(words.columns().at(t, 0));
-  }
-  return std::uint64_t{hash} * jackknife_parts >> 32U;
-}
-
-/// Calls `visit(sequence, key)` for each entity, with its key in a lexicon.
-template <class Visit>
-void for_each_entity(const CorpusData& corpus, Visit visit) {
-  EntityScheme scheme(corpus.labels.to_strings());
-  if (!scheme.marks_entities()) return;
-  scheme.add_label("O");
-  std::vector<std::size_t> path;
-  for_each_sequence(corpus, [&](const WordedSequence& sequence) {
-    path.clear();
-    for (auto [token, last] = sequence.tokens; token < last; ++token)
-      path.push_back(std::min<std::size_t>(sequence.shard.gold[token], corpus.labels.size()));
-    for (const EntitySpan& span : scheme.entities(path)) {
-      std::string key;
-      for (std::size_t t = span.begin; t < span.end; ++t)
-        Lexicon::append_key(sequence.words.word(t), key);
-      visit(sequence, key);
-    }
-  });
-}
-
-/// Lexicon entries, each with the one part of the data that must not see it.
-using HiddenNames = std::map<std::size_t, std::size_t>;
-
-// A name that only one part has stands for one that is new at tagging time. A lexicon drawn from
-// the training entities would lack those, so they are hidden. An independent one knows them as well
-// as it will know new names, and is left alone. One that knows nearly all may be either, or a
-// mixture, and hiding half teaches the model to use it without depending on it.
-HiddenNames hidden_names(const CorpusData& corpus, const Lexicon& lexicon,
-                         std::optional<std::string>& warning) {
-  constexpr double nearly_all = 0.9;
-  HiddenNames hidden;
-  std::size_t known = 0;
-  std::size_t rare = 0;
-  std::map<std::string, unsigned> parts_by_key;
-  for_each_entity(corpus, [&](const WordedSequence& sequence, const std::string& key) {
-    parts_by_key[key] |= 1U << sequence.part_by_place;
-  });
-  for (const auto& [key, parts] : parts_by_key) {
-    const std::optional<std::size_t> entry = lexicon.find(key);
-    known += entry ? 1 : 0;
-    if (!std::has_single_bit(parts)) continue;
-    ++rare;
-    if (entry) hidden[*entry] = std::countr_zero(parts);
-  }
-  const bool is_drawn = 2 * known > lexicon.size();
-  if (hidden.empty() ||
-      (!is_drawn && static_cast<double>(hidden.size()) < nearly_all * static_cast<double>(rare)))
-    return {};
-  warning = fmt::format(
-      "the lexicon holds {} of the {} rare entities in the training data, so it may have been "
-      "drawn from them; training hid {}, to learn how to find names that it lacks",
-      hidden.size(), rare, is_drawn ? "those" : "half of those");
-  if (!is_drawn) std::erase_if(hidden, [turn = 0](const auto&) mutable { return ++turn % 2 == 0; });
-  return hidden;
-}
-
-/// Gives tokens their vectors, as attributes with values whose ids are found once.
-class VectorAppender {
+class CorpusText final : public TrainingText {
  public:
-  /// `vectors` may be null.
-  VectorAppender(const WordVectors* vectors, CorpusData& corpus)
-      : vectors_(vectors), corpus_(corpus) {
-    for (std::size_t i = 0; vectors != nullptr && i < vectors->width(); ++i) {
-      const std::string name = vectors->attribute(i);
-      ids_.push_back(corpus.add_attribute(name, hash_string(name), pairs_with_label, no_rule));
-    }
-    values_.resize(ids_.size());
+  explicit CorpusText(const CorpusData& corpus, const LabelCounts* counts = nullptr)
+      : corpus_(corpus), counts_(counts) {}
+
+  void for_each_entity(
+      const std::function<void(const std::string&, std::size_t)>& visit) const override {
+    EntityScheme scheme(corpus_.labels.to_strings());
+    if (!scheme.marks_entities()) return;
+    // For the tokens whose label is unknown.
+    scheme.add_label("O");
+    std::vector<std::size_t> path;
+    for_each_sequence(corpus_, [&](const WordedSequence& sequence) {
+      path.clear();
+      for (auto [token, last] = sequence.tokens; token < last; ++token)
+        path.push_back(std::min<std::size_t>(sequence.shard.gold[token], corpus_.labels.size()));
+      for (const EntitySpan& span : scheme.entities(path)) {
+        std::string key;
+        for (std::size_t t = span.begin; t < span.end; ++t)
+          append_name_key(sequence.words.word(t), key);
+        visit(key, sequence.part_by_place);
+      }
+    });
   }
 
-  [[nodiscard]] std::size_t width() const { return ids_.size(); }
-
-  void append(std::string_view word) {
-    if (vectors_ == nullptr || !vectors_->write(word, values_)) return;
-    for (std::size_t i = 0; i < ids_.size(); ++i) corpus_.add_occurrence(ids_[i], values_[i]);
-  }
+  [[nodiscard]] const LabelCounts* label_counts() const override { return counts_; }
 
  private:
-  const WordVectors* vectors_;
-  CorpusData& corpus_;
-  std::vector<std::uint32_t> ids_;
-  std::vector<double> values_;
+  const CorpusData& corpus_;
+  const LabelCounts* counts_;
 };
 
-void reserve_copy(const CorpusData& from, CorpusData& to, std::size_t vector_width) {
-  if (from.is_streamed()) return;
-  // The corpus holds an id and a value for each, and so do the trainer's batches.
-  require_memory(20.0 * static_cast<double>(from.gold.size() * vector_width),
-                 "training with word vectors", "use vectors with fewer dimensions");
-  to.occurrences.reserve(from.occurrences.size() + (8 + vector_width) * from.gold.size());
-  if (vector_width > 0) to.values.reserve(to.occurrences.capacity());
+/// BIOES in place of BIO lets a model learn how entities end. Adds S-X and E-X after BIO labels,
+/// which keep their numbers as states. Does nothing if the labels are of another kind. With
+/// `expected`, labels that mark no entity at all count as BIO.
+std::optional<LabelStates> add_end_states(StringTable& labels, bool expected) {
+  const std::optional<std::vector<std::string>> names =
+      LabelStates::with_ends(labels.to_strings(), expected);
+  if (!names || names->size() > limits::crf_labels) return std::nullopt;
+  for (const std::string& name : *names) labels.intern(name);
+  return LabelStates(*names, true);
 }
 
-/// Copies a corpus into one that has its vocabulary, giving each token its vector, and what
-/// `extract(sequence, list)` lists. With `states`, the labels become those.
-template <class Extract>
-void copy_with_attributes(const CorpusData& from, CorpusData& to, const Resources& resources,
-                          const std::optional<LabelStates>& states, Extract extract) {
-  VectorAppender vectors(resources.vectors.get(), to);
-  reserve_copy(from, to, vectors.width());
-  if (from.is_streamed()) to.shard_bytes = from.shard_bytes;
-  AttributeList list;
-  for_each_sequence(from, [&](const WordedSequence& sequence) {
-    if (to.is_full()) {
-      if (states) mark_ends(to, *states);
-      to.move_to_disk();
-    }
-    extract(sequence, list);
-    const EncodedTokens& shard = sequence.shard;
-    for (std::size_t t = 0; t < sequence.tokens.size(); ++t) {
-      const std::size_t token = sequence.tokens.begin + t;
-      for (auto [k, end] = shard.occurrences_of(token); k < end; ++k)
-        to.add_occurrence(shard.occurrences[k], shard.value(k));
-      for (std::size_t k = list.token_starts[t]; k < list.token_starts[t + 1]; ++k) {
-        const AttributeList::Item& item = list.items[k];
-        to.add_occurrence(to.add_attribute(list.name(item), item.hash, item.pairing, no_rule),
-                          item.value);
+/// B-X becomes S-X, and I-X becomes E-X, unless I-X follows.
+void mark_ends(EncodedTokens& corpus, const LabelStates& states) {
+  LabelSets candidates;
+  LabelSets allowed;
+  std::vector<std::uint32_t> found;
+  for (std::size_t i = 0; i < corpus.sequences(); ++i) {
+    for (auto [token, last] = corpus.tokens_of(i); token < last; ++token) {
+      found.clear();
+      for (const std::uint32_t label : corpus.allowed[token]) states.append_states(label, found);
+      std::ranges::sort(found);
+      allowed.set(token, found);
+
+      found.clear();
+      const bool is_last = token + 1 == last;
+      const auto next = is_last ? std::span<const std::uint32_t>() : corpus.labels_of(token + 1);
+      for (const std::uint32_t label : corpus.labels_of(token)) {
+        const auto continues = [&](std::uint32_t other) { return states.continues(label, other); };
+        const bool is_free = !is_last && next.empty();
+        if (is_free || std::ranges::any_of(next, continues)) found.push_back(label);
+        if (next.empty() || !std::ranges::all_of(next, continues))
+          found.push_back(states.end_state(label));
       }
-      vectors.append(sequence.words.word(t));
-      to.token_starts.push_back(to.occurrences.size());
-      to.candidates.set(to.gold.size(), shard.candidates[token]);
-      to.allowed.set(to.gold.size(), shard.allowed[token]);
-      to.gold.push_back(shard.gold[token]);
+      std::ranges::sort(found);
+      found.erase(std::unique(found.begin(), found.end()), found.end());
+      corpus.gold[token] = found.size() == 1 ? found[0] : CorpusData::unknown_label;
+      if (found.size() > 1) candidates.set(token, found);
     }
-    to.sequence_starts.push_back(to.gold.size());
-    to.sequence_weights.push_back(sequence.weight);
-  });
-  if (states) mark_ends(to, *states);
+  }
+  corpus.candidates = std::move(candidates);
+  corpus.allowed = std::move(allowed);
 }
 
 CorpusData& take_vocabulary(const CorpusData& from, Corpus& copy) {
@@ -196,8 +131,62 @@ CorpusData& take_vocabulary(const CorpusData& from, Corpus& copy) {
   return to;
 }
 
+/// Copies a corpus into one that has its vocabulary, and adds to each sequence the attributes of
+/// Stage::learnt under `template_for(sequence)`. With `states`, the labels become those.
+template <class TemplateFor>
+void copy_with_attributes(const CorpusData& from, CorpusData& to,
+                          const std::optional<LabelStates>& states, TemplateFor template_for) {
+  if (from.is_streamed()) {
+    to.shard_bytes = from.shard_bytes;
+  } else {
+    constexpr std::size_t class_attributes = 8;
+    to.occurrences.reserve(from.occurrences.size() + class_attributes * from.gold.size());
+    to.dense.values.reserve(from.dense.values.size());
+  }
+  AttributeList list;
+  for_each_sequence(from, [&](const WordedSequence& sequence) {
+    if (to.is_full()) {
+      if (states) mark_ends(to, *states);
+      to.move_to_disk();
+    }
+    extract_attributes(template_for(sequence), sequence.words, list, Stage::learnt);
+    const EncodedTokens& shard = sequence.shard;
+    for (std::size_t t = 0; t < sequence.tokens.size(); ++t) {
+      const std::size_t token = sequence.tokens.begin + t;
+      for (auto [k, end] = shard.occurrences_of(token); k < end; ++k)
+        to.add_occurrence(shard.occurrences[k], shard.value(k));
+      for (std::size_t k = list.token_starts[t]; k < list.token_starts[t + 1]; ++k) {
+        const AttributeList::Item& item = list.items[k];
+        to.add_occurrence(to.add_attribute(list.name(item), item.hash, item.pairing, no_rule),
+                          item.value);
+      }
+      to.token_starts.push_back(to.occurrences.size());
+      to.candidates.set(to.gold.size(), shard.candidates[token]);
+      to.allowed.set(to.gold.size(), shard.allowed[token]);
+      to.gold.push_back(shard.gold[token]);
+    }
+    to.dense.append(shard.dense, sequence.tokens.begin, sequence.tokens.size());
+    to.sequence_starts.push_back(to.gold.size());
+    to.sequence_weights.push_back(sequence.weight);
+  });
+  if (states) mark_ends(to, *states);
+}
+
 bool learns(const CorpusData& corpus) {
-  return !corpus.is_prepared && corpus.features.rules().builtin_version() > 1 && corpus.columns > 0;
+  return !corpus.is_prepared && corpus.features.rules().adapts_to_data && corpus.columns > 0;
+}
+
+/// Adds the training entities to those that a warm start knew, and a source for the word classes.
+void note_counts(const LabelCounts& counts, Resources& resources) {
+  if (counts.has_words() &&
+      std::ranges::count(resources.sources, "classes", &FeatureSource::name) == 0) {
+    resources.sources.push_back(std::make_shared<WordClasses>());
+  }
+  if (counts.entities().empty()) return;
+  LabelCounts all;
+  all.add_entities(counts.entities());
+  if (resources.entities) all.add_entities(*resources.entities);
+  resources.entities = std::make_shared<std::vector<std::uint32_t>>(all.entities());
 }
 
 }  // namespace
@@ -205,18 +194,16 @@ bool learns(const CorpusData& corpus) {
 void add_label_counts(const CorpusData& corpus, LabelCounts& counts) {
   if (!learns(corpus)) return;
   std::vector<std::uint32_t> hashes;
-  for_each_entity(corpus, [&](const WordedSequence& /*sequence*/, const std::string& key) {
-    hashes.push_back(hash_string(key));
-  });
+  CorpusText(corpus).for_each_entity(
+      [&](const std::string& key, std::size_t /*part*/) { hashes.push_back(hash_string(key)); });
   counts.add_entities(hashes);
   for_each_sequence(corpus, [&](const WordedSequence& sequence) {
     const Sequence& words = sequence.words;
     if (sequence.weight == 0 || is_by_characters(words)) return;
-    const std::size_t part = part_by_words(words);
     for (std::size_t t = 0; t < words.size(); ++t) {
       const std::uint32_t label = sequence.shard.gold[sequence.tokens.begin + t];
       if (label == CorpusData::unknown_label || words.columns().count(t) == 0) continue;
-      counts.add(folded(words.columns().at(t, 0)), corpus.labels[label], part);
+      counts.add(folded(words.columns().at(t, 0)), corpus.labels[label], sequence.part_by_words);
     }
   });
 }
@@ -224,67 +211,46 @@ void add_label_counts(const CorpusData& corpus, LabelCounts& counts) {
 PreparedCorpus::PreparedCorpus(const Corpus& corpus, bool is_shard) : given_(corpus) {
   const CorpusData& data = corpus.streamable_data();
   if (!learns(data)) return;
+  LabelCounts own_counts;
+  const LabelCounts* counts = data.shared_counts.get();
+  if (counts == nullptr && !is_shard) {
+    add_label_counts(data, own_counts);
+    counts = &own_counts;
+  }
   Resources resources = data.features.resources();
-  std::shared_ptr<const LabelCounts> counts = std::exchange(resources.label_counts, nullptr);
-  if (!counts && !is_shard) {
-    const auto own = std::make_shared<LabelCounts>();
-    add_label_counts(data, *own);
-    counts = own;
-  }
+  if (counts != nullptr) note_counts(*counts, resources);
 
-  // A warm start's classes stay for the words that the new data lacks.
-  std::vector<FeatureTemplate> by_part(jackknife_parts, data.features);
-  if (WordTable classes = counts ? counts->classes() : WordTable(); classes.size() > 0) {
-    if (resources.classes) classes.add_missing(*resources.classes);
-    for (std::size_t part = 0; part < jackknife_parts; ++part) {
-      resources.classes = std::make_shared<WordTable>(counts->classes(part));
-      by_part[part] = data.features.with_resources(resources);
-    }
-    resources.classes = std::make_shared<WordTable>(std::move(classes));
+  std::vector<FeatureSource::Jackknifed> jackknifed;
+  for (SourcePointer& source : resources.sources) {
+    jackknifed.push_back(source->jackknife(CorpusText(data, counts), warnings_));
+    if (jackknifed.back().whole) source = jackknifed.back().whole;
   }
-
-  if (counts && !counts->entities().empty()) {
-    LabelCounts all;
-    all.add_entities(counts->entities());
-    if (resources.entities) all.add_entities(*resources.entities);
-    resources.entities = std::make_shared<std::vector<std::uint32_t>>(all.entities());
-  }
-
-  const Lexicon* lexicon = resources.lexicon.get();
-  const HiddenNames hidden =
-      lexicon != nullptr ? hidden_names(data, *lexicon, lexicon_warning_) : HiddenNames();
   CorpusData& copy = take_vocabulary(data, copy_.emplace());
   const std::optional<LabelStates> states = add_end_states(copy.labels, resources.hides_ends);
-  Sequence marked;
-  copy_with_attributes(
-      data, copy, resources, states, [&](const WordedSequence& sequence, AttributeList& list) {
-        const auto is_hidden = [&](std::size_t entry) {
-          const auto found = hidden.find(entry);
-          return found != hidden.end() && found->second == sequence.part_by_place;
-        };
-        const Sequence& words = sequence.words;
-        extract_attributes(by_part[part_by_words(words)],
-                           lexicon != nullptr ? lexicon->mark(words, marked, is_hidden) : words,
-                           list, Stage::learnt);
-      });
+  copy_with_attributes(data, copy, states, [&](const WordedSequence& sequence) {
+    Resources stand_ins = resources;
+    for (std::size_t i = 0; i < jackknifed.size(); ++i) {
+      const auto& [whole, by_part, parts_by_words] = jackknifed[i];
+      if (by_part.empty()) continue;
+      stand_ins.sources[i] =
+          by_part[parts_by_words ? sequence.part_by_words : sequence.part_by_place];
+    }
+    return data.features.with_resources(std::move(stand_ins));
+  });
   resources.hides_ends = states.has_value();
   copy.features = data.features.with_resources(std::move(resources));
 }
 
 std::optional<Corpus> with_learnt_attributes(const Corpus& corpus, const FeatureTemplate& trained) {
   const Resources& resources = trained.resources();
-  if (!learns(corpus.data()) || (!resources.classes && !resources.lexicon && !resources.vectors))
+  if (resources.dense_width() != corpus.feature_template().resources().dense_width())
+    throw InvalidArgument("the held-out data was not read with the model's word vectors");
+  if (!learns(corpus.data()) ||
+      std::ranges::none_of(resources.sources, &FeatureSource::depends_on_labels))
     return std::nullopt;
   Corpus copy;
-  Sequence marked;
-  copy_with_attributes(corpus.data(), take_vocabulary(corpus.data(), copy), resources, std::nullopt,
-                       [&](const WordedSequence& sequence, AttributeList& list) {
-                         const Sequence& words = sequence.words;
-                         extract_attributes(
-                             trained,
-                             resources.lexicon ? resources.lexicon->mark(words, marked) : words,
-                             list, Stage::learnt);
-                       });
+  copy_with_attributes(corpus.data(), take_vocabulary(corpus.data(), copy), std::nullopt,
+                       [&](const WordedSequence& /*sequence*/) { return trained; });
   return copy;
 }
 

@@ -1,10 +1,10 @@
 #pragma once
 
 #include <optional>
-#include <string>
+#include <vector>
 
 #include "crf/corpus/corpus_data.h"
-#include "crf/features/word_classes.h"
+#include "crf/sources/word_classes.h"
 #include "suitei/crf/corpus.h"
 
 /// The built-in features learn some things from the whole corpus: each word's labels, how far to
@@ -16,15 +16,13 @@ namespace suitei::crf {
 class PreparedCorpus {
  public:
   /// `corpus` must outlive this. A shard of a larger corpus learns no word's labels by itself; it
-  /// takes Resources::label_counts.
+  /// takes CorpusData::shared_counts.
   explicit PreparedCorpus(const Corpus& corpus, bool is_shard = false);
 
   [[nodiscard]] const Corpus& corpus() const { return copy_ ? *copy_ : given_; }
   [[nodiscard]] const CorpusData& data() const { return corpus().streamable_data(); }
-  /// Set if the lexicon seems to have been drawn from the corpus.
-  [[nodiscard]] const std::optional<std::string>& lexicon_warning() const {
-    return lexicon_warning_;
-  }
+  /// What the sources found amiss.
+  [[nodiscard]] const std::vector<Warning>& warnings() const { return warnings_; }
 
   /// Moves the copy out, if there is one.
   [[nodiscard]] std::optional<Corpus> release() && { return std::move(copy_); }
@@ -32,7 +30,7 @@ class PreparedCorpus {
  private:
   const Corpus& given_;
   std::optional<Corpus> copy_;
-  std::optional<std::string> lexicon_warning_;
+  std::vector<Warning> warnings_;
 };
 
 /// Held-out data with the attributes that a trained template makes; none if it has them all.

@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "crf/features/word_classes.h"
+#include "crf/features/word_forms.h"
 #include "crf/text/words.h"
 
 namespace suitei::crf {

@@ -1,44 +1,17 @@
-// The built-in features. Saved models depend on every name made here; see newest_builtin_version.
+// The built-in features. Saved models depend on every name made here; see builtin_sets.
 
 #include "crf/features/builtin.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <initializer_list>
+#include <array>
 
 #include "crf/features/resources.h"
 #include "crf/text/unicode.h"
 
 namespace suitei::crf {
 namespace {
-
-struct NamedView {
-  std::string name;
-  View view;
-};
-
-struct Term {
-  const NamedView& source;
-  int offset;
-};
-
-/// Adds a rule whose attributes look like "word[-1]|word[0]=the|fox".
-void add_conjunction(TemplateRules& rules, std::initializer_list<Term> terms) {
-  std::string name;
-  for (const Term& term : terms) {
-    name += fmt::format("{}{}[{}]", name.empty() ? "" : "|", term.source.name, term.offset);
-  }
-  rules.begin_rule(pairs_with_label, "the built-in feature " + name);
-  name += '=';
-  for (const Term& term : terms) {
-    rules.add_piece(&term == terms.begin() ? name : "|", term.source.view, term.offset);
-  }
-}
-
-void add_window(TemplateRules& rules, const NamedView& source, int radius) {
-  for (int offset = -radius; offset <= radius; ++offset) add_conjunction(rules, {{source, offset}});
-}
 
 void add_pairs(TemplateRules& rules, const NamedView& source) {
   add_conjunction(rules, {{source, -1}, {source, 0}});
@@ -51,10 +24,9 @@ NamedView affix(Transform end, int length) {
 }
 
 const NamedView exact_word{"word", {}};
-const NamedView lower{"lower", {.transform = Transform::fold}};
-const NamedView shape{"shape", {.transform = Transform::shape}};
+const NamedView lower = lower_view();
+const NamedView shape = shape_view();
 
-/// Every set starts so; see word_rule.
 void add_first_rules(TemplateRules& rules) {
   rules.begin_rule(pairs_with_label, "the built-in feature bias");
   rules.add_literal("bias");
@@ -117,14 +89,12 @@ void add_character_rules(TemplateRules& rules) {
   add_window(rules, {"long_shape", {.transform = Transform::long_shape}}, 0);
 }
 
-void add_column_rules(TemplateRules& rules, std::size_t column, int version) {
+void add_column_rules(TemplateRules& rules, std::size_t column, bool is_rich) {
   const NamedView text{fmt::format("column{}", column), {.column = column}};
   add_window(rules, text, 2);
   add_pairs(rules, text);
   add_triples(rules, text, {-1});
-  // Further columns are mostly derived from the word, and would only repeat this.
-  constexpr std::size_t last_rich_column = 3;
-  if (version == 1 || column > last_rich_column) return;
+  if (!is_rich) return;
   add_outer_pairs(rules, text);
   add_triples(rules, text, {-2, 0});
   add_conjunction(rules, {{lower, 0}, {text, 0}});
@@ -135,8 +105,6 @@ void add_column_rules(TemplateRules& rules, std::size_t column, int version) {
 }
 
 void add_analyser_rules(TemplateRules& rules) {
-  const NamedView coarse{"dictionary", {.transform = Transform::coarse_tags}};
-  const NamedView fine{"fine_dictionary", {.transform = Transform::fine_tags}};
   add_first_rules(rules);
   add_window(rules, lower, 1);
   add_pairs(rules, lower);
@@ -147,31 +115,57 @@ void add_analyser_rules(TemplateRules& rules) {
     add_window(rules, affix(Transform::prefix, length), 0);
     add_window(rules, affix(Transform::suffix, length), 0);
   }
-  add_window(rules, coarse, 1);
-  add_window(rules, fine, 0);
-  add_conjunction(rules, {{coarse, 0}, {shape, 0}});
 }
 
-void add_cluster_rules(TemplateRules& rules) {
-  for (const int bits : {4, 6, 10, 20}) {
-    add_window(rules,
-               {fmt::format("cluster{}", bits), {.transform = Transform::cluster, .length = bits}},
-               1);
+void add_version_1(TemplateRules& rules, const BuiltinVariant& variant) {
+  add_word_rules(rules);
+  for (std::size_t column = 1; column < variant.columns; ++column)
+    add_column_rules(rules, column, /*is_rich=*/false);
+}
+
+void add_version_2(TemplateRules& rules, const BuiltinVariant& variant) {
+  if (variant.segmented) return add_analyser_rules(rules);
+  if (variant.by_characters) {
+    add_character_rules(rules);
+  } else {
+    add_word_rules(rules);
+    add_more_word_rules(rules);
+  }
+  // Further columns are mostly derived from the word, and would only repeat these.
+  constexpr std::size_t last_rich_column = 3;
+  for (std::size_t column = 1; column < variant.columns; ++column)
+    add_column_rules(rules, column, column <= last_rich_column);
+}
+
+/// A saved model names its set, so any change to the attributes needs a new one, at the end.
+constexpr std::array builtin_sets{
+    BuiltinSet{"1", false, add_version_1},
+    BuiltinSet{"2", true, add_version_2},
+};
+
+}  // namespace
+
+void add_conjunction(TemplateRules& rules, std::initializer_list<OffsetView> terms) {
+  std::string name;
+  for (const OffsetView& term : terms) {
+    name += fmt::format("{}{}[{}]", name.empty() ? "" : "|", term.source.name, term.offset);
+  }
+  rules.begin_rule(pairs_with_label, "the built-in feature " + name);
+  name += '=';
+  for (const OffsetView& term : terms) {
+    rules.add_piece(&term == terms.begin() ? name : "|", term.source.view, term.offset);
   }
 }
 
-/// An analyser goes without the pairs, which cost it much speed and gain it little.
-void add_class_rules(TemplateRules& rules, bool with_pairs) {
-  const NamedView word_class{"class", {.transform = Transform::word_class}};
-  for (const int at : {-1, 0, 1, 2}) add_conjunction(rules, {{word_class, at}});
-  add_conjunction(rules, {{word_class, 0}, {shape, 0}});
-  if (!with_pairs) return;
-  add_conjunction(rules, {{word_class, 0}, {word_class, 1}});
-  add_conjunction(rules, {{lower, -1}, {word_class, 0}});
-  add_conjunction(rules, {{lower, 0}, {word_class, 1}});
+void add_window(TemplateRules& rules, const NamedView& source, int radius) {
+  for (int offset = -radius; offset <= radius; ++offset) add_conjunction(rules, {{source, offset}});
 }
 
-}  // namespace
+const BuiltinSet* find_builtin_set(std::string_view name) {
+  if (name.empty()) return &builtin_sets.back();
+  const auto* const found = std::ranges::find(builtin_sets, name, &BuiltinSet::name);
+  return found == builtin_sets.end() ? nullptr : found;
+}
 
 bool is_by_characters(const Sequence& sequence) {
   constexpr std::size_t enough = 200;
@@ -189,32 +183,25 @@ bool is_by_characters(const Sequence& sequence) {
 
 BuiltinVariant builtin_variant(const FeatureTemplate& features, std::size_t columns,
                                bool by_characters, Stage stage) {
-  const int version = features.rules().builtin_version();
   const Resources& resources = features.resources();
   const bool segmented = resources.splitter().finds_words();
-  return {.version = version,
-          .columns = columns,
-          .by_characters = by_characters && version > 1 && !segmented,
-          .fixed = stage != Stage::learnt,
-          .clusters = stage != Stage::learnt && resources.clusters != nullptr,
-          .classes = stage != Stage::fixed && resources.classes != nullptr,
-          .segmented = segmented};
+  BuiltinVariant variant{stage == Stage::learnt ? nullptr : find_builtin_set(features.text()),
+                         columns,
+                         by_characters && features.rules().adapts_to_data && !segmented,
+                         segmented,
+                         {}};
+  for (const SourcePointer& source : resources.sources)
+    variant.sources.push_back(is_in_stage(*source, stage) ? source->name() : "");
+  return variant;
 }
 
-TemplateRules builtin_rules(const BuiltinVariant& variant) {
-  TemplateRules rules(FeatureTemplate::Syntax::builtin, std::to_string(variant.version));
+TemplateRules builtin_rules(const FeatureTemplate& features, const BuiltinVariant& variant) {
+  TemplateRules rules(FeatureTemplate::Syntax::builtin, features.text());
   if (variant.columns == 0) return rules;
-  if (variant.fixed && variant.segmented) {
-    add_analyser_rules(rules);
-  } else if (variant.fixed) {
-    variant.by_characters ? add_character_rules(rules) : add_word_rules(rules);
-    if (!variant.by_characters && variant.version > 1) add_more_word_rules(rules);
-    for (std::size_t column = 1; column < variant.columns; ++column) {
-      add_column_rules(rules, column, variant.version);
-    }
+  if (variant.set != nullptr) variant.set->add_rules(rules, variant);
+  for (std::size_t i = 0; i < variant.sources.size(); ++i) {
+    if (!variant.sources[i].empty()) features.resources().sources[i]->add_rules(rules, variant, i);
   }
-  if (variant.clusters) add_cluster_rules(rules);
-  if (variant.classes && !variant.by_characters) add_class_rules(rules, !variant.segmented);
   return rules;
 }
 

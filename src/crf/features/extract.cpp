@@ -7,6 +7,7 @@
 #include "base/string_table.h"
 #include "crf/features/attribute_list.h"
 #include "crf/features/builtin.h"
+#include "crf/features/resources.h"
 #include "crf/features/view_table.h"
 #include "crf/text/sequence_error.h"
 #include "suitei/limits.h"
@@ -56,12 +57,14 @@ const TemplateRules& rules_for(const FeatureTemplate& features, const Sequence& 
     most = std::max(most, count);
   }
   if (rules.syntax != FeatureTemplate::Syntax::builtin || most == 0) return rules;
-  thread_local std::map<BuiltinVariant, TemplateRules> compiled;
+  thread_local std::vector<std::pair<BuiltinVariant, TemplateRules>> compiled;
   const BuiltinVariant variant = builtin_variant(features, most, is_by_characters(sequence), stage);
-  if (const auto found = compiled.find(variant); found != compiled.end()) return found->second;
+  for (const auto& [known, known_rules] : compiled) {
+    if (known == variant) return known_rules;
+  }
   constexpr std::size_t most_kept = 16;
   if (compiled.size() == most_kept) compiled.clear();
-  return compiled.emplace(variant, builtin_rules(variant)).first->second;
+  return compiled.emplace_back(variant, builtin_rules(features, variant)).second;
 }
 
 /// Fills an AttributeList, token by token.
@@ -153,8 +156,24 @@ class AttributeWriter {
 
 }  // namespace
 
+void SourceFeatures::assign(const FeatureTemplate& features, const Sequence& sequence,
+                            Stage stage) {
+  const Resources& resources = features.resources();
+  attributes.resize(resources.sources.size());
+  dense.width = stage == Stage::learnt ? 0 : resources.dense_width();
+  dense.values.assign(dense.width * sequence.size(), 0);
+  for (std::size_t i = 0, column = 0; i < attributes.size(); ++i) {
+    const FeatureSource& source = *resources.sources[i];
+    attributes[i].clear();
+    if (sequence.empty() || !is_in_stage(source, stage)) continue;
+    source.add_attributes(sequence, attributes[i]);
+    source.write_rows(sequence, dense.values.data() + column, dense.width);
+    column += source.dense_width();
+  }
+}
+
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence, Range tokens,
-                        AttributeList& out, Stage stage) {
+                        AttributeList& out, Stage stage, std::span<const Sequence> sourced) {
   const TemplateRules& rules = rules_for(features, sequence, tokens, stage);
   thread_local ViewTable thread_views;
   ViewTable& views = thread_views;
@@ -165,6 +184,7 @@ void extract_attributes(const FeatureTemplate& features, const Sequence& sequenc
   std::size_t most = tokens.size() * rules.rules.size();
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
     most += sequence.attributes().count(t) + (bare_columns ? columns.count(t) : 0);
+    for (const Sequence& more : sourced) most += more.attributes().count(t);
   }
   AttributeWriter writer(out, most);
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
@@ -176,6 +196,7 @@ void extract_attributes(const FeatureTemplate& features, const Sequence& sequenc
     }
     if (bare_columns) writer.add_columns(columns, t);
     writer.add_ready_made(sequence, t);
+    for (const Sequence& more : sourced) writer.add_ready_made(more, t);
     writer.end_token();
   }
   writer.finish();
@@ -183,7 +204,9 @@ void extract_attributes(const FeatureTemplate& features, const Sequence& sequenc
 
 void extract_attributes(const FeatureTemplate& features, const Sequence& sequence,
                         AttributeList& out, Stage stage) {
-  extract_attributes(features, sequence, {0, sequence.size()}, out, stage);
+  thread_local SourceFeatures sourced;
+  sourced.assign(features, sequence, stage);
+  extract_attributes(features, sequence, {0, sequence.size()}, out, stage, sourced.attributes);
 }
 
 }  // namespace suitei::crf

@@ -2,7 +2,8 @@
 
 #include <fmt/core.h>
 
-#include <array>
+#include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "crf/features/attribute_list.h"
@@ -46,14 +47,15 @@ FeatureTemplate::FeatureTemplate() : FeatureTemplate(Syntax::builtin, {}) {}
 FeatureTemplate::FeatureTemplate(Syntax syntax, std::string_view text, std::string_view source)
     : resources_(std::make_shared<const Resources>()) {
   check_template_size(text, source);
-  const std::string newest = std::to_string(newest_builtin_version);
-  if (syntax == Syntax::builtin && text.empty()) text = newest;
-  if (syntax == Syntax::builtin && (text.size() > 1 || text < "1" || text > newest)) {
+  const BuiltinSet* builtin = syntax == Syntax::builtin ? find_builtin_set(text) : nullptr;
+  if (syntax == Syntax::builtin && builtin == nullptr) {
     throw InputError(
         {source}, fmt::format("version '{}' of the built-in features is unknown", printable(text)),
         "a newer suitei may have made this model");
   }
-  const auto rules = std::make_shared<TemplateRules>(syntax, text);
+  const auto rules =
+      std::make_shared<TemplateRules>(syntax, builtin != nullptr ? builtin->name : text);
+  rules->adapts_to_data = builtin != nullptr && builtin->adapts_to_data;
   if (syntax == Syntax::crfpp || syntax == Syntax::wapiti) compile_template(*rules, source);
   rules_ = rules;
 }
@@ -89,6 +91,32 @@ std::size_t FeatureTemplate::columns() const { return rules_->columns; }
 bool FeatureTemplate::has_transitions() const {
   return syntax() == Syntax::none || syntax() == Syntax::builtin ||
          !rules_->transition_lines.empty();
+}
+
+FeatureTemplate FeatureTemplate::with_resources(Resources resources) const {
+  FeatureTemplate result = *this;
+  result.resources_ = std::make_shared<const Resources>(std::move(resources));
+  return result;
+}
+
+void Resources::set_source(SourcePointer source) {
+  const auto old = std::ranges::find(sources, source->name(), &FeatureSource::name);
+  (old == sources.end() ? sources.emplace_back() : *old) = std::move(source);
+}
+
+std::vector<std::string> Resources::dense_attributes() const {
+  std::vector<std::string> names;
+  for (const SourcePointer& source : sources) {
+    for (std::size_t column = 0; column < source->dense_width(); ++column)
+      names.push_back(source->dense_attribute(column));
+  }
+  return names;
+}
+
+std::size_t Resources::dense_width() const {
+  std::size_t width = 0;
+  for (const SourcePointer& source : sources) width += source->dense_width();
+  return width;
 }
 
 std::string describe_rule(const FeatureTemplate& features, std::uint16_t rule) {

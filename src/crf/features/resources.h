@@ -5,49 +5,37 @@
 #include <string>
 #include <vector>
 
+#include "crf/features/feature_source.h"
 #include "crf/text/tokenizer.h"
 #include "suitei/crf/feature_template.h"
 
-namespace suitei::io {
-class Container;
-}
-
 namespace suitei::crf {
 
-class LabelCounts;
-class Lexicon;
-class WordTable;
-class WordVectors;
-
-/// All that a template holds besides its rules. Any of it may be null.
+/// All that a template holds besides its rules.
 struct Resources {
-  /// Set if the model was trained on raw text.
+  /// Null unless the model was trained on raw text.
   std::shared_ptr<const Tokenizer> tokenizer;
+  std::vector<SourcePointer> sources;
 
-  std::shared_ptr<const Lexicon> lexicon;
-  std::shared_ptr<const WordTable> clusters;
-  std::shared_ptr<const WordVectors> vectors;
-
-  // Learnt from the training data.
-  /// The labels that each word had.
-  std::shared_ptr<const WordTable> classes;
-  /// The ascending entity_hash() of each entity, to tell the seen from the unseen.
+  /// The ascending entity_hash() of each training entity, to tell the seen from the unseen; or
+  /// null.
   std::shared_ptr<const std::vector<std::uint32_t>> entities;
   /// Whether B-X and I-X each have a second, hidden state for the end of an entity.
   bool hides_ends = false;
 
-  /// For a shard: what all the shards together would count. It is in no model.
-  std::shared_ptr<const LabelCounts> label_counts;
-
-  /// Keeps a mapped file alive.
-  std::shared_ptr<const void> storage;
-
   [[nodiscard]] const Tokenizer& splitter() const {
     return *(tokenizer ? tokenizer : unicode_tokenizer());
   }
+
+  /// Adds a source, in place of any of the same name.
+  void set_source(SourcePointer source);
+  /// The attribute of each column of the sources' dense rows, side by side.
+  [[nodiscard]] std::vector<std::string> dense_attributes() const;
+  [[nodiscard]] std::size_t dense_width() const;
 };
 
-/// Adds a template and its resources to a file. It must outlive the writer.
+/// Adds a template and its resources to a file. It must outlive the writer. These two are defined
+/// in sources/template_file.cpp, which knows every kind of source.
 void save_template(const FeatureTemplate& features, io::ContainerWriter& writer);
 [[nodiscard]] FeatureTemplate load_template(const io::Container& container);
 

@@ -22,18 +22,17 @@ enum class Transform : std::uint8_t {
   suffix,
   test,
   match,
-  cluster,
-  word_class,
-  coarse_tags,
-  fine_tags
+  look_up,  ///< In a FeatureSource.
 };
 
 /// One text for each token. It is worked out once, however many rules read it.
 struct View {
   std::size_t column = 0;
   Transform transform = Transform::none;
-  /// The characters in a prefix or suffix, or the bits of a cluster's path.
+  /// The characters in a prefix or suffix, or the detail that a source is asked for.
   int length = 0;
+  /// For a look-up: an index into Resources::sources.
+  std::size_t source = 0;
   const WapitiExpression* expression = nullptr;
   /// Whether ASCII letters of the result are lower-cased.
   bool lower = false;
@@ -85,13 +84,10 @@ class TemplateRules {
     return syntax == FeatureTemplate::Syntax::wapiti && text.empty();
   }
 
-  /// 0 unless these are built-in features.
-  [[nodiscard]] int builtin_version() const {
-    return syntax == FeatureTemplate::Syntax::builtin ? text.front() - '0' : 0;
-  }
-
   FeatureTemplate::Syntax syntax;
   std::string text;
+  /// See BuiltinSet; false for a template.
+  bool adapts_to_data = false;
   std::size_t columns = 0;
   /// The bigram lines that read no column, and how often each occurs.
   std::map<std::string, int, std::less<>> transition_lines;

@@ -8,7 +8,6 @@
 #include "crf/features/builtin.h"
 #include "crf/features/resources.h"
 #include "crf/features/word_forms.h"
-#include "crf/features/word_table.h"
 
 namespace suitei::crf {
 namespace {
@@ -40,28 +39,13 @@ char* write_transformed(const View& view, std::string_view text, char* out) {
     case Transform::match:
       text = view.expression->find(text);
       break;
-    case Transform::cluster:
-    case Transform::word_class:
-    case Transform::coarse_tags:
-    case Transform::fine_tags:
+    case Transform::look_up:
     case Transform::none:
       break;
   }
   if (!view.lower) return out + text.copy(out, text.size());
   for (const char c : text) *out++ = c >= 'A' && c <= 'Z' ? static_cast<char>(c - 'A' + 'a') : c;
   return out;
-}
-
-/// What the resources say of a word; "?" if they lack it.
-std::string_view looked_up(const Resources& resources, const View& view, std::string_view word) {
-  if (view.transform == Transform::word_class)
-    return resources.classes->find(folded(word)).value_or("?");
-  if (view.transform != Transform::cluster) {
-    return resources.splitter().dictionary_tags(word, view.transform == Transform::fine_tags);
-  }
-  std::optional<std::string_view> path = resources.clusters->find(word);
-  if (!path) path = resources.clusters->find(folded(word));
-  return path.value_or("?").substr(0, view.length);
 }
 
 /// Whether any word that these tokens' built-in features read needs composing; mostly none does.
@@ -88,8 +72,8 @@ void grow_bytes(std::string& bytes, std::size_t size) {
 }
 
 void ViewTable::append(const View& view, std::string_view text, bool transformed) {
-  if (transformed && view.transform >= Transform::cluster)
-    text = looked_up(*resources_, view, text);
+  if (transformed && view.transform == Transform::look_up)
+    text = resources_->sources[view.source]->look_up(text, view.length);
   const std::size_t start = starts_.back();
   make_room(bytes_, start + word_form_growth * text.size() + 2 * TemplateRules::padding);
   char* out = &bytes_[start];

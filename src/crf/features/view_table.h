@@ -16,7 +16,7 @@ namespace suitei::crf {
 /// included, so that making an attribute is only copying.
 class ViewTable {
  public:
-  /// What clusters and classes are looked up in. It must outlive the calls that follow.
+  /// What views look words up in. It must outlive the calls that follow.
   void use(const Resources& resources) { resources_ = &resources; }
 
   void fill(const TemplateRules& rules, const Sequence& sequence, Range tokens);

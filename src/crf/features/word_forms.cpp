@@ -6,6 +6,7 @@
 #include <cstdlib>
 #include <memory>
 
+#include "base/string_table.h"
 #include "crf/text/unicode.h"
 
 namespace suitei::crf {
@@ -150,6 +151,26 @@ std::string composed(std::string_view word) {
                    static_cast<utf8proc_option_t>(UTF8PROC_COMPOSE | UTF8PROC_STABLE));
   const std::unique_ptr<void, void (*)(void*)> owner(bytes, std::free);
   return size < 0 ? std::string(word) : std::string(bytes, bytes + size);
+}
+
+std::string_view composed_word(std::string_view column, std::string& buffer) {
+  return may_be_decomposed(column) ? buffer = composed(column) : column;
+}
+
+void append_name_key(std::string_view words, std::string& key) {
+  std::string buffer;
+  const std::string folded_words = folded(normalized(words, buffer));
+  for (std::string_view rest = folded_words; !rest.empty();) {
+    const Character next = first_character(rest);
+    if (next.kind != CharacterKind::space) key += rest.substr(0, next.size);
+    rest.remove_prefix(next.size);
+  }
+}
+
+std::uint32_t entity_hash(std::string_view words) {
+  std::string key;
+  append_name_key(words, key);
+  return hash_string(key);
 }
 
 std::string_view first_characters(std::string_view word, int count) {

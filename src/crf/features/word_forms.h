@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <cstdint>
 #include <string>
 #include <string_view>
 
@@ -28,6 +29,15 @@ char* write_long_shape(std::string_view word, char* out);
 
 /// The word in Unicode's composed form (NFC).
 [[nodiscard]] std::string composed(std::string_view word);
+
+/// A token's word as the built-in features see it: its first column, composed in `buffer` if need
+/// be.
+[[nodiscard]] std::string_view composed_word(std::string_view column, std::string& buffer);
+
+/// Appends the form in which names are compared: the same for any case, width and spacing.
+void append_name_key(std::string_view words, std::string& key);
+/// The hash of that form. It is part of the model format.
+[[nodiscard]] std::uint32_t entity_hash(std::string_view words);
 
 /// So many code points, or the whole word if it is shorter.
 [[nodiscard]] std::string_view first_characters(std::string_view word, int count);

@@ -4,7 +4,7 @@
 #include <cmath>
 #include <numeric>
 
-#include "crf/features/word_vectors.h"
+#include "crf/features/resources.h"
 #include "crf/model/packing.h"
 #include "suitei/error.h"
 
@@ -20,7 +20,11 @@ class Shrinker {
     for (std::size_t row = 0; row < squares.size(); ++row) {
       for (auto [k, end] = model.rows.row(row); k < end; ++k)
         squares[row] += model.weights[k] * model.weights[k];
-      if (WordVectors::is_attribute(model.attributes[row])) squares[row] = HUGE_VAL;
+    }
+    // Dense attributes occur at nearly every token, so their weights matter however small they are.
+    for (const std::string& name : model.features.resources().dense_attributes()) {
+      const std::uint32_t row = model.attributes.find(name);
+      if (row != StringIndex::absent) squares[row] = HUGE_VAL;
     }
     std::iota(by_name_.begin(), by_name_.end(), 0);
     std::ranges::stable_sort(by_name_, std::greater{},

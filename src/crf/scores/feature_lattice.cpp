@@ -29,11 +29,10 @@ void FeatureLattice::load(const Potentials& potentials, const Observations& inpu
     }
     for (std::size_t slot = 0; summed != nullptr && slot < labels(t).size(); ++slot)
       row[slot] += summed[labels(t)[slot]];
-    for (auto [i, end] = input.occurrences_of(t); i < end; ++i) {
-      const double value = input.value(i);
-      match_cells(rows, rows.row(input.attributes[i]), 0, labels(t),
+    input.for_each_attribute(t, [&](std::uint32_t attribute, double value) {
+      match_cells(rows, rows.row(attribute), 0, labels(t),
                   [&](std::size_t k, std::size_t slot) { row[slot] += value * weights[k]; });
-    }
+    });
   };
   Lattice::load(potentials, start(potentials, input), input.size(), allowed, fill);
 }
@@ -82,12 +81,11 @@ void FeatureLattice::add_gradient(Lattice& part, double scale, std::span<double>
       kernels.add_state_counts(*potentials_, input_, t, residuals_.data(), gradient.data());
       continue;
     }
-    for (auto [i, end] = input_.occurrences_of(t); i < end; ++i) {
-      const double value = input_.value(i);
-      match_cells(
-          rows, rows.row(input_.attributes[i]), 0, here,
-          [&](std::size_t k, std::size_t slot) { gradient[k] += value * residuals_[slot]; });
-    }
+    input_.for_each_attribute(t, [&](std::uint32_t attribute, double value) {
+      match_cells(rows, rows.row(attribute), 0, here, [&](std::size_t k, std::size_t slot) {
+        gradient[k] += value * residuals_[slot];
+      });
+    });
   }
 }
 

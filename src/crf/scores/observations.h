@@ -29,6 +29,11 @@ struct Observations {
   std::size_t first_token = 0;
   /// Empty, or for each token a padded row with the scores of attributes that are not listed.
   std::span<const double> summed = {};
+  /// Token t has the row (*dense)[first_token + t]. Null if there are none, or they are in
+  /// `summed`.
+  const DenseRows* dense = nullptr;
+  /// Each column's row of the FeatureRows, or StringIndex::absent. Empty if column d has row d.
+  std::span<const std::uint32_t> dense_attributes = {};
 
   [[nodiscard]] std::size_t size() const { return token_starts.size() - 1; }
   [[nodiscard]] Range occurrences_of(std::size_t token) const {
@@ -37,12 +42,33 @@ struct Observations {
   [[nodiscard]] double value(std::size_t occurrence) const {
     return values.empty() ? 1 : values[occurrence];
   }
+  [[nodiscard]] std::span<const float> dense_row(std::size_t token) const {
+    return dense == nullptr ? std::span<const float>() : (*dense)[first_token + token];
+  }
+  [[nodiscard]] std::uint32_t dense_attribute(std::uint32_t column) const {
+    return dense_attributes.empty() ? column : dense_attributes[column];
+  }
+
+  /// Calls `visit(attribute, value)` for a token's sparse attributes, and then its dense ones.
+  template <class Visit>
+  void for_each_attribute(std::size_t token, Visit visit) const {
+    for (auto [i, end] = occurrences_of(token); i < end; ++i) visit(attributes[i], value(i));
+    for (std::uint32_t column = 0; const float value : dense_row(token)) {
+      const std::uint32_t attribute = dense_attribute(column++);
+      if (attribute != StringIndex::absent) visit(attribute, value);
+    }
+  }
 };
 
 [[nodiscard]] inline Observations observe(const EncodedTokens& corpus, std::size_t sequence) {
   const Range tokens = corpus.tokens_of(sequence);
   return {std::span(corpus.token_starts).subspan(tokens.begin, tokens.size() + 1),
-          corpus.occurrences, corpus.values, &corpus.allowed, tokens.begin};
+          corpus.occurrences,
+          corpus.values,
+          &corpus.allowed,
+          tokens.begin,
+          {},
+          corpus.dense.width > 0 ? &corpus.dense : nullptr};
 }
 
 /// The first feature of `row` whose cell is at least `cell`.
@@ -95,9 +121,8 @@ void visit_fired_features(const FeatureRows& rows, const Observations& input,
     match_cells(rows, row, 0, label, report);
     if (token > 0) match_cells(rows, row, rows.edge_cell(path[token - 1], 0), label, report);
   };
-  for (auto [i, end] = input.occurrences_of(token); i < end; ++i) {
-    fire(rows.row(input.attributes[i]), input.value(i));
-  }
+  input.for_each_attribute(
+      token, [&](std::uint32_t attribute, double value) { fire(rows.row(attribute), value); });
   fire(rows.transition_row(), 1);
 }
 

@@ -2,8 +2,8 @@
 
 #include <cstdint>
 
-#include "crf/scores/dense_rows.h"
 #include "crf/scores/observations.h"
+#include "crf/scores/padded_rows.h"
 
 namespace suitei::crf {
 
@@ -13,7 +13,7 @@ struct Weights {
   const double* values = nullptr;
   double scale = 1;
   /// If not null, a quicker copy of some of `values`.
-  const DenseRows* dense = nullptr;
+  const PaddedRows* padded = nullptr;
   /// For a draw: as in ModelData, with `draw_codes` advanced to the draw's first code.
   const float* draw_scales = nullptr;
   const std::int8_t* draw_codes = nullptr;

@@ -14,6 +14,9 @@ struct StateKernels {
                            std::size_t token, const double* amounts, double* gradient);
   /// Adds rows of `stride` numbers, a padded count, to `sums`.
   void (*sum_rows)(std::span<const double* const> rows, std::size_t stride, double* sums);
+  /// scores += rows * weights, where `weights` has a padded row for each column of `rows`.
+  void (*add_dense_scores)(const DenseRows& rows, const double* weights, std::size_t stride,
+                           std::span<double> scores);
   /// sums += factor * codes, with no padding.
   void (*add_codes)(double factor, const std::int8_t* codes, std::size_t count, double* sums);
 };

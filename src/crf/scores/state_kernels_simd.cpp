@@ -7,6 +7,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "crf/scores/state_kernels_simd.cpp"
 #include <hwy/foreach_target.h>
+#include "crf/scores/product-inl.h"
 #include "lattice/exact/rows-inl.h"
 // clang-format on
 
@@ -55,8 +56,8 @@ HWY_INLINE void add_row_multiple(const Potentials& potentials, Range row, double
   const Weights& weights = potentials.weights();
   if (row.size() == rows.labels) {
     add_multiple(value, weights.values + row.begin, rows.labels, scores);
-  } else if (weights.dense != nullptr && weights.dense->has(row)) {
-    add_multiple(value, weights.dense->view()[row.begin], rows.labels, scores);
+  } else if (weights.padded != nullptr && weights.padded->has(row)) {
+    add_multiple(value, weights.padded->view()[row.begin], rows.labels, scores);
   } else {
     for (auto [k, end] = row; k < end; ++k) scores[rows.cells[k]] += value * weights.values[k];
   }
@@ -64,19 +65,19 @@ HWY_INLINE void add_row_multiple(const Potentials& potentials, Range row, double
 
 constexpr std::size_t rows_at_once = 64;
 
-/// Whether a row is dense, and how long a sparse one is, cannot be predicted. So the rows are first
-/// dealt into two lists without a branch, and then the loads that miss the cache all overlap.
+/// Whether a row is padded, and how long a sparse one is, cannot be predicted. So the rows are
+/// first dealt into two lists without a branch, and then the loads that miss the cache all overlap.
 HWY_INLINE void add_listed_rows(const Potentials& potentials, const Observations& input,
                                 Range occurrences, double* HWY_RESTRICT scores) {
   constexpr hn::CappedTag<std::uint32_t, 8> d32;
   const FeatureRows rows = potentials.rows();
-  const DenseRows::View dense_rows = potentials.weights().dense->view();
-  const std::size_t dense_from = dense_rows.fewest_features();
+  const PaddedRows::View padded_rows = potentials.weights().padded->view();
+  const std::size_t padded_from = padded_rows.fewest_features();
   // NOLINTBEGIN(*-member-init): written before they are read.
-  std::array<const double*, rows_at_once> dense;
-  std::array<std::uint32_t, rows_at_once * DenseRows::always_dense_from> singles;
+  std::array<const double*, rows_at_once> padded;
+  std::array<std::uint32_t, rows_at_once * PaddedRows::always_padded_from> singles;
   // NOLINTEND(*-member-init)
-  std::size_t dense_count = 0;
+  std::size_t padded_count = 0;
   std::size_t single_count = 0;
   for (auto [i, end] = occurrences; i < end; ++i) {
     const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
@@ -84,16 +85,16 @@ HWY_INLINE void add_listed_rows(const Potentials& potentials, const Observations
       add_row_multiple(potentials, row, input.value(i), scores);
       continue;
     }
-    const std::size_t is_dense = row.size() >= dense_from ? 1 : 0;
-    dense[dense_count] = dense_rows[row.begin & (0 - is_dense)];
-    dense_count += is_dense;
-    for (std::size_t j = 0; j < dense_from; j += hn::MaxLanes(d32)) {
+    const std::size_t is_padded = row.size() >= padded_from ? 1 : 0;
+    padded[padded_count] = padded_rows[row.begin & (0 - is_padded)];
+    padded_count += is_padded;
+    for (std::size_t j = 0; j < padded_from; j += hn::MaxLanes(d32)) {
       const auto features = hn::Add(hn::Set(d32, row.begin + j), hn::Iota(d32, 0));
       hn::StoreU(features, d32, &singles[single_count + j]);
     }
-    single_count += row.size() & (is_dense - 1);
+    single_count += row.size() & (is_padded - 1);
   }
-  add_rows(dense.data(), dense_count, lattice::padded(rows.labels), scores);
+  add_rows(padded.data(), padded_count, lattice::padded(rows.labels), scores);
   const double* const weights = potentials.weights().values;
   for (const std::uint32_t k : std::span(singles).first(single_count)) {
     scores[rows.cells[k]] += weights[k];
@@ -105,30 +106,48 @@ void add_state_scores(const Potentials& potentials, const Observations& input, s
   const FeatureRows& rows = potentials.rows();
   const Weights& weights = potentials.weights();
   auto [i, end] = input.occurrences_of(token);
-  for (; weights.dense != nullptr && i < end; i += rows_at_once) {
+  for (; weights.padded != nullptr && i < end; i += rows_at_once) {
     add_listed_rows(potentials, input, {i, std::min(end, i + rows_at_once)}, scores);
   }
   for (; i < end; ++i) {
     const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
     add_row_multiple(potentials, row, input.value(i), scores);
   }
+  for (std::uint32_t column = 0; const float value : input.dense_row(token)) {
+    const std::uint32_t attribute = input.dense_attribute(column++);
+    if (attribute != StringIndex::absent)
+      add_row_multiple(potentials, state_features(rows, attribute), value, scores);
+  }
   for (std::size_t y = 0; weights.scale != 1 && y < rows.labels; ++y) scores[y] *= weights.scale;
+}
+
+HWY_INLINE void add_row_counts(const FeatureRows& rows, Range row, double value,
+                               const double* HWY_RESTRICT amounts, double* HWY_RESTRICT gradient) {
+  if (row.size() == rows.labels) {
+    add_multiple(value, amounts, rows.labels, gradient + row.begin);
+  } else {
+    for (auto [k, end] = row; k < end; ++k) gradient[k] += value * amounts[rows.cells[k]];
+  }
 }
 
 void add_state_counts(const Potentials& potentials, const Observations& input, std::size_t token,
                       const double* HWY_RESTRICT amounts, double* HWY_RESTRICT gradient) {
   const FeatureRows rows = potentials.rows();
-  const std::size_t labels = rows.labels;
-  const std::uint32_t* cells = rows.cells.data();
   for (auto [i, end] = input.occurrences_of(token); i < end; ++i) {
-    const Range row = states_of(rows, potentials.has_edges(), input.attributes[i]);
-    const double value = input.value(i);
-    if (row.size() == labels) {
-      add_multiple(value, amounts, labels, gradient + row.begin);
-    } else {
-      for (std::size_t k = row.begin; k < row.end; ++k) gradient[k] += value * amounts[cells[k]];
-    }
+    add_row_counts(rows, states_of(rows, potentials.has_edges(), input.attributes[i]),
+                   input.value(i), amounts, gradient);
   }
+  for (std::uint32_t column = 0; const float value : input.dense_row(token)) {
+    const std::uint32_t attribute = input.dense_attribute(column++);
+    if (attribute != StringIndex::absent)
+      add_row_counts(rows, state_features(rows, attribute), value, amounts, gradient);
+  }
+}
+
+void add_dense_scores(const DenseRows& rows, const double* weights, std::size_t stride,
+                      std::span<double> scores) {
+  DenseProduct<Tag>{rows.values.data(), rows.width, 1, rows.width, weights, stride}.add_to(
+      scores.data(), scores.size() / stride);
 }
 
 void sum_rows(std::span<const double* const> rows, std::size_t stride, double* sums) {
@@ -148,7 +167,8 @@ void add_codes(double factor, const std::int8_t* HWY_RESTRICT codes, std::size_t
 }
 
 const StateKernels* state_kernel_table() {
-  static constexpr StateKernels table{add_state_scores, add_state_counts, sum_rows, add_codes};
+  static constexpr StateKernels table{add_state_scores, add_state_counts, sum_rows,
+                                      add_dense_scores, add_codes};
   return &table;
 }
 

@@ -6,7 +6,7 @@
 #include "crf/features/resources.h"
 #include "crf/model/model_data.h"
 #include "crf/segment/boundary_model.h"
-#include "crf/segment/segmenter.h"
+#include "crf/segment/sources.h"
 #include "crf/text/pieces.h"
 #include "io/bytes/byte_source.h"
 #include "suitei/crf/segment.h"
@@ -16,11 +16,10 @@ namespace suitei::crf {
 namespace {
 
 const Segmenter* segmenter_of(const Model& model) {
-  const Tokenizer& tokenizer = model.feature_template().resources().splitter();
-  return tokenizer.finds_words() ? static_cast<const Segmenter*>(&tokenizer) : nullptr;
+  return crf::segmenter_of(model.feature_template().resources());
 }
 
-std::shared_ptr<Segmenter> fit_segmenter(const SegmentedText& text, const TrainOptions& options) {
+Resources fit_segmenter(const SegmentedText& text, const TrainOptions& options) {
   KnownWords known;
   for (const std::string& path : text.lexicons) {
     read_dictionary(
@@ -28,8 +27,11 @@ std::shared_ptr<Segmenter> fit_segmenter(const SegmentedText& text, const TrainO
         text.on_warning);
   }
   const Model model = boundary::fit(text.sentences, known, options);
-  return std::make_shared<Segmenter>(
-      io::Container(io::Blob::hold(boundary::compile(model, known), "segmenter")));
+  const io::Container tables(io::Blob::hold(boundary::compile(model, known), "segmenter"));
+  Resources resources;
+  resources.tokenizer = std::make_shared<Segmenter>(tables);
+  open_dictionary_tags(tables, resources);
+  return resources;
 }
 
 /// The words as Segmenter::split() would give them, with their labels.
@@ -68,9 +70,7 @@ Corpus learn_segmentation(const SegmentedText& text, const TrainOptions& options
     throw InputError("there are no words to learn the boundaries of",
                      "give columns, CoNLL-U or MeCab's format");
   }
-  Resources resources;
-  resources.tokenizer = fit_segmenter(text, options);
-  Corpus corpus(FeatureTemplate().with_resources(std::move(resources)));
+  Corpus corpus(FeatureTemplate().with_resources(fit_segmenter(text, options)));
   std::vector<Sequence> words(text.sentences.size());
   for (std::size_t i = 0; i < words.size(); ++i) copy_as_split(text.sentences[i], words[i]);
   corpus.add(words, options.threads);

@@ -1,4 +1,4 @@
-#include "crf/features/word_classes.h"
+#include "crf/features/feature_source.h"
 #include "crf/segment/boundary_model.h"
 
 namespace suitei::crf::boundary {

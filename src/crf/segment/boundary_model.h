@@ -35,10 +35,6 @@ struct Attribute {
   [[nodiscard]] std::uint64_t key() const {
     return std::uint64_t{value} << 32U | unsigned{family} << 16U | unsigned{length} << 8U | slot;
   }
-  [[nodiscard]] static Attribute from_key(std::uint64_t key) {
-    return {static_cast<Family>(key >> 16U), static_cast<std::uint8_t>(key >> 8U),
-            static_cast<std::uint8_t>(key), static_cast<std::uint32_t>(key >> 32U)};
-  }
 };
 
 /// Adds the sentences' words and n-grams to `known`, and fits the CRF.

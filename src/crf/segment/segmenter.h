@@ -27,16 +27,15 @@ struct UserDictionary {
 /// Finds words with the compiled boundary CRF of tables.h.
 class Segmenter final : public Tokenizer {
  public:
-  static constexpr std::string_view version = "segmenter-1";
-
   explicit Segmenter(const io::Container& container);
 
-  [[nodiscard]] std::string_view name() const override { return version; }
+  [[nodiscard]] std::string_view name() const override { return "segmenter-1"; }
   void split(Sequence& sequence) const override;
   void save(io::ContainerWriter& writer) const override;
   [[nodiscard]] bool finds_words() const override { return true; }
-  [[nodiscard]] std::string_view dictionary_tags(std::string_view word, bool fine) const override;
 
+  /// A word's coarse or fine tags in the dictionary, as one text; "?" if it is not there.
+  [[nodiscard]] std::string_view dictionary_tags(std::string_view word, bool fine) const;
   /// Appends the bytes of each word, counted from `offset` at the start of the text.
   void find_words(std::string_view text, std::size_t offset, std::vector<Extent>& words) const;
   bool append_fields(std::string_view word, std::string_view label, std::string& out) const;

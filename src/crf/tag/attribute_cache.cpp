@@ -58,8 +58,8 @@ AttributeCache::AttributeCache(const ModelData& model, bool by_characters,
   views_.use(model.features.resources());
   if (rules_->syntax == FeatureTemplate::Syntax::builtin) {
     if (model.columns > limits::crf_columns) return;
-    builtin_ = std::make_shared<const TemplateRules>(
-        builtin_rules(builtin_variant(model.features, model.columns, by_characters)));
+    builtin_ = std::make_shared<const TemplateRules>(builtin_rules(
+        model.features, builtin_variant(model.features, model.columns, by_characters)));
     rules_ = builtin_.get();
   }
   if (rules_->columns == 0 || !place_rules()) places_.clear();

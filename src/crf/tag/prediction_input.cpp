@@ -6,10 +6,8 @@
 
 #include "base/text.h"
 #include "crf/features/builtin.h"
-#include "crf/features/lexicon.h"
-#include "crf/features/resources.h"
-#include "crf/features/word_vectors.h"
 #include "crf/model/model_data.h"
+#include "crf/scores/state_kernels.h"
 #include "crf/tag/prediction_state.h"
 #include "crf/text/sequence_error.h"
 
@@ -55,11 +53,8 @@ void Prediction::State::load(const Sequence& sequence) {
   file_ = sequence.file();
   line_ = sequence.line();
   const ModelData& model = tagger_->model.data();
-  const Resources& resources = model.features.resources();
-  const Sequence& marked =
-      resources.lexicon ? resources.lexicon->mark(sequence, marked_) : sequence;
-  const bool by_characters =
-      model.features.rules().builtin_version() > 1 && is_by_characters(sequence);
+  sourced_.assign(model.features, sequence);
+  const bool by_characters = model.features.rules().adapts_to_data && is_by_characters(sequence);
   if (!caches_) caches_ = tagger_->borrow_cache();
   std::unique_ptr<AttributeCache>& cache = (*caches_)[by_characters ? 1 : 0];
   if (!cache) {
@@ -70,8 +65,8 @@ void Prediction::State::load(const Sequence& sequence) {
     cache = std::make_unique<AttributeCache>(model, by_characters,
                                              sums ? &tagger_->potentials : nullptr);
   }
-  find_attributes(marked, cache->serves(sequence) ? cache.get() : nullptr);
-  if (!summed_.empty() && &marked != &marked_) marked_ = marked;
+  find_attributes(sequence, cache->serves(sequence) ? cache.get() : nullptr);
+  if (!summed_.empty()) sequence_ = sequence;
   find_allowed_labels(sequence);
   lattice_.load(tagger_->potentials, input());
 }
@@ -89,6 +84,9 @@ void Prediction::State::find_attributes(const Sequence& sequence, AttributeCache
     append_attributes(sequence, tokens, cache);
     if (sums) cache->add_sums(std::span(summed_).subspan(t * stride, tokens.size() * stride));
   }
+  if (sums && sourced_.dense.width > 0)
+    state_kernels().add_dense_scores(sourced_.dense, tagger_->dense_weights.data(), stride,
+                                     summed_);
 }
 
 void Prediction::State::list_all_attributes() {
@@ -96,7 +94,7 @@ void Prediction::State::list_all_attributes() {
   token_starts_.assign(1, 0);
   attributes_.clear();
   values_.clear();
-  find_attributes(marked_, nullptr);
+  find_attributes(sequence_, nullptr);
 }
 
 void Prediction::State::return_cache() {
@@ -110,17 +108,18 @@ void Prediction::State::append_attributes(const Sequence& sequence, Range tokens
   const auto cached =
       cache != nullptr ? cache->find(sequence, tokens) : std::span<const std::uint32_t>();
   std::span<const std::uint32_t> named;
-  if (cache == nullptr || !sequence.attributes().empty()) {
-    extract_attributes(cache == nullptr ? model.features : ready_made, sequence, tokens, names_);
+  if (cache == nullptr || !sequence.attributes().empty() ||
+      !std::ranges::all_of(sourced_.attributes, &Sequence::empty)) {
+    extract_attributes(cache == nullptr ? model.features : ready_made, sequence, tokens, names_,
+                       Stage::all, sourced_.attributes);
     named = finder_.find(model, names_);
   }
   const auto has_value = [](const AttributeList::Item& item) { return item.value != 1; };
-  const std::size_t width = tagger_->vector_ids.size();
-  const bool has_values = !values_.empty() || width > 0 ||
-                          (!named.empty() && std::ranges::any_of(names_.items, has_value));
+  const bool has_values =
+      !values_.empty() || (!named.empty() && std::ranges::any_of(names_.items, has_value));
   const std::size_t rules = cached.size() / tokens.size();
   std::size_t count = attributes_.size();
-  attributes_.resize(count + cached.size() + named.size() + width * tokens.size());
+  attributes_.resize(count + cached.size() + named.size());
   if (has_values) values_.resize(attributes_.size(), 1);
   for (std::size_t t = 0; t < tokens.size(); ++t) {
     for (const std::uint32_t id : cached.subspan(t * rules, rules)) {
@@ -135,28 +134,12 @@ void Prediction::State::append_attributes(const Sequence& sequence, Range tokens
       if (has_values) values_[count] = is_known ? names_.items[i].value : 1;
       count += is_known ? 1 : 0;
     }
-    if (width > 0 && sequence.columns().count(tokens.begin + t) > 0)
-      count = append_vector(sequence.columns().at(tokens.begin + t, 0), count);
     token_starts_.push_back(count);
   }
   attributes_.resize(count);
   if (has_values) values_.resize(count);
-  if (cache != nullptr && width == 0)
+  if (cache != nullptr)
     prefetch_rows(model, std::span(attributes_).subspan(token_starts_[tokens.begin]));
-}
-
-std::size_t Prediction::State::append_vector(std::string_view word, std::size_t count) {
-  const std::span<const std::uint32_t> ids = tagger_->vector_ids;
-  const std::span values = std::span(values_).subspan(count, ids.size());
-  if (!tagger_->model.feature_template().resources().vectors->write(word, values)) return count;
-  const std::size_t end = count + ids.size();
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    attributes_[count] = ids[i];
-    values_[count] = values[i];
-    count += ids[i] != StringIndex::absent ? 1 : 0;
-  }
-  std::fill(values_.data() + count, values_.data() + end, 1);
-  return count;
 }
 
 void Prediction::State::find_allowed_labels(const Sequence& sequence) {
@@ -186,6 +169,9 @@ void Prediction::State::load(const CorpusData& corpus, std::size_t sequence,
                              std::span<const std::uint32_t> label_ids) {
   clear();
   file_.clear();
+  sourced_.dense.values.clear();
+  sourced_.dense.append(corpus.dense, corpus.tokens_of(sequence).begin,
+                        corpus.tokens_of(sequence).size());
   std::vector<std::uint32_t> ids;
   for (auto [token, last] = corpus.tokens_of(sequence); token < last; ++token) {
     for (auto [i, end] = corpus.occurrences_of(token); i < end; ++i) {

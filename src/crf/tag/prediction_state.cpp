@@ -67,13 +67,13 @@ void Prediction::State::find_draw_changes() {
   const std::size_t draws = model.draw_count;
   draw_changes_.assign(lattice_.cells() * draws, 0);
   for (std::size_t t = 0; t < size(); ++t) {
-    for (auto [i, end] = observations.occurrences_of(t); i < end; ++i) {
-      match_cells(model.rows, model.rows.row(attributes_[i]), 0, allowed(t),
-                  [&, value = observations.value(i)](std::size_t k, std::size_t slot) {
+    observations.for_each_attribute(t, [&](std::uint32_t attribute, double value) {
+      match_cells(model.rows, model.rows.row(attribute), 0, allowed(t),
+                  [&](std::size_t k, std::size_t slot) {
                     kernels.add_codes(value * model.draw_scales[k], &model.draw_codes[k * draws],
                                       draws, &draw_changes_[(lattice_.offset(t) + slot) * draws]);
                   });
-    }
+    });
   }
 }
 

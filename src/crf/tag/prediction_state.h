@@ -34,9 +34,11 @@ struct TaggerData {
   const LabelStates& states;
   EntityScheme scheme;
   Bans bans;
-  /// The attribute for each value of a word's vector, or StringIndex::absent.
-  std::vector<std::uint32_t> vector_ids;
-  DenseRows dense_rows;
+  /// For each column of the dense rows: its attribute or StringIndex::absent, and a padded row of
+  /// its weights.
+  std::vector<std::uint32_t> dense_attributes;
+  AlignedVector<double> dense_weights;
+  PaddedRows padded_rows;
   /// For the model's weights, which for Bayes are the posterior mean.
   Potentials potentials;
   std::vector<Potentials> draws;
@@ -76,7 +78,9 @@ class Prediction::State {
 
   [[nodiscard]] const TaggerData& tagger() const { return *tagger_; }
   [[nodiscard]] Observations input() const {
-    return {token_starts_, attributes_, values_, &allowed_, 0, summed_};
+    const std::span<const std::uint32_t> columns = tagger_->dense_attributes;
+    const DenseRows* dense = summed_.empty() && !columns.empty() ? &sourced_.dense : nullptr;
+    return {token_starts_, attributes_, values_, &allowed_, 0, summed_, dense, columns};
   }
   /// Makes input() list the attributes that were summed too.
   void list_all_attributes();
@@ -115,8 +119,6 @@ class Prediction::State {
   void clear();
   void find_attributes(const Sequence& sequence, AttributeCache* cache);
   void append_attributes(const Sequence& sequence, Range tokens, AttributeCache* cache);
-  /// Returns the new number of attributes.
-  [[nodiscard]] std::size_t append_vector(std::string_view word, std::size_t count);
   void find_allowed_labels(const Sequence& sequence);
   void require_path(bool found, const Lattice& lattice) const;
   [[nodiscard]] std::span<const double> mean_marginals();
@@ -129,13 +131,14 @@ class Prediction::State {
   std::uint64_t line_ = 0;
   std::unique_ptr<AttributeCaches> caches_;
   Sequence scratch_;
-  Sequence marked_;
+  Sequence sequence_;
+  SourceFeatures sourced_;
   AttributeList names_;
   AttributeFinder finder_;
   std::vector<std::size_t> token_starts_ = {0};
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;
-  /// While there are any, `marked_` holds the sequence.
+  /// The scores of the cache's sums and the dense rows. While there are any, `sequence_` is set.
   std::vector<double> summed_;
   LabelSets allowed_;
 

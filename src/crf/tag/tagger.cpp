@@ -5,11 +5,11 @@
 #include <array>
 
 #include "crf/features/resources.h"
-#include "crf/features/word_vectors.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/bans.h"
 #include "crf/tag/prediction_state.h"
 #include "io/text/scanning.h"
+#include "lattice/exact/kernels.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -52,14 +52,20 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
       states(model.data().states),
       scheme(model.data().labels),
       bans(bans_of(model, options)),
-      dense_rows(model.data().rows, model.weights()),
+      padded_rows(model.data().rows, model.weights()),
       potentials(blank_potentials(model.data(), bans)),
       draws(model.draw_count(), potentials) {
   const ModelData& data = model.data();
-  const WordVectors* vectors = data.features.resources().vectors.get();
-  for (std::size_t i = 0; vectors != nullptr && i < vectors->width(); ++i)
-    vector_ids.push_back(data.attributes.find(vectors->attribute(i)));
-  potentials.set_weights({.values = data.weights.data(), .dense = &dense_rows});
+  const std::size_t stride = lattice::padded(data.rows.labels);
+  for (const std::string& name : data.features.resources().dense_attributes()) {
+    const std::uint32_t attribute = dense_attributes.emplace_back(data.attributes.find(name));
+    const std::size_t row = dense_weights.size();
+    dense_weights.resize(row + stride);
+    if (attribute == StringIndex::absent) continue;
+    for (auto [k, end] = state_features(data.rows, attribute); k < end; ++k)
+      dense_weights[row + data.rows.cells[k]] = data.weights[k];
+  }
+  potentials.set_weights({.values = data.weights.data(), .padded = &padded_rows});
   for (std::size_t d = 0; d < draws.size() && !data.weights.empty(); ++d) {
     draws[d].set_weights({.values = data.weights.data(),
                           .draw_scales = data.draw_scales.data(),

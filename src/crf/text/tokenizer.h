@@ -6,9 +6,8 @@
 #include "suitei/crf/sequence.h"
 
 namespace suitei::io {
-class Container;
 class ContainerWriter;
-}  // namespace suitei::io
+}
 
 namespace suitei::crf {
 
@@ -26,17 +25,9 @@ class Tokenizer {
   /// Adds whatever it needs besides its name to a model file.
   virtual void save(io::ContainerWriter& /*writer*/) const {}
 
-  /// Whether it has learnt a corpus's words, which are then tagged with the help of its dictionary.
+  /// Whether it has learnt a corpus's words, which an analyser then tags.
   [[nodiscard]] virtual bool finds_words() const { return false; }
-  /// A word's coarse or fine tags in that dictionary, as one text; "?" if it is not there.
-  [[nodiscard]] virtual std::string_view dictionary_tags(std::string_view /*word*/,
-                                                         bool /*fine*/) const {
-    return "?";
-  }
 };
-
-/// The one that a model file names. It is defined in segment/, beside the others.
-[[nodiscard]] std::shared_ptr<const Tokenizer> load_tokenizer(const io::Container& container);
 
 /// Words where a script has spaces and characters where it has none, with each symbol apart. A
 /// token's one column is its text in NFKC.

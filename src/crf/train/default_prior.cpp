@@ -37,7 +37,7 @@ double informative_share(const Vocabulary& vocabulary, const Census& census) {
 // not let them do. So the rarer the entities, the weaker the prior.
 TrainOptions with_default_prior(TrainOptions options, const Vocabulary& vocabulary,
                                 const Census& census) {
-  if (options.c2 || vocabulary.features.rules().builtin_version() < 2 || vocabulary.columns == 0)
+  if (options.c2 || !vocabulary.features.rules().adapts_to_data || vocabulary.columns == 0)
     return options;
   const double c2 = std::clamp(0.5 * informative_share(vocabulary, census), 0.01, 0.5);
   if (options.estimate != Estimate::ml) options.c2 = std::round(100 * c2) / 100;

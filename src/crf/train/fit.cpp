@@ -54,8 +54,7 @@ TrainResult train_prepared(const PreparedCorpus& prepared, const TrainOptions& o
   Solution found = trainer_of(options.algorithm).solve(task, prepared.data());
   TrainResult result = build_result(fit, task.monitor, std::move(found));
   result.sequences = prepared.corpus().sequences();
-  if (const auto& message = prepared.lexicon_warning())
-    result.warnings.push_back(warning::lexicon_from_training(*message));
+  for (const Warning& warning : prepared.warnings()) result.warnings.push_back(warning);
   return result;
 }
 

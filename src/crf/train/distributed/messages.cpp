@@ -1,9 +1,14 @@
 #include "crf/train/distributed/messages.h"
 
 #include <cstring>
+#include <type_traits>
+#include <utility>
 
+#include "crf/corpus/prepare.h"
 #include "crf/features/resources.h"
+#include "crf/model/model_data.h"
 #include "io/container/container.h"
+#include "suitei/crf/distributed.h"
 #include "suitei/error.h"
 #include "suitei/version.h"
 
@@ -94,7 +99,68 @@ void visit_space(auto& visit, auto& space) {
   visit("units", space.units);
 }
 
+/// Visits every number and array that `each_part()` leads to, each under a name of its own.
+template <class Part>
+void visit_parts(auto& visit, const std::string& name, Part& part) {
+  if constexpr (std::is_arithmetic_v<Part>) {
+    std::span number(&part, 1);
+    visit(name, number);
+  } else if constexpr (requires { part.data(); }) {
+    visit(name, part);
+  } else {
+    int count = 0;
+    part.each_part([&](auto&... inner) {
+      (visit_parts(visit, name + '.' + std::to_string(count++), inner), ...);
+    });
+  }
+}
+
+constexpr std::string_view counts_kind = "label counts";
+
+std::string pack_counts(const LabelCounts& counts) {
+  io::ContainerWriter writer(counts_kind);
+  counts.save(writer);
+  return writer.to_bytes();
+}
+
+LabelCounts unpack_counts(std::string bytes) {
+  const io::Container container(io::Blob::hold(std::move(bytes), std::string(counts_kind)));
+  container.require_kind(counts_kind);
+  return LabelCounts(container);
+}
+
 }  // namespace
+
+std::string pack_corpus(const Corpus& corpus) {
+  Packer packer("corpus part", corpus.data());
+  // each_part() serves reading too, so it is not const; a Packer changes nothing.
+  visit_parts<EncodedTokens>(packer, "tokens", const_cast<CorpusData&>(corpus.data()));
+  return packer.to_bytes();
+}
+
+void append_packed(Corpus& corpus, std::string bytes) {
+  CorpusData part;
+  const Unpacker unpacker("corpus part", std::move(bytes), part);
+  visit_parts<EncodedTokens>(unpacker, "tokens", part);
+  append_sequences(corpus.data(), part);
+  if (part.labels.size() > 0) check_label_count(corpus.data().labels.size(), "training data");
+}
+
+std::string count_labels(const Corpus& corpus) {
+  LabelCounts counts;
+  add_label_counts(corpus.data(), counts);
+  return pack_counts(counts);
+}
+
+std::string add_counts(std::span<const std::string> counts) {
+  LabelCounts sum;
+  for (const std::string& part : counts) sum.add(unpack_counts(part));
+  return pack_counts(sum);
+}
+
+void share_counts(Corpus& corpus, std::string counts) {
+  corpus.data().shared_counts = std::make_shared<LabelCounts>(unpack_counts(std::move(counts)));
+}
 
 std::string pack_summary(const Vocabulary& vocabulary, const Census& census) {
   Packer packer("corpus summary", vocabulary);

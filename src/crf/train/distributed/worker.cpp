@@ -14,50 +14,29 @@
 namespace suitei::crf::distributed {
 namespace {
 
-std::vector<std::uint32_t> agreed_ids(const StringTable& local, const StringTable& agreed) {
-  std::vector<std::uint32_t> ids(local.size());
-  for (std::size_t i = 0; i < ids.size(); ++i) {
-    ids[i] = agreed.find(local[i]);
-    if (ids[i] == StringIndex::absent) {
-      throw InputError(fmt::format("'{}' is not in the training plan", printable(local[i])),
-                       "the data must not change while training runs");
-    }
-  }
-  return ids;
+void require_no_more(const StringTable& names, std::size_t planned) {
+  if (names.size() == planned) return;
+  throw InputError(fmt::format("'{}' is not in the training plan", printable(names[planned])),
+                   "the data must not change while training runs");
 }
 
-LabelSets renumbered(const LabelSets& sets, std::size_t tokens,
-                     std::span<const std::uint32_t> ids) {
-  LabelSets result;
-  std::vector<std::uint32_t> labels;
-  for (std::size_t token = 0; token < tokens; ++token) {
-    labels.clear();
-    for (const std::uint32_t label : sets[token]) labels.push_back(ids[label]);
-    std::ranges::sort(labels);
-    result.set(token, labels);
-  }
-  return result;
-}
-
-void adopt_vocabulary(CorpusData& corpus, Vocabulary agreed) {
-  const std::vector<std::uint32_t> labels = agreed_ids(corpus.labels, agreed.labels);
-  const std::vector<std::uint32_t> attributes = agreed_ids(corpus.attributes, agreed.attributes);
-  for (std::uint32_t& attribute : corpus.occurrences) attribute = attributes[attribute];
-  for (std::uint32_t& label : corpus.gold) {
-    if (label != CorpusData::unknown_label) label = labels[label];
-  }
-  corpus.candidates = renumbered(corpus.candidates, corpus.gold.size(), labels);
-  corpus.allowed = renumbered(corpus.allowed, corpus.gold.size(), labels);
+/// Gives `agreed`, which has only the plan's vocabulary, the sequences of `own`.
+void renumber(Corpus own, CorpusData& agreed) {
+  if (auto prepared = PreparedCorpus(own, /*is_shard=*/true).release()) own = std::move(*prepared);
+  const std::size_t labels = agreed.labels.size();
+  const std::size_t attributes = agreed.attributes.size();
+  agreed.occurrences.reserve(own.data().occurrences.size());
+  agreed.dense.values.reserve(own.data().dense.values.size());
+  append_sequences(agreed, own.data());
+  require_no_more(agreed.labels, labels);
+  require_no_more(agreed.attributes, attributes);
   // From here on only ids are read, and the names are most of a plan's size.
   agreed.attributes = StringTable();
-  static_cast<Vocabulary&>(corpus) = std::move(agreed);
 }
 
 }  // namespace
 
 struct Worker::State {
-  explicit State(Corpus own) : corpus(std::move(own)) {}
-
   template <class Real>
   double evaluate(std::span<const Real> variables, std::span<Real> gradient) {
     if (variables.size() != space.variables ||
@@ -67,21 +46,16 @@ struct Worker::State {
     return shard->evaluate(variables, gradient);
   }
 
-  Corpus corpus;
+  CorpusData corpus;
   FeatureSpace space;
   std::unique_ptr<Team> team;
   std::unique_ptr<Shard> shard;
 };
 
-Worker::Worker(Corpus corpus, std::string plan, int threads)
-    : state_(std::make_unique<State>(std::move(corpus))) {
-  if (auto prepared = PreparedCorpus(state_->corpus, /*is_shard=*/true).release()) {
-    state_->corpus = std::move(*prepared);
-  }
-  CorpusData& data = state_->corpus.data();
-  Vocabulary agreed;
-  unpack_plan(std::move(plan), agreed, state_->space);
-  adopt_vocabulary(data, std::move(agreed));
+Worker::Worker(Corpus corpus, std::string plan, int threads) : state_(std::make_unique<State>()) {
+  CorpusData& data = state_->corpus;
+  unpack_plan(std::move(plan), data, state_->space);
+  renumber(std::move(corpus), data);
   state_->team = std::make_unique<Team>(useful_threads(resolve_threads(threads), data));
   state_->shard = std::make_unique<Shard>(data, state_->space, *state_->team);
 }

@@ -12,6 +12,7 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
+#include "crf/scores/product-inl.h"
 #include "crf/train/objective/scoring-inl.h"
 
 HWY_BEFORE_NAMESPACE();
@@ -33,7 +34,7 @@ class Pass {
         sink_{(Descends ? memory.weights : memory.gradient).data(), memory.gradient.data()},
         with_gradient_(with_gradient),
         anchored_(Descends && !memory.anchor.empty()),
-        valued_(!all.dense_values.high.empty() || !all.single_values.high.empty()),
+        valued_(!all.padded_values.high.empty() || !all.single_values.high.empty()),
         padding_(all.stride, Paths::never),
         gold_pairs_(all.labels * all.stride),
         varying_slopes_(gold_pairs_.size()),
@@ -79,10 +80,8 @@ class Pass {
     steps_ = batch.matrices.size() > 0 ? &memory_.steps : nullptr;
     if (steps_ != nullptr && !score_steps(batch)) return false;
     Real* const slots = memory_.paths->slots();
-    const auto gather = valued_ ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather;
-    gather(all_, batch, memory_.weights.data(), padding_.data(), slots);
-    if (anchored_)
-      gather(all_, batch, memory_.anchor.data(), padding_.data(), memory_.targets->slots());
+    score_slots(batch, memory_.weights.data(), slots);
+    if (anchored_) score_slots(batch, memory_.anchor.data(), memory_.targets->slots());
     const bool is_partial = batch.candidates.size() > 0;
     if (is_partial) score_targets(batch);
     sum_paths(*memory_.paths, batch, widths);
@@ -95,6 +94,7 @@ class Pass {
     anchored_
         ? scatter(Sink<Real, Descends, Descends>{sink_.sums, sink_.rates, memory_.drift.data()})
         : scatter(sink_);
+    if (all_.dense.width > 0) scatter_dense(batch, slots);
     slots_ += batch.slots.size();
     if (steps_ != nullptr) scatter_steps(batch);
     return true;
@@ -114,6 +114,33 @@ class Pass {
   }
 
  private:
+  void score_slots(const Batches::Batch& batch, const Real* weights, Real* scores) const {
+    const auto gather = valued_ ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather;
+    gather(all_, batch, weights, padding_.data(), scores);
+    const std::size_t width = all_.dense.width;
+    if (width == 0) return;
+    const float* const rows = &all_.dense.values[batch.slots.begin * width];
+    DenseProduct<Tag>{rows, width, 1, width, weights + first_dense(), all_.stride}.add_to(
+        scores, batch.slots.size());
+  }
+
+  /// The gradient of the dense rows' weights is transpose(rows) * residuals.
+  void scatter_dense(const Batches::Batch& batch, const Real* residuals) {
+    const std::size_t width = all_.dense.width;
+    const float* const rows = &all_.dense.values[batch.slots.begin * width];
+    dense_slopes_.assign(width * all_.stride, 0);
+    DenseProduct<Tag>{rows, 1, width, batch.slots.size(), residuals, all_.stride}.add_to(
+        dense_slopes_.data(), width);
+    const auto slots = static_cast<Real>(batch.slots.size());
+    for (std::size_t i = first_dense(); const Real slope : dense_slopes_) {
+      if (anchored_) sink_.sums[i] += slots * memory_.drift[i];
+      sink_.add(i++, slope);
+    }
+  }
+
+  /// Where the dense rows' weights begin in the thread's copy.
+  [[nodiscard]] std::size_t first_dense() const { return all_.labels * all_.stride; }
+
   void sum_paths(Paths& paths, const Batches::Batch& batch, Widths widths) {
     const Real* const terms = paths.forward(widths, &all_.gold[batch.slots.begin], steps_).data();
     sums_.assign(weights_.size(), 0);
@@ -232,7 +259,7 @@ class Pass {
   // Of the present batch.
   std::vector<double> weights_, sums_;
   lattice::VaryingSteps<Real>* steps_ = nullptr;
-  std::vector<Real> step_slopes_;
+  std::vector<Real> step_slopes_, dense_slopes_;
 };
 
 template <class Tag, class Real>

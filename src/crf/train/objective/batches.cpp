@@ -20,6 +20,7 @@ class BatchBuilder {
         places_(rows_.attributes()) {
     out_.labels = rows_.labels;
     out_.stride = round_up(out_.labels, lanes);
+    out_.dense.width = corpus.dense.width;
     if (has_edge_attributes(rows_)) edges_.resize(rows_.attributes());
   }
 
@@ -36,7 +37,7 @@ class BatchBuilder {
       add_window(std::move(labelled));
       add_window(std::move(partial));
     }
-    out_.dense_rows.resize(out_.dense_rows.size() + Batches::lookahead);
+    out_.padded_rows.resize(out_.padded_rows.size() + Batches::lookahead);
     out_.single_weights.resize(out_.single_weights.size() + Batches::lookahead);
     return std::move(out_);
   }
@@ -63,11 +64,11 @@ class BatchBuilder {
   [[nodiscard]] std::size_t matrix_cell(std::uint32_t cell) const {
     return rows_.previous_label_of(cell) * out_.stride + rows_.label_of(cell);
   }
-  [[nodiscard]] bool is_dense(Place place) const { return place != 0 && place < dense_end_; }
+  [[nodiscard]] bool is_padded(Place place) const { return place != 0 && place < padded_end_; }
 
   /// Compares the two layouts' time, in units of one single feature's, counting that of copying a
   /// padded row in and out.
-  [[nodiscard]] bool dense_pays(std::size_t occurrences, std::size_t features) const {
+  [[nodiscard]] bool padding_pays(std::size_t occurrences, std::size_t features) const {
     const double row_time =
         0.6 + 0.6 * static_cast<double>(out_.stride) / static_cast<double>(lanes_);
     const std::size_t scattered = features < out_.labels ? features : 0;
@@ -107,27 +108,30 @@ class BatchBuilder {
       }
     }
     const std::size_t matrix_size = out_.labels * out_.stride;
-    dense_end_ = matrix_size;
+    padded_end_ = matrix_size + out_.dense.width * out_.stride;
     for (std::size_t a = 0; a < counts.size(); ++a) {
-      if (space_.leader[a] != a || rows_.row(a).size() == 0) counts[a] = 0;
-      if (counts[a] > 0 && dense_pays(counts[a], states_of(a).size())) {
-        places_[a] = dense_end_;
-        dense_end_ += out_.stride;
+      if (space_.leader[a] != a || rows_.row(a).size() == 0) {
+        counts[a] = 0;
+      } else if (a < out_.dense.width) {
+        places_[a] = matrix_size + a * out_.stride;
+      } else if (counts[a] > 0 && padding_pays(counts[a], states_of(a).size())) {
+        places_[a] = padded_end_;
+        padded_end_ += out_.stride;
       }
     }
-    out_.local_size = dense_end_;
-    std::size_t dense_uses = 0;
+    out_.local_size = padded_end_;
+    std::size_t padded_uses = 0;
     std::size_t single_uses = 0;
     for (std::size_t a = 0; a < counts.size(); ++a) {
-      if (counts[a] == 0) continue;
-      const bool dense = places_[a] != 0;
-      if (!dense) places_[a] = out_.local_size;
-      dense_uses += dense ? counts[a] : 0;
-      single_uses += dense ? 0 : counts[a] * states_of(a).size();
+      if (counts[a] == 0 && places_[a] == 0) continue;
+      const bool padded = places_[a] != 0;
+      if (!padded) places_[a] = out_.local_size;
+      padded_uses += padded ? counts[a] : 0;
+      single_uses += padded ? 0 : counts[a] * states_of(a).size();
       space_.for_each_feature({a, a + 1}, [&](std::size_t, std::size_t k, std::size_t variable) {
         const std::uint32_t cell = rows_.cells[k];
         if (rows_.is_edge(cell)) place_edge(edges_[a], cell);
-        add_run(variable, dense && !rows_.is_edge(cell) ? places_[a] + cell : out_.local_size++);
+        add_run(variable, padded && !rows_.is_edge(cell) ? places_[a] + cell : out_.local_size++);
       });
     }
     const Range plain{counts.size(), counts.size() + 1};
@@ -137,17 +141,18 @@ class BatchBuilder {
     if (out_.local_size > UINT32_MAX) {
       throw MemoryError("one thread would hold over 4 billion weights", "use more threads");
     }
-    reserve(tokens, dense_uses, single_uses);
+    reserve(tokens, padded_uses, single_uses);
   }
 
-  void reserve(std::size_t tokens, std::size_t dense_uses, std::size_t single_uses) {
+  void reserve(std::size_t tokens, std::size_t padded_uses, std::size_t single_uses) {
     out_.gold.reserve(tokens);
-    out_.dense_groups.reserve(tokens);
-    out_.dense_rows.reserve(dense_uses + Batches::lookahead);
+    out_.padded_groups.reserve(tokens);
+    out_.dense.values.reserve(tokens * out_.dense.width);
+    out_.padded_rows.reserve(padded_uses + Batches::lookahead);
     out_.single_weights.reserve(single_uses + Batches::lookahead);
     out_.single_cells.reserve(single_uses);
     if (corpus_.values.empty()) return;
-    out_.dense_values.high.reserve(dense_uses);
+    out_.padded_values.high.reserve(padded_uses);
     out_.single_values.high.reserve(single_uses);
   }
 
@@ -167,7 +172,7 @@ class BatchBuilder {
   void add_batch(std::span<const WeightedSequence> sequences) {
     Batches::Batch batch{{out_.widths.size(), 0},
                          {out_.gold.size(), 0},
-                         {out_.dense_rows.size(), 0},
+                         {out_.padded_rows.size(), 0},
                          {out_.pages.size(), 0},
                          out_.weights.size()};
     batch.candidates.begin = out_.candidates.size();
@@ -182,12 +187,12 @@ class BatchBuilder {
       }
       out_.widths.push_back(width);
     }
-    const auto groups = std::span(out_.dense_groups).subspan(batch.slots.begin);
-    std::ranges::stable_sort(groups, {}, &Batches::DenseGroup::rows);
-    for (const Batches::DenseGroup& group : groups) add_dense_rows(tokens[group.slot]);
+    const auto groups = std::span(out_.padded_groups).subspan(batch.slots.begin);
+    std::ranges::stable_sort(groups, {}, &Batches::PaddedGroup::rows);
+    for (const Batches::PaddedGroup& group : groups) add_padded_rows(tokens[group.slot]);
     batch.steps.end = out_.widths.size();
     batch.slots.end = out_.gold.size();
-    batch.dense.end = out_.dense_rows.size();
+    batch.padded.end = out_.padded_rows.size();
     batch.pages.end = out_.pages.size();
     batch.candidates.end = out_.candidates.size();
     if (!edges_.empty()) add_matrices(batch, tokens);
@@ -243,7 +248,7 @@ class BatchBuilder {
   void add_slot(std::size_t token, std::uint32_t slot) {
     const std::size_t slot_in_page = slot % (UINT16_MAX / out_.stride);
     if (slot_in_page == 0) out_.pages.push_back({slot, {out_.single_cells.size(), 0}});
-    std::uint32_t dense_rows = 0;
+    std::uint32_t padded_rows = 0;
     double reach = 0;
     for (auto [i, end] = corpus_.occurrences_of(token); i < end; ++i) {
       const std::uint32_t attribute = corpus_.occurrences[i];
@@ -251,8 +256,8 @@ class BatchBuilder {
       if (local == 0) continue;
       const double value = value_at(i);
       reach += std::abs(value);
-      if (is_dense(local)) {
-        ++dense_rows;
+      if (is_padded(local)) {
+        ++padded_rows;
         continue;
       }
       for (auto [k, last] = states_of(attribute); k < last; ++k) {
@@ -261,19 +266,21 @@ class BatchBuilder {
         if (!corpus_.values.empty()) out_.single_values.push_back(value);
       }
     }
+    for (std::size_t column = 0; const float value : corpus_.dense.rows(token, 1))
+      reach += std::abs(out_.dense.values.emplace_back(value / space_.unit(column++)));
     out_.pages.back().singles.end = out_.single_cells.size();
     add_labels(token, slot);
-    out_.dense_groups.push_back({slot, dense_rows});
+    out_.padded_groups.push_back({slot, padded_rows});
     out_.largest_reach = std::max(out_.largest_reach, reach);
   }
 
-  void add_dense_rows(std::size_t token) {
+  void add_padded_rows(std::size_t token) {
     for (auto [i, end] = corpus_.occurrences_of(token); i < end; ++i) {
       const std::uint32_t attribute = corpus_.occurrences[i];
-      if (!is_dense(places_[attribute])) continue;
-      out_.dense_rows.push_back(places_[attribute]);
+      if (!is_padded(places_[attribute])) continue;
+      out_.padded_rows.push_back(places_[attribute]);
       if (corpus_.values.empty()) continue;
-      out_.dense_values.push_back(value_at(i));
+      out_.padded_values.push_back(value_at(i));
     }
   }
 
@@ -284,7 +291,7 @@ class BatchBuilder {
   AlignedVector<Place> places_;
   /// By attribute; empty if none has a transition feature.
   std::vector<Batches::EdgeRun> edges_;
-  std::size_t dense_end_ = 0;
+  std::size_t padded_end_ = 0;
   Batches out_;
 };
 

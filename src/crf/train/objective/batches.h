@@ -35,12 +35,13 @@ struct SplitValues {
 /// One thread's sequences, in batches of like length with the slots of a lattice::Batch.
 ///
 /// The thread keeps its own copy of just the variables that it uses, so its work and memory shrink
-/// as threads are added. The copy starts with the transition matrix. Then frequent attributes each
-/// have a padded row, added to a slot by whole vectors, and the features of the rest follow singly.
+/// as threads are added. The copy starts with the transition matrix, and the matrix of weights for
+/// the dense rows. Then frequent attributes each have a padded row, added to a slot by whole
+/// vectors, and the features of the rest follow singly.
 struct Batches {
   struct Batch {
-    /// Ranges of `widths`, of the arrays by slot, of `dense_rows` and of `pages`.
-    Range steps, slots, dense, pages;
+    /// Ranges of `widths`, of the arrays by slot, of `padded_rows` and of `pages`.
+    Range steps, slots, padded, pages;
     std::size_t first_weight;
     /// Of `candidates`; empty if every label is known.
     Range candidates = {};
@@ -64,8 +65,8 @@ struct Batches {
   struct Run {
     std::uint32_t variable, local, size;
   };
-  /// The next `rows` entries of `dense_rows` belong to `slot`.
-  struct DenseGroup {
+  /// The next `rows` entries of `padded_rows` belong to `slot`.
+  struct PaddedGroup {
     std::uint32_t slot, rows;
   };
   /// Singles for slots from `slot` on, few enough for their cells to count in 16 bits from there.
@@ -74,8 +75,8 @@ struct Batches {
     Range singles;
   };
 
-  /// `dense_rows` and `single_weights` end with this many spare entries, for the kernel to prefetch
-  /// by.
+  /// `padded_rows` and `single_weights` end with this many spare entries, for the kernel to
+  /// prefetch by.
   static constexpr std::size_t lookahead = 32;
 
   std::size_t labels = 0;
@@ -97,11 +98,13 @@ struct Batches {
   // By slot.
   AlignedVector<std::uint16_t> gold;
   /// Ordered by `rows` within a batch, which makes the loop over rows predictable.
-  AlignedVector<DenseGroup> dense_groups;
+  AlignedVector<PaddedGroup> padded_groups;
+  /// Each column is divided by its attribute's unit.
+  DenseRows dense;
 
   /// Offsets into the local copy.
-  AlignedVector<std::uint32_t> dense_rows;
-  SplitValues dense_values;
+  AlignedVector<std::uint32_t> padded_rows;
+  SplitValues padded_values;
   /// Single i adds the local weight at single_weights[i] to its page's slot * stride + label.
   std::vector<Page> pages;
   AlignedVector<std::uint32_t> single_weights;
@@ -122,7 +125,7 @@ struct Batches {
 
   void each_part(auto visit) {
     visit(labels, stride, local_size, runs, batches, widths, weights, gold_pairs, gold,
-          dense_groups, dense_rows, dense_values, pages, single_weights, single_cells,
+          padded_groups, dense, padded_rows, padded_values, pages, single_weights, single_cells,
           single_values, candidates, matrices, matrix_of, edge_runs, edge_cells, most_slots,
           most_width, largest_reach);
   }

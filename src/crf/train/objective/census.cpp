@@ -16,7 +16,7 @@ namespace {
 using Pairing = Census::Pairing;
 
 /// A token with one of its possible labels, or pairs of labels.
-struct Sighting {
+struct TokenLabelling {
   std::size_t token;
   double weight;
   std::uint16_t previous;
@@ -45,26 +45,27 @@ void sort_by_small_key(AlignedVector<T>& items, std::size_t keys, Key key) {
   items.swap(sorted);
 }
 
-AlignedVector<Sighting> sightings_by_cell(const EncodedTokens& corpus, std::size_t labels) {
-  AlignedVector<Sighting> sightings;
-  sightings.reserve(2 * corpus.gold.size());
+AlignedVector<TokenLabelling> labellings_by_cell(const EncodedTokens& corpus, std::size_t labels) {
+  AlignedVector<TokenLabelling> labellings;
+  labellings.reserve(2 * corpus.gold.size());
   for (std::size_t s = 0; s < corpus.sequences(); ++s) {
     const Range tokens = corpus.tokens_of(s);
     const double weight = corpus.sequence_weights[s];
     for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
       for (const std::uint16_t label : corpus.labels_of(t)) {
-        sightings.push_back({t, weight, Pairing::no_previous, label});
+        labellings.push_back({t, weight, Pairing::no_previous, label});
         if (t == tokens.begin) continue;
         for (const std::uint16_t previous : corpus.labels_of(t - 1)) {
-          sightings.push_back({t, weight, previous, label});
+          labellings.push_back({t, weight, previous, label});
         }
       }
     }
   }
   const std::size_t keys = labels + 1;
-  sort_by_small_key(sightings, keys, [](const Sighting& item) { return item.label; });
-  sort_by_small_key(sightings, keys, [](const Sighting& item) { return cell_order(item) >> 16U; });
-  return sightings;
+  sort_by_small_key(labellings, keys, [](const TokenLabelling& item) { return item.label; });
+  sort_by_small_key(labellings, keys,
+                    [](const TokenLabelling& item) { return cell_order(item) >> 16U; });
+  return labellings;
 }
 
 // Visiting tokens cell by cell, an attribute's latest pairing is the only one that can match.
@@ -76,7 +77,7 @@ AlignedVector<Pairing> count_pairings(const Vocabulary& names, const EncodedToke
   // One more than the index of each row's latest pairing.
   AlignedVector<std::size_t> latest(plain_row + 1);
   std::size_t cell_start = 0;
-  for (const Sighting& seen : sightings_by_cell(corpus, names.labels.size())) {
+  for (const TokenLabelling& seen : labellings_by_cell(corpus, names.labels.size())) {
     if (!pairings.empty() && cell_order(pairings.back()) != cell_order(seen)) {
       cell_start = pairings.size();
     }
@@ -93,10 +94,9 @@ AlignedVector<Pairing> count_pairings(const Vocabulary& names, const EncodedToke
     if (is_edge && names.features.has_transitions()) count(plain_row, 1);
     if (is_edge && !any_edges) continue;
     const std::uint8_t wanted = is_edge ? pairs_with_transition : pairs_with_label;
-    for (auto [i, end] = corpus.occurrences_of(seen.token); i < end; ++i) {
-      const std::uint32_t attribute = corpus.occurrences[i];
-      if ((names.pairings[attribute] & wanted) != 0) count(attribute, corpus.value(i));
-    }
+    corpus.for_each_attribute(seen.token, [&](std::uint32_t attribute, double value) {
+      if ((names.pairings[attribute] & wanted) != 0) count(attribute, value);
+    });
   }
   latest = AlignedVector<std::size_t>();
   sort_by_small_key(pairings, plain_row + 1, [&](const Pairing& pairing) {
@@ -120,24 +120,23 @@ void count_tokens(const EncodedTokens& corpus, CorpusSize& size) {
 /// to square any.
 void count_attributes(const EncodedTokens& corpus, Census& census,
                       std::vector<long double>& squares) {
-  if (!corpus.values.empty() && squares.empty()) {
+  if ((!corpus.values.empty() || corpus.dense.width > 0) && squares.empty()) {
     for (const Census::Attribute& attribute : census.attributes) squares.push_back(attribute.count);
   }
   for (std::size_t s = 0; s < corpus.sequences(); ++s) {
     const double weight = corpus.sequence_weights[s];
     for (auto [token, last] = corpus.tokens_of(s); token < last; ++token) {
       const std::uint64_t place = mix_bits(census.size.tokens + token + 1);
-      for (auto [i, end] = corpus.occurrences_of(token); i < end; ++i) {
-        Census::Attribute& attribute = census.attributes[corpus.occurrences[i]];
+      corpus.for_each_attribute(token, [&](std::uint32_t id, double value) {
+        Census::Attribute& attribute = census.attributes[id];
         attribute.count += weight;
         if (squares.empty()) {
           attribute.fingerprint += place;
         } else {
-          const long double value = corpus.value(i);
-          attribute.fingerprint += mix_bits(place ^ std::bit_cast<std::uint64_t>(corpus.value(i)));
-          squares[corpus.occurrences[i]] += weight * value * value;
+          attribute.fingerprint += mix_bits(place ^ std::bit_cast<std::uint64_t>(value));
+          squares[id] += static_cast<long double>(weight) * value * value;
         }
-      }
+      });
     }
   }
   count_tokens(corpus, census.size);

@@ -120,21 +120,21 @@ struct Scoring {
     }
   }
 
-  static std::span<const Batches::DenseGroup> groups(const Batches& all,
-                                                     const Batches::Batch& batch) {
-    return std::span(all.dense_groups).subspan(batch.slots.begin, batch.slots.size());
+  static std::span<const Batches::PaddedGroup> groups(const Batches& all,
+                                                      const Batches::Batch& batch) {
+    return std::span(all.padded_groups).subspan(batch.slots.begin, batch.slots.size());
   }
 
   /// Takes `Vectors` vectors of every row at a time, and leaves the rest to narrower panels.
   template <std::size_t Vectors>
   static void gather_panels(const Batches& all, const Batches::Batch& batch, const Real* weights,
                             const Real* padding, Real* scores, std::size_t column) {
-    const ValueReader<Real, Valued> values(all.dense_values);
-    const std::uint32_t* const rows = all.dense_rows.data();
+    const ValueReader<Real, Valued> values(all.padded_values);
+    const std::uint32_t* const rows = all.padded_rows.data();
     const std::size_t stride = all.stride;
     for (; column + Vectors * lanes <= stride; column += Vectors * lanes) {
-      std::size_t i = batch.dense.begin;
-      for (const Batches::DenseGroup group : groups(all, batch)) {
+      std::size_t i = batch.padded.begin;
+      for (const Batches::PaddedGroup group : groups(all, batch)) {
         hn::Vec<Tag>
             sums[Vectors];  // NOLINT(*-avoid-c-arrays): std::array cannot hold NEON vectors.
         SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
@@ -160,12 +160,12 @@ struct Scoring {
   template <std::size_t Vectors, class Out>
   static void scatter_panels(const Batches& all, const Batches::Batch& batch, const Real* residuals,
                              Out sink, std::size_t column) {
-    const ValueReader<Real, Valued> values(all.dense_values);
-    const std::uint32_t* const rows = all.dense_rows.data();
+    const ValueReader<Real, Valued> values(all.padded_values);
+    const std::uint32_t* const rows = all.padded_rows.data();
     const std::size_t stride = all.stride;
     for (; column + Vectors * lanes <= stride; column += Vectors * lanes) {
-      std::size_t i = batch.dense.begin;
-      for (const Batches::DenseGroup group : groups(all, batch)) {
+      std::size_t i = batch.padded.begin;
+      for (const Batches::PaddedGroup group : groups(all, batch)) {
         hn::Vec<Tag> residual[Vectors];  // NOLINT(*-avoid-c-arrays): likewise.
         SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
           residual[v] = hn::Load(d, residuals + group.slot * stride + column + v * lanes);

@@ -118,11 +118,12 @@ class Shard::Part {
       for (const std::uint32_t i : places.first(places.size() - Batches::lookahead)) ++counts[i];
     };
     const std::size_t stride = batches_.stride;
-    count(batches_.dense_rows);
+    count(batches_.padded_rows);
     for (std::size_t i = 0; i < counts.size(); i += stride)
       std::fill_n(&counts[i], stride, counts[i]);
     count(batches_.single_weights);
-    std::fill_n(counts.begin(), batches_.labels * stride, batches_.gold.size());
+    std::fill_n(counts.begin(), (batches_.labels + batches_.dense.width) * stride,
+                batches_.gold.size());
   }
 
   template <class Real>
@@ -274,7 +275,8 @@ int useful_threads(int threads, const CorpusData& corpus) {
   if (corpus.is_streamed()) return threads;
   constexpr std::size_t work_per_thread = 100'000;
   const std::size_t labels = corpus.labels.size();
-  const std::size_t work = corpus.gold.size() * labels * labels + 8 * corpus.occurrences.size();
+  const std::size_t values = corpus.occurrences.size() + corpus.dense.values.size();
+  const std::size_t work = corpus.gold.size() * labels * labels + 8 * values;
   return static_cast<int>(std::min<std::size_t>(threads, 1 + work / work_per_thread));
 }
 

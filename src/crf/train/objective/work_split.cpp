@@ -20,6 +20,7 @@ struct SequenceView {
     const std::size_t count = starts.back() - starts.front();
     attributes = std::span(corpus.occurrences).subspan(starts.front(), count);
     if (!corpus.values.empty()) values = std::span(corpus.values).subspan(starts.front(), count);
+    dense = corpus.dense.rows(tokens.begin, tokens.size());
   }
 
   [[nodiscard]] std::uint64_t hash() const {
@@ -37,7 +38,7 @@ struct SequenceView {
     return std::ranges::count(gold, EncodedTokens::unknown_label) == 0 &&
            std::ranges::equal(gold, other.gold) &&
            std::ranges::equal(attributes, other.attributes) &&
-           std::ranges::equal(values, other.values) &&
+           std::ranges::equal(values, other.values) && std::ranges::equal(dense, other.dense) &&
            std::ranges::equal(starts, other.starts, same_offset);
   }
 
@@ -45,6 +46,7 @@ struct SequenceView {
   std::span<const std::size_t> starts;
   std::span<const std::uint32_t> attributes;
   std::span<const double> values;
+  std::span<const float> dense;
 };
 
 bool suits_kernel(const EncodedTokens& corpus, const std::vector<bool>& has_edges,

@@ -68,9 +68,8 @@ class Descent {
     };
     const FeatureRows& rows = lattice_.potentials.rows();
     const Observations input = observe(lattice_.corpus, sequence);
-    for (std::size_t i = input.token_starts.front(); i < input.token_starts.back(); ++i) {
-      apply(rows.row(input.attributes[i]));
-    }
+    for (std::size_t t = 0; t < input.size(); ++t)
+      input.for_each_attribute(t, [&](std::uint32_t id, double /*value*/) { apply(rows.row(id)); });
     apply(rows.transition_row());
   }
 

@@ -1,4 +1,4 @@
-#include "crf/features/word_vectors.h"
+#include "crf/sources/word_vectors.h"
 
 #include <fmt/core.h>
 
@@ -7,6 +7,7 @@
 
 #include "crf/features/word_forms.h"
 #include "crf/text/unicode.h"
+#include "io/container/container.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
 #include "suitei/error.h"
@@ -88,7 +89,8 @@ WordVectors::WordVectors(const io::Container& container)
              container.array<std::uint64_t>("vectors.words.starts"),
              container.array<std::uint64_t>("vectors.words.slots")},
       rows_(container.array<std::uint32_t>("vectors.rows")),
-      codes_(container.array<char>("vectors.codes")) {
+      codes_(container.array<char>("vectors.codes")),
+      file_(container.blob()) {
   container.require(
       dimensions_ > 0 && words_.is_valid() && rows_.size() == words_.size() &&
           std::ranges::all_of(rows_,
@@ -105,22 +107,27 @@ void WordVectors::save(io::ContainerWriter& writer) const {
   writer.add("vectors.codes", codes_);
 }
 
-std::string WordVectors::attribute(std::size_t index) const {
-  return index < dimensions_ ? fmt::format("vector[{}]", index) : "vector[known]";
+std::string WordVectors::dense_attribute(std::size_t column) const {
+  return column < dimensions_ ? fmt::format("vector[{}]", column) : "vector[known]";
 }
 
-bool WordVectors::write(std::string_view word, std::span<double> values) const {
-  std::uint32_t id = words_.find(word);
-  if (id == StringIndex::absent) id = words_.find(folded(word));
-  if (id == StringIndex::absent) return false;
-  const auto* codes = reinterpret_cast<const std::int8_t*>(&codes_[rows_[id] * dimensions_]);
-  int square = 0;
-  for (std::size_t d = 0; d < dimensions_; ++d) square += codes[d] * codes[d];
-  // In float, which the training kernel then holds exactly.
-  const auto scale = static_cast<float>(vector_length / std::sqrt(std::max(square, 1)));
-  for (std::size_t d = 0; d < dimensions_; ++d) values[d] = scale * static_cast<float>(codes[d]);
-  values[dimensions_] = 1;
-  return true;
+void WordVectors::write_rows(const Sequence& sequence, float* rows, std::size_t stride) const {
+  const std::size_t dimensions = dimensions_;
+  std::string buffer;
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    if (sequence.columns().count(t) == 0) continue;
+    const std::string_view word = composed_word(sequence.columns().at(t, 0), buffer);
+    std::uint32_t id = words_.find(word);
+    if (id == StringIndex::absent) id = words_.find(folded(word));
+    if (id == StringIndex::absent) continue;
+    const auto* codes = reinterpret_cast<const std::int8_t*>(&codes_[rows_[id] * dimensions]);
+    int square = 0;
+    for (std::size_t d = 0; d < dimensions; ++d) square += codes[d] * codes[d];
+    const auto scale = static_cast<float>(vector_length / std::sqrt(std::max(square, 1)));
+    float* const row = rows + t * stride;
+    for (std::size_t d = 0; d < dimensions; ++d) row[d] = scale * static_cast<float>(codes[d]);
+    row[dimensions] = 1;
+  }
 }
 
 }  // namespace suitei::crf

@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "base/string_table.h"
-#include "io/container/container.h"
+#include "crf/features/feature_source.h"
 
 namespace suitei::crf {
 
@@ -32,7 +32,21 @@ class WordTable {
   std::vector<std::uint32_t> value_ids_;
 };
 
-/// Reads Brown clusters: a path of 0s and 1s, a word and perhaps a count on each line.
-[[nodiscard]] WordTable read_clusters(const std::filesystem::path& path, std::string_view encoding);
+/// Brown clusters. The attributes are the first 4, 6, 10 and 20 bits of the paths of nearby words.
+class WordClusters final : public FeatureSource {
+ public:
+  /// Reads a path of 0s and 1s, a word and perhaps a count on each line.
+  WordClusters(const std::filesystem::path& path, std::string_view encoding);
+  explicit WordClusters(const io::Container& container) : paths_(container, "clusters") {}
+
+  [[nodiscard]] std::string_view name() const override { return "clusters"; }
+  void save(io::ContainerWriter& writer) const override { paths_.save(writer, "clusters"); }
+  void add_rules(TemplateRules& rules, const BuiltinVariant& variant,
+                 std::size_t source) const override;
+  [[nodiscard]] std::string_view look_up(std::string_view word, int bits) const override;
+
+ private:
+  WordTable paths_;
+};
 
 }  // namespace suitei::crf

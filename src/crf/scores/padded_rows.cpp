@@ -1,4 +1,4 @@
-#include "crf/scores/dense_rows.h"
+#include "crf/scores/padded_rows.h"
 
 #include <algorithm>
 #include <bit>
@@ -9,9 +9,9 @@
 
 namespace suitei::crf {
 
-DenseRows::DenseRows(const FeatureRows& rows, std::span<const double> weights)
+PaddedRows::PaddedRows(const FeatureRows& rows, std::span<const double> weights)
     : stride_(lattice::padded(rows.labels)),
-      shift_(std::bit_width(std::clamp<std::size_t>(stride_ / 4, 4, always_dense_from) - 1)) {
+      shift_(std::bit_width(std::clamp<std::size_t>(stride_ / 4, 4, always_padded_from) - 1)) {
   std::vector<Range> chosen;
   for (std::size_t attribute = 0; attribute < rows.attributes(); ++attribute) {
     if (!has(rows.row(attribute))) continue;

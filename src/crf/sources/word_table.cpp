@@ -1,8 +1,11 @@
-#include "crf/features/word_table.h"
+#include "crf/sources/word_table.h"
 
 #include <algorithm>
 
+#include "crf/features/builtin.h"
+#include "crf/features/word_forms.h"
 #include "crf/text/unicode.h"
+#include "io/container/container.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
 #include "suitei/error.h"
@@ -42,9 +45,8 @@ std::optional<std::string_view> WordTable::find(std::string_view word) const {
   return values_[value_ids_[id]];
 }
 
-WordTable read_clusters(const std::filesystem::path& path, std::string_view encoding) {
+WordClusters::WordClusters(const std::filesystem::path& path, std::string_view encoding) {
   io::TextReader reader(path, encoding);
-  WordTable clusters;
   std::string buffer;
   for (io::TextBlock block; reader.read(block);) {
     Location line{reader.name(), block.first_line};
@@ -58,11 +60,22 @@ WordTable read_clusters(const std::filesystem::path& path, std::string_view enco
         throw InputError(line, "expected a cluster's path of 0s and 1s, and then a word",
                          "write 0110⇥Paris⇥25, as Brown clustering does");
       }
-      clusters.add(normalized(take_until(fields, separator), buffer), bits);
+      paths_.add(normalized(take_until(fields, separator), buffer), bits);
     }
   }
-  if (clusters.size() == 0) throw InputError({reader.name()}, "the file has no clusters");
-  return clusters;
+  if (paths_.size() == 0) throw InputError({reader.name()}, "the file has no clusters");
+}
+
+void WordClusters::add_rules(TemplateRules& rules, const BuiltinVariant& /*variant*/,
+                             std::size_t source) const {
+  for (const int bits : {4, 6, 10, 20})
+    add_window(rules, looked_up("cluster" + std::to_string(bits), source, bits), 1);
+}
+
+std::string_view WordClusters::look_up(std::string_view word, int bits) const {
+  std::optional<std::string_view> path = paths_.find(word);
+  if (!path) path = paths_.find(folded(word));
+  return path.value_or("?").substr(0, bits);
 }
 
 }  // namespace suitei::crf

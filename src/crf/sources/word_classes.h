@@ -5,18 +5,12 @@
 #include <span>
 #include <string>
 #include <string_view>
+#include <utility>
 #include <vector>
 
-#include "crf/features/word_table.h"
+#include "crf/sources/word_table.h"
 
 namespace suitei::crf {
-
-/// What is learnt from the training labels is jackknifed: each of so many parts of the data sees
-/// only what the others teach, as new text will. Otherwise the model would trust it blindly.
-inline constexpr std::size_t jackknife_parts = 10;
-
-/// The same for any case, width and spacing of the words. It is part of the model format.
-[[nodiscard]] std::uint32_t entity_hash(std::string_view words);
 
 /// How often each word has each label in each part of the training data, and which entities occur.
 /// Counts add up over shards.
@@ -31,7 +25,8 @@ class LabelCounts {
   void add_entities(std::span<const std::uint32_t> hashes);
   void add(const LabelCounts& other);
 
-  /// Ascending.
+  [[nodiscard]] bool has_words() const { return pairs_.size() > 0; }
+  /// The ascending entity_hash() of each.
   [[nodiscard]] const std::vector<std::uint32_t>& entities() const { return entities_; }
 
   /// Each word's ambiguity class, such as "NN|VB", without the counts of one part or with them all.
@@ -44,6 +39,25 @@ class LabelCounts {
   std::vector<std::uint32_t> cells_;
   std::vector<std::uint32_t> entities_;
   static constexpr std::size_t row_size = 1 + jackknife_parts;
+};
+
+/// The labels that each word had in training, as attributes of the tokens around it.
+class WordClasses final : public FeatureSource {
+ public:
+  explicit WordClasses(WordTable classes = {}) : classes_(std::move(classes)) {}
+  explicit WordClasses(const io::Container& container) : classes_(container, "classes") {}
+
+  [[nodiscard]] std::string_view name() const override { return "classes"; }
+  void save(io::ContainerWriter& writer) const override { classes_.save(writer, "classes"); }
+  void add_rules(TemplateRules& rules, const BuiltinVariant& variant,
+                 std::size_t source) const override;
+  [[nodiscard]] std::string_view look_up(std::string_view word, int detail) const override;
+  [[nodiscard]] bool depends_on_labels() const override { return true; }
+  [[nodiscard]] Jackknifed jackknife(const TrainingText& text,
+                                     std::vector<Warning>& warnings) const override;
+
+ private:
+  WordTable classes_;
 };
 
 }  // namespace suitei::crf

@@ -10,10 +10,10 @@ namespace suitei::crf {
 
 /// The state weights of the attributes that have many labels but not all, spread into padded rows
 /// so that they can be added as vectors. Few attributes are such, but they are the frequent ones.
-class DenseRows {
+class PaddedRows {
  public:
-  /// This many features make a row dense, however many labels there are.
-  static constexpr std::size_t always_dense_from = 256;
+  /// A row of this many features is here, however many labels there are.
+  static constexpr std::size_t always_padded_from = 256;
 
   /// Small enough for a kernel to keep in registers.
   struct View {
@@ -29,7 +29,7 @@ class DenseRows {
     }
   };
 
-  DenseRows(const FeatureRows& rows, std::span<const double> weights);
+  PaddedRows(const FeatureRows& rows, std::span<const double> weights);
 
   /// Whether the state features of an attribute are here.
   [[nodiscard]] bool has(Range states) const { return states.size() >> shift_ != 0; }

@@ -1,17 +1,13 @@
-#include "crf/features/word_classes.h"
+#include "crf/sources/word_classes.h"
 
 #include <algorithm>
 #include <numeric>
 
-#include "crf/features/lexicon.h"
+#include "crf/features/builtin.h"
+#include "crf/features/word_forms.h"
+#include "io/container/container.h"
 
 namespace suitei::crf {
-
-std::uint32_t entity_hash(std::string_view words) {
-  std::string key;
-  Lexicon::append_key(words, key);
-  return hash_string(key);
-}
 
 LabelCounts::LabelCounts(const io::Container& container) {
   add_entities(container.array<std::uint32_t>("label_counts.entities"));
@@ -87,6 +83,36 @@ WordTable LabelCounts::classes(std::optional<std::size_t> without) const {
     table.add(words[word], name);
   }
   return table;
+}
+
+void WordClasses::add_rules(TemplateRules& rules, const BuiltinVariant& variant,
+                            std::size_t source) const {
+  if (variant.by_characters) return;
+  const NamedView word_class = looked_up("class", source);
+  for (const int at : {-1, 0, 1, 2}) add_conjunction(rules, {{word_class, at}});
+  add_conjunction(rules, {{word_class, 0}, {shape_view(), 0}});
+  // An analyser goes without the pairs, which cost it much speed and gain it little.
+  if (variant.segmented) return;
+  add_conjunction(rules, {{word_class, 0}, {word_class, 1}});
+  add_conjunction(rules, {{lower_view(), -1}, {word_class, 0}});
+  add_conjunction(rules, {{lower_view(), 0}, {word_class, 1}});
+}
+
+std::string_view WordClasses::look_up(std::string_view word, int /*detail*/) const {
+  return classes_.find(folded(word)).value_or("?");
+}
+
+FeatureSource::Jackknifed WordClasses::jackknife(const TrainingText& text,
+                                                 std::vector<Warning>& /*warnings*/) const {
+  const LabelCounts* counts = text.label_counts();
+  if (counts == nullptr || !counts->has_words()) return {};
+  // A warm start's classes stay for the words that the new data lacks.
+  WordTable all = counts->classes();
+  all.add_missing(classes_);
+  Jackknifed result{std::make_shared<WordClasses>(std::move(all)), {}, /*parts_by_words=*/true};
+  for (std::size_t part = 0; part < jackknife_parts; ++part)
+    result.by_part.push_back(std::make_shared<WordClasses>(counts->classes(part)));
+  return result;
 }
 
 }  // namespace suitei::crf

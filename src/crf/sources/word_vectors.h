@@ -8,33 +8,29 @@
 #include <vector>
 
 #include "base/string_table.h"
-#include "io/container/container.h"
+#include "crf/features/feature_source.h"
+#include "io/bytes/blob.h"
 
 namespace suitei::crf {
 
 /// A direction for each of many words, in a byte for each dimension. Words may share a row.
-class WordVectors {
+class WordVectors final : public FeatureSource {
  public:
   /// Reads word2vec or GloVe text, whose commonest words come first, up to `most_rows` distinct
   /// vectors.
   WordVectors(const std::filesystem::path& path, std::string_view encoding, std::size_t most_rows);
-  /// The container's blob must outlive this.
   explicit WordVectors(const io::Container& container);
   WordVectors(const WordVectors&) = delete;
   WordVectors& operator=(const WordVectors&) = delete;
-  ~WordVectors() = default;
-  void save(io::ContainerWriter& writer) const;
+  ~WordVectors() override = default;
 
-  /// How many values a known word has: one for each dimension, and a last that says it is known.
-  [[nodiscard]] std::size_t width() const { return dimensions_ + 1; }
-  /// The attribute that holds one of the values.
-  [[nodiscard]] std::string attribute(std::size_t index) const;
-  [[nodiscard]] static bool is_attribute(std::string_view name) {
-    return name.starts_with("vector[");
-  }
+  [[nodiscard]] std::string_view name() const override { return "vectors"; }
+  void save(io::ContainerWriter& writer) const override;
 
-  /// Writes the width() values of the word, or else of its lower case. False if it has none.
-  bool write(std::string_view word, std::span<double> values) const;
+  /// A column for each dimension, and a last that is 1 if the word, or its lower case, is known.
+  [[nodiscard]] std::size_t dense_width() const override { return dimensions_ + 1; }
+  [[nodiscard]] std::string dense_attribute(std::size_t column) const override;
+  void write_rows(const Sequence& sequence, float* rows, std::size_t stride) const override;
 
  private:
   void add(std::string_view word, std::span<const double> vector);
@@ -44,7 +40,8 @@ class WordVectors {
   std::span<const std::uint32_t> rows_;
   std::span<const char> codes_;
 
-  // What those view, unless it is a file.
+  // What those view: a model file, or the three after it.
+  io::Blob file_;
   StringTable own_words_;
   std::vector<std::uint32_t> own_rows_;
   StringTable distinct_rows_;

@@ -1,17 +1,19 @@
-#include "crf/features/lexicon.h"
+#include "crf/sources/lexicon.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
+#include <map>
 #include <ranges>
-#include <tuple>
 
 #include "base/string_table.h"
 #include "crf/features/word_forms.h"
 #include "crf/text/dictionary_file.h"
-#include "crf/text/unicode.h"
+#include "io/container/container.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
+#include "suitei/crf/warnings.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -31,7 +33,7 @@ void read_names(const std::filesystem::path& path, std::string_view encoding, St
     for (std::string_view rest = block.text; !rest.empty(); ++line.line) {
       std::string_view fields = line.excerpt = take_line(rest);
       std::string key;
-      Lexicon::append_key(take_until(fields, '\t'), key);
+      append_name_key(take_until(fields, '\t'), key);
       if (key.empty()) continue;
       const std::string_view type = trim_end(trim_start(take_until(fields, '\t')));
       entries.emplace_back(std::move(key), types.intern(type.empty() ? usual_type : type));
@@ -61,14 +63,6 @@ void add_name_marks(Range tokens, std::uint16_t type, std::vector<NameMark>& mar
   }
 }
 
-void copy_token(const Sequence& from, std::size_t t, Sequence& to) {
-  to.add_token();
-  for (std::size_t i = 0; i < from.columns().count(t); ++i) to.add_column(from.columns().at(t, i));
-  for (std::size_t i = 0; i < from.attributes().count(t); ++i) {
-    to.add_attribute(from.attributes().at(t, i), from.value(t, i));
-  }
-}
-
 }  // namespace
 
 Lexicon::Lexicon(std::span<const std::string> paths, std::string_view encoding) {
@@ -76,7 +70,7 @@ Lexicon::Lexicon(std::span<const std::string> paths, std::string_view encoding) 
   std::vector<LexiconEntry> entries;
   const auto add_entry = [&](const DictionaryEntry& entry) {
     std::string key;
-    append_key(entry.word, key);
+    append_name_key(entry.word, key);
     if (!key.empty()) entries.emplace_back(std::move(key), types.intern(tag_of(entry.fields, 2)));
     if (types.size() > limits::name_types)
       throw InputError(entry.line, fmt::format("found more than {} types", limits::name_types));
@@ -87,24 +81,30 @@ Lexicon::Lexicon(std::span<const std::string> paths, std::string_view encoding) 
   }
   std::ranges::sort(entries);
   entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
-  own_starts_.push_back(0);
+  struct Arrays {
+    std::string keys;
+    std::vector<std::uint32_t> starts = {0};
+    std::vector<std::uint16_t> type_ids;
+  };
+  const auto arrays = std::make_shared<Arrays>();
   for (const auto& [key, type] : entries) {
-    own_keys_ += key;
-    own_starts_.push_back(own_keys_.size());
-    own_type_ids_.push_back(type);
+    arrays->starts.push_back(arrays->keys.append(key).size());
+    arrays->type_ids.push_back(type);
   }
-  if (own_keys_.size() > UINT32_MAX) throw InputError("the lexicons are larger than 4 GiB");
+  if (arrays->keys.size() > UINT32_MAX) throw InputError("the lexicons are larger than 4 GiB");
   types_ = types.to_strings();
-  keys_ = own_keys_;
-  starts_ = own_starts_;
-  type_ids_ = own_type_ids_;
+  keys_ = arrays->keys;
+  starts_ = arrays->starts;
+  type_ids_ = arrays->type_ids;
+  storage_ = arrays;
 }
 
 Lexicon::Lexicon(const io::Container& container)
     : types_(container.strings("lexicon.types")),
       keys_(container.array<char>("lexicon.keys")),
       starts_(container.array<std::uint32_t>("lexicon.starts")),
-      type_ids_(container.array<std::uint16_t>("lexicon.type_ids")) {
+      type_ids_(container.array<std::uint16_t>("lexicon.type_ids")),
+      storage_(std::make_shared<io::Blob>(container.blob())) {
   container.require(
       starts_.size() == size() + 1 && std::ranges::is_sorted(starts_) &&
           starts_.back() == keys_.size() &&
@@ -117,16 +117,6 @@ void Lexicon::save(io::ContainerWriter& writer) const {
   writer.add("lexicon.keys", keys_);
   writer.add("lexicon.starts", starts_);
   writer.add("lexicon.type_ids", type_ids_);
-}
-
-void Lexicon::append_key(std::string_view words, std::string& key) {
-  std::string buffer;
-  const std::string folded_words = folded(normalized(words, buffer));
-  for (std::string_view rest = folded_words; !rest.empty();) {
-    const Character next = first_character(rest);
-    if (next.kind != CharacterKind::space) key += rest.substr(0, next.size);
-    rest.remove_prefix(next.size);
-  }
 }
 
 Range Lexicon::narrow(Range entries, std::string_view prefix) const {
@@ -146,12 +136,11 @@ std::optional<std::size_t> Lexicon::find(std::string_view key) const {
                                                            : std::nullopt;
 }
 
-const Sequence& Lexicon::mark(const Sequence& sequence, Sequence& buffer,
-                              const std::function<bool(std::size_t)>& is_hidden) const {
+void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
   std::string text;
   std::vector<std::size_t> starts = {0};
   for (std::size_t t = 0; t < sequence.size(); ++t) {
-    if (sequence.columns().count(t) > 0) append_key(sequence.columns().at(t, 0), text);
+    if (sequence.columns().count(t) > 0) append_name_key(sequence.columns().at(t, 0), text);
     starts.push_back(text.size());
   }
 
@@ -167,7 +156,7 @@ const Sequence& Lexicon::mark(const Sequence& sequence, Sequence& buffer,
       const std::string_view words = Extent{starts[begin], starts[end]}.of(text);
       entries = narrow(entries, words);
       if (end <= covered || entries.size() == 0 || key(entries.begin) != words) continue;
-      if (is_hidden && is_hidden(entries.begin)) continue;
+      if (std::ranges::binary_search(hidden_, entries.begin)) continue;
       longest = entries.begin;
       covered = end;
     }
@@ -176,25 +165,55 @@ const Sequence& Lexicon::mark(const Sequence& sequence, Sequence& buffer,
       add_name_marks({begin, covered}, type_ids_[entry], marks);
     }
   }
-  if (marks.empty()) return sequence;
 
   std::ranges::sort(marks);
   marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
-  buffer.clear();
-  buffer.set_origin(sequence.file(), sequence.line());
-  auto mark = marks.begin();
-  for (std::size_t t = 0; t < sequence.size(); ++t) {
-    copy_token(sequence, t, buffer);
-    for (; mark != marks.end() && mark->token == t; ++mark) {
-      const std::string_view word =
-          sequence.columns().count(t) > 0 ? sequence.columns().at(t, 0) : "";
-      const std::string& type = types_[mark->type];
-      buffer.add_attribute(fmt::format("lexicon={}-{}", mark->place, type));
-      buffer.add_attribute(
-          fmt::format("lexicon|shape={}-{}|{}", mark->place, type, shape_of(word)));
-    }
+  for (const auto [token, type, place] : marks) {
+    while (out.size() <= token) out.add_token();
+    const TokenTexts& columns = sequence.columns();
+    const std::string shape = shape_of(columns.count(token) > 0 ? columns.at(token, 0) : "");
+    out.add_attribute(fmt::format("lexicon={}-{}", place, types_[type]));
+    out.add_attribute(fmt::format("lexicon|shape={}-{}|{}", place, types_[type], shape));
   }
-  return buffer;
+}
+
+// An entity that stands in one part of the data alone is like one that is new at tagging time. A
+// lexicon drawn from the training entities would lack new ones, so that part must not see its name.
+// An independent lexicon knows such entities as well as it will know new ones, and is left alone.
+// One that knows nearly all may be either, or a mixture; hiding half teaches the model to use it
+// without depending on it.
+FeatureSource::Jackknifed Lexicon::jackknife(const TrainingText& text,
+                                             std::vector<Warning>& warnings) const {
+  constexpr double nearly_all = 0.9;
+  std::map<std::string, unsigned> parts_by_key;
+  text.for_each_entity(
+      [&](const std::string& key, std::size_t part) { parts_by_key[key] |= 1U << part; });
+  std::size_t known = 0;
+  std::size_t rare = 0;
+  std::vector<std::pair<std::size_t, int>> rare_entries;
+  for (const auto& [key, parts] : parts_by_key) {
+    const std::optional<std::size_t> entry = find(key);
+    known += entry ? 1 : 0;
+    if (!std::has_single_bit(parts)) continue;
+    ++rare;
+    if (entry) rare_entries.emplace_back(*entry, std::countr_zero(parts));
+  }
+  const bool is_drawn = 2 * known > size();
+  const bool knows_nearly_all =
+      static_cast<double>(rare_entries.size()) >= nearly_all * static_cast<double>(rare);
+  if (rare_entries.empty() || (!is_drawn && !knows_nearly_all)) return {};
+  warnings.push_back(warning::lexicon_from_training(fmt::format(
+      "the lexicon holds {} of the {} rare entities in the training data, so it may have been "
+      "drawn from them; training hid {}, to learn how to find names that it lacks",
+      rare_entries.size(), rare, is_drawn ? "those" : "half of those")));
+
+  std::vector<Lexicon> by_part(jackknife_parts, *this);
+  for (std::size_t i = 0; i < rare_entries.size(); i += is_drawn ? 1 : 2)
+    by_part[rare_entries[i].second].hidden_.push_back(rare_entries[i].first);
+  Jackknifed result;
+  for (Lexicon& part : by_part)
+    result.by_part.push_back(std::make_shared<Lexicon>(std::move(part)));
+  return result;
 }
 
 }  // namespace suitei::crf
