@@ -168,4 +168,16 @@ template bool minimize(const Objective<float>&, Coordinates, std::span<double>, 
 template bool minimize(const Objective<double>&, Coordinates, std::span<double>, int, Team&,
                        const std::function<bool(const Iterate<double>&)>&);
 
+double estimate_gap(std::span<const double> values, std::size_t least_window) {
+  // Slow runs advance in bursts, which a longer window evens out.
+  const std::size_t window = std::max<std::size_t>(least_window, values.size() / 12);
+  if (values.size() <= 2 * window) return HUGE_VAL;
+  const std::size_t last = values.size() - 1;
+  const double gain = values[last - window] - values[last];
+  if (gain <= 0) return 0;
+  const double ratio =
+      std::clamp(gain / (values[last - 2 * window] - values[last - window]), 0.3, 0.9);
+  return gain * ratio / (1 - ratio);
+}
+
 }  // namespace suitei::optimize

@@ -48,4 +48,22 @@ template <class Real>
 bool minimize(const Objective<Real>& objective, Coordinates coordinates, std::span<double> x,
               int memories, Team& team, const std::function<bool(const Iterate<Real>&)>& proceed);
 
+/// Replaces a vector q by about -H^-1 q, for the Hessian H at `x`, or returns false. It may differ
+/// from call to call. It should scale its own step sizes by `step_multiplier`, which falls when
+/// steps overshoot. A variable that is zero in both `x` and q is held there by its l1 penalty.
+using Preconditioner =
+    std::function<bool(std::span<const float> x, float step_multiplier, std::span<float> q)>;
+
+/// As minimize(), with `precondition` as the initial inverse Hessian and a history of two steps. An
+/// iteration costs several gradients, so this also gives up, and returns false, if progress is
+/// slow.
+bool minimize_preconditioned(const Objective<float>& objective, Coordinates coordinates,
+                             const Preconditioner& precondition, std::span<double> x, Team& team,
+                             const std::function<bool(const Iterate<float>&)>& proceed);
+
+/// How far the last of a falling series of objective values is above its limit, supposing linear
+/// convergence. If one window of iterations gains r times what the window before did, the rest
+/// sums to r / (1 - r) times its gain. Infinite while the series is too short to tell.
+[[nodiscard]] double estimate_gap(std::span<const double> values, std::size_t least_window = 5);
+
 }  // namespace suitei::optimize

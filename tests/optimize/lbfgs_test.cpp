@@ -6,8 +6,6 @@
 #include <vector>
 
 #include "base/random.h"
-#include "optimize/flexible_lbfgs.h"
-#include "optimize/gap_estimate.h"
 #include "support/simd.h"
 
 namespace suitei::optimize {
@@ -47,7 +45,7 @@ TEST(Lbfgs, FindsTheClosedFormMinimum) {
 }
 
 // Curvatures from 1 to 10,000, of which the preconditioner knows the given power, with noise.
-TEST(Lbfgs, AFlexibleSearchStopsNearTheMinimumOrGivesUp) {
+TEST(Lbfgs, APreconditionedSearchStopsNearTheMinimumOrGivesUp) {
   constexpr std::size_t size = 1100;
   const auto a = [](std::size_t j) { return std::pow(10.0, static_cast<double>(j % 41) / 10); };
   const auto b = [](std::size_t j) { return static_cast<double>(j * 7919 % 201) / 100 - 1; };
@@ -62,18 +60,18 @@ TEST(Lbfgs, AFlexibleSearchStopsNearTheMinimumOrGivesUp) {
   Team team(2);
   for (const auto& [l1, power] : {std::pair{0.0, 1.0}, {3.0, 1.0}, {0.0, 0.0}}) {
     Random random(1);
-    const Preconditioner precondition = [&, known = power](auto /*x*/, auto slope, float boldness,
+    const Preconditioner precondition = [&, known = power](auto /*x*/, float multiplier,
                                                            std::span<float> move) {
       for (std::size_t j = 0; j < size; ++j) {
         const double curvature = (2 * std::pow(a(j), known) + 1) * (0.7 + random.uniform());
-        move[j] = static_cast<float>(-boldness * slope[j] / curvature);
+        move[j] = static_cast<float>(-multiplier * move[j] / curvature);
       }
       return true;
     };
     std::vector<double> x(size, 0.5);
-    const bool has_converged =
-        minimize_flexibly(objective, Coordinates(size, {l1, 0.5}), precondition, x, team,
-                          [](const Iterate<float>& iterate) { return iterate.gap_estimate > 300; });
+    const bool has_converged = minimize_preconditioned(
+        objective, Coordinates(size, {l1, 0.5}), precondition, x, team,
+        [](const Iterate<float>& iterate) { return iterate.gap_estimate > 300; });
     ASSERT_EQ(has_converged, power == 1);
     for (std::size_t j = 0; has_converged && j < size; ++j) {
       const double shrunk = std::max(0.0, 2 * a(j) * std::abs(b(j)) - l1) / (2 * a(j) + 1);

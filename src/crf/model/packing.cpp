@@ -9,6 +9,7 @@
 
 #include "crf/features/resources.h"
 #include "io/bytes/byte_source.h"
+#include "io/bytes/varint.h"
 #include "io/container/container.h"
 #include "suitei/error.h"
 
@@ -18,12 +19,6 @@ namespace {
 constexpr std::string_view packed_kind = "packed crf";
 constexpr std::size_t longest_shared_prefix = 127;
 constexpr int exponent_offset = 1100;
-
-/// Seven bits to a byte, lowest first.
-void put_count(std::string& bytes, std::uint64_t count) {
-  for (; count >= 0x80; count >>= 7U) bytes += static_cast<char>(count | 0x80U);
-  bytes += static_cast<char>(count);
-}
 
 /// Like things lie together, which helps deflate.
 struct PackedStreams {
@@ -44,13 +39,13 @@ void pack_row(const ModelData& model, Range row, PackedStreams& streams) {
   for (std::size_t k = row.begin; k < row.end; ++k) {
     const long code = std::lround(std::ldexp(model.weights[k], -exponent));
     if (code == 0) continue;
-    put_count(streams.cells, model.rows.cells[k] - next_cell);
+    io::put_varint(streams.cells, model.rows.cells[k] - next_cell);
     next_cell = model.rows.cells[k] + 1;
     streams.codes += static_cast<char>(code);
     ++count;
   }
-  put_count(streams.counts, count);
-  put_count(streams.exponents, exponent + exponent_offset);
+  io::put_varint(streams.counts, count);
+  io::put_varint(streams.exponents, exponent + exponent_offset);
 }
 
 std::string gzipped(std::string_view bytes) {
@@ -72,29 +67,27 @@ std::string gzipped(std::string_view bytes) {
 
 class PackedReader {
  public:
-  PackedReader(const io::Container& container, const char* name)
-      : container_(container), rest_(container.array<char>(name)) {}
+  PackedReader(const io::Container& container, const char* name) : container_(container) {
+    const std::span<const char> bytes = container.array<char>(name);
+    rest_ = {bytes.data(), bytes.size()};
+  }
 
   [[nodiscard]] bool done() const { return rest_.empty(); }
 
   std::string_view take_bytes(std::size_t size) {
     container_.require(size <= rest_.size(), "packed weights");
-    return {std::exchange(rest_, rest_.subspan(size)).data(), size};
+    return std::exchange(rest_, rest_.substr(size)).substr(0, size);
   }
 
   std::uint32_t take_number(std::uint32_t most = UINT32_MAX) {
-    std::uint64_t count = 0;
-    for (unsigned shift = 0, byte = 0x80; byte >= 0x80; shift += 7) {
-      byte = static_cast<unsigned char>(take_bytes(1)[0]);
-      count |= std::uint64_t{byte & 0x7FU} << shift;
-      container_.require(shift < 35 && count <= most, "packed weights");
-    }
-    return count;
+    const std::optional<std::uint64_t> number = io::take_varint(rest_);
+    container_.require(number && *number <= most, "packed weights");
+    return *number;
   }
 
  private:
   const io::Container& container_;
-  std::span<const char> rest_;
+  std::string_view rest_;
 };
 
 StringTable unpack_names(const io::Container& container) {
@@ -121,8 +114,8 @@ std::string pack_model(const ModelData& model, std::span<const std::uint32_t> at
     const std::string_view name = model.attributes[attribute];
     const std::size_t shared =
         std::ranges::mismatch(name, previous.substr(0, longest_shared_prefix)).in1 - name.begin();
-    put_count(streams.shared, shared);
-    put_count(streams.sizes, name.size() - shared);
+    io::put_varint(streams.shared, shared);
+    io::put_varint(streams.sizes, name.size() - shared);
     streams.names += name.substr(shared);
     pack_row(model, model.rows.row(attribute), streams);
     previous = name;

@@ -3,31 +3,22 @@
 #include <algorithm>
 
 #include "crf/text/dictionary_file.h"
+#include "io/bytes/varint.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
 namespace {
 
-void put_varint(std::string& out, std::size_t number) {
-  for (; number >= 0x80; number >>= 7U) out += static_cast<char>(number | 0x80U);
-  out += static_cast<char>(number);
-}
+using io::put_varint;
 
 /// A damaged store gives zeros.
-std::size_t take_varint(std::string_view& bytes) {
-  std::size_t number = 0;
-  for (unsigned shift = 0; !bytes.empty() && shift < 35; shift += 7) {
-    const auto byte = static_cast<unsigned char>(bytes.front());
-    bytes.remove_prefix(1);
-    number |= std::size_t{byte & 0x7FU} << shift;
-    if (byte < 0x80) break;
-  }
-  return number;
+std::size_t take_field_number(std::string_view& bytes) {
+  return io::take_varint(bytes).value_or(0);
 }
 
 std::string_view text_at(std::string_view store, std::size_t place) {
   store.remove_prefix(std::min(place, store.size()));
-  const std::size_t size = take_varint(store);
+  const std::size_t size = take_field_number(store);
   return store.substr(0, size);
 }
 
@@ -65,13 +56,13 @@ std::uint32_t FieldWriter::add_word(std::span<const std::uint32_t> entries) {
 bool append_fields(std::string_view store, std::size_t place, std::string_view label,
                    std::string& out) {
   std::string_view rest = store.substr(std::min(place, store.size()));
-  for (std::size_t entries = take_varint(rest); entries > 0 && !rest.empty(); --entries) {
-    std::size_t more = take_varint(rest);
-    const std::string_view grammar = text_at(store, take_varint(rest));
+  for (std::size_t entries = take_field_number(rest); entries > 0 && !rest.empty(); --entries) {
+    std::size_t more = take_field_number(rest);
+    const std::string_view grammar = text_at(store, take_field_number(rest));
     const bool fits = has_label(grammar, label);
     if (fits) out += grammar;
     for (; more > 0 && !rest.empty(); --more) {
-      const std::size_t text = take_varint(rest);
+      const std::size_t text = take_field_number(rest);
       if (fits) out.append(1, ',').append(text_at(store, text));
     }
     if (fits) return true;

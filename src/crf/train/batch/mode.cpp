@@ -4,15 +4,15 @@
 #include <cmath>
 #include <functional>
 #include <optional>
+#include <utility>
 
 #include "crf/train/batch/stochastic_descent.h"
-#include "optimize/flexible_lbfgs.h"
-#include "optimize/gap_estimate.h"
+#include "crf/train/bayes/posterior.h"
 
 namespace suitei::crf {
 namespace {
 
-// The first few iterations of plain L-BFGS reach it.
+// Plain L-BFGS reaches a looser tolerance in a few iterations, so a preconditioner would not pay.
 constexpr double loose_tolerance = 2e-3;
 
 /// Norms over the features' own weights, which is what users and CRFsuite's rule speak of.
@@ -22,6 +22,8 @@ struct Norms {
   std::size_t active = 0;
 };
 
+/// The search has up to four stages, and ends in whichever meets the tolerance: a warm-up by SGD,
+/// L-BFGS preconditioned by SVRG, plain L-BFGS in float32, and the same in float64.
 class ModeSearch {
  public:
   ModeSearch(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
@@ -36,9 +38,9 @@ class ModeSearch {
   Solution run(std::span<double> x) {
     stop_reason_ = monitor_.stop_reason();
     if (space_.variables == 0) stop_reason_ = StopReason::converged;
-    if (!stop_reason_ && gains_by_descent(x)) start(x);
-    if (!stop_reason_ && !is_small_) descend<float>(x);
-    if (!stop_reason_ && !descend<double>(x)) {
+    if (!stop_reason_ && should_warm_up(x)) run_stochastic_stages(x);
+    if (!stop_reason_ && !is_small_) run_lbfgs<float>(x);
+    if (!stop_reason_ && !run_lbfgs<double>(x)) {
       // Rounding stops the line search at the minimum too.
       const bool settled =
           gap_bound_ <= 1e-8 * mode_.objective || last_gain() <= 1e-8 * mode_.objective;
@@ -55,14 +57,14 @@ class ModeSearch {
   }
 
   /// Patience and CRFsuite's rule judge each step, so they get L-BFGS's steps only.
-  [[nodiscard]] bool gains_by_descent(std::span<const double> x) const {
+  [[nodiscard]] bool should_warm_up(std::span<const double> x) const {
     const int limit = options_.max_iterations;
     return space_.corpus_size.tokens >= 20'000 && options_.c2 > 0 && options_.patience == 0 &&
-           !options_.crfsuite_stopping && (limit == 0 || limit >= 2 * stochastic_passes) &&
+           !options_.crfsuite_stopping && (limit == 0 || limit >= 2 * warm_up_passes) &&
            std::ranges::count(x, 0.0) == std::ssize(x);
   }
 
-  void start(std::span<double> x) {
+  void run_stochastic_stages(std::span<double> x) {
     const auto report = [&](double value, std::span<const float> point) {
       const Norms norms =
           monitor_.wants_norms() ? measure<float>({.x = point, .gradient = point}) : Norms{};
@@ -75,15 +77,15 @@ class ModeSearch {
       return monitor_.observe(progress, [&] { return space_.to_weights(point); });
     };
     StochasticDescent descent(space_, likelihood_, options_, team_);
-    const bool has_started = descent.start(x, report);
+    const bool has_helped = descent.warm_up(x, report);
     stop_reason_ = monitor_.stop_reason();
-    if (!has_started || stop_reason_) return;
-    // Descent has settled the rare features, which the diagonal scaling is there to hurry.
-    root_ = 0.1F;
-    if (tolerance_ > loose_tolerance || !descent.prepare()) return;
-    optimize::minimize_flexibly(
+    if (!has_helped || stop_reason_) return;
+    // The diagonal scaling is there to hurry the rare features, and the warm-up has settled those.
+    scale_exponent_ = 0.1F;
+    if (tolerance_ > loose_tolerance || !descent.prepare_preconditioner()) return;
+    optimize::minimize_preconditioned(
         [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
-        make_coordinates(space_, options_.c1, *options_.c2, root_),
+        make_coordinates(space_, options_.c1, *options_.c2, scale_exponent_),
         std::bind_front(&StochasticDescent::precondition, &descent), x, team_,
         [&](const optimize::Iterate<float>& iterate) {
           stop_reason_ = judge(iterate);
@@ -92,11 +94,11 @@ class ModeSearch {
   }
 
   template <class Real>
-  bool descend(std::span<double> x) {
+  bool run_lbfgs(std::span<double> x) {
     values_.clear();
     return optimize::minimize<Real>(
         [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
-        make_coordinates(space_, options_.c1, *options_.c2, root_), x, memories(), team_,
+        make_coordinates(space_, options_.c1, *options_.c2, scale_exponent_), x, memories(), team_,
         [&](const optimize::Iterate<Real>& iterate) {
           stop_reason_ = judge(iterate);
           return !stop_reason_ && (std::is_same_v<Real, double> || float_suffices());
@@ -116,6 +118,7 @@ class ModeSearch {
     return values_.size() < 2 ? 0 : values_[values_.size() - 2] - values_.back();
   }
 
+  /// Whether the gain still to come is larger than float32 can show.
   [[nodiscard]] bool float_suffices() const {
     constexpr double float_resolution = 5e-7;
     return !likelihood_.was_out_of_range() && std::isfinite(mode_.objective) &&
@@ -201,7 +204,7 @@ class ModeSearch {
   Monitor& monitor_;
   bool is_small_;
   double tolerance_;
-  float root_ = 0.15F;
+  float scale_exponent_ = 0.15F;
   /// The objective after each iteration in the present precision.
   std::vector<double> values_;
   double gap_bound_ = 0;
@@ -216,6 +219,28 @@ class ModeSearch {
 Solution find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
                    Team& team, Monitor& monitor, std::span<double> x) {
   return ModeSearch(space, likelihood, options, team, monitor).run(x);
+}
+
+Solution solve_in_batch(Task& task, Likelihood& likelihood, Team& team) {
+  auto& [space, options, monitor, start] = task;
+  release_free_memory();
+  std::vector<double> x = space.to_variables(std::exchange(start, {}));
+  Solution found = find_mode(space, likelihood, options, team, monitor, x);
+  if (!monitor.best_weights().empty()) x = space.to_variables(monitor.best_weights());
+  const double loss = likelihood.evaluate(x, std::span<double>());
+  if (options.estimate == Estimate::bayes) {
+    found.sample = sample_posterior(space, likelihood, options, team, monitor, x);
+    if (found.sample) found.stop_reason = StopReason::sampled;
+  }
+  found.weights = space.to_weights<double>(x);
+  found.objective = loss + penalty(found.weights, options.c1, *options.c2);
+  return found;
+}
+
+Solution solve_by_lbfgs(Task& task, const CorpusData& corpus) {
+  Team team(useful_threads(task.options.threads, corpus));
+  Shard shard(corpus, task.space, team);
+  return solve_in_batch(task, shard, team);
 }
 
 }  // namespace suitei::crf

@@ -11,4 +11,7 @@ namespace suitei::crf {
 Solution find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
                    Team& team, Monitor& monitor, std::span<double> x);
 
+/// find_mode(), and then the sampler for Bayes, wherever the likelihood's sequences lie.
+[[nodiscard]] Solution solve_in_batch(Task& task, Likelihood& likelihood, Team& team);
+
 }  // namespace suitei::crf

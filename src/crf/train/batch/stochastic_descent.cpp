@@ -5,32 +5,39 @@
 
 namespace suitei::crf {
 
-// Rates are as nearly equal among the weights as stability allows. Equal rates never move along
-// the directions in which attributes cancel each other, which L-BFGS is slowest to undo.
+// Variable j stands for k twin features, each seen n times among N tokens. Its base rate is
+//
+//   eta_j = 1 / (1 / (eta k) + 20 n / N + l2_j)
+//
+// which is one common rate eta, damped only where a frequent feature or a strong penalty would make
+// it unstable. Equal rates never move the weights along directions in which attributes cancel each
+// other; the likelihood is flat there, so L-BFGS is slow to undo such a move.
 StochasticDescent::StochasticDescent(const FeatureSpace& space, Likelihood& likelihood,
                                      const TrainOptions& options, Team& team)
     : likelihood_(likelihood), team_(team), variables_(space.variables), rates_(space.variables) {
-  // Of a token: how many gold features it has, and how many of them it shares with another.
+  // On average: how many features fire at a token, and how many of those fire at another too.
   const auto tokens = static_cast<double>(space.corpus_size.tokens);
-  double reach = 0;
-  double overlap = 0;
+  double features_per_token = 0;
+  double shared_per_pair = 0;
   for (const double count : space.features.counts) {
-    reach += count / tokens;
-    overlap += count / tokens * count / tokens;
+    features_per_token += count / tokens;
+    shared_per_pair += count / tokens * count / tokens;
   }
-  // One step must not overshoot at a token, nor the sum of a batch's steps at what they share.
-  const double rate = std::min(2 / std::max(reach, 2.0), 0.025 / overlap);
+  // One step changes a token's score by about eta times the first, and that of every other token in
+  // its batch by eta times the second. Neither may overshoot.
+  const double rate = std::min(2 / std::max(features_per_token, 2.0), 0.025 / shared_per_pair);
   // The l1 penalty is counted at a typical weight, of a quarter.
-  prior_pull_ = 2 * rate * (*options.c2 + 2 * options.c1);
-  constexpr double stiffness = 20;
+  shrinkage_per_pass_ = 2 * rate * (*options.c2 + 2 * options.c1);
+  constexpr double frequency_damping = 20;
   space.for_each_feature(space.all_rows(), [&](std::size_t row, std::size_t k, std::size_t j) {
     if (space.leader[row] != row) return;
     const double twins = space.twins[row];
     const double count = space.features.counts[k];
     const double l2 = *options.c2 / twins / space.unit(row) / space.unit(row);
-    variables_[j] = {static_cast<float>(1 / (1 / (rate * twins) + stiffness * count / tokens + l2)),
-                     static_cast<float>(count), static_cast<float>(options.c1 / space.unit(row)),
-                     static_cast<float>(std::min(l2, 1e30))};
+    variables_[j] = {
+        static_cast<float>(1 / (1 / (rate * twins) + frequency_damping * count / tokens + l2)),
+        static_cast<float>(count), static_cast<float>(options.c1 / space.unit(row)),
+        static_cast<float>(std::min(l2, 1e30))};
   });
 }
 
@@ -41,24 +48,31 @@ void StochasticDescent::for_each_variable(auto visit) {
   });
 }
 
-// The threads' moves add up for a rare feature. Each thread takes a frequent one all the way, so
-// those are averaged. Two threads that mend the same error do no harm, but more would diverge, so
-// the more there are, the sooner a feature counts as frequent.
-float StochasticDescent::share(std::size_t j, float curvature_of_a_sighting) const {
-  const float settling =
-      curvature_of_a_sighting * (threads_ - 1) * (threads_ - 1) * rates_[j] * variables_[j].count;
-  return (1 + settling / threads_) / (1 + settling);
+// What the sum of T threads' changes to a variable is multiplied by:
+//
+//   m = (1 + a / T) / (1 + a),  a = curvature_per_count (T - 1)^2 rate n
+//
+// For a rare feature each thread makes a part of the change that is needed, so m is near 1 and the
+// changes add up. For a frequent one each makes all of it, so m is near 1 / T and they are
+// averaged. Two threads that correct the same error overshoot harmlessly, but more would diverge,
+// so `a` grows with the square of their number.
+float StochasticDescent::merge_weight(std::size_t j, float curvature_per_count) const {
+  const float overlap =
+      curvature_per_count * (threads_ - 1) * (threads_ - 1) * rates_[j] * variables_[j].count;
+  return (1 + overlap / threads_) / (1 + overlap);
 }
 
-// The penalty acts once, by a proximal step.
-double StochasticDescent::move(Range range, std::span<const float> change,
-                               std::span<float> point) const {
+// The passes see only the likelihood. The penalty acts once after each, by a proximal step:
+//
+//   x = soft_threshold(x + m change, m rate l1) / (1 + 2 m rate l2)
+double StochasticDescent::merge_changes(Range range, std::span<const float> change,
+                                        std::span<float> point) const {
   double penalty = 0;
   for (std::size_t j = range.begin; j < range.end; ++j) {
     const Variable variable = variables_[j];
-    const float kept = share(j, 0.03F);
-    const float rate = kept * rates_[j];
-    const float moved = point[j] + kept * change[j];
+    const float weight = merge_weight(j, 0.03F);
+    const float rate = weight * rates_[j];
+    const float moved = point[j] + weight * change[j];
     const float size =
         std::max(std::abs(moved) - rate * variable.l1, 0.0F) / (1 + 2 * rate * variable.l2);
     point[j] = std::copysign(size, moved);
@@ -67,19 +81,20 @@ double StochasticDescent::move(Range range, std::span<const float> change,
   return penalty;
 }
 
-bool StochasticDescent::start(std::span<double> x,
-                              const std::function<bool(double, std::span<const float>)>& proceed) {
+bool StochasticDescent::warm_up(
+    std::span<double> x, const std::function<bool(double, std::span<const float>)>& proceed) {
   AlignedVector<float> point(x.size()), change(x.size());
   std::vector<double> values;
-  for (int pass = 0; pass < stochastic_passes; ++pass) {
-    const float slowing = 1 - static_cast<float>(pass) / (stochastic_passes - 0.5F);
-    for_each_variable([&](std::size_t j) { rates_[j] = slowing * variables_[j].rate; });
-    const std::optional<Descent> done = likelihood_.descend(point, {rates_, passes_++}, change);
+  for (int pass = 0; pass < warm_up_passes; ++pass) {
+    const float decay = 1 - static_cast<float>(pass) / (warm_up_passes - 0.5F);
+    for_each_variable([&](std::size_t j) { rates_[j] = decay * variables_[j].base_rate; });
+    const std::optional<SgdOutcome> done = likelihood_.descend(point, {rates_, passes_++}, change);
     if (!done) return false;
     threads_ = static_cast<float>(done->threads);
     std::vector<double> penalties(team_.size());
     team_.run([&](int member) {
-      penalties[member] = move(split_range(x.size(), team_.size(), member, 64), change, point);
+      penalties[member] =
+          merge_changes(split_range(x.size(), team_.size(), member, 64), change, point);
     });
     values.push_back(std::accumulate(penalties.begin(), penalties.end(), done->loss));
     if (!std::isfinite(values.back())) return false;
@@ -90,28 +105,41 @@ bool StochasticDescent::start(std::span<double> x,
   return true;
 }
 
-bool StochasticDescent::prepare() {
-  // Past these, plain L-BFGS is as quick.
-  constexpr double least_pull = 0.05;
+bool StochasticDescent::prepare_preconditioner() {
+  // With less shrinkage, or more threads to average over, plain L-BFGS is as quick.
+  constexpr double least_shrinkage = 0.05;
   constexpr float most_threads = 3;
   // Past this, the two further copies of the variables on each thread cost too much memory.
   constexpr std::size_t most_variables = 1'000'000;
-  if (prior_pull_ < least_pull || threads_ > most_threads || variables_.size() > most_variables)
+  if (shrinkage_per_pass_ < least_shrinkage || threads_ > most_threads ||
+      variables_.size() > most_variables)
     return false;
-  sightings_.resize(variables_.size());
-  return likelihood_.descend(rates_, {}, sightings_).has_value();
+  occurrences_.resize(variables_.size());
+  return likelihood_.descend(rates_, {}, occurrences_).has_value();
 }
 
-// SVRG (Johnson and Zhang 2013), with each variable's slope spread over its sightings.
-bool StochasticDescent::precondition(std::span<const float> x, std::span<const float> slope,
-                                     float boldness, std::span<float> move) {
+// With f the negative log-likelihood, d = -H^-1 q is near the minimum of
+//
+//   f(x + d) - f(x) - gradient f(x) . d + q . d
+//
+// One pass of SVRG (Johnson and Zhang 2013) descends on that, from z = x. At each batch b,
+//
+//   z_j -= rate_j (gradient_j f_b(z) - gradient_j f_b(x) + q_j o_bj / o_j)
+//
+// where variable j occurs o_bj times in the batch and o_j times in all. Spreading q over the
+// occurrences means that a batch touches only its own variables. The noise of the batches cancels
+// between the two gradients, so the result falls to zero with q. The l2 penalty then shrinks it.
+bool StochasticDescent::precondition(std::span<const float> x, float step_multiplier,
+                                     std::span<float> q) {
+  // `q` holds the correction for one occurrence, and then the sum of the threads' changes.
   for_each_variable([&](std::size_t j) {
-    rates_[j] = x[j] == 0 && slope[j] == 0 ? 0 : boldness * variables_[j].rate;
-    move[j] = -rates_[j] * slope[j] / std::max(sightings_[j], 1.0F);
+    const bool is_held = x[j] == 0 && q[j] == 0;
+    rates_[j] = is_held ? 0 : step_multiplier * variables_[j].base_rate;
+    q[j] = -rates_[j] * q[j] / std::max(occurrences_[j], 1.0F);
   });
-  if (!likelihood_.descend(x, {rates_, passes_++, move}, move)) return false;
+  if (!likelihood_.descend(x, {rates_, passes_++, q}, q)) return false;
   for_each_variable(
-      [&](std::size_t j) { move[j] *= share(j, 0.1F) / (1 + rates_[j] * variables_[j].l2); });
+      [&](std::size_t j) { q[j] *= merge_weight(j, 0.1F) / (1 + rates_[j] * variables_[j].l2); });
   return true;
 }
 

@@ -4,7 +4,7 @@
 
 #include "crf/corpus/prepare.h"
 #include "crf/features/resources.h"
-#include "crf/train/batch/lbfgs.h"
+#include "crf/train/batch/mode.h"
 #include "crf/train/distributed/messages.h"
 #include "crf/train/fit.h"
 #include "suitei/crf/distributed.h"
@@ -27,18 +27,18 @@ class ClusterLikelihood final : public Likelihood {
   }
 
   // See Worker::descend() for what travels.
-  std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
-                                 std::span<float> change) override {
+  std::optional<SgdOutcome> descend(std::span<const float> x, const SgdPass& pass,
+                                    std::span<float> change) override {
     if (!sum_descents_) return std::nullopt;
-    AlignedVector<float> request(x.size() + sweep.rates.size() + sweep.drift.size() + 1);
+    AlignedVector<float> request(x.size() + pass.rates.size() + pass.correction.size() + 1);
     auto end = request.begin();
-    for (const auto part : {x, sweep.rates, sweep.drift}) end = std::ranges::copy(part, end).out;
-    *end = sweep.seed;
+    for (const auto part : {x, pass.rates, pass.correction}) end = std::ranges::copy(part, end).out;
+    *end = pass.seed;
     AlignedVector<float> reply(x.size() + 1);
     const double loss = sum_descents_(request, reply);
     if (std::isnan(loss)) return std::nullopt;
     std::copy_n(reply.begin(), x.size(), change.begin());
-    return Descent{loss, static_cast<std::size_t>(reply.back())};
+    return SgdOutcome{loss, static_cast<std::size_t>(reply.back())};
   }
 
  private:

@@ -14,9 +14,9 @@ template <class Real>
 struct KernelMemory {
   AlignedVector<Real> weights;
   AlignedVector<Real> gradient;
-  /// Empty unless descent is anchored.
-  AlignedVector<Real> anchor, drift;
-  /// All the paths, and those at the anchor or that agree with labels that are partly known.
+  /// Empty but for SVRG; see SgdPass.
+  AlignedVector<Real> snapshot, correction;
+  /// All the paths, and those at the snapshot or that agree with labels that are partly known.
   std::unique_ptr<lattice::Batch<Real>> paths, targets;
   lattice::VaryingSteps<Real> steps;
 };
@@ -29,10 +29,9 @@ struct KernelMemory {
 [[nodiscard]] std::optional<double> run_kernel(const Batches& batches, KernelMemory<double>& memory,
                                                bool with_gradient);
 
-/// Stochastic descent: after each batch in `order`, adds its gradient times `memory.gradient`,
-/// which holds minus each weight's rate, to `memory.weights`. Returns the losses met, or fails
-/// likewise. With an anchor, the batch's gradient there is taken off, and each sighting of a weight
-/// adds its drift; every label must then be known, and the transitions plain.
+/// One thread's SgdPass over the batches in `order`. It moves `memory.weights`, and takes minus
+/// each weight's rate from `memory.gradient`. Returns the losses met, or fails likewise. With a
+/// snapshot, every label must be known, and the transitions plain.
 [[nodiscard]] std::optional<double> run_descent(const Batches& batches, KernelMemory<float>& memory,
                                                 std::span<const std::uint32_t> order);
 

@@ -33,7 +33,7 @@ class Pass {
         memory_(memory),
         sink_{(Descends ? memory.weights : memory.gradient).data(), memory.gradient.data()},
         with_gradient_(with_gradient),
-        anchored_(Descends && !memory.anchor.empty()),
+        has_snapshot_(Descends && !memory.snapshot.empty()),
         valued_(!all.padded_values.high.empty() || !all.single_values.high.empty()),
         padding_(all.stride, Paths::never),
         gold_pairs_(all.labels * all.stride),
@@ -42,7 +42,7 @@ class Pass {
     std::fill_n(padding_.begin(), all.labels, 0);
     if (!Descends) std::ranges::copy(all.gold_pairs, gold_pairs_.begin());
     if (!memory.paths) memory.paths = Paths::make(all.labels, all.most_slots, all.most_width);
-    has_targets_ = anchored_ || !all.candidates.empty();
+    has_targets_ = has_snapshot_ || !all.candidates.empty();
     if (!memory.targets && has_targets_) {
       memory.targets = Paths::make(all.labels, all.most_slots, all.most_width);
     }
@@ -53,12 +53,13 @@ class Pass {
   /// Large scores lose absolute precision.
   [[nodiscard]] bool scores_are_moderate() const {
     constexpr double max_score = std::is_same_v<Real, float> ? 2e4 : 1e100;
-    const auto bound = hn::Set(d, static_cast<Real>(max_score / std::max(1.0, all_.largest_reach)));
+    const auto bound =
+        hn::Set(d, static_cast<Real>(max_score / std::max(1.0, all_.largest_value_sum)));
     auto within = hn::Le(hn::Zero(d), bound);
     for (std::size_t i = 0; i < memory_.weights.size(); i += hn::MaxLanes(d)) {
       within = hn::And(within, hn::Le(hn::Abs(hn::Load(d, &memory_.weights[i])), bound));
     }
-    return hn::AllTrue(d, within) && all_.largest_reach < 1e30;
+    return hn::AllTrue(d, within) && all_.largest_value_sum < 1e30;
   }
 
   /// The plain transitions are read here, and get their derivatives in finish().
@@ -66,14 +67,14 @@ class Pass {
     const Real* const plain = memory_.weights.data();
     return memory_.paths->set_transitions(plain) &&
            (!has_targets_ ||
-            memory_.targets->set_transitions(anchored_ ? memory_.anchor.data() : plain));
+            memory_.targets->set_transitions(has_snapshot_ ? memory_.snapshot.data() : plain));
   }
 
   [[nodiscard]] bool add(const Batches::Batch& batch) {
     const Widths widths = Widths(all_.widths).subspan(batch.steps.begin, batch.steps.size());
     weights_.resize(widths.front());
     for (std::size_t row = 0; row < weights_.size(); ++row) {
-      // A sequence that stands for hundreds would throw descent far off.
+      // One step for a sequence whose weight is in the hundreds would overshoot.
       const double weight = all_.weights[batch.first_weight + row];
       weights_[row] = Descends ? std::min(weight, 4.0) : weight;
     }
@@ -81,19 +82,19 @@ class Pass {
     if (steps_ != nullptr && !score_steps(batch)) return false;
     Real* const slots = memory_.paths->slots();
     score_slots(batch, memory_.weights.data(), slots);
-    if (anchored_) score_slots(batch, memory_.anchor.data(), memory_.targets->slots());
+    if (has_snapshot_) score_slots(batch, memory_.snapshot.data(), memory_.targets->slots());
     const bool is_partial = batch.candidates.size() > 0;
     if (is_partial) score_targets(batch);
     sum_paths(*memory_.paths, batch, widths);
-    is_partial || anchored_ ? subtract_targets(batch, widths) : subtract_gold(batch, widths);
+    is_partial || has_snapshot_ ? subtract_targets(batch, widths) : subtract_gold(batch, widths);
     if (!with_gradient_) return true;
     const auto scatter = [&](auto sink) {
       valued_ ? Scoring<Tag, true>::scatter(all_, batch, slots, sink)
               : Scoring<Tag, false>::scatter(all_, batch, slots, sink);
     };
-    anchored_
-        ? scatter(Sink<Real, Descends, Descends>{sink_.sums, sink_.rates, memory_.drift.data()})
-        : scatter(sink_);
+    has_snapshot_ ? scatter(Sink<Real, Descends, Descends>{sink_.sums, sink_.rates,
+                                                           memory_.correction.data()})
+                  : scatter(sink_);
     if (all_.dense.width > 0) scatter_dense(batch, slots);
     slots_ += batch.slots.size();
     if (steps_ != nullptr) scatter_steps(batch);
@@ -108,7 +109,7 @@ class Pass {
       if (gold != 0) loss_ -= gold * memory_.paths->transition(i);
       const double others = std::exchange(varying_slopes_[i], 0) + (agreed.empty() ? 0 : agreed[i]);
       if (with_gradient_) sink_.add(i, static_cast<Real>(expected[i] - gold + others));
-      if (anchored_) sink_.sums[i] += static_cast<Real>(slots_) * memory_.drift[i];
+      if (has_snapshot_) sink_.sums[i] += static_cast<Real>(slots_) * memory_.correction[i];
     }
     slots_ = 0;
   }
@@ -133,7 +134,7 @@ class Pass {
         dense_slopes_.data(), width);
     const auto slots = static_cast<Real>(batch.slots.size());
     for (std::size_t i = first_dense(); const Real slope : dense_slopes_) {
-      if (anchored_) sink_.sums[i] += slots * memory_.drift[i];
+      if (has_snapshot_) sink_.sums[i] += slots * memory_.correction[i];
       sink_.add(i++, slope);
     }
   }
@@ -246,7 +247,7 @@ class Pass {
   KernelMemory<Real>& memory_;
   Out sink_;
   bool with_gradient_;
-  bool anchored_;
+  bool has_snapshot_;
   bool valued_;
   bool has_targets_;
   double loss_ = 0;

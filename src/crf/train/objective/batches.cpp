@@ -249,13 +249,13 @@ class BatchBuilder {
     const std::size_t slot_in_page = slot % (UINT16_MAX / out_.stride);
     if (slot_in_page == 0) out_.pages.push_back({slot, {out_.single_cells.size(), 0}});
     std::uint32_t padded_rows = 0;
-    double reach = 0;
+    double value_sum = 0;
     for (auto [i, end] = corpus_.occurrences_of(token); i < end; ++i) {
       const std::uint32_t attribute = corpus_.occurrences[i];
       Place local = places_[attribute];
       if (local == 0) continue;
       const double value = value_at(i);
-      reach += std::abs(value);
+      value_sum += std::abs(value);
       if (is_padded(local)) {
         ++padded_rows;
         continue;
@@ -267,11 +267,11 @@ class BatchBuilder {
       }
     }
     for (std::size_t column = 0; const float value : corpus_.dense.rows(token, 1))
-      reach += std::abs(out_.dense.values.emplace_back(value / space_.unit(column++)));
+      value_sum += std::abs(out_.dense.values.emplace_back(value / space_.unit(column++)));
     out_.pages.back().singles.end = out_.single_cells.size();
     add_labels(token, slot);
     out_.padded_groups.push_back({slot, padded_rows});
-    out_.largest_reach = std::max(out_.largest_reach, reach);
+    out_.largest_value_sum = std::max(out_.largest_value_sum, value_sum);
   }
 
   void add_padded_rows(std::size_t token) {

@@ -121,13 +121,13 @@ struct Batches {
   std::size_t most_slots = 0;
   std::size_t most_width = 0;
   /// The largest sum of |value| at one token.
-  double largest_reach = 0;
+  double largest_value_sum = 0;
 
   void each_part(auto visit) {
     visit(labels, stride, local_size, runs, batches, widths, weights, gold_pairs, gold,
           padded_groups, dense, padded_rows, padded_values, pages, single_weights, single_cells,
           single_values, candidates, matrices, matrix_of, edge_runs, edge_cells, most_slots,
-          most_width, largest_reach);
+          most_width, largest_value_sum);
   }
 };
 

@@ -5,10 +5,25 @@
 #include <vector>
 
 #include "base/memory.h"
-#include "crf/train/objective/feature_selection.h"
+#include "crf/model/feature_rows.h"
+#include "crf/train/objective/census.h"
 #include "optimize/lbfgs.h"
+#include "suitei/crf/train.h"
 
 namespace suitei::crf {
+
+/// The features to train, with a row, possibly empty, for each attribute of the vocabulary.
+struct SelectedFeatures {
+  std::uint32_t labels = 0;
+  AlignedVector<std::uint32_t> starts;
+  AlignedVector<std::uint32_t> cells;
+  /// How often each feature occurs with its own labels.
+  AlignedVector<float> counts;
+  /// How many `min_value_sum` dropped for a negative sum.
+  std::size_t dropped_as_negative = 0;
+
+  [[nodiscard]] FeatureRows rows() const { return {labels, starts, cells}; }
+};
 
 /// The variables that the optimiser sees in place of the features' weights.
 ///
@@ -62,13 +77,15 @@ struct FeatureSpace {
   [[nodiscard]] std::vector<double> to_variables(std::span<const double> weights) const;
 };
 
+/// Applies the options' feature set and cut-offs. Before allocating, throws MemoryError, naming
+/// the template line with the most features, if training them could not fit.
 [[nodiscard]] FeatureSpace make_feature_space(const Vocabulary& vocabulary, const Census& census,
                                               const TrainOptions& options);
 
-/// Each variable's share of the penalty, and its scale for the optimiser: its count to the power
-/// of minus `root`.
+/// Each variable's share of the penalty, and its scale for the optimiser:
+/// sqrt(k) (1 + k n)^-exponent, for k twins that are each seen n times.
 [[nodiscard]] optimize::Coordinates make_coordinates(const FeatureSpace& space, double c1,
-                                                     double c2, float root = 0.15F);
+                                                     double c2, float exponent = 0.15F);
 
 /// c1 sum |w| + c2 sum w^2.
 [[nodiscard]] double penalty(std::span<const double> weights, double c1, double c2);

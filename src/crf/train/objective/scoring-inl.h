@@ -43,19 +43,21 @@ class ValueReader {
 };
 
 /// Where derivatives go: they are added to `sums`, times `rates` if that `Descends`, and each with
-/// its `drift` if that `Drifts`.
-template <class Real, bool Descends, bool Drifts = false>
+/// its `correction` if that `Corrects`.
+template <class Real, bool Descends, bool Corrects = false>
 struct Sink {
   Real* sums;
   const Real* rates;
-  const Real* drift = nullptr;
+  const Real* correction = nullptr;
 
   HWY_INLINE void add(std::size_t i, Real slope) const {
-    sums[i] = (Drifts ? sums[i] + drift[i] : sums[i]) + (Descends ? rates[i] * slope : slope);
+    sums[i] =
+        (Corrects ? sums[i] + correction[i] : sums[i]) + (Descends ? rates[i] * slope : slope);
   }
   template <class Tag>
-  HWY_INLINE hn::Vec<Tag> drifted(Tag d, std::size_t i) const {
-    return Drifts ? hn::Add(hn::Load(d, sums + i), hn::Load(d, drift + i)) : hn::Load(d, sums + i);
+  HWY_INLINE hn::Vec<Tag> corrected(Tag d, std::size_t i) const {
+    return Corrects ? hn::Add(hn::Load(d, sums + i), hn::Load(d, correction + i))
+                    : hn::Load(d, sums + i);
   }
   template <class Tag>
   HWY_INLINE hn::Vec<Tag> scaled(Tag d, std::size_t i, hn::Vec<Tag> slopes) const {
@@ -64,7 +66,7 @@ struct Sink {
   HWY_INLINE void prefetch(std::size_t i) const {
     __builtin_prefetch(sums + i);
     if constexpr (Descends) __builtin_prefetch(rates + i);
-    if constexpr (Drifts) __builtin_prefetch(drift + i);
+    if constexpr (Corrects) __builtin_prefetch(correction + i);
   }
 };
 
@@ -178,7 +180,7 @@ struct Scoring {
           const std::size_t row = column + rows[i];
           SUITEI_UNROLL for (std::size_t v = 0; v < Vectors; ++v) {
             const std::size_t at = row + v * lanes;
-            hn::Store(values.add(d, i, sink.scaled(d, at, residual[v]), sink.drifted(d, at)), d,
+            hn::Store(values.add(d, i, sink.scaled(d, at, residual[v]), sink.corrected(d, at)), d,
                       sink.sums + at);
           }
         }

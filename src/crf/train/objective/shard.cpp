@@ -39,26 +39,27 @@ class Shard::Part {
     record(run_kernel(batches_, load(x), with_gradient));
   }
 
-  /// Leaves the moves where the gradient would be, and their end in `moved` unless that is empty.
-  void descend(std::span<const float> start, const Sweep& sweep, std::span<float> moved) {
+  /// Leaves each variable's change where its gradient would be. If `moved` is not empty, the thread
+  /// goes on from there, and leaves its new point in it.
+  void descend(std::span<const float> start, const SgdPass& pass, std::span<float> moved) {
     record(0);
     if (share_->batched.empty()) return;
     const std::span<const float> x = moved.empty() ? start : moved;
     KernelMemory<float>& memory = load(x);
     memory.gradient.assign(memory.weights.size(), 0);
-    if (sweep.rates.empty()) return count_sightings(memory.gradient);
-    for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -sweep.rates[j]; });
-    memory.anchor.resize(sweep.drift.empty() ? 0 : memory.weights.size());
-    memory.drift.resize(memory.anchor.size());
-    if (!sweep.drift.empty()) {
+    if (pass.rates.empty()) return count_occurrences(memory.gradient);
+    for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -pass.rates[j]; });
+    memory.snapshot.resize(pass.correction.empty() ? 0 : memory.weights.size());
+    memory.correction.resize(memory.snapshot.size());
+    if (!pass.correction.empty()) {
       for_each_variable([&](std::size_t j, std::size_t i) {
-        memory.anchor[i] = start[j];
-        memory.drift[i] = sweep.drift[j];
+        memory.snapshot[i] = start[j];
+        memory.correction[i] = pass.correction[j];
       });
     }
     std::vector<std::uint32_t> order(batches_.batches.size());
     std::iota(order.begin(), order.end(), 0);
-    Random(mix_bits(sweep.seed)).shuffle(std::span(order));
+    Random(mix_bits(pass.seed)).shuffle(std::span(order));
     record(run_descent(batches_, memory, order));
     for_each_variable(
         [&](std::size_t j, std::size_t i) { memory.gradient[i] = memory.weights[i] - x[j]; });
@@ -112,7 +113,8 @@ class Shard::Part {
     }
   }
 
-  void count_sightings(std::span<float> counts) {
+  /// A padded row counts for all its weights, and transitions and dense rows occur at every token.
+  void count_occurrences(std::span<float> counts) {
     if (!batches_.candidates.empty() || !batches_.matrices.empty()) return record(std::nullopt);
     const auto count = [&](std::span<const std::uint32_t> places) {
       for (const std::uint32_t i : places.first(places.size() - Batches::lookahead)) ++counts[i];
@@ -203,8 +205,8 @@ double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
   return loss;
 }
 
-std::optional<Descent> Shard::descend(std::span<const float> x, const Sweep& sweep,
-                                      std::span<float> change) {
+std::optional<SgdOutcome> Shard::descend(std::span<const float> x, const SgdPass& pass,
+                                         std::span<float> change) {
   for (const Round& round : rounds_) {
     if (!std::ranges::all_of(round.shares,
                              [](const Share& share) { return share.general.empty(); }))
@@ -212,12 +214,14 @@ std::optional<Descent> Shard::descend(std::span<const float> x, const Sweep& swe
   }
   std::vector<std::size_t> order(rounds_.size());
   std::iota(order.begin(), order.end(), 0);
-  Random(mix_bits(sweep.seed)).shuffle(std::span(order));
+  Random(mix_bits(pass.seed)).shuffle(std::span(order));
   // Each thread carries its own point from round to round.
   std::vector<AlignedVector<float>> points(team_.size());
-  Sweep kept = sweep;
-  AlignedVector<float> drift;
-  if (spool_) kept.drift = drift = AlignedVector<float>(sweep.drift.begin(), sweep.drift.end());
+  SgdPass kept = pass;
+  AlignedVector<float> correction;
+  if (spool_)
+    kept.correction = correction =
+        AlignedVector<float>(pass.correction.begin(), pass.correction.end());
   double loss = 0;
   for (const std::size_t round : order) {
     team_.run([&](int member) {
@@ -230,8 +234,8 @@ std::optional<Descent> Shard::descend(std::span<const float> x, const Sweep& swe
     if (was_out_of_range_) return std::nullopt;
   }
   const auto has_work = [](const Share& share) { return !share.batched.empty(); };
-  return Descent{loss,
-                 static_cast<std::size_t>(std::ranges::count_if(rounds_.front().shares, has_work))};
+  return SgdOutcome{
+      loss, static_cast<std::size_t>(std::ranges::count_if(rounds_.front().shares, has_work))};
 }
 
 template <class Real>

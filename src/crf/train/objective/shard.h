@@ -11,21 +11,23 @@
 
 namespace suitei::crf {
 
-/// A pass of stochastic descent, in the order that `seed` gives.
-struct Sweep {
-  /// By variable. Without them, the pass only counts the sightings of each, and fails if it could
-  /// not take a drift.
+/// One pass of stochastic gradient descent from a point x, over batches in the order that `seed`
+/// gives. Each thread moves its own copy z, by z -= rates * gradient of the batch at z.
+struct SgdPass {
+  /// By variable. Without them nothing moves: the pass counts how often each variable occurs, and
+  /// fails if the data does not allow SVRG.
   std::span<const float> rates = {};
   std::uint16_t seed = 0;
-  /// If given, each gradient is less that at the start, and a variable moves by this at each
-  /// sighting. It may be the array that gets the change.
-  std::span<const float> drift = {};
+  /// If given, the pass is SVRG with x as its snapshot: the batch's gradient at x is subtracted,
+  /// and a variable moves by its correction at each occurrence. It may be the array that gets the
+  /// change.
+  std::span<const float> correction = {};
 };
 
-struct Descent {
-  /// The sum of the losses met on the way.
+struct SgdOutcome {
+  /// The sum of the batches' losses, each where the pass met it.
   double loss;
-  /// How many threads moved.
+  /// How many threads had sequences.
   std::size_t threads;
 };
 
@@ -41,8 +43,8 @@ class Likelihood {
   [[nodiscard]] virtual bool was_out_of_range() const { return false; }
   /// Each thread descends from `x` on its own sequences; `change` gets the sum of their moves.
   /// Returns nothing if the batched kernel cannot take every sequence.
-  virtual std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
-                                         std::span<float> change) = 0;
+  virtual std::optional<SgdOutcome> descend(std::span<const float> x, const SgdPass& pass,
+                                            std::span<float> change) = 0;
 };
 
 /// The likelihood of a corpus on one machine. Each member of the team has a fixed share of the
@@ -57,8 +59,8 @@ class Shard final : public Likelihood {
   double evaluate(std::span<const float> x, std::span<float> gradient) override;
   double evaluate(std::span<const double> x, std::span<double> gradient) override;
   [[nodiscard]] bool was_out_of_range() const override { return was_out_of_range_; }
-  std::optional<Descent> descend(std::span<const float> x, const Sweep& sweep,
-                                 std::span<float> change) override;
+  std::optional<SgdOutcome> descend(std::span<const float> x, const SgdPass& pass,
+                                    std::span<float> change) override;
 
  private:
   class Part;
