@@ -7,7 +7,7 @@
 #undef HWY_TARGET_INCLUDE
 #define HWY_TARGET_INCLUDE "crf/scores/state_kernels_simd.cpp"
 #include <hwy/foreach_target.h>
-#include "crf/scores/product-inl.h"
+#include "lattice/batched/tiles-inl.h"
 #include "lattice/exact/rows-inl.h"
 // clang-format on
 
@@ -146,8 +146,8 @@ void add_state_counts(const Potentials& potentials, const Observations& input, s
 
 void add_dense_scores(const DenseRows& rows, const double* weights, std::size_t stride,
                       std::span<double> scores) {
-  DenseProduct<Tag>{rows.values.data(), rows.width, 1, rows.width, weights, stride}.add_to(
-      scores.data(), scores.size() / stride);
+  multiply(d, Product<double, float>{rows.values.data(), rows.width, 1, weights, scores.data(),
+                                     scores.size() / stride, rows.width, stride, true});
 }
 
 void sum_rows(std::span<const double* const> rows, std::size_t stride, double* sums) {

@@ -139,7 +139,7 @@ class Prediction::State {
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;
   /// The scores of the cache's sums and the dense rows. While there are any, `sequence_` is set.
-  std::vector<double> summed_;
+  AlignedVector<double> summed_;
   LabelSets allowed_;
 
   FeatureLattice lattice_;

@@ -17,10 +17,10 @@ namespace suitei::lattice::HWY_NAMESPACE {
 namespace hn = hwy::HWY_NAMESPACE;
 
 /// out (rows x stride) = left (rows x depth) * right (depth x stride), or += if `accumulate`.
-template <class Real>
+template <class Real, class Left = Real>
 struct Product {
   /// left(r, k) is left[r * row_step + k * depth_step], so it can be read transposed.
-  const Real* left;
+  const Left* left;
   std::size_t row_step;
   std::size_t depth_step;
   const Real* right;
@@ -31,10 +31,11 @@ struct Product {
   bool accumulate;
 };
 
-template <std::size_t Rows, std::size_t Vectors, class Tag, class Real>
-HWY_INLINE void multiply_tile(Tag d, const Product<Real>& p, std::size_t row, std::size_t column) {
+template <std::size_t Rows, std::size_t Vectors, class Tag, class Real, class Left>
+HWY_INLINE void multiply_tile(Tag d, const Product<Real, Left>& p, std::size_t row,
+                              std::size_t column) {
   constexpr std::size_t lanes = hn::MaxLanes(Tag());
-  const Real* left = p.left + row * p.row_step;
+  const Left* left = p.left + row * p.row_step;
   const Real* right = p.right + column;
   Real* const out = p.out + row * p.stride + column;
   hn::Vec<Tag>
@@ -55,9 +56,9 @@ HWY_INLINE void multiply_tile(Tag d, const Product<Real>& p, std::size_t row, st
   }
 }
 
-template <std::size_t Vectors, class Tag, class Real>
-HWY_NOINLINE void multiply_panel(Tag d, const Product<Real>& shared, std::size_t column) {
-  const Product<Real> p = shared;  // A copy, which stores cannot alias.
+template <std::size_t Vectors, class Tag, class Real, class Left>
+HWY_NOINLINE void multiply_panel(Tag d, const Product<Real, Left>& shared, std::size_t column) {
+  const Product<Real, Left> p = shared;  // A copy, which stores cannot alias.
   std::size_t row = 0;
   constexpr bool has_32_registers = HWY_ARCH_X86 && HWY_MAX_BYTES >= 64;
   if constexpr (Vectors == 1 || has_32_registers) {
@@ -69,8 +70,8 @@ HWY_NOINLINE void multiply_panel(Tag d, const Product<Real>& shared, std::size_t
 }
 
 /// Four rows by three vectors fill AVX2's sixteen registers, and hide the latency of FMA.
-template <class Tag, class Real>
-HWY_INLINE void multiply(Tag d, const Product<Real>& p) {
+template <class Tag, class Real, class Left>
+HWY_INLINE void multiply(Tag d, const Product<Real, Left>& p) {
   constexpr std::size_t lanes = hn::MaxLanes(Tag());
   std::size_t column = 0;
   // A last panel of one vector would be bound by loads; two of two are not.

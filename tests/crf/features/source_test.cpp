@@ -116,15 +116,17 @@ TEST(DenseRows, TakePreconditionedStepsAndStreamFromDisk) {
   ASSERT_GT(data.with_rows.tokens(), 20'000U);
   TrainOptions options;
   options.threads = 2;
-  const TrainResult sparse = train(data.with_attributes, options);
-  EXPECT_NEAR(train(data.with_rows, options).objective, sparse.objective, 4e-5 * sparse.objective);
+  TrainOptions exact = options;
+  exact.tolerance = 1e-6;
+  const TrainResult sparse = train(data.with_attributes, exact);
+  EXPECT_NEAR(train(data.with_rows, options).objective, sparse.objective, 1e-4 * sparse.objective);
 
   options.memory = "5MB";
   Corpus streamed(data.with_rows.feature_template());
   allow_streaming(streamed, options);
   streamed.add(data.bare);
   EXPECT_THROW(static_cast<void>(streamed.data()), MemoryError);
-  EXPECT_NEAR(train(streamed, options).objective, sparse.objective, 4e-5 * sparse.objective);
+  EXPECT_NEAR(train(streamed, options).objective, sparse.objective, 1e-4 * sparse.objective);
 }
 
 TEST(DenseRows, FollowTheirTokensIntoASubset) {

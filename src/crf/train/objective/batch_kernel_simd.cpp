@@ -12,8 +12,8 @@
 #include <hwy/foreach_target.h>
 #include <hwy/highway.h>
 
-#include "crf/scores/product-inl.h"
 #include "crf/train/objective/scoring-inl.h"
+#include "lattice/batched/tiles-inl.h"
 
 HWY_BEFORE_NAMESPACE();
 namespace suitei::crf::HWY_NAMESPACE {
@@ -23,6 +23,7 @@ template <class Tag, bool Descends>
 class Pass {
   using Real = hn::TFromD<Tag>;
   using Paths = lattice::Batch<Real>;
+  using DenseProduct = lattice::HWY_NAMESPACE::Product<Real, float>;
   using Out = Sink<Real, Descends>;
   using Widths = std::span<const std::uint32_t>;
   static constexpr Tag d{};
@@ -121,17 +122,17 @@ class Pass {
     const std::size_t width = all_.dense.width;
     if (width == 0) return;
     const float* const rows = &all_.dense.values[batch.slots.begin * width];
-    DenseProduct<Tag>{rows, width, 1, width, weights + first_dense(), all_.stride}.add_to(
-        scores, batch.slots.size());
+    multiply(d, DenseProduct{rows, width, 1, weights + first_dense(), scores, batch.slots.size(),
+                             width, all_.stride, true});
   }
 
   /// The gradient of the dense rows' weights is transpose(rows) * residuals.
   void scatter_dense(const Batches::Batch& batch, const Real* residuals) {
     const std::size_t width = all_.dense.width;
     const float* const rows = &all_.dense.values[batch.slots.begin * width];
-    dense_slopes_.assign(width * all_.stride, 0);
-    DenseProduct<Tag>{rows, 1, width, batch.slots.size(), residuals, all_.stride}.add_to(
-        dense_slopes_.data(), width);
+    dense_slopes_.resize(width * all_.stride);
+    multiply(d, DenseProduct{rows, 1, width, residuals, dense_slopes_.data(), width,
+                             batch.slots.size(), all_.stride, false});
     const auto slots = static_cast<Real>(batch.slots.size());
     for (std::size_t i = first_dense(); const Real slope : dense_slopes_) {
       if (has_snapshot_) sink_.sums[i] += slots * memory_.correction[i];
@@ -260,7 +261,8 @@ class Pass {
   // Of the present batch.
   std::vector<double> weights_, sums_;
   lattice::VaryingSteps<Real>* steps_ = nullptr;
-  std::vector<Real> step_slopes_, dense_slopes_;
+  std::vector<Real> step_slopes_;
+  AlignedVector<Real> dense_slopes_;
 };
 
 template <class Tag, class Real>
