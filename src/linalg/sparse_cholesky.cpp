@@ -59,6 +59,22 @@ double SparseCholesky::log_determinant(std::size_t skipped) const {
   return 2 * sum;
 }
 
+double SparseCholesky::pivot(std::size_t row) const {
+  const std::size_t place = plan_->places_[row];
+  const std::size_t head = plan_->head();
+  const double root =
+      place < head ? head_[plan_->head_.starts[place]] : tail_[place - head][place - head];
+  return root * root;
+}
+
+Matrix SparseCholesky::trailing_rows(std::size_t count) const {
+  const std::size_t first = tail_.rows() - 1 - count;
+  Matrix rows(count, count);
+  for (std::size_t i = 0; i < count; ++i)
+    std::copy_n(tail_[first + i] + first + i, count - i, rows[i] + i);
+  return rows;
+}
+
 std::vector<double> SparseCholesky::substitute_head(std::vector<double> x) const {
   const Pattern& pattern = plan_->head_;
   for (std::size_t row = plan_->head(); row-- > 0;) {

@@ -73,6 +73,12 @@ class SparseCholesky {
   /// Of A without the right-hand side and the `skipped` trailing rows before it.
   [[nodiscard]] double log_determinant(std::size_t skipped = 0) const;
 
+  /// The square of a row's diagonal entry in R: what the rows eliminated before it leave of A's.
+  [[nodiscard]] double pivot(std::size_t row) const;
+
+  /// The last `count` rows and columns of R before the right-hand side; they must be trailing ones.
+  [[nodiscard]] Matrix trailing_rows(std::size_t count) const;
+
   /// The last diagonal entry less b' A^-1 b, and A^-1 b, for the right-hand side b.
   [[nodiscard]] double residual() const { return tail_[tail_.rows() - 1][tail_.rows() - 1]; }
   [[nodiscard]] std::vector<double> solution() const;

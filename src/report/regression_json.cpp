@@ -16,7 +16,8 @@ io::Json tests_json(const std::vector<TermTest>& tests, const char* subject) {
     return {{subject, test.term},
             {"df", test.df},
             {"f_statistic", test.f_statistic},
-            {"p_value", test.p_value}};
+            {"p_value", test.p_value},
+            {"denominator_df", test.denominator_df}};
   });
 }
 
@@ -44,6 +45,7 @@ io::Json response_json(const ResponseSummary& fit) {
           {"upper", fit.upper},
           {"t_values", fit.t_values},
           {"p_values", fit.p_values},
+          {"coefficient_df", fit.coefficient_df},
           {"noise_sd", fit.noise_sd},
           {"residual_sd", fit.residual_sd},
           {"r_squared", fit.r_squared},
@@ -77,10 +79,15 @@ io::Json candidate_json(const Candidate& candidate) {
 }
 
 io::Json contrast_json(const Contrast& contrast) {
-  return {{"response", contrast.response}, {"hypothesis", contrast.hypothesis},
-          {"estimate", contrast.estimate}, {"standard_error", contrast.standard_error},
-          {"lower", contrast.lower},       {"upper", contrast.upper},
-          {"t_value", contrast.t_value},   {"p_value", contrast.p_value}};
+  return {{"response", contrast.response},
+          {"hypothesis", contrast.hypothesis},
+          {"estimate", contrast.estimate},
+          {"standard_error", contrast.standard_error},
+          {"lower", contrast.lower},
+          {"upper", contrast.upper},
+          {"t_value", contrast.t_value},
+          {"p_value", contrast.p_value},
+          {"df", contrast.df}};
 }
 
 }  // namespace
@@ -95,6 +102,7 @@ io::Json as_json(const Summary& summary) {
   io::Json json{{"kind", "regression"},
                 {"formula", summary.formula},
                 {"estimate", to_string(summary.estimate)},
+                {"prior", summary.prior.empty() ? io::Json() : io::Json(summary.prior)},
                 {"rows", summary.rows},
                 {"dropped_rows", summary.dropped_rows},
                 {"observations", summary.observations},

@@ -24,6 +24,8 @@ report::Rows coefficient_cells(const Summary& summary, const ResponseSummary& fi
                     {figure(tail) + "%", &fit.lower},
                     {figure(100 - tail) + "%", &fit.upper}});
   }
+  if (summary.estimate == Estimate::ml && !fit.groups.empty())
+    columns.emplace_back("df", &fit.coefficient_df);
   if (summary.estimate == Estimate::ml)
     columns.insert(columns.end(), {{"t", &fit.t_values}, {"p", &fit.p_values}});
   report::Rows cells = {{"term"}};
@@ -31,7 +33,8 @@ report::Rows coefficient_cells(const Summary& summary, const ResponseSummary& fi
   for (const auto& [heading, values] : columns) {
     cells[0].push_back(heading);
     for (std::size_t term = 0; term < values->size(); ++term) {
-      cells[term + 1].push_back(figure((*values)[term], heading.size() == 1 ? 3 : 6));
+      cells[term + 1].push_back(
+          figure((*values)[term], heading.size() == 1 || heading == "df" ? 3 : 6));
     }
   }
   return cells;
@@ -105,6 +108,12 @@ std::vector<report::Section> sections_of(const Summary& summary) {
       above = {summary.formula, fmt::format("{} estimate from {}",
                                             summary.reml ? "reml" : to_string(summary.estimate),
                                             describe_rows(summary.rows, summary.dropped_rows))};
+    }
+    if (sections.empty() && !summary.prior.empty()) {
+      above.push_back("Prior: " + summary.prior +
+                      (summary.prior_is_fallback
+                           ? ", which shrinks the terms, as the rows are too few to estimate them"
+                           : ""));
     }
     if (sections.empty() && !summary.errors.empty() && summary.errors != "classical") {
       above.push_back("Standard errors: " + summary.errors);

@@ -1,4 +1,6 @@
-"""The default prior on factors that are related to other terms, or whose levels stand out."""
+"""The adaptive prior on factors that are related to other terms, or whose levels stand out."""
+
+import functools
 
 import numpy as np
 import pandas as pd
@@ -6,9 +8,11 @@ import pytest
 from numpy.testing import assert_allclose
 from scipy import special
 
-from suitei import Regression
+import suitei
 
 pytestmark = pytest.mark.filterwarnings("ignore::suitei.SuiteiWarning")
+
+Regression = functools.partial(suitei.Regression, prior_scale="adaptive")
 
 
 def related(seed, levels=50):

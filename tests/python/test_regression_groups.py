@@ -79,7 +79,9 @@ def test_group_terms_maximise_the_likelihood_of_the_rows(reml):
     effects = d**2 * H.T @ np.linalg.solve(V, y - X @ weights)
     assert_allclose(found.groups[2].effects, effects, atol=1e-4)
     wald = weights[2:] @ np.linalg.solve(spread[2:, 2:], weights[2:]) * count / squares
-    assert found.term_tests[1].p_value == pytest.approx(stats.chi2.sf(wald, 2), rel=1e-2)
+    df = found.to_dict()["term_tests"][1]["denominator_df"]
+    assert 90 < df < count
+    assert found.term_tests[1].p_value == pytest.approx(stats.f.sf(wald / 2, 2, df), rel=1e-2)
 
 
 @pytest.mark.parametrize("formula", ["y ~ x + g", "y ~ x + (1 | g)"])
@@ -100,7 +102,7 @@ def test_bayes_matches_integration_over_both_scales(formula):
     shares = special.softmax(logs)
     mean = shares @ means
     sd = np.sqrt(shares @ (variances + (means - mean) ** 2))
-    found = Regression(formula).fit(t).summary()
+    found = Regression(formula, prior_scale="adaptive").fit(t).summary()
     assert found.log_evidence == pytest.approx(special.logsumexp(logs), abs=0.05)
     assert found.coefficients[1] * t.x.std(ddof=0) == pytest.approx(mean, abs=0.03 * sd)
     assert found.standard_errors[1] * t.x.std(ddof=0) == pytest.approx(sd, rel=0.03)
@@ -117,15 +119,16 @@ FORMULAS = [
 
 
 @pytest.mark.parametrize("formula", [*FORMULAS, "y ~ s(x) + k"])
-def test_the_default_ignores_units_origins_and_names(formula):
+@pytest.mark.parametrize("scale", ["weak", "adaptive"])
+def test_the_priors_ignore_units_origins_and_names(formula, scale):
     other = TABLE.assign(x=3e4 - 50 * TABLE.x, y=7 * TABLE.y)
     other = other.replace({"g0": "last", "k0": "last"})
-    first, second = (Regression(formula).fit(t) for t in (TABLE, other))
+    first, second = (Regression(formula, prior_scale=scale).fit(t) for t in (TABLE, other))
     assert_allclose(predicted(second, other), 7 * predicted(first, TABLE), atol=1e-4)
 
 
 def test_coefficients_draws_and_predictions_tell_one_story():
-    model = Regression("y ~ x * k + z + v").fit(TABLE)
+    model = Regression("y ~ x * k + z + v", prior_scale="adaptive").fit(TABLE)
     K = indicators(TABLE.k)[:, 1:]
     X = np.column_stack([np.ones(240), TABLE.x, K, TABLE.z, TABLE.v, K * TABLE[["x"]].to_numpy()])
     found = model.predict_interval(TABLE)
@@ -155,7 +158,8 @@ def test_a_few_real_slopes_are_not_dragged_to_zero():
         held = []
         for _ in range(30):
             X = random.normal(size=(rows, columns))
-            found = Regression().fit(X, X[:, 0] + 30 * X[:, 1] + random.normal(size=rows)).summary()
+            y = X[:, 0] + 30 * X[:, 1] + random.normal(size=rows)
+            found = Regression(prior_scale="adaptive").fit(X, y).summary()
             held.append(found.lower[1] < 1 < found.upper[1])
             assert np.abs(found.coefficients[3:]).mean() < 0.05
         assert np.mean(held) > 0.8

@@ -144,7 +144,8 @@ def test_check_is_that_of_r():
     assert_allclose(check.fitted + check.residuals, TABLE.y)
     with pytest.warns(SuiteiWarning, match="not the rows of the fit"):
         assert np.isnan(model.check(TABLE.assign(y=-TABLE.y)).cooks_distances).all()
-    assert 1 < Regression(FORMULA).fit(TABLE).check(TABLE).leverages.sum() < 9
+    shrunk = Regression(FORMULA, prior_scale="adaptive").fit(TABLE)
+    assert 1 < shrunk.check(TABLE).leverages.sum() < 9
 
 
 def test_the_report_names_the_outlying_row(cli, tmp_path):

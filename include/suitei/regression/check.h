@@ -22,6 +22,7 @@ struct Contrast {
   /// For ml.
   double t_value = not_available;
   double p_value = not_available;
+  double df = not_available;
 };
 
 struct ContrastTests {

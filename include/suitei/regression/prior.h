@@ -9,19 +9,21 @@
 
 namespace suitei::regression {
 
-/// How the default prior settles the scales of the weights.
+/// How the prior settles the scales of the weights.
 enum class PriorScale : std::uint8_t {
   integrate,  ///< Gives all the slopes one scale, and averages over it under a half-Cauchy prior.
   evidence,   ///< Takes that one scale at the global maximum of the evidence.
   ard,        ///< Gives each slope its own scale, by the evidence; a scale of zero prunes it.
   adaptive,   ///< Averages over a scale for each factor, and lets a few slopes stand out.
+  weak,       ///< Leaves plain terms to the rows, or is adaptive if those cannot estimate them.
 };
 
 [[nodiscard]] std::string_view to_string(PriorScale scale);
 [[nodiscard]] PriorScale parse_prior_scale(std::string_view name);
 
-/// The default needs no tuning and does not depend on units or origin: a flat intercept and
-/// standardised slopes, with the noise and the terms' scales integrated out.
+/// The default needs no tuning and does not depend on units or origin. Numbers and categories get
+/// the estimates of least squares. Group terms and curves are shrunk, by scales that are integrated
+/// out with the noise.
 ///
 /// At most one of `weight_precision`, `ridge` and `known_weights` replaces that prior on the
 /// weights. Vectors follow the order of Summary::terms, the intercept first.
@@ -49,7 +51,7 @@ struct Prior {
   double noise_shape = 0;
   double noise_rate = 0;
 
-  PriorScale scale = PriorScale::adaptive;
+  PriorScale scale = PriorScale::weak;
 
   bool operator==(const Prior&) const = default;
 

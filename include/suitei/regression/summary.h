@@ -20,6 +20,7 @@ struct TermTest {
   std::size_t df = 0;
   double f_statistic = not_available;
   double p_value = not_available;
+  double denominator_df = not_available;
 };
 
 /// One effect of a group term, such as the slope of t in `(1 + t | g)`.
@@ -61,6 +62,8 @@ struct ResponseSummary {
   /// Tests against zero, for ml.
   std::vector<double> t_values;
   std::vector<double> p_values;
+  /// The degrees of freedom of those tests and of the intervals; with group terms, Satterthwaite's.
+  std::vector<double> coefficient_df{};
 
   /// For ml and map the root mean squared residual; for bayes the known or posterior noise.
   double noise_sd = not_available;
@@ -86,7 +89,7 @@ struct ResponseSummary {
   double noise_shape = not_available;
   double noise_rate = not_available;
 
-  /// Under the default prior: the slopes' scale, as the ratio of signal to noise it expects.
+  /// Under a prior that learns the slopes' scale: that, as the ratio of signal to noise it expects.
   double prior_scale = not_available;
 
   /// The terms that ARD set to zero.
@@ -136,6 +139,12 @@ struct Summary {
   /// For ml: the kind of standard errors, in words, and the degrees of freedom of their tests.
   std::string errors{};
   double test_df = not_available;
+
+  /// The prior that was used: a PriorScale's name, "ridge", "weight_precision" or "known_weights".
+  /// Empty for ml.
+  std::string prior{};
+  /// Whether it is "adaptive" because the rows are too few for "weak".
+  bool prior_is_fallback = false;
 
   bool reml = false;
   std::vector<AbsorbedFactor> absorbed{};

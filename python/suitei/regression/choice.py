@@ -78,6 +78,9 @@ def compare(
     for one, model in zip(found["candidates"], models, strict=True):
         design = model.statistics.design
         estimator = Regression(one["formula"], **params).set_params(fit_intercept=True)
+        # So that fitting a clone gives the model that was compared.
+        if model.options.prior != options.prior:
+            estimator.set_params(prior_scale="adaptive")
         schema = replace(shared, formula=design.formula.text).settled(design)
         estimator._model = Fit.of_model(schema, model)
         candidates.append(from_json(Candidate, one, model=estimator))

@@ -46,8 +46,8 @@ class Regression(Routing, FittedRegression):
             regressed on every column.
         estimate: "bayes", "map" or "ml".
         fit_intercept: False is the same as "- 1" in the formula.
-        prior_scale: How the default prior settles the scales of the terms: "adaptive" (the
-            default), "integrate", "evidence" or "ard".
+        prior_scale: "weak", the default, leaves numbers and categories to the rows. "adaptive"
+            shrinks them, to predict from many columns; so do "integrate", "evidence" and "ard".
         ridge: Replaces that prior by a ridge penalty on the raw slopes.
         weight_precision: Replaces it by a Normal prior on the raw weights of `terms_`, intercept
             included: one precision, one for each, or a matrix.

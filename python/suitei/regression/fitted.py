@@ -159,7 +159,7 @@ class FittedRegression(Estimator):
         renderings, found = self._solved().summary(level)
         responses = found.get("responses", [dict(found)])
         for one in responses:
-            one["term_tests"] = [TermTest(**test) for test in one["term_tests"]]
+            one["term_tests"] = [from_json(TermTest, test) for test in one["term_tests"]]
             one["groups"] = [from_json(GroupEffects, term) for term in one["groups"]]
         for name, field_type in per_response_fields().items():
             values = [one[name] for one in responses]
@@ -179,7 +179,8 @@ class FittedRegression(Estimator):
         """Tests linear equations in `terms_`, such as "shop[Osaka] - shop[Sapporo] = 0"."""
         renderings, found = self._solved().test(hypotheses, level)
         joint = [from_json(TermTest, test, term=test["response"]) for test in found["joint"]]
-        return Contrasts(renderings, [Contrast(**one) for one in found["contrasts"]], joint)
+        contrasts = [from_json(Contrast, one) for one in found["contrasts"]]
+        return Contrasts(renderings, contrasts, joint)
 
     def check(
         self, X: Any, y: Any = None, sample_weight: Any = None, *, precision_weight: Any = None

@@ -83,6 +83,8 @@ class Summary(Report):
 
     formula: str
     estimate: str
+    prior: str | None
+    """The name of the prior that was used; None for "ml"."""
     level: float
     terms: list[str]
     dropped_terms: list[str]
@@ -107,6 +109,8 @@ class Summary(Report):
     upper: Floats
     t_values: Floats
     p_values: Floats
+    coefficient_df: Floats
+    """The degrees of freedom of those tests; with group terms, Satterthwaite's."""
     noise_sd: float | Floats
     residual_sd: float | Floats
     r_squared: float | Floats

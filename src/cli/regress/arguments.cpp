@@ -52,11 +52,14 @@ void PriorArguments::declare(Command& command) {
   command.option("--noise-sd", &noise_sd, "The standard deviation of the noise, if it is known");
   command.choice<std::optional<PriorScale>, PriorScale>(
       "--prior-scale", &scale,
-      {{"adaptive", PriorScale::adaptive},
+      {{"weak", PriorScale::weak},
+       {"adaptive", PriorScale::adaptive},
        {"integrate", PriorScale::integrate},
        {"evidence", PriorScale::evidence},
        {"ard", PriorScale::ard}},
-      "How the default prior settles the terms' scales (default: adaptive)");
+      "weak leaves plain terms to the rows, and the others shrink them (default: weak; for "
+      "compare, "
+      "adaptive)");
   command.option("--prior", &path, "A JSON file with the prior; the options above override it");
   command.reads({&path});
   command.option("--frequency-weights", &frequency_weights,

@@ -65,6 +65,12 @@ LinearForms CoefficientMap::forms(std::size_t first, std::size_t count) const {
   return result;
 }
 
+LinearForms CoefficientMap::forms_of(std::span<const std::size_t> terms) const {
+  LinearForms result = zeros(terms.size());
+  for (std::size_t form = 0; form < terms.size(); ++form) add(terms[form], 1, form, result);
+  return result;
+}
+
 LinearForms CoefficientMap::combinations(std::span<const std::vector<double>> multiples) const {
   LinearForms result = zeros(multiples.size());
   for (std::size_t form = 0; form < multiples.size(); ++form) {

@@ -23,6 +23,7 @@ class CoefficientMap {
   /// Coefficients `first` to `first + count`.
   [[nodiscard]] LinearForms forms(std::size_t first, std::size_t count) const;
   [[nodiscard]] LinearForms all_forms() const { return forms(0, coefficients_.size()); }
+  [[nodiscard]] LinearForms forms_of(std::span<const std::size_t> terms) const;
   /// Each row of `multiples` starts with a number for each coefficient.
   [[nodiscard]] LinearForms combinations(std::span<const std::vector<double>> multiples) const;
 

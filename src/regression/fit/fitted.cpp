@@ -135,10 +135,10 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
   std::vector<std::string> constant;
   std::vector<std::string> dependent;
   std::vector<std::string> left_to_prior;
+  // Least squares may have left out the levels of large factors, which the prior never drops.
+  const bool is_factored = fit.problem.terms == summary.terms.size();
   for (std::size_t term = 0; term < summary.terms.size(); ++term) {
     const std::string& name = summary.terms[term];
-    // Least squares may have left out the levels of large factors, which the prior never drops.
-    const bool is_factored = fit.problem.terms == summary.terms.size();
     if (fitted.is_dropped(0, term)) {
       summary.dropped_terms.push_back(name);
       (!is_factored || fit.problem.is_constant(term) ? constant : dependent).push_back(name);
@@ -156,6 +156,12 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
   report(dependent, warning::dependent_terms, "dropped as dependent on earlier terms");
   report(left_to_prior, warning::dependent_terms,
          "dependent on earlier terms, so only the prior tells them apart");
+  const std::size_t kept = summary.terms.size() - summary.dropped_terms.size();
+  if (!is_factored && summary.prior == "weak" && summary.rank < kept) {
+    summary.warnings.push_back(warning::dependent_terms(fmt::format(
+        "the rows determine only {} of the {} terms, so only the prior tells some apart",
+        summary.rank, kept)));
+  }
   const Layout& layout = fitted.layout();
   for (std::size_t variable = 0; variable < layout.levels().size(); ++variable) {
     check_levels(layout.basis().variables[variable], layout.levels()[variable], summary.rows,
@@ -240,6 +246,9 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
   summary.formula = layout().basis().formula.text;
   summary.estimate = options.estimate;
   summary.reml = options.reml;
+  summary.prior = estimates.prior;
+  summary.prior_is_fallback =
+      options.prior.scale == PriorScale::weak && summary.prior == "adaptive";
   for (std::size_t group = 0; absorption && group < layout().basis().groups.size(); ++group) {
     const auto factor = std::ranges::find(
         absorption->factors, totals.scheme->groups[group].grouping, &Absorption::Factor::grouping);

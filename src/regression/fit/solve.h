@@ -7,28 +7,14 @@
 #include <vector>
 
 #include "regression/fit/coefficient_map.h"
+#include "regression/fit/solver_plan.h"
 #include "regression/priors/prior.h"
-#include "regression/solvers/dense/conjugate.h"
 #include "regression/solvers/sparse/sparse_posterior.h"
 
 namespace suitei::regression::detail {
 
 /// For each response, the scales that an earlier fit of the same statistics found, if any.
 using KnownScales = std::vector<std::optional<Scales>>;
-
-/// Whether the weights get the adaptive prior.
-[[nodiscard]] bool is_adaptive(const FitOptions& options);
-
-/// Least squares, with the equations that it refers to. Every fit starts with it, since it gives
-/// the rank, names the dependent terms and tells an exact fit.
-struct FirstFit {
-  FirstFit(const Totals& totals, const Selection& selection);
-  FirstFit(const FirstFit&) = delete;
-  FirstFit& operator=(const FirstFit&) = delete;
-
-  NormalEquations problem;
-  LeastSquares fit;
-};
 
 struct Estimates {
   /// Null if the response's posterior is the dense solver's.
@@ -47,6 +33,8 @@ struct Estimates {
   /// Set if the sparse solver ran.
   std::shared_ptr<const BlockDesign> design;
 
+  /// As Summary::prior.
+  std::string prior;
   /// Of the terms, with any absorbed effects.
   std::size_t rank = 0;
   /// The evidence is defined only up to a constant for each of these.

@@ -28,10 +28,12 @@ void test_response(const Model& model, std::size_t response, std::span<const std
   const detail::Fitted& fitted = model.fitted();
   const detail::Posterior& posterior = fitted.posterior(response);
   const bool is_ml = tests.estimate == Estimate::ml;
-  const detail::ErrorLaw law = detail::error_law(fitted, model.review(), response);
+  detail::ErrorLaw law = detail::error_law(fitted, model.review(), response);
   const detail::Projection::Coverage coverage{tests.level,
                                               stats::two_sided_quantile(tests.level, law.df)};
-  const detail::LinearForms contrasts = fitted.estimates.coefficients.combinations(forms);
+  const bool has_own_dfs = is_ml && std::isinf(law.df);
+  const detail::CoefficientMap& map = fitted.estimates.coefficients;
+  const detail::LinearForms contrasts = map.combinations(forms);
   detail::Projection projection = posterior.project(contrasts);
   const linalg::Matrix loadings =
       is_ml ? posterior.loadings(contrasts).values.transposed() : linalg::Matrix();
@@ -45,18 +47,22 @@ void test_response(const Model& model, std::size_t response, std::span<const std
         weights.begin(), weights.end(), forms[index].begin(), forms[index].back());
     auto spread = projection.spread(index, 0, &coverage);
     if (is_ml) {
+      contrast.df =
+          has_own_dfs ? posterior.test_df(map.combinations(forms.subspan(index, 1)), 0) : law.df;
       functions.push_back({value, {loadings[index], loadings[index] + loadings.columns()}});
       spread.sd = law.standard_error(functions.back());
-      spread.lower = -(spread.upper = coverage.half_width * spread.sd);
+      spread.lower =
+          -(spread.upper = stats::two_sided_quantile(tests.level, contrast.df) * spread.sd);
     }
     contrast.standard_error = spread.sd;
     contrast.lower = value + spread.lower;
     contrast.upper = value + spread.upper;
     if (!is_ml || !(spread.sd > 0)) continue;
     contrast.t_value = value / spread.sd;
-    contrast.p_value = stats::two_sided_p_value(contrast.t_value, law.df);
+    contrast.p_value = stats::two_sided_p_value(contrast.t_value, contrast.df);
   }
   if (!is_ml) return;
+  if (has_own_dfs) law.df = posterior.test_df(contrasts, 0);
   tests.test_df = law.df;
   if (functions.size() < forms.size()) functions.clear();
   tests.joint.push_back(detail::wald_test(std::move(functions), 0, law));

@@ -19,6 +19,12 @@ class Coefficients {
     const double* row = loadings()[term];
     return {report_.coefficients[term], {row, row + loadings_.columns()}};
   }
+  /// Of the test of `terms` from `given` on. Satterthwaite's, if the law has none for all tests.
+  [[nodiscard]] double test_df(const ErrorLaw& law, std::span<const std::size_t> terms,
+                               std::size_t given) const {
+    if (!std::isinf(law.df)) return law.df;
+    return posterior_.test_df(fitted_.estimates.coefficients.forms_of(terms), given);
+  }
   bool is_estimable(std::size_t term) {
     loadings();
     return estimable_[term];
@@ -82,6 +88,19 @@ void follow_meat(Coefficients& coefficients, const ErrorLaw& law, const Summary&
   report.f_p_value = all.p_value;
 }
 
+void add_coefficient_dfs(const Coefficients& coefficients, const ErrorLaw& law, double level,
+                         ResponseSummary& report) {
+  for (std::size_t term = 0; term < report.coefficients.size(); ++term) {
+    if (std::isnan(report.coefficients[term])) continue;
+    const double df = report.coefficient_df[term] = coefficients.test_df(law, {&term, 1}, 0);
+    if (df == law.df || std::isnan(report.t_values[term])) continue;
+    const double half_width = two_sided_quantile(level, df) * report.standard_errors[term];
+    report.lower[term] = report.coefficients[term] - half_width;
+    report.upper[term] = report.coefficients[term] + half_width;
+    report.p_values[term] = two_sided_p_value(report.t_values[term], df);
+  }
+}
+
 // Type II: a term is tested in the model without the interactions that contain it.
 TermTest test_term(const Basis& basis, std::span<const std::vector<std::size_t>> places,
                    std::size_t term, std::size_t dropped, Coefficients& coefficients,
@@ -106,11 +125,17 @@ TermTest test_term(const Basis& basis, std::span<const std::vector<std::size_t>>
     // A column that was dropped from another term could take this one's place.
     if (dropped > 0 && !coefficients.is_estimable(place)) return {};
     if (kept.size() == 1 && given == 0) {
-      return {{}, 1, std::pow(report.t_values[place], 2), report.p_values[place]};
+      return {{},
+              1,
+              std::pow(report.t_values[place], 2),
+              report.p_values[place],
+              report.coefficient_df[place]};
     }
     functions.push_back(coefficients[place]);
   }
-  return wald_test(std::move(functions), given, law);
+  ErrorLaw own = law;
+  own.df = coefficients.test_df(law, kept, given);
+  return wald_test(std::move(functions), given, own);
 }
 
 }  // namespace
@@ -167,6 +192,7 @@ void add_tests(const Fitted& fitted, const Review* review, Summary& summary) {
     summary.test_df = law.df;
     Coefficients coefficients(fitted, response, report);
     if (law.meat != nullptr) follow_meat(coefficients, law, summary, report);
+    add_coefficient_dfs(coefficients, law, summary.level, report);
     for (std::size_t term = 0; term < places.size(); ++term) {
       // The columns of a smooth are shrunk, so their number is not its degrees of freedom.
       if (std::ranges::any_of(basis.terms[term], [&](std::size_t variable) {

@@ -85,6 +85,7 @@ TermTest wald_test(std::vector<Estimated> functions, std::size_t given, const Er
   if (law.meat != nullptr) squares = robust_squares(tested, *law.meat);
   if (!std::isfinite(squares)) return test;
   test.f_statistic = squares / static_cast<double>(test.df);
+  test.denominator_df = law.df;
   test.p_value = f_test_p_value(test.f_statistic, static_cast<double>(test.df), law.df);
   return test;
 }

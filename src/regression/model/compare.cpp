@@ -175,6 +175,9 @@ void rank_candidates(Comparison& comparison) {
 Comparison compare(const Data& data, const std::vector<Formula>& formulas, const Prior& prior,
                    const RunOptions& run) {
   detail::check_prior(prior);
+  // Under the weak prior, the evidence would charge each term for a width that is arbitrary.
+  FitOptions options{Estimate::bayes, prior};
+  if (prior.scale == PriorScale::weak) options.prior.scale = PriorScale::adaptive;
   const std::vector<Formula> all = expand_formulas(formulas);
   const auto source = detail::Source::open(data, detail::named_columns(all[0]));
   std::vector<detail::SharedBasis> bases;
@@ -192,7 +195,7 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
     comparison.rows = totals.rows;
     comparison.dropped_rows = totals.dropped_rows;
     const Model model(Statistics(std::make_shared<const detail::Totals>(std::move(totals))),
-                      {Estimate::bayes, prior}, run);
+                      options, run);
     const Summary& summary = model.fitted().summary;
     double log_evidence = 0;
     for (const ResponseSummary& response : summary.responses) log_evidence += response.log_evidence;

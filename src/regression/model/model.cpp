@@ -35,7 +35,7 @@ void add_term_figures(const detail::Fitted& fitted, std::size_t response, double
     if (fitted.is_dropped(response, term)) report.coefficients[term] = not_available;
   }
   report.standard_errors = report.lower = report.upper = report.t_values = report.p_values =
-      std::vector<double>(terms, not_available);
+      report.coefficient_df = std::vector<double>(terms, not_available);
   if (fitted.options.estimate == Estimate::map) return;
 
   const detail::Projection::Coverage coverage{level,

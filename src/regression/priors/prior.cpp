@@ -17,8 +17,8 @@
 namespace suitei::regression {
 namespace {
 
-constexpr std::array<std::string_view, 4> scale_names = {"integrate", "evidence", "ard",
-                                                         "adaptive"};
+constexpr std::array<std::string_view, 5> scale_names = {"integrate", "evidence", "ard", "adaptive",
+                                                         "weak"};
 
 double prior_number(const io::Json& value, const std::string& key) {
   if (!value.is_number())
@@ -112,7 +112,7 @@ std::string Prior::to_json() const {
   if (noise_sd) json["noise_sd"] = *noise_sd;
   if (noise_shape != 0) json["noise_shape"] = noise_shape;
   if (noise_rate != 0) json["noise_rate"] = noise_rate;
-  if (scale != PriorScale::adaptive) json["scale"] = to_string(scale);
+  if (scale != PriorScale::weak) json["scale"] = to_string(scale);
   return io::to_text(json, -1);
 }
 
@@ -145,9 +145,10 @@ FitOptions detail::standard_form(FitOptions options) {
     throw InvalidArgument("reml is a kind of maximum likelihood, and needs the estimate ml",
                           "bayes already allows for the weights that are estimated");
   }
-  if (options.prior.scale == PriorScale::integrate &&
+  const PriorScale scale = options.prior.scale;
+  if ((scale == PriorScale::integrate || scale == PriorScale::adaptive) &&
       (options.estimate == Estimate::ml || replaces_default(options.prior))) {
-    options.prior.scale = PriorScale::adaptive;
+    options.prior.scale = PriorScale::weak;
   }
   return options;
 }

@@ -20,6 +20,11 @@ struct Summand {
 
 /// For each column, its expansion, itself first.
 using Centring = std::vector<std::vector<Summand>>;
+/// Powers of one thing that reach the third are a curve, and share a scale of their own.
+[[nodiscard]] inline bool is_cube(const Monomial& monomial) {
+  return monomial.size() == 1 && monomial.begin()->second == 3;
+}
+
 using Means = std::map<std::string, DoubleDouble>;
 
 /// Of those columns that are a first power of one thing.

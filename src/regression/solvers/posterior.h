@@ -60,6 +60,11 @@ class Posterior {
   [[nodiscard]] Draws draw(const LinearForms& forms, std::size_t count, Random& random) const;
   /// Needs a posterior with one component. The dense solver's axes are the same for any forms.
   [[nodiscard]] virtual Loadings loadings(const LinearForms& forms) const = 0;
+  /// The degrees of freedom of the test that the forms from `given` on are zero, in the model where
+  /// the earlier ones are. It depends on the forms only for ml with groups, where `df` is infinite.
+  [[nodiscard]] virtual double test_df(const LinearForms& /*forms*/, std::size_t /*given*/) const {
+    return df;
+  }
 
   /// The posterior mean of each dense term's weight, and whether the term was left out of the fit.
   WideVector weights;

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "linalg/kernels.h"
+#include "regression/priors/weak_prior.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -47,6 +48,11 @@ Combination scaled(std::span<const Summand> summands, DoubleDouble scale) {
   return result;
 }
 
+bool is_in_polynomial(const Monomial& monomial, std::span<const Monomial> all) {
+  return monomial.size() == 1 &&
+         std::ranges::count(all, Monomial{{monomial.begin()->first, 3}}) > 0;
+}
+
 // Columns that share a block, with their mean squares.
 struct ScaleGroup {
   std::vector<std::size_t> members;
@@ -64,13 +70,12 @@ struct ScaleGroup {
 class BlockDesignBuilder {
  public:
   BlockDesignBuilder(BlockDesign& result, const Totals& totals, const NormalEquations& problem,
-                     const Selection& selection, bool with_prior)
+                     const Selection& selection)
       : result_(result),
         totals_(totals),
         scheme_(*totals.scheme),
         problem_(problem),
-        selection_(selection),
-        with_prior_(with_prior) {}
+        selection_(selection) {}
 
   void add_grouped(bool with_levels) {
     std::vector<GroupedTerm>& grouped = result_.grouped;
@@ -100,7 +105,7 @@ class BlockDesignBuilder {
     for (GroupedTerm& by_level : grouped) {
       std::vector<Monomial> own;
       for (const std::size_t number : by_level.numbers) own.push_back(monomials[number]);
-      standardise(by_level, centre_monomials(own, means, false));
+      standardise(by_level, own, centre_monomials(own, means, false));
     }
   }
 
@@ -138,8 +143,7 @@ class BlockDesignBuilder {
         ++index;
       }
     }
-    for (const std::size_t term : flat) result_.dense.push_back(scaled(result_.centring[term], 1));
-    result_.flat = flat.size();
+    add_flat(flat);
   }
 
  private:
@@ -152,7 +156,8 @@ class BlockDesignBuilder {
   }
 
   // Indicators are left as they are, so that a level with more rows is shrunk less.
-  void standardise(GroupedTerm& by_level, const Centring& centring) {
+  void standardise(GroupedTerm& by_level, std::span<const Monomial> monomials,
+                   const Centring& centring) {
     std::map<std::pair<Role, std::size_t>, ScaleGroup> scale_groups;
     for (std::size_t place = 0; place < centring.size(); ++place) {
       DoubleDouble squares;
@@ -177,6 +182,9 @@ class BlockDesignBuilder {
     for (const auto& [key, scale_group] : scale_groups) {
       for (std::size_t index = 0; const std::size_t place : scale_group.members)
         by_level.columns[place] = scaled(centring[place], scale_group.scale(index++));
+      if (result_.plain == PlainTerms::weak && !scale_group.is_basis &&
+          !is_in_polynomial(monomials[scale_group.members[0]], monomials))
+        continue;
       if (by_level.group) continue;
       ScaledBlock& block = result_.blocks.emplace_back();
       if (by_level.numbers[scale_group.members[0]] == scheme_.ones())
@@ -206,8 +214,10 @@ class BlockDesignBuilder {
 
   // A prior on the contrasts of a category would depend on which level is the reference.
   [[nodiscard]] bool is_flat(std::size_t term) const {
-    return role(term) != Role::penalised &&
-           (!with_prior_ || is_intercept(term) || problem_.sites[term].grouping);
+    if (role(term) == Role::penalised) return false;
+    if (result_.plain == PlainTerms::flat || is_intercept(term) || problem_.sites[term].grouping)
+      return true;
+    return result_.plain == PlainTerms::weak && role(term) == Role::plain && *curve_of(term) == 0;
   }
 
   // Powers of one thing, up to the third or more, are a curve and have a scale of their own.
@@ -217,14 +227,16 @@ class BlockDesignBuilder {
     return monomial.begin()->first.c_str();
   }
 
-  // Each that depends on earlier ones is left out, and no power or product is centred by it.
+  // One that depends on earlier ones is left out, unless the weak prior can stand in for the rows.
+  // Either way, no power or product is centred by it.
   std::vector<std::size_t> find_flat_terms() {
     monomials_ = selection_.monomials;
     std::vector<std::size_t> terms;
     std::vector<double> tolerances;
+    for (const Monomial& monomial : monomials_) {
+      if (is_cube(monomial)) cubed_.insert(monomial.begin()->first);
+    }
     for (std::size_t term = 0; term < problem_.terms; ++term) {
-      if (monomials_[term].size() == 1 && monomials_[term].begin()->second == 3)
-        cubed_.insert(monomials_[term].begin()->first);
       if (!is_flat(term)) continue;
       terms.push_back(term);
       tolerances.push_back(problem_.tolerances[term]);
@@ -237,21 +249,35 @@ class BlockDesignBuilder {
     const Cholesky root(gram, tolerances, problem_.rows);
     std::vector<std::size_t> kept;
     for (std::size_t j = 0; j < terms.size(); ++j) {
+      const std::size_t term = terms[j];
       if (root.is_kept(j)) {
-        kept.push_back(terms[j]);
+        kept.push_back(term);
+        if (std::pow(root[j].high[j], 2) < 1e-6 * gram.high[j][j]) is_ill_conditioned_ = true;
         continue;
       }
-      monomials_[terms[j]] = {{"", 0}};
-      WideVector column(terms.size());
-      for (std::size_t i = 0; i < j; ++i) column[i] = root[i][j];
-      Combination dependence = {{static_cast<std::uint32_t>(terms[j]), 1}};
-      for (std::size_t i = 0; const DoubleDouble weight : root.solve(column)) {
-        if (weight != 0) dependence.push_back({static_cast<std::uint32_t>(terms[i]), -weight});
-        ++i;
+      monomials_[term] = {{"", 0}};
+      const bool is_level = problem_.sites[term].grouping && !problem_.absorption;
+      if (result_.plain == PlainTerms::weak && (is_level || !problem_.is_constant(term))) {
+        kept.push_back(term);
+        continue;
       }
+      Combination dependence = residual_of(root, j);
+      for (Addend& addend : dependence)
+        addend.index = static_cast<std::uint32_t>(terms[addend.index]);
       add_dependence(std::move(dependence));
     }
     return kept;
+  }
+
+  void add_flat(std::span<const std::size_t> terms) {
+    const WideVector scales = result_.plain == PlainTerms::weak
+                                  ? plain_scales(totals_, problem_, result_.centring)
+                                  : WideVector(problem_.terms, 1);
+    for (const std::size_t term : terms)
+      result_.dense.push_back(scaled(result_.centring[term], scales[term]));
+    result_.flat = terms.size();
+    if (is_ill_conditioned_)
+      separate_columns(problem_, std::span(result_.dense).last(terms.size()));
   }
 
   void add_dependence(Combination terms) {
@@ -264,10 +290,10 @@ class BlockDesignBuilder {
   const Scheme& scheme_;
   const NormalEquations& problem_;
   const Selection& selection_;
-  bool with_prior_;
   std::vector<double> slack_ = problem_.estimability_slack();
   std::vector<Monomial> monomials_;
   std::set<std::string> cubed_;
+  bool is_ill_conditioned_ = false;
 };
 
 // Evaluates a combination in many rows at once; `source` gives an addend's values.
@@ -282,8 +308,9 @@ void combine_rows(const Combination& combination, Source source, WideMatrix& sum
 }  // namespace
 
 BlockDesign::BlockDesign(const Totals& totals, const NormalEquations& problem,
-                         const Selection& selection, bool with_levels, bool with_prior) {
-  BlockDesignBuilder builder(*this, totals, problem, selection, with_prior);
+                         const Selection& selection, bool with_levels, PlainTerms plain_terms)
+    : plain(plain_terms) {
+  BlockDesignBuilder builder(*this, totals, problem, selection);
   builder.add_grouped(with_levels);
   builder.add_dense();
   add_trends(totals, problem);

@@ -7,18 +7,12 @@
 #include <vector>
 
 #include "regression/priors/standardise.h"
+#include "regression/solvers/blocks/combination.h"
 #include "regression/solvers/blocks/equations.h"
 #include "regression/solvers/posterior.h"
 
 /// From a formula's terms to the columns of a mixed model.
 namespace suitei::regression::detail {
-
-struct Addend {
-  std::uint32_t index;
-  DoubleDouble factor;
-};
-/// Defines one column, or weight, as a sum of multiples of others.
-using Combination = std::vector<Addend>;
 
 /// The same few columns in every cell of a grouping: a group term (a random effect), or a factor
 /// with its products with numbers.
@@ -56,13 +50,20 @@ struct GroupedTerm {
   }
 };
 
+/// What the prior does with terms that are neither groups nor smooths.
+enum class PlainTerms : std::uint8_t {
+  flat,      ///< Nothing, as under ml.
+  weak,      ///< Numbers and categories get the WeakPrior; other curves are shrunk.
+  adaptive,  ///< All but the intercept are shrunk.
+};
+
 /// The columns of a mixed model: how each is made from the formula's numbers, and which of them
 /// share a scale. Those of the grouped terms come first, and then the dense ones.
 struct BlockDesign {
   /// The terms of `problem` become dense columns. If `with_levels`, every term with a category is
-  /// missing there and becomes sparse. Unless `with_prior`, only groups and smooths are shrunk.
+  /// missing there and becomes sparse.
   BlockDesign(const Totals& totals, const NormalEquations& problem, const Selection& selection,
-              bool with_levels, bool with_prior);
+              bool with_levels, PlainTerms plain_terms);
 
   /// A sum over the dense terms that is zero in every fitted row. Its first term is dropped, and a
   /// form is estimable only if the sum is within `slack` of zero for it too.
@@ -77,6 +78,9 @@ struct BlockDesign {
   /// have only their prior. This is the first of those for a block.
   [[nodiscard]] std::uint32_t unseen(std::size_t block) const;
 
+  /// The second also has any weak prior in it.
+  [[nodiscard]] Equations cross_products(const Totals& totals, const NormalEquations& problem,
+                                         std::size_t response) const;
   [[nodiscard]] Equations equations(const Totals& totals, const NormalEquations& problem,
                                     std::size_t response) const;
 
@@ -90,8 +94,9 @@ struct BlockDesign {
   [[nodiscard]] std::vector<SparseVector> in_columns(const LinearForms& forms) const;
   [[nodiscard]] std::vector<bool> are_estimable(const LinearForms& forms) const;
 
+  PlainTerms plain;
   std::vector<GroupedTerm> grouped;
-  /// As sums over the problem's terms, with the flat ones last. A trend's is empty.
+  /// As sums over the problem's terms, with the `flat` unshrunk ones last. A trend's is empty.
   std::vector<Combination> dense;
   std::uint32_t dense_first = 0;
   std::size_t flat = 0;

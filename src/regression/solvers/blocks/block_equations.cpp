@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "linalg/kernels.h"
+#include "regression/solvers/blocks/aliased.h"
 #include "regression/solvers/blocks/block_design.h"
 
 namespace suitei::regression::detail {
@@ -100,8 +101,8 @@ void fill_trend(const GroupedTerm& by_level, const GroupedTerm::Trend& trend,
 
 }  // namespace
 
-Equations BlockDesign::equations(const Totals& totals, const NormalEquations& problem,
-                                 std::size_t response) const {
+Equations BlockDesign::cross_products(const Totals& totals, const NormalEquations& problem,
+                                      std::size_t response) const {
   std::vector<Combination> columns = dense;
   columns.push_back({{static_cast<std::uint32_t>(problem.terms + response), 1}});
   // They are made in an order that leaves each row's columns sorted.
@@ -128,10 +129,10 @@ Equations BlockDesign::equations(const Totals& totals, const NormalEquations& pr
     result.low[at] = entry.value.low;
   };
   std::ranges::for_each(entries, put);
-  const auto gram = [&](std::size_t a, std::size_t b) { return problem.gram.symmetric(a, b); };
+  const WideMatrix gram = combined_gram(problem, columns);
   for (std::uint32_t i = 0; i < columns.size(); ++i) {
     for (std::uint32_t j = i; j < columns.size(); ++j)
-      put({dense_first + i, dense_first + j, combined_product(columns[i], columns[j], gram)});
+      put({dense_first + i, dense_first + j, gram[i][j]});
   }
   starts.pop_back();
   for (const GroupedTerm& by_level : grouped) {
@@ -146,6 +147,14 @@ Equations BlockDesign::equations(const Totals& totals, const NormalEquations& pr
   result.observations = problem.observations;
   result.log_precisions = problem.log_precisions;
   result.floor = problem.rounding_floor(response, problem.origins[response]);
+  return result;
+}
+
+Equations BlockDesign::equations(const Totals& totals, const NormalEquations& problem,
+                                 std::size_t response) const {
+  Equations result = cross_products(totals, problem, response);
+  if (plain == PlainTerms::weak)
+    apply_weak_prior(WeakPrior(problem, response), problem.intercept, result);
   return result;
 }
 

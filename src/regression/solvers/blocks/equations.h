@@ -34,8 +34,10 @@ struct Equations {
   std::vector<ScaledBlock> blocks;
   /// Columns with a variance each.
   std::vector<std::uint32_t> slopes;
-  /// The columns just before the response that have a flat prior.
+  /// The number of columns that have a flat prior. Under ml they are just before the response.
   std::size_t flat = 0;
+  /// What the weak prior of the columns that are in no block adds to the log evidence.
+  double log_plain_prior = 0;
 
   double observations = 0;
   double log_precisions = 0;

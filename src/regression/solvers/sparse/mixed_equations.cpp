@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 
 #include "linalg/dense.h"
 #include "linalg/kernels.h"
@@ -117,22 +116,6 @@ double System::residual_squares(std::span<const double> weights) const {
     sum += row_sum * weight(row);
   }
   return std::max(sum.high, 0.0);
-}
-
-// With a tiny ridge e, det(X'X + eI) is proportional to e^d, where d is the number of dependent
-// columns. Doubling e therefore shows d, with no pivoting.
-std::size_t System::rank() const {
-  const auto log_determinant = [&](double ridge) {
-    std::vector<double> values = equations_.high;
-    for (const std::size_t at : std::span(equations_.pattern.starts).first(columns())) {
-      values[at] += ridge * (values[at] > 0 ? values[at] : 1);
-    }
-    const SparseCholesky factor(plan_, values);
-    return factor.is_valid() ? factor.log_determinant() : 0;
-  };
-  const double doublings = (log_determinant(2e-10) - log_determinant(1e-10)) / std::numbers::ln2;
-  return columns() - static_cast<std::size_t>(
-                         std::clamp(std::round(doublings), 0.0, static_cast<double>(columns())));
 }
 
 }  // namespace suitei::regression::detail

@@ -35,9 +35,6 @@ class System {
   /// In double-double.
   [[nodiscard]] double residual_squares(std::span<const double> weights) const;
 
-  /// Of the columns, whatever their priors.
-  [[nodiscard]] std::size_t rank() const;
-
   [[nodiscard]] const Equations& equations() const { return equations_; }
   [[nodiscard]] const Elimination& plan() const { return plan_; }
   /// Without the response.

@@ -5,6 +5,7 @@
 
 #include "linalg/kernels.h"
 #include "linalg/workers.h"
+#include "regression/solvers/sparse/identification.h"
 #include "suitei/error.h"
 
 namespace suitei::regression::detail {
@@ -40,15 +41,22 @@ SparsePosterior::SparsePosterior(std::shared_ptr<const BlockDesign> design, cons
   const bool is_ml = options.estimate == Estimate::ml;
   const NoisePrior noise(is_ml ? Prior{} : options.prior);
   noise.check_enough(system_.count(), problem.observations);
+  const bool is_new = !known;
+  if (is_new && response == 0)
+    check_identified(totals.layout.basis(), *design_, system_, noise.sd.has_value());
   scales_ = known ? std::move(*known) : settle_scales(system_, rule_for(options), noise);
-  (is_ml ? report.log_likelihood : report.log_evidence) = scales_.log_density;
+  (is_ml ? report.log_likelihood : report.log_evidence) =
+      scales_.log_density + system_.equations().log_plain_prior;
   report.prior_scale = scales_.slope_scale;
 
   const double count = is_ml && !options.reml ? problem.observations : system_.count();
   for (const double squares : factor_components())
     noise_variances.push_back(noise.variance(count, squares));
-  // With the scales taken as known, no one t law is right for a model with groups.
-  df = is_ml && !design_->grouped.empty() ? HUGE_VAL : noise.df(system_.count());
+  // Under ml with groups, no one t law suits every form: tests ask test_df().
+  if (is_ml && !design_->grouped.empty()) is_restricted_ = options.reml;
+  df = is_restricted_.has_value() ? HUGE_VAL : noise.df(system_.count());
+  // Now, while the fit's threads are at hand. A model that is opened to predict never needs it.
+  if (is_restricted_.has_value() && is_new) satterthwaite();
   if (shares.size() > 1) quantiles_ = MixtureQuantiles(df);
 
   weights = problem.origins[response];
@@ -174,6 +182,18 @@ Posterior::Loadings SparsePosterior::loadings(const LinearForms& forms) const {
   for (std::size_t i = 0; i < forms.size(); ++i)
     std::copy_n(root[i].high, forms.size(), result.values[i]);
   return result;
+}
+
+const Satterthwaite& SparsePosterior::satterthwaite() const {
+  const std::scoped_lock lock(mutex_);
+  if (!satterthwaite_)
+    satterthwaite_.emplace(*design_, system_, scales_.parts[0].for_means, is_restricted_.value());
+  return *satterthwaite_;
+}
+
+double SparsePosterior::test_df(const LinearForms& forms, std::size_t given) const {
+  if (!is_restricted_.has_value()) return df;
+  return satterthwaite().test_df(design_->in_columns(forms), given);
 }
 
 Posterior::Sampler SparsePosterior::sampler(const LinearForms& forms) const {

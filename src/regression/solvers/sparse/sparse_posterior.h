@@ -2,12 +2,14 @@
 
 #include <cstddef>
 #include <memory>
+#include <mutex>
 #include <optional>
 #include <span>
 #include <utility>
 #include <vector>
 
 #include "regression/solvers/blocks/block_design.h"
+#include "regression/solvers/sparse/satterthwaite.h"
 #include "regression/solvers/sparse/scale_search.h"
 
 namespace suitei::regression::detail {
@@ -27,6 +29,7 @@ class SparsePosterior final : public Posterior {
 
   [[nodiscard]] WideMatrix means(const LinearForms& forms) const override;
   [[nodiscard]] Loadings loadings(const LinearForms& forms) const override;
+  [[nodiscard]] double test_df(const LinearForms& forms, std::size_t given) const override;
 
   [[nodiscard]] const BlockDesign& design() const { return *design_; }
   [[nodiscard]] const System& system() const { return system_; }
@@ -45,6 +48,7 @@ class SparsePosterior final : public Posterior {
   [[nodiscard]] Matrix within_covariance(const LinearForms& forms) const override;
   [[nodiscard]] Sampler sampler(const LinearForms& forms) const override;
 
+  const Satterthwaite& satterthwaite() const;
   /// Returns each component's least sum of squared residuals and penalty.
   std::vector<double> factor_components();
   /// The sum of the components' covariances over their noise variances, times `multiples`.
@@ -63,6 +67,11 @@ class SparsePosterior final : public Posterior {
   Matrix offsets_;
   /// For each index of an unseen level: its block, and its place in a unit.
   std::vector<std::pair<std::size_t, std::size_t>> unseen_;
+
+  /// Set for ml with group terms: whether it is REML.
+  std::optional<bool> is_restricted_;
+  mutable std::mutex mutex_;
+  mutable std::optional<Satterthwaite> satterthwaite_;
 };
 
 }  // namespace suitei::regression::detail
