@@ -2,14 +2,17 @@
 
 import datetime as dt
 import io
+import re
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import dask.dataframe as dd
 import numpy as np
+import openpyxl
 import pandas as pd
 import polars as pl
 import pyarrow as pa
+import pyarrow.parquet as pq
 import pytest
 import sklearn
 from distributed import Client
@@ -19,10 +22,11 @@ from sklearn.model_selection import GridSearchCV, cross_validate
 
 import suitei.dask
 from suitei import InputError, InvalidArgument, Regression, SuiteiWarning
+from suitei.regression import CsvFile
 
 pytestmark = pytest.mark.filterwarnings(
     "error::suitei.SuiteiWarning",
-    "ignore:.*(missing|two categories|header is on):suitei.SuiteiWarning",
+    "ignore:.*(missing|two categories|header is on|fit y exactly):suitei.SuiteiWarning",
 )
 
 RELEASED = Path(__file__).parent.parent / "releases/0.1.0"
@@ -248,6 +252,77 @@ def test_a_workbook_reads_like_its_csv(tmp_path):
         (tmp_path / name).write_text("y,x\n1,2\n")
         with pytest.raises(InputError, match=name):
             ml("y ~ x").fit(tmp_path / name)
+
+
+def workbook(path, hidden=(), **sheets):
+    book = openpyxl.Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        sheet.sheet_state = "hidden" if name in hidden else "visible"
+        for row in rows:
+            sheet.append(row)
+    book.active = len(hidden)
+    book.save(path)
+    return path
+
+
+def line(slope):
+    return [["x", "y"], *([x, slope * x] for x in (1, 2, 4))]
+
+
+def test_the_first_visible_sheet_is_read_unless_another_is_named(tmp_path):
+    path = workbook(tmp_path / "b.xlsx", ["old"], old=line(1), new=line(2), 売上=line(3))
+    for sheet, slope in ((None, 2), ("old", 1), ("売上", 3)):
+        assert ml("y ~ x").fit(CsvFile(path, sheet=sheet)).coef_[-1] == pytest.approx(slope)
+    with pytest.raises(InputError, match=r"b.xlsx: there is no sheet 'New'\n.*'old', 'new'"):
+        ml("y ~ x").fit(CsvFile(path, sheet="New"))
+    with pytest.raises(InvalidArgument, match="not a workbook"):
+        ml("y ~ x").fit(CsvFile("table.csv", sheet="new"))
+
+
+def test_durations_in_a_workbook_count_seconds(tmp_path):
+    rows = [[dt.timedelta(hours=26), 93600], [dt.timedelta(seconds=90.5), 90.5], [dt.time(1), 3600]]
+    model = ml("y ~ 0 + x").fit(workbook(tmp_path / "b.xlsx", laps=[["x", "y"], *rows]))
+    assert (model.terms_, model.coef_.tolist()) == (["x"], pytest.approx([1]))
+    assert model.predict(pd.DataFrame({"x": pd.to_timedelta(["2min"])})) == pytest.approx([120])
+
+
+def test_a_workbooks_text_follows_the_decimal_mark_and_its_numbers_stay(tmp_path):
+    rows = [["x", "y"], ["1,5", 3], [2.125, "4,25"], ["1.000,5", 2001], [1.5e-7, 3e-7]]
+    file = CsvFile(workbook(tmp_path / "b.xlsx", data=rows), decimal=",")
+    assert_allclose(ml("y ~ x").fit(file).predict(file), [3, 4.25, 2001, 3e-7], atol=1e-10)
+
+
+def test_an_error_in_a_workbook_names_it_and_the_row(tmp_path):
+    path = workbook(tmp_path / "b.xlsx", data=[[], *line(2), ["many", 1]])
+    with pytest.raises(InputError, match=f"^{re.escape(str(path))}:6: .*many"):
+        ml("y ~ log(x)").fit(path)
+
+
+@pytest.mark.parametrize("kind", [pa.date32(), pa.timestamp("ms")])
+def test_parquet_may_hold_the_last_date_there_is(tmp_path, kind):
+    days = [dt.date(2024, 1, 1), dt.date(2025, 1, 1), None, dt.date(9999, 12, 31)]
+    y = [(day - days[0]).days if day else 0 for day in days]
+    pq.write_table(pa.table({"day": pa.array(days).cast(kind), "y": y}), tmp_path / "t.parquet")
+    found = ml("y ~ day").fit(tmp_path / "t.parquet").predict(tmp_path / "t.parquet")
+    assert_allclose(found, [0, 366, np.nan, y[-1]], atol=1e-6)
+
+
+@pytest.mark.parametrize("name", ["sales", "sales.parquet"])
+def test_a_folder_of_parquet_is_one_table(tmp_path, name):
+    table = pd.DataFrame({"year": [1, 1, 2, 2, 3], "x": [0, 1, 3, 2, 7], "y": [1, 2, 4, 8, 9]})
+    table.to_parquet(tmp_path / name, partition_cols=["year"])
+    (tmp_path / name / "_SUCCESS").touch()
+    found = ml("y ~ .").fit(tmp_path / name).predict(table)
+    assert_allclose(found, ml("y ~ .").fit(table).predict(table))
+
+
+def test_a_saved_index_is_a_column_only_if_the_formula_names_it(tmp_path):
+    table = pd.DataFrame({"t": [1, 2, 4, 9], "x": [0, 1, 3, 2], "y": [1, 2, 4, 8]})
+    table.set_index("t").to_parquet(path := tmp_path / "t.parquet")
+    for formula, meant in (("y ~ t + x", "y ~ t + x"), ("y ~ .", "y ~ x"), ("t ~ x", "t ~ x")):
+        assert_allclose(ml(formula).fit(path).predict(path), ml(meant).fit(table).predict(table))
 
 
 def test_prediction_keeps_the_input_and_its_names(cli, tmp_path):

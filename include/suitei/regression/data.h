@@ -90,6 +90,10 @@ struct CsvFile {
 
   /// Spellings of a missing value besides the usual ones (empty, NA, NaN, N/A, null, ?).
   std::vector<std::string> missing{};
+
+  /// The table as UTF-8 text, if the caller has converted the file from another format. Nothing is
+  /// then read from `path`, which names it in messages.
+  std::optional<std::string> contents{};
 };
 
 /// The rows given to a call: either of the above converts to it. A table is held by reference.

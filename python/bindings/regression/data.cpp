@@ -76,13 +76,14 @@ void bind_rows(nb::module_& module) {
       .def("add_categories", add_categories)
       .def("mark_last", [](HeldTable& self, Table::Meaning meaning) { self.table.as(meaning); });
 
-  nb::class_<CsvFile>(module, "CsvFile", nb::dynamic_attr())
+  nb::class_<CsvFile>(module, "CsvFile")
       .def(nb::init<>())
       .def_rw("path", &CsvFile::path)
       .def_rw("encoding", &CsvFile::encoding)
       .def_rw("separator", &CsvFile::separator)
       .def_rw("decimal", &CsvFile::decimal)
-      .def_rw("missing", &CsvFile::missing);
+      .def_rw("missing", &CsvFile::missing)
+      .def_rw("contents", &CsvFile::contents);
 
   nb::class_<Run>(module, "Run")
       .def(nb::init<int, nb::object>(), "threads"_a, "on_progress"_a.none() = nb::none());

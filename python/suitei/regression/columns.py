@@ -112,22 +112,31 @@ def _seconds(times: NDArray[Any]) -> NDArray[np.float64]:
     return np.asarray(spans / np.timedelta64(1, "s"))
 
 
+def _as_floats(series: nw.Series[Any]) -> NDArray[np.float64]:
+    """With NaN for null. Arrow's own cast refuses an integer that it would have to round."""
+    values = series.fill_null(0).to_numpy().astype(np.float64)
+    values[series.is_null().to_numpy().astype(bool)] = np.nan
+    return values
+
+
 def _series_column(series: nw.Series[Any], what: str) -> Column:
     kind = series.dtype
     if kind == nw.Boolean:
-        return Column(series.cast(nw.Float64).to_numpy(), Meaning.logical)
+        return Column(_as_floats(series.cast(nw.Int8)), Meaning.logical)
     if kind in (nw.Datetime, nw.Date):
-        microseconds = series.cast(nw.Datetime) if kind == nw.Date else series
-        counts = microseconds.dt.timestamp("us").cast(nw.Float64).to_numpy()
-        return Column(counts / 1e6, Meaning.seconds)
+        times = series.cast(nw.Datetime) if kind == nw.Date else series
+        return Column(_as_floats(times.dt.timestamp("us")) / 1e6, Meaning.seconds)
     if kind.is_float() or kind.is_integer() or kind == nw.Duration:
         array = series.to_numpy()
+        if kind.is_float() and array.dtype == object:  # Early pandas leaves its NA there.
+            array = _as_floats(series)
         if not (kind.is_integer() and _is_long(array[array == array])):
             return Column(to_numbers(array, what))
     native = series.to_native()
     if nw.is_ordered_categorical(series) and kind == nw.Enum:
         levels = list(kind.categories)  # type: ignore[attr-defined]
-    elif nw.is_ordered_categorical(series):
+    elif nw.is_ordered_categorical(series) and not series.implementation.is_polars():
+        # Early polars calls a Categorical ordered, though only by first appearance.
         levels = series.cat.get_categories().to_list()
     else:
         levels = None
@@ -137,7 +146,7 @@ def _series_column(series: nw.Series[Any], what: str) -> Column:
     elif kind in (nw.String, nw.Categorical, nw.Enum) and series.count() > 0:
         text = series.cast(nw.String)
         values = text.drop_nulls().unique().to_list()
-        indices = text.replace_strict(values, range(len(values)), return_dtype=nw.Int32)
+        indices = text.replace_strict(values, list(range(len(values))), return_dtype=nw.Int32)
         codes = indices.fill_null(-1).to_numpy()
     else:
         codes, values = _factorize(series.to_list())

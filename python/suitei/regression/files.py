@@ -1,11 +1,13 @@
 """Tables in files. The core reads delimited text; other formats are handed to it."""
 
 import csv
+import datetime as dt
 import importlib
+import io
 import os
-import tempfile
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -13,32 +15,38 @@ from suitei._core import regression as core
 from suitei.exceptions import InputError, InvalidArgument
 
 _PARQUET = (".parquet", ".parq", ".pq")
-_SHEETS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
+_WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".xls", ".ods")
 
 
 @dataclass(frozen=True)
 class CsvFile:
-    """A delimited file with a header, possibly gzip, and how to read it. A path alone also does."""
+    """A delimited file with a header, or a workbook, and how to read it. A path alone also does."""
 
     path: str | os.PathLike[str]
     encoding: str = "UTF-8"
     separator: str | None = None
     """By default the header decides."""
     decimal: str | None = None
-    """Either "." or ","; by default the first rows decide."""
+    """Either "." or ","; by default the first rows decide, and in a workbook it is "." for text."""
     missing: Sequence[str] = ()
     """Spellings of a missing value besides the usual ones."""
+    sheet: str | None = None
+    """The name of a workbook's sheet; by default the first that is visible."""
 
     def _to_core(self) -> core.CsvFile:
         file = core.CsvFile()
         missing = [self.missing] if isinstance(self.missing, str) else self.missing
-        for name, value in (vars(self) | {"missing": missing}).items():
+        for name in ("path", "encoding", "separator", "decimal", "missing"):
+            value = missing if name == "missing" else getattr(self, name)
             try:
                 setattr(file, name, value)
             except TypeError:
                 raise InvalidArgument(f"a file's {name} cannot be {value!r}") from None
-        if file.path.suffix.lower() in _SHEETS:
-            _export_sheet(file)
+        if file.path.suffix.lower() in _WORKBOOKS:
+            file.separator, file.decimal = ",", self.decimal or "."
+            file.contents = _sheet_as_csv(file.path, self.sheet, file.decimal)
+        elif self.sheet is not None:
+            raise InvalidArgument(f"{file.path} is not a workbook, so it has no sheets")
         return file
 
 
@@ -49,37 +57,61 @@ def as_file(data: object) -> CsvFile | None:
 
 
 def is_parquet(data: object) -> bool:
-    file = as_file(data)
-    return file is not None and Path(file.path).suffix.lower() in _PARQUET
+    """Whether it names a Parquet file, or a folder with some at any depth."""
+    if (file := as_file(data)) is None:
+        return False
+    path = Path(file.path)
+    return any(each.suffix.lower() in _PARQUET for each in chain([path], path.rglob("*")))
 
 
-def read_parquet(file: CsvFile, choose: Callable[[list[str]], list[str]]) -> Any:
-    """An Arrow table of the columns that `choose` picks."""
-    parquet = _reader("pyarrow.parquet", "parquet")
+def read_parquet(
+    file: CsvFile, named: Collection[str], choose: Callable[[list[str]], list[str]]
+) -> Any:
+    """An Arrow table of the columns that `choose` picks.
+
+    What pandas saved as its index is a column only if it is among `named`, so `y ~ .` omits it.
+    """
+    arrow = _reader("pyarrow.dataset", "parquet")
+    # Subfolders such as year=2024 give a column of that name.
+    partitioning = "hive" if Path(file.path).is_dir() else None
     try:
-        opened = parquet.ParquetFile(file.path)
-        names, stored = opened.schema_arrow.names, opened.schema_arrow.pandas_metadata or {}
-        return opened.read(choose([n for n in names if n not in stored.get("index_columns", ())]))
+        dataset = arrow.dataset(file.path, format="parquet", partitioning=partitioning)
+        index = (dataset.schema.pandas_metadata or {}).get("index_columns", ())
+        names = [name for name in dataset.schema.names if name in named or name not in index]
+        return dataset.to_table(choose(names))
     except ValueError as error:
         raise InputError(f"{file.path}: {error}") from None
 
 
-def _export_sheet(file: core.CsvFile) -> None:
-    """Points `file` at its first sheet as text, which the core reads by its usual rules."""
+def _sheet_as_csv(path: Path, name: str | None, decimal: str) -> str:
+    """A line for each row, so that the core reads it by its usual rules and errors give the row."""
     calamine = _reader("python_calamine", "excel")
     try:
-        with file.path.open("rb") as source:
-            sheet = calamine.CalamineWorkbook.from_filelike(source).get_sheet_by_index(0)
+        with path.open("rb") as source:
+            book = calamine.CalamineWorkbook.from_filelike(source)
+        sheets = [s for s in book.sheets_metadata if s.typ == calamine.SheetTypeEnum.WorkSheet]
+        visible = [s.name for s in sheets if s.visible == calamine.SheetVisibleEnum.Visible]
+        name = visible[0] if name is None and visible else name
+        if name not in (names := [sheet.name for sheet in sheets]):
+            wanted = "visible sheet" if name is None else f"sheet {name!r}"
+            raise InputError(f"{path}: there is no {wanted}\nhint: its sheets are {names}")
+        rows = book.get_sheet_by_name(name).to_python(skip_empty_area=False)
     except calamine.CalamineError as error:
-        raise InputError(f"{file.path}: {error}") from None
-    text = tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=f"-{file.path.name}.csv")  # noqa: SIM115
-    for row in sheet.to_python(skip_empty_area=False):
-        csv.writer(text).writerow(
-            int(cell) if isinstance(cell, float) and cell.is_integer() else cell for cell in row
-        )
-    text.flush()
-    vars(file)["text"] = text
-    file.path, file.encoding, file.separator, file.decimal = Path(text.name), "UTF-8", ",", "."
+        raise InputError(f"{path}: {error}") from None
+    text = io.StringIO()
+    csv.writer(text).writerows([_cell_text(cell, decimal) for cell in row] for row in rows)
+    return text.getvalue()
+
+
+def _cell_text(cell: object, decimal: str) -> str:
+    """A duration counts seconds. So does a time with no date, as a sheet stores the two alike."""
+    if isinstance(cell, dt.time):
+        cell = dt.datetime.combine(dt.date.min, cell) - dt.datetime.min
+    if isinstance(cell, dt.timedelta):
+        cell = cell.total_seconds()
+    if isinstance(cell, float):
+        return str(int(cell)) if cell.is_integer() else repr(cell).replace(".", decimal)
+    return str(cell)
 
 
 def _reader(module: str, extra: str) -> Any:

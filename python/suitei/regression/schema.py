@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from suitei._core import regression as core
 from suitei.exceptions import InputError, InvalidArgument
 from suitei.regression.columns import Column, as_rows, frame_keys, frame_rows, to_column, to_numbers
-from suitei.regression.files import as_file, is_parquet, read_parquet
+from suitei.regression.files import CsvFile, as_file, is_parquet, read_parquet
 
 
 class Rows(NamedTuple):
@@ -98,10 +98,7 @@ class Schema:
                 )
             if not is_parquet(file):
                 return file._to_core()
-            table = read_parquet(
-                file, lambda names: names if also else self.columns_to_read(names, rows, observed)
-            )
-            rows = rows._replace(X=table)
+            rows = rows._replace(X=self._read_parquet(file, rows, observed, also))
         rows = rows._replace(X=as_rows(rows.X, self.predictors or ()))
 
         responses, _, _ = core.formula_columns(self.formula)
@@ -137,6 +134,15 @@ class Schema:
         needed |= {self.frequency_weights, self.precision_weights}
         needed |= {weight for weight in rows[2:] if isinstance(weight, str)}
         return [name for name in present if name in needed]
+
+    def _read_parquet(self, file: CsvFile, rows: Rows, observed: bool, also: Sequence[str]) -> Any:
+        responses, predictors, _ = core.formula_columns(self.formula)
+        weights = self.frequency_weights, self.precision_weights
+        return read_parquet(
+            file,
+            {*responses, *predictors, *(self.predictors or ()), *weights, *also},
+            lambda names: names if also else self.columns_to_read(names, rows, observed),
+        )
 
     def _check_weights(self, rows: Rows) -> None:
         for kind, name, values in (

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "base/team.h"
+#include "io/bytes/byte_source.h"
 #include "regression/data/source.h"
 #include "suitei/error.h"
 #include "suitei/regression/warning.h"
@@ -67,7 +68,10 @@ class FileSource final : public Source {
   };
 
   [[nodiscard]] std::unique_ptr<io::TableReader> reopen() const {
-    return std::make_unique<io::TableReader>(io::TextReader(file_.path, file_.encoding), options_);
+    return std::make_unique<io::TableReader>(
+        file_.contents ? io::TextReader(io::bytes_in_memory(*file_.contents), file_.path.string())
+                       : io::TextReader(file_.path, file_.encoding),
+        options_);
   }
 
   void report_joined_rows(const io::TableBlock& rows) {
