@@ -58,7 +58,7 @@ void use_model(const crf::Model& model) {
   const crf::Sequence sequence =
       sentence(std::min<std::size_t>(model.columns(), 20), model.labels());
   attempt([&] { use_tagger(crf::Tagger(model), sequence); });
-  attempt([&] { return crf::to_crfsuite_bytes(model); });
+  attempt([&] { return crf::to_bytes(model, crf::ModelFormat::crfsuite); });
   expect(attempt([&] { return crf::Model::from_bytes(model.to_bytes()); }), "a saved model opens");
 }
 

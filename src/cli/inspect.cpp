@@ -9,7 +9,7 @@
 #include "cli/common/console.h"
 #include "cli/crf/json.h"
 #include "cli/regress/arguments.h"
-#include "crf/interop/open_model.h"
+#include "crf/interop/formats.h"
 #include "crf/model/model_data.h"
 #include "io/container/container.h"
 #include "report/document.h"

@@ -16,7 +16,9 @@ int main(int argc, char** argv) {
     add_crf(program);
     add_inspect(program);
     add_convert(program);
-    add_peers(program);
+    add_crfsuite(program);
+    add_crfpp(program);
+    add_wapiti(program);
     add_manual(program);
   });
 }

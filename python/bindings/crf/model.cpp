@@ -21,8 +21,9 @@ Model model_from_bytes(const nb::bytes& data, nb::handle name) {
 }
 
 nb::bytes model_bytes(const Model& model, bool crfsuite) {
-  const std::string bytes =
-      without_gil([&] { return crfsuite ? crf::to_crfsuite_bytes(model) : model.to_bytes(); });
+  const std::string bytes = without_gil([&] {
+    return crfsuite ? crf::to_bytes(model, crf::ModelFormat::crfsuite) : model.to_bytes();
+  });
   return nb::bytes(bytes.data(), bytes.size());
 }
 

@@ -1,22 +1,19 @@
 #pragma once
 
+#include <string_view>
+
 #include "cli/common/command.h"
 
-/// The command lines of CRFsuite, CRF++ and Wapiti, each a translation onto the core.
+/// Commands that take the arguments of other toolkits' programs, and print what those print.
 namespace suitei::cli {
 
-void add_crfsuite_learn(Command crfsuite);
-void add_crfsuite_tag(Command crfsuite);
-void add_crfsuite_dump(Command crfsuite);
-void add_crf_learn(Command program);
-void add_crf_test(Command program);
-void add_wapiti_train(Command wapiti);
-void add_wapiti_label(Command wapiti);
-void add_wapiti_dump(Command wapiti);
+void add_crfsuite(Command program);
+void add_crfpp(Command program);
+void add_wapiti(Command program);
 
-void add_peers(Command program);
-
-/// Whether a link of this name stands for the command of that name.
-[[nodiscard]] bool is_peer(std::string_view name);
+/// Whether a link to suitei under this name runs the command of that name.
+[[nodiscard]] inline bool is_peer(std::string_view name) {
+  return name == "crfsuite" || name == "crf_learn" || name == "crf_test" || name == "wapiti";
+}
 
 }  // namespace suitei::cli

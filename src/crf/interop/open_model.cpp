@@ -1,5 +1,3 @@
-#include "crf/interop/open_model.h"
-
 #include <array>
 #include <utility>
 
@@ -20,18 +18,16 @@ constexpr const char* imported_key = "imported_from";
 
 struct ForeignFormat {
   ModelFormat format;
-  std::string_view name;
   bool (*recognises)(std::string_view bytes);
   crf::Model (*read)(std::string_view bytes, const std::string& source);
   std::string (*write)(const crf::Model& model);
 };
 
 constexpr std::array<ForeignFormat, 4> foreign_formats = {{
-    {ModelFormat::crfsuite, "crfsuite", is_crfsuite, read_crfsuite, crf::to_crfsuite_bytes},
-    {ModelFormat::crfpp_text, "crfpp_text", is_crfpp_text, read_crfpp_text, write_crfpp_text},
-    {ModelFormat::crfpp_binary, "crfpp_binary", is_crfpp_binary, read_crfpp_binary,
-     write_crfpp_binary},
-    {ModelFormat::wapiti, "wapiti", is_wapiti, read_wapiti, write_wapiti},
+    {ModelFormat::crfsuite, is_crfsuite, read_crfsuite, write_crfsuite},
+    {ModelFormat::crfpp_text, is_crfpp_text, read_crfpp_text, write_crfpp_text},
+    {ModelFormat::crfpp_binary, is_crfpp_binary, read_crfpp_binary, write_crfpp_binary},
+    {ModelFormat::wapiti, is_wapiti, read_wapiti, write_wapiti},
 }};
 
 }  // namespace
@@ -41,7 +37,7 @@ crf::Model open_blob(const io::Blob& blob) {
   for (const ForeignFormat& foreign : foreign_formats) {
     if (!foreign.recognises(blob.bytes())) continue;
     return foreign.read(blob.bytes(), blob.name())
-        .with_metadata(imported_key, std::string(foreign.name));
+        .with_metadata(imported_key, std::string(to_string(foreign.format)));
   }
   if (blob.bytes().empty()) throw InputError({blob.name()}, "the model file is empty");
   throw InputError({blob.name()}, "this is not a model of suitei, CRFsuite, CRF++ or Wapiti",
@@ -51,13 +47,6 @@ crf::Model open_blob(const io::Blob& blob) {
 }  // namespace suitei::interop
 
 namespace suitei::crf {
-
-std::string_view to_string(ModelFormat format) {
-  for (const interop::ForeignFormat& foreign : interop::foreign_formats) {
-    if (foreign.format == format) return foreign.name;
-  }
-  return "suitei";
-}
 
 Model open_model(const std::filesystem::path& path) {
   return interop::open_blob(io::Blob::open(path));
@@ -84,7 +73,8 @@ void save_as(const Model& model, ModelFormat format, const std::filesystem::path
 ModelFormat source_format(const Model& model) {
   const auto fact = model.metadata().find(interop::imported_key);
   for (const interop::ForeignFormat& foreign : interop::foreign_formats) {
-    if (fact != model.metadata().end() && fact->second == foreign.name) return foreign.format;
+    if (fact != model.metadata().end() && fact->second == to_string(foreign.format))
+      return foreign.format;
   }
   return ModelFormat::suitei;
 }

@@ -1,9 +1,11 @@
+#include <fmt/format.h>
+
 #include <string>
 #include <vector>
 
 #include "crf/interop/formats.h"
 #include "crf/interop/model_cursor.h"
-#include "crf/interop/observation_weights.h"
+#include "crf/interop/observations.h"
 
 namespace suitei::interop {
 namespace {
@@ -90,6 +92,29 @@ crf::Model read_wapiti(std::string_view bytes, const std::string& source) {
   while (!file.rest().empty())
     file.require(file.line().empty(), "it has more weights than it says");
   return std::move(weights).build();
+}
+
+std::string write_wapiti(const crf::Model& model) {
+  const ObservationTable table(model, crf::FeatureTemplate::Syntax::wapiti);
+  std::size_t count = 0;
+  for (const auto& [name, own] : table.weights) count += own.size();
+  std::string file = fmt::format("#mdl#2#{}\n#rdr#{}/{}/0\n", count, table.rules.size(),
+                                 std::max<std::size_t>(table.columns, 1) - 1);
+  const auto out = std::back_inserter(file);
+  const auto put = [&](const std::string& text) {
+    fmt::format_to(out, "{}:{},\n", text.size(), text);
+  };
+  for (const std::string& rule : table.rules) put(rule);
+  fmt::format_to(out, "#qrk#{}\n", table.labels.size());
+  for (const std::string& label : table.labels) put(label);
+  fmt::format_to(out, "#qrk#{}\n", table.weights.size());
+  for (const auto& [name, own] : table.weights) put(name);
+  std::size_t first = 0;
+  for (const auto& [name, own] : table.weights) {
+    for (const auto& [index, weight] : own) fmt::format_to(out, "{}={:a}\n", first + index, weight);
+    first += table.owned_by(name);
+  }
+  return file;
 }
 
 }  // namespace suitei::interop

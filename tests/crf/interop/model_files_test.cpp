@@ -39,6 +39,8 @@ ModelBuilder two_label_builder() {
   return builder;
 }
 
+std::string to_crfsuite_bytes(const Model& model) { return to_bytes(model, ModelFormat::crfsuite); }
+
 std::string crfsuite_sample() { return to_crfsuite_bytes(two_label_builder().build()); }
 
 std::string crfpp_text_sample() {

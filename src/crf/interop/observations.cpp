@@ -1,13 +1,13 @@
-#include "crf/interop/observation_table.h"
+#include "crf/interop/observations.h"
 
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "base/text.h"
 #include "crf/features/attribute_list.h"
 #include "crf/features/rules.h"
-#include "crf/interop/observation_weights.h"
 #include "io/text/scanning.h"
 #include "suitei/error.h"
 
@@ -15,6 +15,12 @@ namespace suitei::interop {
 namespace {
 
 using Syntax = crf::FeatureTemplate::Syntax;
+
+std::uint64_t weights_owned_by(std::string_view observation, std::uint64_t labels) {
+  const std::uint8_t pairing = crf::pairing_of(observation);
+  return ((pairing & crf::pairs_with_label) != 0 ? labels : 0) +
+         ((pairing & crf::pairs_with_transition) != 0 ? labels * labels : 0);
+}
 
 /// Rewrites rules and observations from one toolkit's spelling to the other's.
 class Translator {
@@ -89,6 +95,30 @@ class Translator {
 };
 
 }  // namespace
+
+ObservationWeights::ObservationWeights(std::vector<std::string> labels,
+                                       const crf::FeatureTemplate& features,
+                                       const std::string& source)
+    : labels_(labels.size()), features_(features), builder_(std::move(labels), features, source) {}
+
+std::uint64_t ObservationWeights::owned_by(std::string_view observation) const {
+  return weights_owned_by(observation, labels_);
+}
+
+void ObservationWeights::add(std::string_view observation, std::uint64_t index, double weight) {
+  if (weight == 0) return;
+  if ((crf::pairing_of(observation) & crf::pairs_with_label) != 0) {
+    if (index < labels_) return builder_.add_state(observation, index, weight);
+    index -= labels_;
+  }
+  // A bigram line that reads no column fires at every token, once for each time it is listed.
+  const auto& lines = features_.rules().transition_lines;
+  if (const auto line = lines.find(observation); line != lines.end()) {
+    builder_.add_transition(index / labels_, index % labels_, line->second * weight);
+  } else {
+    builder_.add_edge(observation, index / labels_, index % labels_, weight);
+  }
+}
 
 ObservationTable::ObservationTable(const crf::Model& model, Syntax syntax)
     : labels(model.labels()) {
