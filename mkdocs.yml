@@ -45,6 +45,7 @@ nav:
       - reference/command-line.md
       - reference/python.md
       - reference/cpp.md
+      - reference/annotations.md
       - reference/formats.md
   - Internals:
       - internals/architecture.md

@@ -2,10 +2,12 @@
 #include <vector>
 
 #include "base/text.h"
-#include "crf/formats/annotations/offsets.h"
+#include "crf/formats/annotations/brat.h"
+#include "crf/formats/annotations/span_placer.h"
 #include "crf/model/packing.h"
 #include "crf/text/span_labels.h"
 #include "crf/text/unicode.h"
+#include "io/bytes/byte_source.h"
 #include "suitei/crf/evaluation.h"
 #include "suitei/crf/reader.h"
 #include "suitei/crf/train.h"
@@ -62,48 +64,75 @@ void use_annotated(std::span<const crf::Sequence> sequences) {
   static_cast<void>(crf::html_report(evaluator.result()));
 }
 
+/// A byte that chooses the options, and a JSON file.
 void run_spans(std::string_view input) {
   crf::ReadOptions options;
   options.format = crf::Format::spans;
   options.threads = 1;
-  options.labelled = take_choice(input, 2) == 0;
+  options.on_warning = [](const Warning& /*warning*/) {};
+  options.on_note = [](std::string_view /*note*/) {};
+  const std::size_t choice = take_choice(input, 6);
+  options.labelled = choice != 1;
+  options.keep_going = choice >= 2;
+  if (choice == 3) options.label_key = {"label", "spans.sc"};
+  if (choice == 4) options.text_key = "t";
+  if (choice == 5) options.offset_unit = crf::OffsetUnit::bytes;
   crf::SequenceReader reader(as_file(input), options);
   for (crf::SequenceBatch batch; reader.read(batch);) use_annotated(batch.sequences());
 }
 
+/// A file of each tool, under each choice of options.
 std::vector<std::string> span_seeds() {
-  return {
-      "\0"s +
-          R"({"text": "😀 a bc", "label": [[3, 4, "X"], [2, 6, "Y"]]} ["a b", {"entities": [[0, 1, "X"]]}])",
-      "\0"s +
-          R"([{"text": "a", "spans": [{"start": 0, "end": 1, "label": "X", "text": "a"}], "answer": "accept"}])",
-      "\0"s +
-          R"([{"data": {"t": "a"}, "annotations": [{"result": [{"value": {"start": 0, "end": 1, "labels": ["X"]}}]}]}])",
-      "\0"s + R"({"tokens": ["a", "東"], "ner_tags": ["B-X", 0]})",
-      "\1"s + R"({"text": "a\n\u00e9", "meta": {"id": 1}})",
+  const std::vector<std::string> files{
+      R"({"id": 1, "text": "😀 a bc", "label": [[3, 4, "X"], [2, 6, "Y"]], "Comments": []})",
+      R"({"text": "😀 a\r\nb", "entities": [{"start_offset": 3, "end_offset": 4, "label": 1}], "relations": []})",
+      R"(["a b", {"entities": [[0, 1, "B-X"], [2, 3, "I-X"]]}] ["c", []])",
+      R"({"text": "a", "tokens": [{"start": 0}], "spans": {"sc": [{"start": 0, "end": 1, "label": "X"}]}})",
+      R"({"classes": ["X"], "annotations": [null, ["a b", {"entities": [[0, 1, "X"]]}]]})",
+      R"([{"text": "a b", "spans": [{"start": 0, "end": 1, "label": "X", "text": "a"}], "answer": "accept", "_view_id": "ner"},
+          {"text": "a b", "answer": "reject"}, {"text": "c", "answer": "accept", "_input_hash": 1}])",
+      R"([{"data": {"t": "a", "u": "b"}, "annotations": [{"was_cancelled": true}, {"ground_truth": true, "result": [
+          {"id": "r", "from_name": "label", "to_name": "u", "value": {"start": 0, "end": 1, "text": "b", "labels": ["X"]}},
+          {"to_name": "t", "value": {"start": 0, "end": 1, "taxonomy": [["X", "Y"]]}}]}]}])",
+      R"([{"id": 1, "t": "a", "annotation_id": 2, "label": [{"start": 0, "end": 1, "text": "a", "labels": ["X"]}]},
+          {"id": 1, "t": "a", "annotation_id": 1}, {"id": 2, "t": "b", "annotation_id": null}])",
+      R"({"tokens": ["a", "東"], "ner_tags": ["B-X", 0]})",
+      R"({"text": "a", "entities": {"start": [0], "end": [1], "label": ["X"]}} {"text": "b", "entities": "[[0, 1, \"X\"]]"})",
+      R"({"text": "a", "tokens": ["a"], "labels": ["B-X"], "log_probability": 0, "entities": [{"type": "X", "start_char": 0, "end_char": 1}]})",
+      R"({"text": "東京\n\u00e9", "meta": {"id": 1}, "entities": [{"name": "東京", "span": [0, 6], "type": "X"}]})",
   };
+  std::vector<std::string> seeds;
+  for (const std::string& file : files) {
+    seeds.push_back('\0' + file);
+    seeds.push_back('\2' + file);
+  }
+  seeds.push_back('\1' + files.back());
+  seeds.push_back('\3' + files[0] + files[3]);
+  seeds.push_back('\4' + files[7]);
+  seeds.push_back('\5' + files.back());
+  return seeds;
 }
 
 /// The text, a form feed, and the annotations.
 void run_brat(std::string_view input) {
-  crf::Document document{
-      std::string(input.substr(0, std::min(input.find('\f'), valid_utf8_prefix(input))))};
+  std::vector<crf::StatedDocument> stated(1);
+  std::string& text = stated[0].document.text;
+  text = input.substr(0, std::min(input.find('\f'), valid_utf8_prefix(input)));
+  stated[0].spans = crf::brat_spans(input.substr(std::min(input.size(), text.size() + 1)), "a.ann");
   crf::AnnotationLog log;
-  const std::string_view annotations =
-      input.substr(std::min(input.size(), document.text.size() + 1));
-  crf::SpanPlacer placer(log);
-  placer.place(document, 0, crf::brat_spans(annotations, "a.ann", log),
-               crf::OffsetUnit::code_points, {"a.ann"});
-  placer.settle({&document, 1});
+  std::vector<crf::Document> documents;
+  crf::SpanPlacer({}, log).place(std::move(stated), documents);
+  log.report("a.ann", {}, !documents.empty());
   std::vector<crf::Sequence> pieces;
   std::vector<crf::SpanFault> faults;
-  crf::append_labelled_pieces(document, *crf::unicode_tokenizer(), pieces, faults);
+  crf::append_labelled_pieces(documents.at(0), *crf::unicode_tokenizer(), pieces, faults);
   use_annotated(pieces);
 }
 
 std::vector<std::string> brat_seeds() {
   return {
-      "New\r\nYork 😀 x\fT1\tX 0 3;5 9\tNew York\nT2\tY 1 2;12 13\te x\nR1\tIn Arg1:T1 Arg2:T2\n"};
+      "New\r\nYork 😀 x\fT1\tX 0 3;5 9\tNew York\nT2\tY 1 2;12 13\te x\nR1\tIn Arg1:T1 Arg2:T2\n",
+      "a b c\fT1\tB-X 0 1\ta\nT2\tI-X 2 3\tb\nT3\tY 4 5\tc\nE1\tY:T3 Theme:T1\n"};
 }
 
 crf::FeatureTemplate features_with(std::string_view input) {

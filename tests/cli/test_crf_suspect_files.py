@@ -7,6 +7,7 @@ import json
 import lzma
 import subprocess
 import zipfile
+import zlib
 
 import pytest
 
@@ -64,9 +65,61 @@ SUSPECT = [
 
 @pytest.mark.parametrize(("data", "code", "message"), SUSPECT, ids=[case[2] for case in SUSPECT])
 def test_suspect_labels_bring_a_warning(cli, data, code, message):
-    result = train(cli, data)
+    result = train(cli, data, "--format", "columns")
     assert message in result.stderr
     assert json.loads(result.stdout)["warning_codes"] == [code]
+
+
+def swapped(text):
+    return "\n".join("\t".join(line.split("\t")[::-1]) for line in text.split("\n"))
+
+
+MISLAID = [
+    (swapped(CLEAN.replace(" \tO\n", "")), "the columns seem to be swapped"),
+    ("".join(f"{'NV'[i % 2]} word{i}\n" for i in range(40)), "the first has 2 different values"),
+    ("".join(f"w {i % 20}.5\n" for i in range(200)), "measurements, not labels"),
+    (CLEAN.replace("\n", "\n\n"), "a blank line follows every token"),
+]
+
+
+@pytest.mark.parametrize(("data", "message"), MISLAID, ids=[case[1] for case in MISLAID])
+def test_mislaid_columns_are_refused(cli, data, message):
+    assert message in train(cli, data, status=1).stderr
+
+
+def test_swapped_parts_of_speech_are_refused(cli, examples):
+    data = swapped((examples / "ja-pos.train.txt").read_text("utf-8"))
+    assert "swapped" in train(cli, data, status=1).stderr
+
+
+def test_words_may_be_classified_one_by_one(cli):
+    data = "".join(f"word{i}\t{'AB'[i % 2]}\n\n" for i in range(10))
+    assert json.loads(train(cli, data).stdout)["warning_codes"] == ["single_tokens"]
+
+
+def test_training_can_leave_out_malformed_sequences(cli):
+    clean = model_of(cli, CLEAN)
+    data = "\n".join([SENTENCES[0], "Nara\tB-LOC\nalone\n", *SENTENCES[1:]])
+    assert "data:7: found 1 column" in train(cli, data, status=1).stderr
+    report = json.loads(train(cli, data, "--keep-going").stdout)
+    assert report["warning_codes"] == ["faulty_records"]
+    assert "data:7: found 1 column" in report["warnings"][0]
+    assert (cli.directory / "model").read_bytes() == clean
+
+
+MECAB = {
+    "UniDic": "記号\tキゴー\tキゴウ\t記号\t名詞-普通名詞-一般\t\t\n"
+    "は\tワ\tハ\tは\t助詞-係助詞\t\t\nEOS\n",
+    "ChaSen": "記号\tキゴウ\t記号\t名詞-普通名詞\t\t\nは\tハ\tは\t助詞-係助詞\t\t\nEOS\n",
+}
+
+
+@pytest.mark.parametrize("layout", MECAB)
+def test_mecab_s_fields_may_stand_between_tabs(cli, layout):
+    columns = "記号\t名詞-普通名詞\nは\t助詞-係助詞\n"
+    assert model_of(cli, MECAB[layout], "--format", "mecab") == model_of(cli, columns)
+    refusal = train(cli, "は\tワ\tハ\tは\nEOS\n", "--format", "mecab", status=1)
+    assert "none is a part of speech" in refusal.stderr
 
 
 def test_the_examples_bring_no_warning(cli, examples):
@@ -89,6 +142,7 @@ REFUSED = [
     (zipped("xl/workbook.xml"), "an Excel workbook"),
     (bz2.compress(CLEAN.encode()), "bzcat"),
     (lzma.compress(CLEAN.encode()), "xzcat"),
+    (zlib.compress(b"\x86\xa7version\xa30.1\xa5attrs"), "spaCy's DocBin"),
     (b"PAR1\x15\x04\x15\x00\xff", "a Parquet file"),
     (b"<stata_dta><header><release>118</release>\x00\x01", "a Stata file"),
     ("私\tA\n".encode() + "私\tB\n".encode("cp932"), "--encoding bytes"),
@@ -169,5 +223,7 @@ def test_a_model_in_another_encoding_says_so(cli):
     data = "私\tA\n学生\tB\n".encode("euc-jp")
     (cli.directory / "rules").write_text("U0:%x[0,0]\nB\n")
     train(cli, data, "--template", "rules", "--encoding", "bytes")
-    assert "not UTF-8" in cli("crf", "eval", "model", "data", "--encoding", "EUC-JP").stderr
+    refusal = cli("crf", "eval", "model", "data", "--encoding", "EUC-JP", status=1)
+    assert "not UTF-8" in refusal.stderr
+    assert "not UTF-8" in cli("crf", "tag", "model", input="one\ntwo\n学生\n").stderr
     assert cli("crf", "eval", "model", "data", "--encoding", "bytes").stderr == ""

@@ -107,9 +107,9 @@ def test_brat_offsets_may_count_a_crlf_either_way(cli, line_end_counts):
 def test_awkward_spans_are_mended_counted_and_shown_by_line(cli):
     text = "Bank of Japan sells iPhones"
     records = [
-        {"text": text, "label": [[0, 13, "ORG"], [8, 13, "LOC"]]},
-        {"text": text, "label": [[0, 14, "ORG"]]},
-        {"text": text, "label": [[0, 13, "ORG"], [20, 26, "PRODUCT"]]},
+        {"text": text, "spans": [[0, 13, "ORG"], [8, 13, "LOC"]]},
+        {"text": text, "spans": [[0, 14, "ORG"]]},
+        {"text": text, "spans": [[0, 13, "ORG"], [20, 26, "PRODUCT"]]},
         {"text": text, "spans": [], "answer": "reject"},
     ]
     result = cli.json("crf", "train", write(cli, "a.jsonl", *records), "-o", "m")
@@ -135,7 +135,7 @@ def test_awkward_spans_are_mended_counted_and_shown_by_line(cli):
         ),
         ('\n{"text": "a",\n "spans": [,]}', "a.jsonl:3: this is not JSON"),
         ('{"text": "a", "label": [[-1, 1, "X"]]}', "a span needs a start and an end"),
-        ('{"body": "a"}', 'neither "text" nor "tokens"'),
+        ('{"body": "a", "spans": []}', "no text under 'text'"),
         ('{"text": "a"}', "no record is annotated"),
         ('[{"text": "a", "spans": []}', "never closed"),
         ('{"text": "a\nb"}', "a.jsonl:1: the line ends inside a string"),
@@ -322,33 +322,11 @@ def test_the_rest_of_the_file_settles_what_offsets_count(cli, order, shift, city
     ]
 
 
-def test_offsets_that_nothing_settles_are_shown_by_line(cli):
-    before_the_emoji = {"text": "東京😋です", "label": [[0, 2, "CITY"]]}
-    tied = {"text": "😋寿司は東京", "label": [[4, 6, "CITY"]]}
-    result = cli.json("crf", "train", write(cli, "a.jsonl", before_the_emoji, tied), "-o", "m")
-    assert result["warning_codes"] == ["span_ambiguous"]
-    assert result["warnings"][0].endswith(": 1\n  a.jsonl:2: 'は東'")
-
-
 def test_a_file_that_counts_bytes_keeps_to_them_in_a_tie(cli):
     clear = {"text": "寿司は東京", "label": [[9, 15, "CITY"]]}
     tied = {"text": "東京の寿司はおいしい", "label": [[0, 6, "CITY"]]}
     cli("crf", "train", write(cli, "a.jsonl", *[clear, tied] * 3), "-o", "m")
     assert ranges(cli.json("crf", "tag", "m", input=tied["text"])) == [(0, 2, "CITY")]
-
-
-@pytest.mark.parametrize(
-    ("key", "value"), [("spans", {"sc": OBJECTS}), ("gold", OBJECTS), ("gold", SPANS)]
-)
-def test_spans_under_a_key_that_is_not_read_are_shown_by_line(cli, key, value):
-    unread = {"text": TEXT, key: value}
-    parsed = {"text": "No", "ents": [], "tokens": [{"start": 0, "end": 2, "tag": "UH"}]}
-    name = write(cli, "a.jsonl", SHAPES["prodigy"], parsed, unread)
-    result = cli.json("crf", "train", name, "-o", "m")
-    assert result["warning_codes"] == ["unread_spans"]
-    assert result["warnings"][0].endswith(f": 1\n  a.jsonl:3: '{key}'")
-    refusal = cli("crf", "train", write(cli, "b.jsonl", unread), "-o", "m", status=1)
-    assert f"the spans under '{key}' are not read" in refusal.stderr
 
 
 def test_a_task_keeps_its_own_keys(cli, model):

@@ -148,8 +148,22 @@ def test_max_size_is_written_as_on_the_command_line(tagger, tmp_path):
 
 def test_records_may_hold_numpy_s_numbers_and_arrays():
     start, end = np.array([3, 8])
-    records = [
+    for record in [
         {"text": "To Paris", "spans": [{"start": start, "end": end, "label": "CITY"}]},
         {"tokens": np.array(["To", "Paris"]), "ner_tags": np.array(["O", "B-CITY"])},
-    ]
-    assert [e.text for e in suitei.Tagger.train(records)("To Paris").entities] == ["Paris"]
+    ]:
+        tagger = suitei.Tagger.train([record] * 2)
+        assert [e.text for e in tagger("To Paris").entities] == ["Paris"]
+
+
+def test_records_are_read_as_a_file_is():
+    good = {"body": "To Paris", "gold": [(3, 8, "CITY")]}
+    records = [good, good | {"gold": [(3, 9, "CITY")]}, good]
+    with pytest.raises(suitei.InputError, match="--label-key gold"):
+        suitei.Tagger.train(records)
+    keys = {"text_key": "body", "label_key": "gold"}
+    with pytest.raises(suitei.InputError, match=":2: the CITY span from 3 to 9"):
+        suitei.Tagger.train(records, **keys)
+    with pytest.warns(suitei.SuiteiWarning, match="left out because they have a fault: 1"):
+        tagger = suitei.Tagger.train(records, keep_going=True, **keys)
+    assert [e.text for e in tagger("To Paris").entities] == ["Paris"]

@@ -35,7 +35,8 @@ struct Document {
   /// None if nobody has annotated it; empty if it has no entity. They may overlap.
   std::optional<std::vector<Span>> spans = {};
 
-  /// For text that came already split: its tokens, and a label for each or for none.
+  /// For text that came already split: its tokens, and a label for each or for none. An empty
+  /// label is unknown.
   std::vector<Extent> tokens = {};
   std::vector<std::string> labels = {};
 
@@ -48,6 +49,8 @@ struct Document {
   std::string other_keys = {};
   /// Likewise those that a Label Studio task has beside its "data", which is then the record.
   std::string task_keys = {};
+  /// Whether the text outside its spans is unknown, and not known to hold no entity.
+  bool is_partial = false;
 };
 
 }  // namespace suitei::crf

@@ -32,39 +32,44 @@ enum class Format {
 /// The CoNLL-U field that holds the labels.
 enum class LabelField { upos, xpos, feats };
 
+/// What the offsets of spans count. An emoji is one code point, two units of UTF-16 and four bytes.
+enum class OffsetUnit { code_points, utf16, bytes };
+
 [[nodiscard]] Names names_of(Format kind);
 [[nodiscard]] inline Names names_of(LabelField /*kind*/) {
   static constexpr std::string_view names[]{"upos", "xpos", "feats"};
   return names;
 }
+[[nodiscard]] inline Names names_of(OffsetUnit /*kind*/) {
+  static constexpr std::string_view names[]{"code_points", "utf16", "bytes"};
+  return names;
+}
 [[nodiscard]] inline Format parse_format(std::string_view name) {
   return from_string<Format>("the format", name);
-}
-[[nodiscard]] inline LabelField parse_label_field(std::string_view name) {
-  return from_string<LabelField>("the label field", name);
 }
 
 /// A field without a comment is described in list().
 struct ReadOptions {
-  std::optional<Format> format;
-  std::string encoding;
-  std::optional<LabelField> label_field;
-  std::string unknown_label;
-  std::string label_separator;
-  std::optional<std::size_t> allowed_column;
+  std::optional<Format> format = {};
+  std::string encoding = {};
+  std::optional<LabelField> label_field = {};
+  std::string unknown_label = {};
+  std::string label_separator = {};
+  std::optional<std::size_t> allowed_column = {};
 
   /// Whether every token has a label. If not, a column file has labels only if it has more columns
   /// than `model` was trained on.
   bool labelled = true;
 
   /// The model that will tag the sequences, if any.
-  std::optional<Model> model;
+  std::optional<Model> model = {};
 
   /// Zero uses every core available to the process.
   int threads = 0;
 
-  /// For a long-lived pipe: a malformed sequence comes back empty, with its fault in
-  /// SequenceBatch::check(), and has no bearing on how later ones are read.
+  /// Labelled data: faulty records are left out, with a warning. Otherwise, for a long-lived pipe:
+  /// a malformed sequence comes back empty, with its fault in SequenceBatch::check(), and has no
+  /// bearing on how later ones are read.
   bool keep_going = false;
 
   /// How many columns the training template reads. Past these, columns that an annotation tool
@@ -75,13 +80,18 @@ struct ReadOptions {
   std::optional<FeatureTemplate> features = {};
   /// Told what was mended or left out, once a file has been read to its end.
   std::function<void(const Warning&)> on_warning = {};
+  /// Told then which tool's rules a file of annotations was read by.
+  std::function<void(std::string_view)> on_note = {};
+
+  std::string text_key = {};
+  std::vector<std::string> label_key = {};
+  std::optional<OffsetUnit> offset_unit = {};
 
   [[nodiscard]] Options list() {
     return {
         {"format", &format,
          "Format of the data (default: by file name, or else columns; text for a model trained on "
-         "text, "
-         "and crfsuite for one without a template)"},
+         "text, and crfsuite for one without a template)"},
         {"encoding", &encoding,
          "Encoding of text input, such as CP932, EUC-JP or UTF-16; 'bytes' decodes nothing "
          "(default: UTF-8)"},
@@ -95,6 +105,14 @@ struct ReadOptions {
          between(0, limits::crf_columns)},
         {"label_names", &label_names,
          "What JSON's labels 0, 1, 2... stand for, such as O,B-PER,I-PER"},
+        {"text_key", &text_key,
+         "JSON key that holds the text (default: the one with the spans' stated text, or text)"},
+        {"label_key", &label_key,
+         "JSON key, or tag of Label Studio, that holds the labels; may be repeated (default: the "
+         "annotation tool's own)"},
+        {"offset_unit", &offset_unit,
+         "What the offsets of spans count (default: what fits the file's spans)"},
+        {"keep_going", &keep_going, "Leave out the labelled records that have a fault, and go on"},
     };
   }
 };

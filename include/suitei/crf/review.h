@@ -15,6 +15,7 @@ namespace suitei::crf {
 [[nodiscard]] std::vector<Warning> review(const Corpus& corpus);
 
 /// Signs that the sequences are unlike those that `model` was trained on. It reads only a few.
+/// Throws InputError if most of their words are in another encoding than the model's.
 [[nodiscard]] std::vector<Warning> review(const Model& model, std::span<const Sequence> sequences);
 
 }  // namespace suitei::crf

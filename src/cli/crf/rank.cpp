@@ -111,7 +111,7 @@ void add_crf_rank(Command parent) {
   Command command =
       parent.add("rank", "List the sequences most worth labelling next",
                  "suitei crf rank tagger.suitei pool.txt --top 100 --sequences > next.txt");
-  arguments->flags.declare(command, {"decoder"});
+  arguments->flags.declare(command, {"decoder", "keep_going"});
   command.option("DATA", &arguments->data,
                  "Sequences, with or without labels; - is standard input");
   command.reads({&arguments->data});

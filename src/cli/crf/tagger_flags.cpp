@@ -53,6 +53,7 @@ crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) co
   options.model = model;
   options.labelled = labelled;
   options.on_warning = [](const Warning& warning) { print_warning(warning.message); };
+  options.on_note = print_note;
   return options;
 }
 

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "base/text.h"
+#include "crf/formats/column_checks.h"
 #include "crf/review/familiarity.h"
 #include "io/text/scanning.h"
 
@@ -226,6 +227,11 @@ std::optional<ColumnLayout> infer_layout(const FileStart& start, const ReadOptio
     if (line.by_tabs == layout.width && line.by_spaces > line.by_tabs) {
       layout.spaces_in_fields = true;
     }
+  }
+  if (!options.format && options.labelled && layout.width > 1) {
+    std::vector<Location> lines;
+    for (const SampledLine& sampled : sample) lines.push_back(sampled.line);
+    refuse_mislaid_columns(lines, layout.tabs);
   }
   return layout;
 }

@@ -1,6 +1,9 @@
 #include "crf/formats/document_reader.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <utility>
 
 #include "base/team.h"
 #include "crf/features/resources.h"
@@ -33,8 +36,9 @@ void log_fault(AnnotationLog& log, const Document& document, const SpanFault& fa
 
 DocumentStream::DocumentStream(const std::filesystem::path& path,
                                std::function<io::TextReader()> open, ReadOptions options)
-    : format_(format_of(path, options)),
-      options_(complete_options(std::move(options), format_, io::display_name(path))) {
+    : name_(io::display_name(path)),
+      format_(format_of(path, options)),
+      options_(complete_options(std::move(options), format_, name_)) {
   if (!holds_text(format_)) {
     throw InvalidArgument("only the formats text, spans and brat hold documents");
   }
@@ -44,13 +48,28 @@ DocumentStream::DocumentStream(const std::filesystem::path& path,
 bool DocumentStream::read(std::vector<Document>& documents) {
   documents.clear();
   while (documents.empty() && source_) {
-    if (source_->read(documents)) continue;
-    source_.reset();
-    for (const Warning& found : log_.warnings()) {
-      if (options_.on_warning) options_.on_warning(found);
-    }
+    if (!source_->read(documents)) finish();
+    texts_ += documents.size();
+    texts_without_entities_ += std::ranges::count_if(documents, [](const Document& document) {
+      return document.spans && document.spans->empty();
+    });
+    // After a fault, the rest of the file is read only to list the others.
+    if (log_.has_faults() && !options_.keep_going) documents.clear();
   }
   return !documents.empty();
+}
+
+void DocumentStream::finish() {
+  const std::string description = std::exchange(source_, nullptr)->description();
+  if (options_.on_note && !description.empty()) {
+    std::string note = fmt::format("{}: {}", name_, description);
+    // Neither doccano nor brat tells a text with no entity from one that nobody has looked at.
+    if (texts_without_entities_ > 0) {
+      note += fmt::format("; {} of {} texts have no entity", texts_without_entities_, texts_);
+    }
+    options_.on_note(note);
+  }
+  log_.report(name_, options_, /*has_data=*/texts_ > 0);
 }
 
 bool DocumentStream::read(std::vector<Document>& documents, std::vector<Sequence>& sequences) {

@@ -1,12 +1,14 @@
 #pragma once
 
 #include <memory>
+#include <string>
 
 #include "crf/formats/document_source.h"
 
 namespace suitei::crf {
 
-/// The documents of a file in any format that holds text. Its warnings are given at the end.
+/// The documents of a file in any format that holds text. Its warnings are given at the end, and
+/// so is the error that lists its faulty records.
 class DocumentStream {
  public:
   /// `open` is called here, if at all.
@@ -24,10 +26,15 @@ class DocumentStream {
   [[nodiscard]] Format format() const { return format_; }
 
  private:
+  void finish();
+
+  std::string name_;
   Format format_;
   ReadOptions options_;
   AnnotationLog log_;
   std::unique_ptr<DocumentSource> source_;
+  std::size_t texts_ = 0;
+  std::size_t texts_without_entities_ = 0;
 };
 
 }  // namespace suitei::crf

@@ -24,10 +24,20 @@ void check_same_columns(const Corpus& corpus, const Sequence& sequence) {
       "give every file the same columns");
 }
 
-void read_file_into(Corpus& corpus, const std::filesystem::path& path, const ReadOptions& options) {
+bool is_partial_text(const Sequence& sequence) {
+  if (!sequence.has_text() || sequence.spans()) return false;
+  for (std::size_t t = 0; t < sequence.size(); ++t) {
+    if (sequence.labels().count(t) == 0) return true;
+  }
+  return false;
+}
+
+/// Returns whether some text has tokens whose labels are unknown.
+bool read_file_into(Corpus& corpus, const std::filesystem::path& path, const ReadOptions& options) {
   SequenceReader reader(path, options);
   const std::size_t sequences_before = corpus.sequences();
   bool has_labels = false;
+  bool has_partial_text = false;
   for (SequenceBatch batch; reader.read(batch);) {
     const std::span<const Sequence> sequences = batch.sequences();
     check_same_columns(corpus, sequences.front());
@@ -35,6 +45,7 @@ void read_file_into(Corpus& corpus, const std::filesystem::path& path, const Rea
     has_labels = has_labels || std::ranges::any_of(sequences, [](const Sequence& sequence) {
                    return !sequence.labels().empty();
                  });
+    has_partial_text = has_partial_text || std::ranges::any_of(sequences, is_partial_text);
   }
   const std::string name = io::display_name(path);
   if (corpus.sequences() == sequences_before) throw InputError({name}, "the file has no tokens");
@@ -44,6 +55,7 @@ void read_file_into(Corpus& corpus, const std::filesystem::path& path, const Rea
                                  options.label_field == LabelField::xpos ? "XPOS" : "UPOS"),
                      "choose the field with --label-field upos or xpos");
   }
+  return has_partial_text;
 }
 
 }  // namespace
@@ -53,7 +65,18 @@ void read_into(Corpus& corpus, std::span<const std::filesystem::path> paths,
   ReadOptions reading = options;
   reading.features = corpus.feature_template();
   reading.template_columns = corpus.feature_template().columns();
-  for (const std::filesystem::path& path : paths) read_file_into(corpus, path, reading);
+  bool has_partial_text = false;
+  for (const std::filesystem::path& path : paths) {
+    has_partial_text = read_file_into(corpus, path, reading) || has_partial_text;
+  }
+  if (has_partial_text && options.labelled && options.unknown_label.empty() &&
+      corpus.streamable_data().labels.find("O") == StringIndex::absent) {
+    throw InputError(
+        {io::display_name(paths.front())},
+        "the yes-or-no answers say of no word that it is outside an entity, so a model "
+        "would find entities everywhere",
+        "add some texts that were annotated whole, as with Prodigy's ner.manual");
+  }
 }
 
 }  // namespace suitei::crf

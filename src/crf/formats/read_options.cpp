@@ -61,7 +61,7 @@ ReadOptions complete_options(ReadOptions options, Format format, std::string_vie
   }
   if (const std::string field = remembered(options, label_field_key);
       !options.label_field && !field.empty()) {
-    options.label_field = parse_label_field(field);
+    options.label_field = from_string<LabelField>("the label field", field);
   }
   if (options.unknown_label.empty()) options.unknown_label = remembered(options, unknown_label_key);
   if (options.label_separator.empty()) {

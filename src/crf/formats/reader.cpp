@@ -131,15 +131,16 @@ struct SequenceReader::State {
         file(std::make_shared<const std::string>(source.name())),
         format(chosen_format),
         options(complete_options(std::move(given), format, *file)),
-        threads(resolve_threads(options.threads)) {
-    if (options.keep_going) source.leave_checks_to_caller();
+        threads(resolve_threads(options.threads)),
+        isolates_faults(options.keep_going && !options.labelled) {
+    if (isolates_faults) source.leave_checks_to_caller();
   }
 
   /// Reads into `text` until `parts` has a whole sequence or the file ends.
   void gather(std::string& text) {
     parts.clear();
     text = unfinished;
-    if (options.keep_going) parser.reset();
+    if (isolates_faults) parser.reset();
     while (parts.empty() && !ended) {
       if (parser) text.erase(0, splitter.release());
       ended = !source.read(block, batch_bytes);
@@ -161,14 +162,14 @@ struct SequenceReader::State {
   void make_parser(const FileStart& start) try {
     parser = traits_of(format).parser(start, options);
   } catch (const InputError&) {
-    if (!options.keep_going) throw;
+    if (!isolates_faults) throw;
     parser = std::make_unique<RefusingParser>();
   }
 
   /// Returns the sequence's fault, if the reader is to keep going.
   std::exception_ptr parse(std::string_view text, const SequenceText& part, Sequence& sequence,
                            std::vector<std::size_t>& marks) const try {
-    if (options.keep_going)
+    if (isolates_faults)
       source.check(text.substr(part.begin, part.end - part.begin), part.first_line);
     parse_sequence(*parser, *file, text, part, sequence, marks);
     return nullptr;
@@ -178,6 +179,46 @@ struct SequenceReader::State {
     sequence.set_origin(*file, part.first_line);
     marks.assign({part.begin, part.begin});
     return std::current_exception();
+  }
+
+  /// Replaces `batch` by the next sequences, faulty or not. Returns false at the end.
+  bool read(SequenceBatch& batch) {
+    batch.size_ = 0;
+    batch.file_ = file;
+    gather(batch.text_);
+    const std::size_t count = parts.size();
+    if (count == 0) return false;
+    // Reused sequences keep their capacity, so drop the spare ones to stop memory from growing.
+    batch.sequences_.resize(count);
+    batch.marks_.resize(count);
+    batch.faults_.resize(count);
+    const std::size_t jobs =
+        std::clamp<std::size_t>(batch.text_.size() / bytes_per_thread, 1, count);
+    Team team(static_cast<int>(std::min<std::size_t>(threads, jobs)));
+    team.for_each(jobs, [&](std::size_t job, int /*member*/) {
+      for (std::size_t i = count * job / jobs; i < count * (job + 1) / jobs; ++i) {
+        batch.faults_[i] = parse(batch.text_, parts[i], batch.sequences_[i], batch.marks_[i]);
+      }
+    });
+    batch.size_ = count;
+    return true;
+  }
+
+  /// Moves the faults of the batch to the log, and closes the gaps that their sequences leave.
+  void leave_out_faults(SequenceBatch& batch) {
+    std::size_t kept = 0;
+    for (std::size_t i = 0; i < batch.size_; ++i) {
+      try {
+        if (const std::exception_ptr fault = std::exchange(batch.faults_[i], nullptr)) {
+          std::rethrow_exception(fault);
+        }
+        std::swap(batch.sequences_[kept], batch.sequences_[i]);
+        std::swap(batch.marks_[kept++], batch.marks_[i]);
+      } catch (const InputError& fault) {
+        log.add_fault(fault, parts[i].first_line);
+      }
+    }
+    batch.size_ = kept;
   }
 
   /// A column file parses as attributes too, and would get labels that mean nothing.
@@ -196,6 +237,10 @@ struct SequenceReader::State {
   Format format;
   ReadOptions options;
   int threads;
+  /// Whether each sequence of a pipe stands alone, with its own layout and check of the encoding.
+  bool isolates_faults;
+  AnnotationLog log;
+  bool has_sequences = false;
   std::unique_ptr<LineParser> parser;
   SequenceSplitter splitter;
   io::TextBlock block;
@@ -239,27 +284,16 @@ bool SequenceReader::read(SequenceBatch& batch) {
   }
   batch.documents_.clear();
   State& state = *state_;
-  const bool first = !state.parser && !state.options.keep_going;
-  batch.size_ = 0;
-  batch.file_ = state.file;
-  state.gather(batch.text_);
-  const std::size_t count = state.parts.size();
-  if (count == 0) return false;
-  // Reused sequences keep their capacity, so drop the spare ones to stop memory from growing.
-  batch.sequences_.resize(count);
-  batch.marks_.resize(count);
-  batch.faults_.resize(count);
-  const std::size_t jobs = std::clamp<std::size_t>(batch.text_.size() / bytes_per_thread, 1, count);
-  Team team(static_cast<int>(std::min<std::size_t>(state.threads, jobs)));
-  team.for_each(jobs, [&](std::size_t job, int /*member*/) {
-    for (std::size_t i = count * job / jobs; i < count * (job + 1) / jobs; ++i) {
-      batch.faults_[i] =
-          state.parse(batch.text_, state.parts[i], batch.sequences_[i], batch.marks_[i]);
-    }
-  });
-  batch.size_ = count;
-  if (first) state.check_guessed_format(batch.sequences());
-  return true;
+  while (state.read(batch)) {
+    if (state.options.keep_going && state.options.labelled) state.leave_out_faults(batch);
+    if (batch.size_ == 0) continue;
+    if (!state.has_sequences && !state.isolates_faults)
+      state.check_guessed_format(batch.sequences());
+    state.has_sequences = true;
+    return true;
+  }
+  std::exchange(state.log, {}).report(*state.file, state.options, state.has_sequences);
+  return false;
 }
 
 void SequenceBatch::check(std::size_t sequence) const {

@@ -8,6 +8,7 @@
 #include "crf/features/attribute_list.h"
 #include "crf/model/model_data.h"
 #include "suitei/crf/review.h"
+#include "suitei/error.h"
 
 namespace suitei::crf {
 namespace {
@@ -50,16 +51,22 @@ bool is_in_another_encoding(const StringIndex& attributes) {
   return valid < 8 && invalid > 4 * valid;
 }
 
-bool has_utf8_beyond_ascii(std::span<const Sequence> sequences) {
+/// The share of the tokens whose word, or first attribute, is UTF-8 and not ASCII.
+double share_beyond_ascii(std::span<const Sequence> sequences) {
+  double beyond = 0;
+  double tokens = 0;
   for (const Sequence& sequence : sequences) {
     for (std::size_t t = 0; t < sequence.size(); ++t) {
       const TokenTexts& texts =
           sequence.columns().empty() ? sequence.attributes() : sequence.columns();
-      if (texts.count(t) > 0 && texts.at(t, 0).size() > 3 && !is_ascii(texts.at(t, 0)))
-        return is_utf8(texts.at(t, 0));
+      if (texts.count(t) == 0) continue;
+      const std::string_view word = texts.at(t, 0);
+      ++tokens;
+      // Two bytes of another encoding are often valid UTF-8 by chance.
+      if (word.size() > 2 && !is_ascii(word)) beyond += is_utf8(word) ? 1 : -1;
     }
   }
-  return false;
+  return beyond > 0 ? beyond / tokens : 0;
 }
 
 }  // namespace
@@ -74,11 +81,14 @@ std::size_t count_known_attributes(const Model& model, std::string_view word) {
 
 std::vector<Warning> review(const Model& model, std::span<const Sequence> sequences) {
   sequences = sequences.first(std::min<std::size_t>(sequences.size(), 100));
-  if (has_utf8_beyond_ascii(sequences) && is_in_another_encoding(model.data().attributes)) {
-    return {warning::other_encoding(
-        "the model's bytes are not UTF-8, so it knows none of the words that are not ASCII; give "
-        "it "
-        "data in the encoding that it was trained on, with --encoding bytes")};
+  if (const double share = share_beyond_ascii(sequences);
+      share > 0 && is_in_another_encoding(model.data().attributes)) {
+    constexpr std::string_view cause =
+        "the model's bytes are not UTF-8, so it knows none of the words that are not ASCII";
+    constexpr std::string_view remedy =
+        "give it data in the encoding that it was trained on, with --encoding bytes";
+    if (share > 0.5) throw InputError(cause, remedy);
+    return {warning::other_encoding(fmt::format("{}; {}", cause, remedy))};
   }
   AttributeCoverage count;
   for (const Sequence& sequence : sequences) {

@@ -78,7 +78,9 @@ Extent Pieces::next(Sequence& sequence) {
   for (std::size_t t = 0; t < document_.tokens.size(); ++t) {
     sequence.add_token(document_.tokens[t]);
     sequence.add_column(normalized(document_.tokens[t].of(text), buffer));
-    if (t < document_.labels.size()) sequence.add_label(document_.labels[t]);
+    if (t < document_.labels.size() && !document_.labels[t].empty()) {
+      sequence.add_label(document_.labels[t]);
+    }
   }
   return piece_;
 }

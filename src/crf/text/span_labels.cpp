@@ -46,8 +46,8 @@ std::vector<Span> outermost_spans(std::vector<Span> spans, std::vector<SpanFault
 /// Gives each token, in order through the document, the label of the first span that it touches.
 class SpanLabeller {
  public:
-  explicit SpanLabeller(std::vector<Span> spans)
-      : spans_(std::move(spans)), labelled_(spans_.size()) {}
+  SpanLabeller(std::vector<Span> spans, bool is_partial)
+      : spans_(std::move(spans)), labelled_(spans_.size()), is_partial_(is_partial) {}
 
   void label(Sequence& piece, std::size_t offset) {
     std::size_t open = spans_.size();
@@ -55,7 +55,7 @@ class SpanLabeller {
       const Extent token{offset + piece.extent(t).begin, offset + piece.extent(t).end};
       while (next_ < spans_.size() && spans_[next_].bytes.end <= token.begin) ++next_;
       if (next_ == spans_.size() || spans_[next_].bytes.begin >= token.end) {
-        piece.add_label_at(t, "O");
+        if (!is_partial_) piece.add_label_at(t, "O");
         continue;
       }
       piece.add_label_at(t, (open == next_ ? "I-" : "B-") + spans_[next_].type);
@@ -76,6 +76,7 @@ class SpanLabeller {
   std::vector<Span> spans_;
   /// For each span, the extent of the tokens that took its label.
   std::vector<Extent> labelled_;
+  bool is_partial_;
   std::size_t next_ = 0;
 };
 
@@ -85,13 +86,13 @@ void append_labelled_pieces(const Document& document, const Tokenizer& tokenizer
                             std::vector<Sequence>& pieces, std::vector<SpanFault>& faults) {
   const bool is_annotated = document.spans && document.labels.empty();
   const std::vector<Span> spans = is_annotated ? tidy_spans(document, faults) : std::vector<Span>();
-  SpanLabeller labeller(outermost_spans(spans, faults));
+  SpanLabeller labeller(outermost_spans(spans, faults), document.is_partial);
   auto span = spans.begin();
   for (Pieces rest(document, tokenizer); !rest.done();) {
     Sequence& piece = pieces.emplace_back();
     const auto [begin, end] = rest.next(piece);
-    if (is_annotated) {
-      labeller.label(piece, begin);
+    if (is_annotated) labeller.label(piece, begin);
+    if (is_annotated && !document.is_partial) {
       std::vector<Span> own;
       for (; span != spans.end() && span->bytes.begin < end; ++span) {
         own.push_back({{span->bytes.begin - begin, span->bytes.end - begin}, span->type});

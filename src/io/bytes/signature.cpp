@@ -20,7 +20,7 @@ struct Signature {
 constexpr std::string_view as_csv = "save it as CSV, or read it with the Python package";
 constexpr std::string_view by_pandas = "save it as CSV, or read it with pandas and fit the frame";
 
-constexpr std::array<Signature, 15> signatures{{
+constexpr std::array<Signature, 16> signatures{{
     {"PK\3\4", "an Excel workbook (xlsx)", as_csv, "xl/"},
     {"PK\3\4", "an OpenDocument spreadsheet", by_pandas, "opendocument.spreadsheet"},
     {"PK\3\4", "a zip archive", "unzip it, or pipe `unzip -p FILE` to -"},
@@ -30,6 +30,8 @@ constexpr std::array<Signature, 15> signatures{{
      "7zXZ",
      "compressed with xz", "decompress it, or pipe `xzcat FILE` to -"},
     {"\x28\xB5\x2F\xFD", "compressed with zstd", "decompress it, or pipe `zstdcat FILE` to -"},
+    {"\x78\x9C", "spaCy's DocBin (.spacy), or other data compressed with zlib",
+     "for a DocBin, write each Doc's to_json() as a line of a .jsonl file"},
     {"PAR1", "a Parquet file", as_csv},
     {"ARROW1", "an Arrow (Feather) file", by_pandas},
     {"<stata_dta>", "a Stata file", by_pandas},

@@ -1,11 +1,17 @@
 // brat's standoff format: NAME.txt, and NAME.ann with lines such as "T1<tab>PER 0 5<tab>Marie".
 
+#include "crf/formats/annotations/brat.h"
+
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
+#include <span>
+#include <string>
+#include <utility>
 
 #include "base/text.h"
-#include "crf/formats/annotations/offsets.h"
+#include "crf/formats/annotations/span_placer.h"
 #include "crf/formats/format.h"
 #include "io/text/scanning.h"
 #include "io/text/transcoder.h"
@@ -53,10 +59,14 @@ std::vector<fs::path> annotation_files(const fs::path& path, bool labelled, Anno
 std::string verbatim_text(const fs::path& path, const std::string& encoding) {
   std::unique_ptr<io::ByteSource> bytes = io::open_bytes(path);
   if (!encoding.empty()) bytes = io::to_utf8(std::move(bytes), encoding);
-  std::string text = io::read_all(*bytes);
-  if (text.size() > limits::document_bytes) {
-    throw InputError({path.string()},
-                     fmt::format("the text is larger than {} MiB", limits::document_bytes >> 20U));
+  std::string text;
+  std::vector<char> buffer(std::size_t{1} << 16U);
+  while (const std::size_t count = bytes->read(buffer)) {
+    if (text.size() + count > limits::document_bytes) {
+      throw InputError({path.string()}, fmt::format("the text is larger than {} MiB",
+                                                    limits::document_bytes >> 20U));
+    }
+    text.append(buffer.data(), count);
   }
   if (const std::size_t valid = valid_utf8_prefix(text); valid < text.size()) {
     const auto line = std::ranges::count(std::string_view(text).substr(0, valid), '\n') + 1;
@@ -67,18 +77,28 @@ std::string verbatim_text(const fs::path& path, const std::string& encoding) {
   return text;
 }
 
-/// Appends the fragments of one entity. Those that only a line end parts are one, as brat cannot
-/// write such a span whole. Returns whether there is just one.
-bool parse_entity(const Location& line, std::vector<StatedSpan>& spans) {
-  std::string_view rest = line.excerpt;
-  const auto take_word = [&] {
-    rest = trim_start(rest);
-    const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
-    rest = trim_start(rest.substr(word.size()));
-    return word;
-  };
-  take_word();
-  const std::string type(take_word());
+std::string_view take_brat_word(std::string_view& rest) {
+  rest = trim_start(rest);
+  const std::string_view word = rest.substr(0, rest.find_first_of(" \t"));
+  rest = trim_start(rest.substr(word.size()));
+  return word;
+}
+
+/// The ids of the text-bound annotations that trigger an event, as T2 does in "E1⇥Regulation:T2".
+std::set<std::string_view> event_triggers(std::string_view annotations) {
+  std::set<std::string_view> triggers;
+  while (!annotations.empty()) {
+    std::string_view line = take_line(annotations);
+    if (!take_brat_word(line).starts_with('E')) continue;
+    const std::string_view trigger = take_brat_word(line);
+    triggers.insert(trigger.substr(trigger.rfind(':') + 1));
+  }
+  return triggers;
+}
+
+/// Appends the fragments of an entity, given the `rest` of its line: "PER 0 5;6 11⇥Marie Curie".
+void parse_entity(const Location& line, std::string_view rest, std::vector<StatedSpan>& spans) {
+  const std::string type(take_brat_word(rest));
   const std::size_t first = spans.size();
   do {
     const std::optional<std::size_t> start = take_count(rest = trim_start(rest));
@@ -86,15 +106,13 @@ bool parse_entity(const Location& line, std::vector<StatedSpan>& spans) {
     if (!start || !end) {
       throw InputError(line, "expected an entity's type, start and end", "write T1⇥PER 0 5⇥Marie");
     }
-    if (spans.size() > first && *start - spans.back().end <= 2) {
-      spans.back().end = *end;
-    } else {
-      spans.push_back({*start, *end, type, {}, line.line});
-    }
+    spans.push_back({.start = *start,
+                     .end = *end,
+                     .type = type,
+                     .line = line.line,
+                     .continues = spans.size() > first});
   } while (take(rest, ";"));
-  if (spans.size() > first + 1) return false;
-  if (!is_blank(rest)) spans.back().text = trim_start(rest);
-  return true;
+  spans[first].text = trim_start(rest);
 }
 
 class BratFiles final : public DocumentSource {
@@ -107,30 +125,45 @@ class BratFiles final : public DocumentSource {
   bool read(std::vector<Document>& documents) override {
     constexpr std::size_t batch_size = std::size_t{1} << 20U;
     if (next_ == files_.size()) return false;
+    std::vector<StatedDocument> batch;
     for (std::size_t bytes = 0; bytes < batch_size && next_ < files_.size(); ++next_) {
       const fs::path path = fs::path(files_[next_]).replace_extension(".txt");
-      Document& document =
-          documents.emplace_back(Document{.text = verbatim_text(path, options_.encoding),
-                                          .file = path.string(),
-                                          .line = 1,
-                                          .fills_file = true});
-      if (options_.labelled) annotate(document, documents.size() - 1, files_[next_]);
+      Document document{.text = verbatim_text(path, options_.encoding),
+                        .file = path.string(),
+                        .line = 1,
+                        .fills_file = true};
       bytes += document.text.size();
+      if (options_.labelled) {
+        annotate(std::move(document), batch);
+      } else {
+        documents.push_back(std::move(document));
+      }
     }
-    placer_.settle(documents);
+    placer_.place(std::move(batch), documents);
     return true;
   }
 
+  [[nodiscard]] std::string description() const override {
+    return options_.labelled ? "read as brat's standoff files" : "";
+  }
+
  private:
-  void annotate(Document& document, std::size_t position, const fs::path& path) {
-    io::TextReader reader(path, options_.encoding);
-    placer_.place(document, position, brat_spans(reader.read_rest(), reader.name(), log_),
-                  OffsetUnit::code_points, {reader.name()});
+  void annotate(Document document, std::vector<StatedDocument>& batch) {
+    io::TextReader reader(files_[next_], options_.encoding);
+    const std::string annotations = reader.read_rest();
+    try {
+      batch.push_back({std::move(document),
+                       brat_spans(annotations, reader.name()),
+                       OffsetRule{},
+                       {reader.name(), 1, next_}});
+    } catch (const InputError& fault) {
+      log_.add_fault(fault, next_);
+    }
   }
 
   const ReadOptions& options_;
   AnnotationLog& log_;
-  SpanPlacer placer_{log_};
+  SpanPlacer placer_{options_.offset_unit, log_};
   std::vector<fs::path> files_;
   std::size_t next_ = 0;
 };
@@ -142,17 +175,21 @@ std::unique_ptr<DocumentSource> open_brat_files(const DocumentInput& input) {
 
 }  // namespace
 
-std::vector<StatedSpan> brat_spans(std::string_view annotations, std::string_view file,
-                                   AnnotationLog& log) {
+std::vector<StatedSpan> brat_spans(std::string_view annotations, std::string_view file) {
+  const std::set<std::string_view> triggers = event_triggers(annotations);
   std::vector<StatedSpan> stated;
   for (Location line{file, 1}; !annotations.empty(); ++line.line) {
     line.excerpt = take_line(annotations);
-    // The others are relations, events, attributes and notes.
-    if (line.excerpt.size() < 2 || line.excerpt[0] != 'T' || !is_digit(line.excerpt[1])) continue;
-    if (!parse_entity(line, stated)) {
-      log.add(warning::span_fragments, "spans in several fragments, each taken as an entity", file,
-              line.line, line.excerpt);
+    if (is_empty_row(line.excerpt)) continue;
+    std::string_view rest = line.excerpt;
+    const std::string_view id = take_brat_word(rest);
+    // Relations, events, attributes, modifiers, normalisations, notes and equivalences.
+    if (contains("REAMN#*", id.front())) continue;
+    if (id.front() != 'T') {
+      throw InputError(line, "the line does not start with one of brat's ids, such as T1",
+                       "write T1⇥PER 0 5⇥Marie");
     }
+    if (!triggers.contains(id)) parse_entity(line, rest, stated);
   }
   return stated;
 }

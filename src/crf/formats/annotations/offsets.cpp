@@ -1,34 +1,58 @@
 #include "crf/formats/annotations/offsets.h"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <functional>
+#include <array>
+#include <cstdint>
 
-#include "base/text.h"
 #include "crf/text/unicode.h"
+#include "io/text/scanning.h"
 
 namespace suitei::crf {
 namespace {
 
-constexpr std::uint32_t inside_character = UINT32_MAX;
+struct Counting {
+  OffsetUnit unit;
+  bool crlf_is_one;
+  bool operator==(const Counting&) const = default;
+};
 
-/// The byte at which each offset lies, up to the end of the text.
-std::vector<std::uint32_t> bytes_by_offset(std::string_view text, OffsetUnit unit) {
-  std::vector<std::uint32_t> bytes;
-  bytes.reserve(text.size() + 1);
-  for (std::uint32_t at = 0; at < text.size(); ++at) {
-    if (is_continuation(text[at])) {
-      if (unit == OffsetUnit::utf8) bytes.push_back(inside_character);
-    } else if (unit != OffsetUnit::line_ends || at == 0 || text.substr(at - 1, 2) != "\r\n") {
-      bytes.push_back(at);
-      const bool is_pair = static_cast<unsigned char>(text[at]) >= 0xF0;
-      if (unit == OffsetUnit::utf16 && is_pair) bytes.push_back(inside_character);
+constexpr std::array<Counting, counting_count> all_countings{{{OffsetUnit::code_points, false},
+                                                              {OffsetUnit::utf16, false},
+                                                              {OffsetUnit::code_points, true},
+                                                              {OffsetUnit::utf16, true},
+                                                              {OffsetUnit::bytes, false}}};
+
+/// Whether a byte starts a code point that UTF-16 writes as a surrogate pair.
+bool starts_pair(char byte) { return static_cast<unsigned char>(byte) >= 0xF0; }
+
+/// Turns the offsets of one counting into bytes.
+class OffsetTable {
+ public:
+  OffsetTable(std::string_view text, Counting counting) : text_(text) {
+    if (counting.unit == OffsetUnit::bytes) return;
+    bytes_.reserve(text.size() + 1);
+    for (std::uint32_t at = 0; at < text.size(); ++at) {
+      if (is_continuation(text[at])) continue;
+      if (counting.crlf_is_one && at > 0 && text[at] == '\n' && text[at - 1] == '\r') continue;
+      bytes_.push_back(at);
+      if (counting.unit == OffsetUnit::utf16 && starts_pair(text[at])) bytes_.push_back(at + 1);
     }
+    bytes_.push_back(text.size());
   }
-  bytes.push_back(text.size());
-  return bytes;
-}
+
+  /// None if the offset lies past the end or inside a character.
+  [[nodiscard]] std::optional<std::size_t> byte_at(std::size_t offset) const {
+    if (offset > (bytes_.empty() ? text_.size() : bytes_.size() - 1)) return std::nullopt;
+    const std::size_t byte = bytes_.empty() ? offset : bytes_[offset];
+    if (byte < text_.size() && is_continuation(text_[byte])) return std::nullopt;
+    return byte;
+  }
+
+ private:
+  std::string_view text_;
+  /// Empty if offsets are bytes.
+  std::vector<std::uint32_t> bytes_;
+};
 
 bool splits_word(std::string_view text, std::size_t at) {
   if (at == 0 || at == text.size()) return false;
@@ -39,128 +63,111 @@ bool splits_word(std::string_view text, std::size_t at) {
          (next == CharacterKind::letter && first_character(text.substr(before)).kind == next);
 }
 
-/// Tools differ in how they repeat white space.
-bool is_same_but_for_spaces(std::string_view a, std::string_view b) {
-  const auto is_visible = [](char c) { return static_cast<unsigned char>(c) > ' '; };
-  for (auto i = a.begin(), j = b.begin();; ++i, ++j) {
-    i = std::find_if(i, a.end(), is_visible);
-    j = std::find_if(j, b.end(), is_visible);
-    if (i == a.end() || j == b.end()) return i == a.end() && j == b.end();
-    if (*i != *j) return false;
+/// Label Studio writes a line break of a span's text as a backslash and an n.
+void skip_white_space(std::string_view& text) {
+  while (!text.empty()) {
+    if (take(text, "\\n")) continue;
+    const Character next = first_character(text);
+    if (next.kind != CharacterKind::space) return;
+    text.remove_prefix(next.size);
   }
 }
 
-Placement place_by(std::string_view text, std::span<const StatedSpan> stated, OffsetUnit unit) {
-  const std::vector<std::uint32_t> bytes = bytes_by_offset(text, unit);
-  Placement result{unit};
-  for (const StatedSpan& span : stated) {
-    if (span.start > span.end || span.end >= bytes.size() ||
-        bytes[span.start] == inside_character || bytes[span.end] == inside_character) {
-      return {unit, {}, {}, &span, SIZE_MAX};
+/// Removes `found` from the front of `stated`, or returns false if it is not there. White space is
+/// ignored, since tools differ in how they repeat it.
+bool take_stated_text(std::string_view& stated, std::string_view found) {
+  if (take(stated, found)) found = {};
+  while (true) {
+    skip_white_space(stated);
+    skip_white_space(found);
+    if (found.empty()) return true;
+    const std::size_t size = first_character(found).size;
+    if (!take(stated, found.substr(0, size))) return false;
+    found.remove_prefix(size);
+  }
+}
+
+Placement place_by(std::string_view text, std::span<const StatedSpan> spans, Counting counting) {
+  const OffsetTable table(text, counting);
+  Placement result;
+  const StatedSpan* first_fragment = spans.data();
+  std::string_view stated;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    const StatedSpan& span = spans[i];
+    const std::optional<std::size_t> begin = table.byte_at(span.start);
+    const std::optional<std::size_t> end = table.byte_at(span.end);
+    if (!begin || !end || *begin > *end) return {.countings = {}, .misfit = &span};
+    const Extent extent{*begin, *end};
+    if (!span.continues) {
+      first_fragment = &span;
+      stated = span.text;
     }
-    const Extent found{bytes[span.start], bytes[span.end]};
-    const bool is_misquoted = span.text && !is_same_but_for_spaces(*span.text, found.of(text));
-    if (is_misquoted) result.misquoted.push_back(result.spans.size());
-    const bool is_ragged = splits_word(text, found.begin) || splits_word(text, found.end) ||
-                           trim_spaces(text, found) != found;
-    result.misfits += is_misquoted ? 2 : static_cast<std::size_t>(is_ragged);
-    result.spans.push_back({found, span.type});
+    const bool is_last_fragment = i + 1 == spans.size() || !spans[i + 1].continues;
+    if (!first_fragment->text.empty() &&
+        (!take_stated_text(stated, extent.of(text)) || (is_last_fragment && !stated.empty()))) {
+      return {.countings = {}, .misfit = first_fragment, .found = extent.of(text)};
+    }
+    const bool is_ragged = splits_word(text, extent.begin) || splits_word(text, extent.end) ||
+                           trim_spaces(text, extent) != extent;
+    result.ragged += is_ragged ? 1 : 0;
+    result.extents.push_back(extent);
   }
   return result;
 }
 
-/// Apart from bytes, the units differ only after an emoji or the like, or a CR LF.
-bool units_can_differ(std::string_view text) {
-  return text.find("\r\n") != std::string_view::npos ||
-         std::ranges::any_of(text, [](char c) { return static_cast<unsigned char>(c) >= 0xF0; });
-}
-
-std::uint64_t line_of(const StatedSpan& span, const Location& where) {
-  return span.line > 0 ? span.line : where.line;
-}
-
 }  // namespace
 
-std::vector<Placement> SpanPlacer::best_placements(std::string_view text,
-                                                   std::span<const StatedSpan> stated,
-                                                   OffsetUnit usual) {
-  using enum OffsetUnit;
-  std::vector<Placement> all;
-  all.push_back(place_by(text, stated, usual));
-  const bool can_differ = units_can_differ(text);
-  for (const OffsetUnit unit : {code_points, utf16, line_ends}) {
-    if (can_differ && unit != usual) all.push_back(place_by(text, stated, unit));
-  }
-  const Placement& first = *std::ranges::min_element(all, {}, &Placement::misfits);
-  std::size_t least = first.misfits;
-  // Bytes are so unusual that they are tried only once the other units were surely wrong.
-  if (first.outside != nullptr || !first.misquoted.empty() || wins(utf8) > 0) {
-    Placement bytes = place_by(text, stated, utf8);
-    if (bytes.misfits == 0) least = 0;
-    if (bytes.misfits > 0) bytes.misfits = SIZE_MAX;
-    all.push_back(std::move(bytes));
-  }
-  if (std::erase_if(all, [&](const Placement& one) { return one.misfits > least; }) == 0)
-    return all;
-  for (const Placement& one : all) ++wins(one.unit);
-  // The units that were not tried would have done as well as the usual one.
-  if (!can_differ && all.front().unit == usual) {
-    for (const OffsetUnit unit : {code_points, utf16, line_ends})
-      wins(unit) += unit != usual ? 1 : 0;
-  }
-  return all;
+Countings countings_of(OffsetUnit unit) {
+  Countings found;
+  for (std::size_t i = 0; i < counting_count; ++i) found[i] = all_countings[i].unit == unit;
+  return found;
 }
 
-void SpanPlacer::place(Document& document, std::size_t position, std::vector<StatedSpan> stated,
-                       OffsetUnit usual, const Location& where) {
-  document.spans.emplace();
-  if (stated.empty()) return;
-  std::vector<Placement> best = best_placements(document.text, stated, usual);
-  if (const StatedSpan* span = best.front().outside) {
-    throw InputError(
-        {where.file, line_of(*span, where)},
-        fmt::format("the {} span from {} to {} is no part of a text of {} characters",
-                    printable(span->type), span->start, span->end, count_characters(document.text)),
-        "check that the text was not changed after it was annotated");
+Countings plain_counting_of(OffsetUnit unit) {
+  Countings found;
+  for (std::size_t i = 0; i < counting_count; ++i) {
+    found[i] = all_countings[i] == Counting{unit, false};
   }
-  if (std::ranges::adjacent_find(best, std::not_equal_to{}, &Placement::spans) == best.end()) {
-    document.spans = accept(best.front(), stated, where);
-  } else {
-    ties_.push_back(
-        {position, std::string(where.file), where.line, std::move(stated), std::move(best)});
-  }
+  return found;
 }
 
-void SpanPlacer::settle(std::span<Document> documents) {
-  const auto wins_of = [&](const Placement& one) { return wins(one.unit); };
-  for (Tie& tie : ties_) {
-    Document& document = documents[tie.position];
-    const Location where{tie.file, tie.line};
-    Placement& chosen = *std::ranges::max_element(tie.best, {}, wins_of);
-    const auto rival = std::ranges::find_if(tie.best, [&](const Placement& other) {
-      return wins_of(other) == wins_of(chosen) && other.spans != chosen.spans;
-    });
-    if (rival != tie.best.end()) {
-      const auto span = std::ranges::mismatch(chosen.spans, rival->spans).in1;
-      log_.add(warning::span_ambiguous,
-               "texts whose offsets fit several units, such as code points and UTF-16, and were "
-               "read as shown",
-               where.file, line_of(tie.stated[span - chosen.spans.begin()], where),
-               span->bytes.of(document.text));
+std::vector<Placement> placements_of(std::string_view text, std::span<const StatedSpan> spans,
+                                     std::optional<OffsetUnit> unit) {
+  unsigned char highest = 0;
+  for (const char byte : text) highest = std::max(highest, static_cast<unsigned char>(byte));
+  const bool has_crlf = text.find("\r\n") != std::string_view::npos;
+  // Countings that cannot differ on this text are reduced to the cheapest, which is tried once.
+  const auto reduced = [&](Counting counting) {
+    counting.crlf_is_one = counting.crlf_is_one && has_crlf;
+    if (counting.unit == OffsetUnit::utf16 && !starts_pair(static_cast<char>(highest))) {
+      counting.unit = OffsetUnit::code_points;
     }
-    document.spans = accept(chosen, tie.stated, where);
+    if (highest < 0x80 && !counting.crlf_is_one) counting.unit = OffsetUnit::bytes;
+    return counting;
+  };
+  std::vector<Placement> placements;
+  std::array<Counting, counting_count> tried{};
+  for (std::size_t i = 0; i < counting_count; ++i) {
+    if (unit && all_countings[i].unit != *unit) continue;
+    const Counting counting = reduced(all_countings[i]);
+    std::size_t same = 0;
+    while (same < placements.size() && tried[same] != counting) ++same;
+    if (same == placements.size()) {
+      tried[same] = counting;
+      placements.push_back(place_by(text, spans, counting));
+    }
+    placements[same].countings.set(i);
   }
-  ties_.clear();
+  return placements;
 }
 
-std::vector<Span> SpanPlacer::accept(Placement& placement, std::span<const StatedSpan> stated,
-                                     const Location& where) {
-  for (const std::size_t i : placement.misquoted) {
-    log_.add(warning::span_misquoted,
-             "spans whose offsets, which were followed, do not hold the text stated", where.file,
-             line_of(stated[i], where), *stated[i].text);
-  }
-  return std::move(placement.spans);
+bool states_text(std::span<const StatedSpan> spans) {
+  return std::ranges::any_of(spans, [](const StatedSpan& span) { return !span.text.empty(); });
+}
+
+bool spans_fit(std::string_view text, std::span<const StatedSpan> spans) {
+  return std::ranges::any_of(placements_of(text, spans),
+                             [](const Placement& one) { return one.misfit == nullptr; });
 }
 
 }  // namespace suitei::crf

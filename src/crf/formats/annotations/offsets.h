@@ -1,87 +1,47 @@
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <cstddef>
 #include <optional>
 #include <span>
-#include <string>
 #include <string_view>
 #include <vector>
 
-#include "crf/formats/document_source.h"
-#include "suitei/error.h"
+#include "crf/formats/annotations/stated_document.h"
 
 namespace suitei::crf {
 
-/// What an annotation tool's offsets count.
-enum class OffsetUnit {
-  code_points,
-  utf16,      ///< As in JavaScript: an emoji is two.
-  line_ends,  ///< Code points, with CR LF as one.
-  utf8,
-};
+/// The ways in which offsets may count: code points and UTF-16, each with CRLF as two or as one,
+/// and bytes.
+inline constexpr std::size_t counting_count = 5;
+using Countings = std::bitset<counting_count>;
 
-/// A span as a file states it.
-struct StatedSpan {
-  std::size_t start = 0;
-  std::size_t end = 0;
-  std::string type;
-  /// The entity's text, if the file repeats it.
-  std::optional<std::string> text = {};
-  /// For messages; 0 for the record's own.
-  std::uint64_t line = 0;
-};
-
-/// Where one unit puts a text's spans.
+/// Where some countings, which agree on this text, put its spans.
 struct Placement {
-  OffsetUnit unit;
-  std::vector<Span> spans = {};
-  /// Those whose stated text is not what their offsets hold.
-  std::vector<std::size_t> misquoted = {};
-  /// The first span that does not fit, if any.
-  const StatedSpan* outside = nullptr;
-  std::size_t misfits = 0;
+  Countings countings;
+  std::vector<Extent> extents = {};
+  /// The first span that lies outside the text or does not hold its stated text, if any.
+  const StatedSpan* misfit = nullptr;
+  /// If `misfit` lies inside the text, what it holds.
+  std::optional<std::string_view> found = {};
+  /// How many spans cut a word, or have white space at an end.
+  std::size_t ragged = 0;
 };
 
-/// Finds the bytes of the spans of a file's texts. Files do not say what their offsets count, so a
-/// text takes the unit that places the most spans on their stated text, or else between tokens.
-/// A tie goes to the unit that most other texts took, and then to the tool's usual one.
-class SpanPlacer {
- public:
-  explicit SpanPlacer(AnnotationLog& log) : log_(log) {}
+/// A placement for each counting of `unit`, or of every unit. They refer to both arguments.
+[[nodiscard]] std::vector<Placement> placements_of(std::string_view text,
+                                                   std::span<const StatedSpan> spans,
+                                                   std::optional<OffsetUnit> unit = {});
 
-  /// Sets the spans of `document`, or leaves that to settle(), which will find it at `position`.
-  /// Throws InputError, at `where`, for a span that no unit puts inside the text.
-  void place(Document& document, std::size_t position, std::vector<StatedSpan> stated,
-             OffsetUnit usual, const Location& where);
+/// Whether any of the spans repeats its text.
+[[nodiscard]] bool states_text(std::span<const StatedSpan> spans);
 
-  /// Breaks the ties since the last call, so that later texts of a batch count too.
-  void settle(std::span<Document> documents);
+/// Whether some counting puts every span inside `text`, and on its stated text.
+[[nodiscard]] bool spans_fit(std::string_view text, std::span<const StatedSpan> spans);
 
- private:
-  struct Tie {
-    std::size_t position;
-    std::string file;
-    std::uint64_t line;
-    std::vector<StatedSpan> stated;
-    std::vector<Placement> best;
-  };
-
-  [[nodiscard]] std::vector<Placement> best_placements(std::string_view text,
-                                                       std::span<const StatedSpan> stated,
-                                                       OffsetUnit usual);
-  [[nodiscard]] std::vector<Span> accept(Placement& placement, std::span<const StatedSpan> stated,
-                                         const Location& where);
-  [[nodiscard]] std::size_t& wins(OffsetUnit unit) { return wins_[static_cast<std::size_t>(unit)]; }
-
-  AnnotationLog& log_;
-  /// How many texts each unit fitted better than some other did.
-  std::array<std::size_t, 4> wins_ = {};
-  std::vector<Tie> ties_;
-};
-
-/// The entities of a brat .ann file, which is called `file`.
-[[nodiscard]] std::vector<StatedSpan> brat_spans(std::string_view annotations,
-                                                 std::string_view file, AnnotationLog& log);
+/// The countings of a unit.
+[[nodiscard]] Countings countings_of(OffsetUnit unit);
+/// Of those, the one that takes CRLF as it is.
+[[nodiscard]] Countings plain_counting_of(OffsetUnit unit);
 
 }  // namespace suitei::crf
