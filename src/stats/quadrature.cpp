@@ -1,11 +1,10 @@
 #include "stats/quadrature.h"
 
 #include <algorithm>
-#include <boost/math/tools/minima.hpp>
 #include <boost/math/tools/toms748_solve.hpp>
 #include <cmath>
 #include <cstdint>
-#include <limits>
+#include <numbers>
 #include <numeric>
 #include <utility>
 
@@ -73,7 +72,21 @@ std::vector<Sample> refine(const Curve& curve, const std::vector<Sample>& sample
   return finer;
 }
 
-// Boost's searches interpolate, so they need finite values.
+// Rounding decides the eighth digit of a maximum. A saved model finds its scale again on opening,
+// so another method here, such as Brent's, would move the last digits of its predictions.
+Sample golden_section(const Curve& curve, double from, double to) {
+  constexpr double ratio = 2 - std::numbers::phi;
+  Sample best = sample_at(curve, from + ratio * (to - from));
+  while (to - from > 1e-9) {
+    const double far = best.point - from > to - best.point ? from : to;
+    Sample other = sample_at(curve, best.point + ratio * (far - best.point));
+    if (other.value > best.value) std::swap(best, other);
+    (other.point < best.point ? from : to) = other.point;
+  }
+  return best;
+}
+
+// The root finder interpolates, so it needs finite values.
 double finite_at(const Curve& curve, double point) {
   return std::clamp(sample_at(curve, point).value, -1e100, 1e100);
 }
@@ -110,12 +123,7 @@ double maximize(const Curve& curve, double from, double to) {
   // Rounding makes many false peaks on a plateau.
   std::ranges::stable_sort(peaks, std::greater<>(), &Sample::value);
   peaks.resize(std::min<std::size_t>(peaks.size(), 8));
-  for (Sample& peak : peaks) {
-    const auto [offset, least] = boost::math::tools::brent_find_minima(
-        [&](double by) { return -finite_at(curve, peak.point + by); }, -step, step,
-        std::numeric_limits<double>::digits);
-    peak = {peak.point + offset, -least};
-  }
+  for (Sample& peak : peaks) peak = golden_section(curve, peak.point - step, peak.point + step);
   return std::ranges::max(peaks, {}, &Sample::value).point;
 }
 

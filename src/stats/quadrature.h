@@ -22,7 +22,7 @@ struct Quadrature {
 [[nodiscard]] Quadrature integrate(const Curve& log_density, double from, double to,
                                    double tolerance = 1e-9);
 
-/// The global maximum: the scan's highest peaks are refined by Brent's method.
+/// The global maximum: the scan's highest peaks are refined by golden-section search.
 [[nodiscard]] double maximize(const Curve& curve, double from, double to);
 
 /// Every point where `curve` goes from positive to negative, refined by TOMS algorithm 748.
