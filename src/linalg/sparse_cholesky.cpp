@@ -176,6 +176,21 @@ double SparseCholesky::inverse_form(std::span<const Entry> x, Scratch& scratch) 
   return sum + dot(scratch.white.data(), scratch.white.data(), tail);
 }
 
+// A^-1 = R^-1 R^-T, and the leading part of R^-1 is the inverse of the leading part of R.
+Matrix SparseCholesky::inverse_block(std::span<const std::uint32_t> indices,
+                                     std::size_t skipped) const {
+  Matrix block(indices.size(), indices.size());
+  for (std::size_t i = 0; i < indices.size(); ++i) {
+    for (std::size_t j = i; j < indices.size(); ++j) {
+      const std::size_t first = std::min(indices[i], indices[j]) - plan_->head();
+      const std::size_t last = std::max(indices[i], indices[j]) - plan_->head();
+      block[i][j] = block[j][i] =
+          dot(tail_[first] + last, tail_[last] + last, tail_.rows() - skipped - last);
+    }
+  }
+  return block;
+}
+
 std::vector<double> SparseCholesky::colour(std::vector<double> z) const {
   z.resize(plan_->size());
   z.back() = 0;

@@ -102,6 +102,11 @@ class SparseCholesky {
   /// x' A^-1 x, in time that depends on the rows that x reaches.
   [[nodiscard]] double inverse_form(std::span<const Entry> x, Scratch& scratch) const;
 
+  /// The rows and columns `indices` of A^-1, which must be trailing ones. A is taken without the
+  /// `skipped` rows before the right-hand side.
+  [[nodiscard]] Matrix inverse_block(std::span<const std::uint32_t> indices,
+                                     std::size_t skipped = 0) const;
+
   /// R^-1 z, whose covariance is A^-1 if z is white noise.
   [[nodiscard]] std::vector<double> colour(std::vector<double> z) const;
 

@@ -33,6 +33,10 @@ io::Json group_json(const GroupSummary& term) {
           {"upper", term.upper}};
 }
 
+io::Json curve_json(const CurveSummary& curve) {
+  return {{"term", curve.term}, {"knots", curve.knots}, {"effective_df", curve.effective_df}};
+}
+
 io::Json absorbed_json(const AbsorbedFactor& factor) {
   return {{"group", factor.group}, {"levels", factor.levels}};
 }
@@ -65,7 +69,8 @@ io::Json response_json(const ResponseSummary& fit) {
           {"term_tests", tests_json(fit.term_tests, "term")},
           {"deviance", fit.deviance},
           {"r_squared_within", fit.r_squared_within},
-          {"groups", json_list(fit.groups, group_json)}};
+          {"groups", json_list(fit.groups, group_json)},
+          {"curves", json_list(fit.curves, curve_json)}};
 }
 
 io::Json candidate_json(const Candidate& candidate) {

@@ -29,13 +29,22 @@ report::Rows coefficient_cells(const Summary& summary, const ResponseSummary& fi
   if (summary.estimate == Estimate::ml)
     columns.insert(columns.end(), {{"t", &fit.t_values}, {"p", &fit.p_values}});
   report::Rows cells = {{"term"}};
-  for (const std::string& term : summary.terms) cells.push_back({term});
-  for (const auto& [heading, values] : columns) {
-    cells[0].push_back(heading);
-    for (std::size_t term = 0; term < values->size(); ++term) {
-      cells[term + 1].push_back(
+  for (const auto& [heading, values] : columns) cells[0].push_back(heading);
+  for (std::size_t term = 0; term < summary.terms.size(); ++term) {
+    if (!fit.curves.empty() && summary.is_in_curve[term]) continue;
+    cells.push_back({summary.terms[term]});
+    for (const auto& [heading, values] : columns)
+      cells.back().push_back(
           figure((*values)[term], heading.size() == 1 || heading == "df" ? 3 : 6));
-    }
+  }
+  return cells;
+}
+
+report::Rows curve_cells(const ResponseSummary& fit) {
+  report::Rows cells = {{"curve", "knots", "effective df"}};
+  for (const CurveSummary& curve : fit.curves) {
+    cells.push_back(
+        {curve.term, std::to_string(curve.knots), fmt::format("{:.1f}", curve.effective_df)});
   }
   return cells;
 }
@@ -44,7 +53,7 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
   std::vector<std::string> lines = {"Noise sd " + figure(fit.noise_sd)};
   if (!std::isnan(fit.residual_sd)) {
     lines[0] += fmt::format("; residual sd {} on {} degrees of freedom", figure(fit.residual_sd),
-                            figure(summary.residual_df, 12));
+                            figure(summary.residual_df, fit.curves.empty() ? 12 : 6));
   }
   lines.push_back("R-squared " + figure(fit.r_squared));
   if (!summary.absorbed.empty()) {
@@ -124,6 +133,7 @@ std::vector<report::Section> sections_of(const Summary& summary) {
     }
     if (summary.responses.size() > 1) above.push_back("Response " + fit.response);
     sections.push_back({above, coefficient_cells(summary, fit), {}});
+    if (!fit.curves.empty()) sections.push_back({{}, curve_cells(fit), {}});
     if (!fit.groups.empty())
       std::ranges::copy(group_sections(summary, fit), std::back_inserter(sections));
     std::ranges::copy(closing_lines(summary, fit), std::back_inserter(sections.back().below));

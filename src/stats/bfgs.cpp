@@ -23,12 +23,12 @@ constexpr double least_curvature = 0.02;
 // Returns the gradient at `mode.point`, and sets `mode.curvatures` from the same evaluations.
 std::vector<double> central_differences(const LogDensity& density, Mode& mode) {
   const std::size_t size = mode.point.size();
-  std::vector<Point> points(2 * size, mode.point);
-  for (std::size_t axis = 0; axis < size; ++axis) {
-    points[2 * axis][axis] += difference_step;
-    points[2 * axis + 1][axis] -= difference_step;
-  }
-  const std::vector<double> values = density.at_each(points);
+  const AlongAxes along = density.through(mode.point);
+  std::vector<double> values(2 * size);
+  const double operations = density.operations * static_cast<double>(values.size());
+  linalg::Workers::for_each(values.size(), operations, [&](std::size_t at) {
+    values[at] = along(at / 2, mode.point[at / 2] + (at % 2 == 0 ? 1 : -1) * difference_step);
+  });
   std::vector<double> gradient(size);
   mode.curvatures.assign(size, 1);
   for (std::size_t axis = 0; axis < size; ++axis) {
@@ -113,11 +113,13 @@ bool backtrack(const LogDensity& density, Mode& mode, Point& step) {
 
 }  // namespace
 
-std::vector<double> LogDensity::at_each(const std::vector<Point>& points) const {
-  std::vector<double> values(points.size());
-  linalg::Workers::for_each(points.size(), operations * static_cast<double>(points.size()),
-                            [&](std::size_t index) { values[index] = at(points[index]); });
-  return values;
+AlongAxes LogDensity::through(const Point& point) const {
+  if (shortcut) return shortcut(point);
+  return [this, point](std::size_t axis, double coordinate) {
+    Point moved = point;
+    moved[axis] = coordinate;
+    return at(moved);
+  };
 }
 
 Mode find_mode(const LogDensity& density, Point start, double tolerance) {

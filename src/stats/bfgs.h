@@ -1,11 +1,15 @@
 #pragma once
 
+#include <cstddef>
 #include <functional>
 #include <vector>
 
 namespace suitei::stats {
 
 using Point = std::vector<double>;
+
+/// A function's value at some fixed point, with its coordinate on `axis` replaced.
+using AlongAxes = std::function<double(std::size_t axis, double coordinate)>;
 
 /// An unnormalised log density of a few variables, which is costly and has no derivatives.
 struct LogDensity {
@@ -14,7 +18,10 @@ struct LogDensity {
   /// The cost of one call, which decides whether threads pay.
   double operations = 0;
 
-  [[nodiscard]] std::vector<double> at_each(const std::vector<Point>& points) const;
+  /// If set, a cheaper way than `at` to evaluate along the axes through a point.
+  std::function<AlongAxes(const Point&)> shortcut{};
+
+  [[nodiscard]] AlongAxes through(const Point& point) const;
 };
 
 struct Mode {

@@ -6,7 +6,6 @@
 #include <numeric>
 #include <utility>
 
-#include "linalg/kernels.h"
 #include "linalg/workers.h"
 #include "stats/quadrature.h"
 
@@ -42,10 +41,14 @@ struct Slice {
   [[nodiscard]] std::vector<Quantile> quantiles(std::size_t count, double power) const {
     constexpr std::size_t cells_a_step = 16;
     const double width = step / cells_a_step;
+    // The slice may rise far above the mode, if that is only a local one.
+    const double top = std::ranges::max(values);
+    const auto log_mass = [&](double cells) {
+      return power * (interpolate(cells / cells_a_step) - top);
+    };
     std::vector<double> masses((values.size() - 1) * cells_a_step);
     for (std::size_t cell = 0; cell < masses.size(); ++cell)
-      masses[cell] =
-          std::exp(power * interpolate((static_cast<double>(cell) + 0.5) / cells_a_step));
+      masses[cell] = std::exp(log_mass(static_cast<double>(cell) + 0.5));
     const double total = std::accumulate(masses.begin(), masses.end(), 0.0);
     std::vector<Quantile> result;
     std::size_t cell = 0;
@@ -54,8 +57,7 @@ struct Slice {
       const double wanted = total * (static_cast<double>(index) + 0.5) / static_cast<double>(count);
       while (cell + 1 < masses.size() && below + masses[cell] < wanted) below += masses[cell++];
       const double cells = static_cast<double>(cell) + (wanted - below) / masses[cell];
-      result.push_back({first + cells * width,
-                        power * interpolate(cells / cells_a_step) - std::log(total * width)});
+      result.push_back({first + cells * width, log_mass(cells) - std::log(total * width)});
     }
     return result;
   }
@@ -71,11 +73,12 @@ std::vector<Slice> slice_axes(const LogDensity& density, const Mode& mode, doubl
     slices[axis].step = spacing / std::sqrt(std::max(mode.curvatures[axis], 2.0));
   // Walk 2a goes down axis a, and walk 2a + 1 goes up it.
   std::vector<std::vector<double>> walks(2 * slices.size());
+  const AlongAxes along = density.through(mode.point);
   linalg::Workers::for_each(walks.size(), 8 * density.operations, [&](std::size_t walk) {
-    Point point = mode.point;
+    double coordinate = mode.point[walk / 2];
     do {
-      point[walk / 2] += (walk % 2 == 0 ? -1 : 1) * slices[walk / 2].step;
-      walks[walk].push_back(std::fmax(density.at(point) - mode.value, -50));
+      coordinate += (walk % 2 == 0 ? -1 : 1) * slices[walk / 2].step;
+      walks[walk].push_back(std::fmax(along(walk / 2, coordinate) - mode.value, -50));
     } while (walks[walk].back() > -drop && walks[walk].size() < most_steps);
   });
   for (std::size_t axis = 0; axis < slices.size(); ++axis) {
@@ -97,7 +100,7 @@ Cubature from_log_weights(std::vector<Point> points, const std::vector<double>& 
     result.points.push_back(std::move(points[index]));
     result.weights.push_back(log_weights[index]);
   }
-  result.log_integral = softmax(result.weights);
+  if (!result.points.empty()) result.log_integral = softmax(result.weights);
   return result;
 }
 
@@ -143,17 +146,23 @@ Cubature importance_sample(const LogDensity& density, const Mode& mode, std::siz
     }
     stride = stride * multiplier % count;
   }
-  linalg::add_scaled(log_weights.data(), 1, density.at_each(points).data(), count);
+  linalg::Workers::for_each(
+      count, density.operations * static_cast<double>(count),
+      [&](std::size_t index) { log_weights[index] += density.at(points[index]); });
   return from_log_weights(std::move(points), log_weights);
 }
 
 }  // namespace
 
 Cubature integrate_about(const LogDensity& density, const Mode& mode, std::size_t most_points) {
-  if (mode.point.empty()) return {{{}}, {1}, mode.value};
-  return mode.point.size() == 1 && most_points >= 31
-             ? trapezoid_rule(density, mode)
-             : importance_sample(density, mode, most_points);
+  Cubature result;
+  if (mode.point.size() == 1 && most_points >= 31) {
+    result = trapezoid_rule(density, mode);
+  } else if (!mode.point.empty()) {
+    result = importance_sample(density, mode, most_points);
+  }
+  // The density may be undefined at every point of a lattice.
+  return result.points.empty() ? Cubature{{mode.point}, {1}, mode.value} : result;
 }
 
 }  // namespace suitei::stats

@@ -85,6 +85,19 @@ def test_regression_on_arrays(client, estimate):
     assert_allclose(found, model.predict(X, return_std=True))
 
 
+def test_knots_and_group_levels_agree_across_partitions(client):
+    random = np.random.default_rng(0)
+    x, arm = np.sort(random.exponential(1, 900)), np.repeat(["a", "b", "c"], 300)
+    y = np.sin(25 * np.log1p(x)) + random.normal(0, 0.2, 900)
+    frame = pd.DataFrame({"x": x, "arm": arm, "g": np.arange(900) % 10, "y": y})
+    for formula in ("y ~ s(x)", "y ~ x + (0 + arm | g)"):
+        model = suitei.dask.fit_regression(client, Regression(formula), dd.from_pandas(frame, 3))
+        whole = Regression(formula).fit(frame)
+        assert model.terms_ == whole.terms_
+        assert_allclose(model.predict(frame), whole.predict(frame), atol=1e-6)
+        assert all(curve.knots > 24 for curve in model.summary().curves)
+
+
 @pytest.mark.parametrize("formula", ["y ~ .", "y ~ rbf(x, 6) + site * t"])
 @pytest.mark.parametrize("kind", ["frame", "csv", "parquet"])
 def test_levels_and_bases_agree_across_partitions(client, frame, tmp_path, formula, kind):

@@ -7,6 +7,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from numpy.testing import assert_allclose
 
 from suitei import InputError, Regression
 
@@ -98,3 +99,43 @@ def test_a_comparison_with_text_knows_a_code_that_was_read_as_a_number():
     table = {"code": ["007", "008"] * 2, "y": [10, 0, 11, 1]}
     model = Regression('y ~ I(code == "007")', estimate="ml").fit(table)
     assert model.predict({"code": [7, 8]}) == pytest.approx([10.5, 0.5])
+
+
+def trial():
+    random = np.random.default_rng(0)
+    subject, arm, t = np.arange(360) // 18, np.arange(360) % 3, np.arange(360) // 3 % 6
+    y = random.normal(size=(20, 3))[subject, arm] + random.normal(size=(20, 2))[subject, t // 3]
+    columns = {"subject": subject, "arm": np.array(["a", "b", "c"])[arm], "t": t}
+    numbers = {name: 1.0 * (arm == place) for place, name in enumerate("abc")}
+    numbers |= {"early": 1.0 * (t <= 2), "late": 1.0 * (t > 2)}
+    return pd.DataFrame(columns | numbers | {"y": y + random.normal(size=360)})
+
+
+@pytest.mark.parametrize(
+    ("effects", "by_hand", "names"),
+    [
+        ("arm | subject", "b + c | subject", ["(Intercept)", "arm[b]", "arm[c]"]),
+        ("0 + arm | subject", "0 + a + b + c | subject", ["arm[a]", "arm[b]", "arm[c]"]),
+        ("C(arm, 'c') | subject", "a + b | subject", ["(Intercept)", "arm[a]", "arm[b]"]),
+        (
+            "I(t > 2) || subject",
+            "0 + early + late | subject",
+            ["I(t > 2)[FALSE]", "I(t > 2)[TRUE]"],
+        ),
+    ],
+)
+def test_a_category_before_the_bar_is_coded_as_in_lme4(effects, by_hand, names):
+    table = trial()
+    model = Regression(f"y ~ t + ({effects})", estimate="ml", reml=True).fit(table)
+    model = Regression.from_bytes(model.to_bytes())
+    expected = Regression(f"y ~ t + ({by_hand})", estimate="ml", reml=True).fit(table)
+    assert model.summary().deviance == pytest.approx(expected.summary().deviance, abs=1e-6)
+    assert [effect.term for effect in model.summary().groups] == names
+    assert_allclose(model.predict(table), expected.predict(table), atol=1e-6)
+
+
+def test_a_new_level_before_the_bar_is_not_taken_for_the_reference():
+    table = trial()
+    model = Regression("y ~ t + (arm | subject)").fit(table)
+    with pytest.raises(InputError, match="arm"):
+        model.partial_fit(table.assign(arm="d"))

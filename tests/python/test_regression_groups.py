@@ -259,7 +259,7 @@ def test_the_evidence_finds_the_terms():
     [
         ("y ~ x + (1 | g) | h", {}, "both group terms and absorbed"),
         ("y ~ x | g | h", {}, "too many bars"),
-        ("y ~ (k | g)", {}, r"write \(1 \| g\) \+ \(1 \| g:k\)"),
+        ("y ~ (cut(x, 3) | g)", {}, "cannot stand before the bar"),
         ("y ~ (1 | log(w))", {}, "does not name groups"),
         ("y ~ (1 | w)", {"estimate": "ml"}, "cannot be told from the noise"),
         ("y ~ x | w", {}, "degrees of freedom"),
@@ -337,10 +337,9 @@ def test_effects_too_large_to_resolve_the_noise_say_so():
             Regression(f"y ~ {terms}", estimate="ml").fit(table)
 
 
-@pytest.mark.parametrize("term", ["s(x)", "cut(x, 3)", "rbf(exp(x), 4)", "scale(x)"])
-def test_a_term_that_the_first_batch_decided_says_so(term):
+def test_a_scale_that_the_first_batch_decided_says_so():
     table = TABLE.sort_values("x")
-    whole = Regression(f"y ~ {term}").fit(table)
-    batched = Regression(f"y ~ {term}").partial_fit(table[:100]).partial_fit(table[100:])
+    whole = Regression("y ~ scale(x)").fit(table)
+    batched = Regression("y ~ scale(x)").partial_fit(table[:100]).partial_fit(table[100:])
     said = [any("of the first" in text for text in x.summary().warnings) for x in (whole, batched)]
     assert said == [False, True]

@@ -119,6 +119,10 @@ class Model {
   [[nodiscard]] Draws draw(std::size_t count, std::uint64_t seed = 0,
                            std::size_t response = 0) const;
 
+  /// This model fitted again to its rows, `data`, for as long as some `s(x)` needs more knots.
+  /// fit() does this itself. A model that was opened from a file keeps its knots.
+  [[nodiscard]] Model refined(const Data& data, const RunOptions& run = {}) const;
+
   /// This model after a second look at the rows that it was fitted on, which gives it `errors`,
   /// and a warning if the noise is uneven. fit() does this itself.
   [[nodiscard]] Model reviewed(const Data& data, const ErrorOptions& errors = {},

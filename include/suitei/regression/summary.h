@@ -41,6 +41,14 @@ struct GroupSummary {
   std::vector<double> upper{};
 };
 
+/// One curve of a smooth: `s(x)`, or one level's in `s(x, by = f)`.
+struct CurveSummary {
+  std::string term;
+  std::size_t knots = 0;
+  /// How many plain terms it is worth: 1 for a straight line.
+  double effective_df = not_available;
+};
+
 struct AbsorbedFactor {
   std::string group;
   std::size_t levels = 0;
@@ -103,6 +111,7 @@ struct ResponseSummary {
   std::vector<TermTest> term_tests{};
 
   std::vector<GroupSummary> groups{};
+  std::vector<CurveSummary> curves{};
 
   /// For ml: minus twice the log likelihood, or the REML criterion.
   double deviance = not_available;
@@ -120,6 +129,8 @@ struct Summary {
 
   std::vector<std::string> terms;
   bool has_intercept = false;
+  /// For each term, whether it is a basis function of a curve. The table leaves those out.
+  std::vector<bool> is_in_curve{};
 
   /// Terms left out of the fit as constant or, for ml, dependent on earlier ones.
   std::vector<std::string> dropped_terms;
@@ -131,6 +142,7 @@ struct Summary {
   /// The sum of the frequency weights, or `rows`.
   double observations = 0;
   std::size_t rank = 0;
+  /// The observations less the rank, in which a curve counts for its effective degrees of freedom.
   double residual_df = 0;
 
   std::vector<ResponseSummary> responses;

@@ -127,7 +127,9 @@ void bind_statistics(nb::module_& module) {
       .def("merged", merged<Design>, ReleasesGil())
       .def("weighted", with_frequency_weights)
       .def_prop_ro("has_measured_range",
-                   [](const Design& self) { return !self.basis()->facts.ranges.empty(); })
+                   [](const Design& self) { return self.basis()->facts.needs_first_pass(); })
+      .def_prop_ro("has_knots",
+                   [](const Design& self) { return !self.basis()->facts.knots.empty(); })
       .def_prop_ro("formula", [](const Design& self) { return self.formula(); })
       .def_prop_ro("features", [](const Design& self) { return to_str_list(self.features()); })
       .def_prop_ro("predictors", [](const Design& self) { return to_str_list(self.predictors()); });

@@ -1,4 +1,5 @@
 #include <nanobind/stl/filesystem.h>
+#include <nanobind/stl/optional.h>
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/string_view.h>
 #include <nanobind/stl/tuple.h>
@@ -9,6 +10,7 @@
 #include "options.h"
 #include "pickling.h"
 #include "regression/bind.h"
+#include "regression/diagnostics/knot_check.h"
 #include "regression/inference/sandwich.h"
 #include "regression/model/upgrade.h"
 #include "regression/priors/prior.h"
@@ -37,6 +39,18 @@ nb::tuple report_of(const Report& report) {
   return nb::make_tuple(
       nb::make_tuple(to_str(report.to_text()), to_str(report.to_html()), to_str(io::to_text(json))),
       to_python(json));
+}
+
+// For Dask, whose workers each check their own rows.
+std::optional<regression::Design> finer_design(const RegressionModel& model,
+                                               const regression::Design& design, nb::handle rows,
+                                               const Run& run) {
+  const regression::Data data = to_data(rows);
+  const auto basis = without_gil([&] {
+    return regression::detail::with_more_knots(*design.basis(), model.fitted(), data,
+                                               run.options());
+  });
+  return basis ? std::optional(regression::Design(basis)) : std::nullopt;
 }
 
 nb::tuple summarise(const RegressionModel& model, double level) {
@@ -219,6 +233,12 @@ void bind_regression_model(nb::module_& module) {
                              {terms, terms});
            })
       .def_prop_ro("errors", [](Self self) { return self.options().errors; })
+      .def("refined",
+           [](Self self, nb::handle rows, const Run& run) {
+             const regression::Data data = to_data(rows);
+             return without_gil([&] { return self.refined(data, run.options()); });
+           })
+      .def("finer_design", finer_design)
       .def("reviewed",
            [](Self self, nb::handle rows, const regression::ErrorOptions& errors, const Run& run) {
              const regression::Data data = to_data(rows);

@@ -43,7 +43,8 @@ def fit_regression(
 ) -> _R:
     """Fits `regression` as its `fit` would, partition by partition, and returns it.
 
-    The data is read once, or twice if a range or a column's type must be agreed first.
+    The data is read once, or twice if a range or a column's type must be agreed first. A
+    smooth is checked in one more pass, and fitted again if it needs more knots.
 
     Args:
         X: A Dask array or data frame, or CSV or Parquet files that the workers can open: a path,
@@ -64,11 +65,22 @@ def fit_regression(
         totals: _Totals = client.compute(root).result()
         return totals
 
-    totals = reduce(None)
-    statistics = totals.statistics or reduce(totals.design).statistics
-    assert statistics is not None
-    with regression._running() as run:
-        model = solve(statistics, options, run)
+    def more_knots(design: core.Design, model: core.Model) -> core.Design | None:
+        job = dask.delayed(_Job(schema, design, threads), pure=False, traverse=False)
+        shared = dask.delayed(model, pure=False, traverse=False)
+        check = dask.delayed(_more_knots, pure=False)
+        checks = [check(job, shared, place, *rows) for place, rows in partitions]
+        return next(filter(None, client.gather(client.compute(checks))), None)
+
+    _, design, statistics = reduce(None)
+    while True:
+        statistics = statistics or reduce(design).statistics
+        assert statistics is not None
+        with regression._running() as run:
+            model = solve(statistics, options, run)
+        if not design.has_knots or (finer := more_knots(design, model)) is None:
+            break
+        design, statistics = finer, None
     return regression._adopt(schema.settled(statistics.design), model)
 
 
@@ -90,6 +102,13 @@ def _summarise(job: _Job, place: str, *part: Any) -> _Totals:
         if design.has_measured_range:
             return _Totals(place, design, None)
         return _Totals(place, design, core.Statistics(design).added(data, run))
+
+
+def _more_knots(job: _Job, model: core.Model, place: str, *part: Any) -> core.Design | None:
+    assert job.design is not None
+    with located(place):
+        data = job.schema.to_data(Rows(*part))
+        return model.finer_design(job.design, data, core.Run(job.threads))
 
 
 def _merge(first: _Totals, *others: _Totals) -> _Totals:

@@ -122,7 +122,7 @@ class Regression(Routing, FittedRegression):
         rows = Rows(X, y, sample_weight, precision_weight)
         schema, statistics, data = self._summarise(rows, errors.columns)
         with self._running() as run:
-            model = solve(statistics, options, run).reviewed(data, errors, run)
+            model = solve(statistics, options, run).refined(data, run).reviewed(data, errors, run)
         return self._adopt(schema, model)
 
     def partial_fit(

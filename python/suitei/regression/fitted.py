@@ -22,6 +22,7 @@ from suitei.regression.results import (
     Check,
     Contrast,
     Contrasts,
+    Curve,
     Draws,
     Floats,
     GroupEffects,
@@ -161,6 +162,7 @@ class FittedRegression(Estimator):
         for one in responses:
             one["term_tests"] = [from_json(TermTest, test) for test in one["term_tests"]]
             one["groups"] = [from_json(GroupEffects, term) for term in one["groups"]]
+            one["curves"] = [Curve(**curve) for curve in one["curves"]]
         for name, field_type in per_response_fields().items():
             values = [one[name] for one in responses]
             is_figure = Floats in (field_type, *get_args(field_type))

@@ -73,6 +73,14 @@ class GroupEffects:
     upper: Floats
 
 
+class Curve(NamedTuple):
+    """One curve of a smooth. A straight line has 1 effective degree of freedom."""
+
+    term: str
+    knots: int
+    effective_df: float
+
+
 @dataclass(frozen=True, repr=False, eq=False)
 class Summary(Report):
     """The coefficient table and the figures of a fit. NaN is a figure that does not apply.
@@ -129,6 +137,7 @@ class Summary(Report):
     deviance: float | Floats
     r_squared_within: float | Floats
     groups: list[GroupEffects] | list[list[GroupEffects]]
+    curves: list[Curve] | list[list[Curve]]
     aic: float | Floats
     bic: float | Floats
     term_tests: list[TermTest] | list[list[TermTest]]

@@ -32,8 +32,17 @@ std::vector<Syntax> split_responses(const Syntax& left) {
   return left.operands;
 }
 
-// R's rule: a factor leaves out its reference level if the rest of the term is already spanned.
+// R's rule: a factor leaves out its reference level if the rest of its term is already spanned.
 // Without an intercept, the first factor stands in for it.
+bool is_contrasted(std::span<const Term> terms, std::size_t index, std::size_t variable,
+                   bool& constant_is_spanned) {
+  Term rest = terms[index];
+  std::erase(rest, variable);
+  const auto spans = [&](const Term& earlier) { return std::ranges::includes(earlier, rest); };
+  return std::exchange(constant_is_spanned, true) &&
+         (rest.empty() || std::ranges::any_of(terms.first(index), spans));
+}
+
 void choose_contrasts(Basis& basis, Binder& binder) {
   const std::vector<Term> terms = basis.terms;
   bool constant_is_spanned = basis.intercept || basis.absorbs;
@@ -42,17 +51,59 @@ void choose_contrasts(Basis& basis, Binder& binder) {
     for (std::size_t& variable : basis.terms[index]) {
       const bool is_logical = basis.variables[variable].is_logical;
       if (!is_logical && !basis.variables[variable].is_category) continue;
-      Term rest = terms[index];
-      std::erase(rest, variable);
-      const auto spans = [&](const Term& earlier) { return std::ranges::includes(earlier, rest); };
-      if (std::exchange(constant_is_spanned, true) &&
-          (rest.empty() || std::ranges::any_of(std::span(terms).first(index), spans))) {
+      if (is_contrasted(terms, index, variable, constant_is_spanned)) {
         if (!is_logical) contrasted.push_back(variable);
       } else if (is_logical) {
         basis.variables.push_back(binder.both_truth_values(basis.variables[variable]));
         variable = basis.variables.size() - 1;
       }
     }
+  }
+}
+
+// A group's effects are numbers, so a category before the bar becomes columns of 0 and 1. Returns
+// whether those of one factor add up to an intercept.
+bool code_group_effects(Basis& basis, Binder& binder, GroupTerm& group) {
+  const std::vector<Term> terms = group.terms;
+  bool constant_is_spanned = terms[0].empty();
+  bool makes_intercept = false;
+  for (std::size_t index = 0; index < terms.size(); ++index) {
+    for (std::size_t& variable : group.terms[index]) {
+      const Variable factor = basis.variables[variable];
+      const bool is_logical = factor.is_logical && !basis.facts.group_truth_values_are_numbers;
+      if (!is_logical && !factor.is_category) continue;
+      if (factor.is_computed()) {
+        refuse_formula(
+            fmt::format("{} cannot stand before the bar of a group term", printable(factor.label)),
+            "make it a column of the data, or write comparisons such as I(t > 2)");
+      }
+      const bool is_whole = !is_contrasted(terms, index, variable, constant_is_spanned);
+      makes_intercept = makes_intercept || (is_whole && terms[index].size() == 1);
+      if (is_logical && !is_whole) continue;
+      basis.variables.push_back(is_logical ? binder.both_truth_values(factor)
+                                           : binder.indicators(factor, is_whole));
+      variable = basis.variables.size() - 1;
+    }
+  }
+  return makes_intercept;
+}
+
+void code_groups(Basis& basis, Binder& binder) {
+  // In (f || g), lme4 keeps (1 | g) beside (0 + f | g), which holds it. The likelihood is the same
+  // without it, and the variances can then be told apart.
+  std::vector<GroupTerm> redundant;
+  for (GroupTerm& group : basis.groups) {
+    if (code_group_effects(basis, binder, group)) redundant.push_back({group.factors, {Term()}});
+  }
+  for (const GroupTerm& intercept : redundant) std::erase(basis.groups, intercept);
+
+  // The sums keep the levels only of a category that some term or grouping still has.
+  std::set<std::size_t> used;
+  for (const Term& term : basis.terms) used.insert(term.begin(), term.end());
+  for (const GroupTerm& group : basis.groups)
+    used.insert(group.factors.begin(), group.factors.end());
+  for (std::size_t index = 0; index < basis.variables.size(); ++index) {
+    if (!used.contains(index)) basis.variables[index].is_category = false;
   }
 }
 
@@ -72,12 +123,6 @@ void name_groups(Basis& basis) {
       for (const std::size_t index : term) {
         const Variable& variable = basis.variables[index];
         if (variable.expansion) columns *= static_cast<double>(variable.expansion->count);
-        if (!variable.is_category) continue;
-        refuse_formula(
-            fmt::format("{} is a category, and cannot stand before the bar of a group term",
-                        printable(variable.label)),
-            fmt::format("for effects of each combination, write (1 | {0}) + (1 | {0}:{1})",
-                        printable(group.label), printable(variable.stem)));
       }
       effects += columns;
     }
@@ -128,6 +173,7 @@ Basis::Basis(Formula source, DataFacts data_facts)
   Binder binder(*this);
   for (const Syntax& variable : list.variables) variables.push_back(binder.predictor(variable));
   choose_contrasts(*this, binder);
+  code_groups(*this, binder);
   name_groups(*this);
   if (!list.offsets.empty()) {
     offset = binder.value({.kind = Syntax::Kind::chain,
@@ -181,9 +227,14 @@ void Basis::check_same_terms(const Basis& other) const {
                             "add the rows to one of the models instead, which converts them");
     }
   }
-  if (facts.ranges != other.facts.ranges || facts.moments != other.facts.moments) {
+  if (facts.group_levels != other.facts.group_levels) {
+    throw InvalidArgument("cannot merge: a category in a group term has other levels",
+                          "start both from one merged Design");
+  }
+  if (facts.ranges != other.facts.ranges || facts.moments != other.facts.moments ||
+      facts.knots != other.facts.knots) {
     throw InvalidArgument(
-        fmt::format("cannot merge: {} was measured on different ranges",
+        fmt::format("cannot merge: {} was measured on different ranges or values",
                     printable(measured.empty() ? "a term" : measured.begin()->first)),
         "give the figures in the formula, as in s(x, 24, 0, 100), rbf(x, 10, 0, 100) or scale(x, "
         "50, 10)");

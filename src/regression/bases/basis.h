@@ -23,11 +23,15 @@ struct Input {
   /// What the model takes it to be, to which other rows are converted.
   io::ColumnType type = io::ColumnType::unknown;
 
-  /// Either makes a number of the text: whether it is this word, or days by this format.
+  /// Each makes a number of the text: whether it is this word, days by this format, or its index
+  /// among these levels.
   std::optional<std::string> equals{};
   std::string date_format{};
+  std::vector<std::string> levels{};
 
-  [[nodiscard]] bool is_derived() const { return equals || !date_format.empty(); }
+  [[nodiscard]] bool is_derived() const {
+    return equals || !date_format.empty() || !levels.empty();
+  }
 };
 
 /// How one number makes several columns.
@@ -51,6 +55,13 @@ struct Expansion {
   Name name;
   Write write;
   Kind kind;
+
+  /// For a smooth: the columns from this one on have a second scale.
+  std::size_t second_block = SIZE_MAX;
+  /// For a smooth in a term with categories: whether each cell's curve has a scale of its own.
+  bool has_scale_by_cell = false;
+  /// For a smooth: whether the formula leaves the number of knots to the data.
+  bool may_take_more_knots = false;
 };
 
 /// One factor of a term, or a response: a value, its expansion, or a column for each category.

@@ -2,7 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
+#include <cmath>
+#include <span>
+#include <utility>
 
 namespace suitei::regression::detail {
 namespace {
@@ -16,6 +20,48 @@ constexpr std::array<std::pair<ColumnType, const char*>, 5> type_lists = {
      {ColumnType::days, "day_columns"},
      {ColumnType::seconds, "second_columns"}}};
 
+constexpr std::array<std::pair<bool DataFacts::*, const char*>, 4> conventions = {
+    {{&DataFacts::truth_values_are_numbers, "truth_values_are_numbers"},
+     {&DataFacts::levels_are_numbers, "levels_are_numbers"},
+     {&DataFacts::group_truth_values_are_numbers, "group_truth_values_are_numbers"},
+     {&DataFacts::smooths_are_plain_terms, "smooths_are_plain_terms"}}};
+
+std::vector<double> read_knot_list(const io::Container& file, const std::string& name) {
+  const auto knots = file.array<double>(name);
+  const auto fails_to_rise = [](double left, double right) { return !(left < right); };
+  file.require(knots.size() >= 3 && knots.size() <= 1000 && knots.front() == 0 &&
+                   knots.back() == 1 &&
+                   std::ranges::adjacent_find(knots, fails_to_rise) == knots.end(),
+               name);
+  return {knots.begin(), knots.end()};
+}
+
+Knots read_knots(const io::Container& file, std::size_t index) {
+  Knots knots{read_knot_list(file, fmt::format("knots.{}", index))};
+  const std::string name = fmt::format("log_knots.{}", index);
+  if (!file.has(name)) return knots;
+  knots.logarithmic = read_knot_list(file, name);
+  knots.centre = file.number(name + ".centre");
+  knots.width = file.number(name + ".width");
+  file.require(knots.logarithmic.size() == knots.plain.size() && knots.width > 0, name);
+  return knots;
+}
+
+// For each range in turn, the size of its sample and then the values.
+void read_samples(const io::Container& file, DataFacts& facts) {
+  std::span<const double> rest = file.array<double>("samples");
+  for (const auto& [label, range] : facts.ranges) {
+    file.require(!rest.empty() && rest[0] >= 0 && rest[0] < static_cast<double>(rest.size()),
+                 "samples");
+    const auto size = static_cast<std::size_t>(rest[0]);
+    for (const double value : rest.subspan(1, size)) {
+      file.require(std::isfinite(value), "samples");
+      facts.samples[label].add(value);
+    }
+    rest = rest.subspan(1 + size);
+  }
+}
+
 }  // namespace
 
 void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<double>& numbers) {
@@ -25,8 +71,9 @@ void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<doub
                    std::vector{basis.formula.frequency_weights, basis.formula.precision_weights});
   file.add_strings("dot_columns", facts.dot_columns);
   file.add_strings("features", facts.features);
-  if (facts.truth_values_are_numbers) file.set("truth_values_are_numbers", 1);
-  if (facts.levels_are_numbers) file.set("levels_are_numbers", 1);
+  for (const auto& [holds, key] : conventions) {
+    if (facts.*holds) file.set(key, 1);
+  }
   for (const auto& [type, list] : type_lists) {
     std::vector<std::string> names;
     for (const auto& [name, column] : facts.columns) {
@@ -51,6 +98,35 @@ void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<doub
   }
   file.add_strings("moment_labels", labels);
   file.add("ranges", numbers);
+  labels.clear();
+  for (const auto& [label, knots] : facts.knots) {
+    file.add(fmt::format("knots.{}", labels.size()), knots.plain);
+    const std::string name = fmt::format("log_knots.{}", labels.size());
+    labels.push_back(label);
+    if (knots.logarithmic.empty()) continue;
+    file.add(name, knots.logarithmic);
+    file.set(name + ".centre", knots.centre);
+    file.set(name + ".width", knots.width);
+  }
+  file.add_strings("knot_labels", labels);
+  labels.clear();
+  for (const auto& [column, levels] : facts.group_levels) {
+    file.add_strings(fmt::format("group_levels.{}", labels.size()), levels);
+    labels.push_back(column);
+  }
+  file.add_strings("group_level_columns", labels);
+}
+
+void write_samples(io::ContainerWriter& file, const DataFacts& facts,
+                   std::vector<double>& numbers) {
+  for (const auto& [label, range] : facts.ranges) {
+    const auto sample = facts.samples.find(label);
+    const auto values =
+        sample == facts.samples.end() ? std::vector<double>() : sample->second.sorted();
+    numbers.push_back(static_cast<double>(values.size()));
+    numbers.insert(numbers.end(), values.begin(), values.end());
+  }
+  file.add("samples", numbers);
 }
 
 Formula read_formula(const io::Container& file) {
@@ -68,8 +144,7 @@ DataFacts read_facts(const io::Container& file) {
   };
 
   DataFacts facts;
-  facts.truth_values_are_numbers = file.has("truth_values_are_numbers");
-  facts.levels_are_numbers = file.has("levels_are_numbers");
+  for (const auto& [holds, key] : conventions) facts.*holds = file.has(key);
   facts.features = listed("features");
   facts.dot_columns = file.strings("dot_columns");
   for (const auto& names : {facts.dot_columns, named_columns(read_formula(file))}) {
@@ -89,6 +164,11 @@ DataFacts read_facts(const io::Container& file) {
   auto next = numbers.begin();
   for (const std::string& label : ranges) facts.ranges[label] = {*next++, *next++};
   for (const std::string& label : moments) facts.moments[label] = {*next++, *next++, *next++};
+  for (std::size_t index = 0; const std::string& label : listed("knot_labels"))
+    facts.knots[label] = read_knots(file, index++);
+  if (file.has("samples")) read_samples(file, facts);
+  for (std::size_t index = 0; const std::string& column : listed("group_level_columns"))
+    facts.group_levels[column] = file.strings(fmt::format("group_levels.{}", index++));
   return facts;
 }
 

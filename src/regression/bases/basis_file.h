@@ -10,6 +10,8 @@ namespace suitei::regression::detail {
 
 /// `numbers` must outlive the writer.
 void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<double>& numbers);
+/// Only a design keeps them, so that a model's file holds nothing of single rows.
+void write_samples(io::ContainerWriter& file, const DataFacts& facts, std::vector<double>& numbers);
 [[nodiscard]] Formula read_formula(const io::Container& file);
 [[nodiscard]] DataFacts read_facts(const io::Container& file);
 

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "regression/bases/levels.h"
 #include "suitei/limits.h"
 #include "suitei/regression/warning.h"
 
@@ -135,6 +136,44 @@ Variable Binder::both_truth_values(Variable logical) const {
   logical.power = 0;
   logical.expansion = {2, name, write};
   return logical;
+}
+
+Variable Binder::indicators(const Variable& category, bool with_reference) {
+  std::vector<std::string> levels = basis_.facts.group_levels[category.stem];
+  if (category.reference) {
+    const auto found =
+        std::ranges::find(levels, level_value(level_name(*category.reference)), level_value);
+    if (found != levels.end()) std::rotate(levels.begin(), found, found + 1);
+  }
+  const std::size_t skipped = with_reference || levels.empty() ? 0 : 1;
+  const auto name = [=, stem = category.stem](std::size_t index) {
+    return fmt::format("{}[{}]", stem, levels[index + skipped]);
+  };
+  const std::size_t count = levels.size() - skipped;
+  const auto write = [=](ConstWideRun x, std::size_t rows, Block& block, std::size_t first) {
+    for (std::size_t column = 0; column < count; ++column) {
+      std::transform(x.high, x.high + rows, block.plain(first + column), [&](double index) {
+        return !std::isfinite(index)                            ? index
+               : index == static_cast<double>(column + skipped) ? 1
+                                                                : 0;
+      });
+    }
+  };
+  const Syntax source{.kind = Syntax::Kind::name, .text = category.label};
+  Variable variable = expand(
+      levels.empty() ? number_syntax(0) : derive(source, {.name = category.stem, .levels = levels}),
+      {count, name, write});
+  variable.label = category.label;
+  variable.stem = category.stem;
+  return variable;
+}
+
+Knots Binder::knots(const Syntax& call, std::size_t count) {
+  DataFacts& facts = basis_.facts;
+  const std::string label = spell(call);
+  if (facts.samples[label].size() > 0 && !facts.knots.contains(label))
+    facts.place_knots(label, count);
+  return facts.knots.contains(label) ? facts.knots[label] : even_knots(count);
 }
 
 Interval Binder::measure(const Syntax& call, const Syntax& argument) {

@@ -25,12 +25,20 @@ class Binder {
   /// A column for false and one for true.
   [[nodiscard]] Variable both_truth_values(Variable logical) const;
 
+  /// Columns of 0 and 1 for the levels of a column, which a first pass finds: for all of them, or
+  /// for all but the reference.
+  Variable indicators(const Variable& category, bool with_reference);
+
   /// The range of `argument`, for which `call` needs a first pass. It is empty until then.
   Interval measure(const Syntax& call, const Syntax& argument);
 
   /// The range that `from` and `to` give or, if both are null, the measured one.
   Interval range(const Syntax& call, const Syntax& argument, const Syntax* from, const Syntax* to);
 
+  /// For a smooth whose range is measured: the knots that it has, or else `count` new ones.
+  Knots knots(const Syntax& call, std::size_t count);
+
+  [[nodiscard]] const DataFacts& facts() const { return basis_.facts; }
   std::size_t input(const std::string& name, bool numeric);
   /// The seconds that one unit of `syntax` stands for; zero if it is not a time.
   [[nodiscard]] double unit_of(const Syntax& syntax) const;

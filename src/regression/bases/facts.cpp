@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "regression/bases/levels.h"
+
 namespace suitei::regression::detail {
 
 void Moments::merge(const Moments& other) {
@@ -24,6 +26,23 @@ void DataFacts::merge(const DataFacts& other) {
   }
   for (const auto& [label, range] : other.ranges) ranges[label].cover(range);
   for (const auto& [label, sums] : other.moments) moments[label].merge(sums);
+  for (const auto& [label, sample] : other.samples) {
+    for (const double value : sample.sorted()) samples[label].add(value);
+  }
+  for (const auto& [label, theirs] : other.knots) {
+    const std::size_t count = knots.try_emplace(label, theirs).first->second.plain.size();
+    if (samples[label].size() > 0) place_knots(label, std::max(count, theirs.plain.size()));
+  }
+  for (const auto& [name, theirs] : other.group_levels) {
+    std::vector<std::string>& levels = group_levels[name];
+    levels.insert(levels.end(), theirs.begin(), theirs.end());
+    sort_levels(levels, column(name).levels);
+  }
+}
+
+void DataFacts::place_knots(const std::string& label, std::size_t count) {
+  const Interval range = ranges[label];
+  knots[label] = detail::place_knots(samples[label], range.from, range.to, count);
 }
 
 const io::ColumnSketch& DataFacts::column(const std::string& name) const {

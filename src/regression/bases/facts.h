@@ -7,6 +7,7 @@
 #include <vector>
 
 #include "io/table/column_type.h"
+#include "regression/bases/knots.h"
 
 namespace suitei::regression::detail {
 
@@ -37,6 +38,9 @@ struct DataFacts {
   /// For the rows of both. Types that conflict are left for the bases to report.
   void merge(const DataFacts& other);
   [[nodiscard]] const io::ColumnSketch& column(const std::string& name) const;
+  [[nodiscard]] bool needs_first_pass() const { return !ranges.empty() || !group_levels.empty(); }
+  /// Sets a smooth's knots from its sample and its range.
+  void place_knots(const std::string& label, std::size_t count);
 
   std::vector<std::string> dot_columns;
   std::map<std::string, io::ColumnSketch> columns;
@@ -46,12 +50,22 @@ struct DataFacts {
   /// What a first pass measured, by the spelling of the call that needs it.
   std::map<std::string, Interval> ranges;
   std::map<std::string, Moments> moments;
+  /// For smooths. One with no knots here has even ones. A model's file keeps no sample.
+  std::map<std::string, DistinctSample> samples;
+  std::map<std::string, Knots> knots;
+  /// The levels of each category that stands before the bar of a group term, by its column.
+  std::map<std::string, std::vector<std::string>> group_levels;
 
-  /// Two conventions that the sums depend on, so that a model keeps those it was fitted with.
+  /// Conventions that a fit depends on, so that a model keeps those it was fitted with.
   /// Whether a truth value is always one column of 0 and 1, even where R would give it two.
   bool truth_values_are_numbers = false;
   /// Whether a category that spells a number is named by that number, so that 007 is 7.
   bool levels_are_numbers = false;
+  /// The same as the first, before the bar of a group term.
+  bool group_truth_values_are_numbers = false;
+  /// Whether a smooth counts as any other term does: one scale for all the levels of s(x):f, a
+  /// whole degree of freedom for each column, and columns that are only centred.
+  bool smooths_are_plain_terms = false;
 };
 
 }  // namespace suitei::regression::detail

@@ -76,6 +76,14 @@ void Expander::derive(std::size_t input) {
           word == *wanted || (by_value && level_value(word) == level_value(*wanted)) ? 1 : 0);
       continue;
     }
+    if (const auto& levels = definition.levels; !levels.empty()) {
+      auto found = std::ranges::find(levels, word);
+      if (found == levels.end()) found = std::ranges::find(levels, level_value(word), level_value);
+      // A level that the first pass did not meet has no column, so its row has no mean.
+      values.push_back(found == levels.end() ? HUGE_VAL
+                                             : static_cast<double>(found - levels.begin()));
+      continue;
+    }
     // A column of times has been spelled in the standard way, whatever the format says.
     std::optional<double> seconds = io::parse_time(word, definition.date_format);
     if (!seconds) seconds = io::parse_time(word);

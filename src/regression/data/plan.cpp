@@ -4,11 +4,15 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <map>
 #include <set>
+#include <span>
 #include <utility>
 
 #include "base/text.h"
 #include "regression/data/expander.h"
+#include "suitei/error.h"
 #include "suitei/regression/warning.h"
 
 namespace suitei::regression::detail {
@@ -38,32 +42,72 @@ DataFacts read_facts(Source& source, const Formula& formula, std::vector<std::st
   return facts;
 }
 
-// Over the rows where the argument itself is finite.
-void measure_arguments(const Basis& basis, Source& source, const RunOptions& run,
-                       DataFacts& facts) {
+// Gets a term's label and the finite values of its argument in some rows.
+using ArgumentVisitor = std::function<void(const std::string&, std::span<const double>)>;
+
+void for_each_argument(const Basis& basis, Expander& expander, const Chunk& chunk,
+                       const ArgumentVisitor& visit) {
+  WideMatrix values(1, slice_rows);
+  expander.begin(chunk);
+  for (std::size_t first = 0; first < chunk.rows; first += slice_rows) {
+    expander.load(first, std::min(slice_rows, chunk.rows - first));
+    for (const auto& [label, argument] : basis.measured) {
+      argument.evaluate(expander.inputs(), expander.count(), values[0]);
+      double* const all = values.high[0];
+      visit(label, {all, std::remove_if(all, all + expander.count(),
+                                        [](double value) { return !std::isfinite(value); })});
+    }
+  }
+}
+
+Expander expander_for(const Basis& basis) {
+  return {basis, leading_positions(basis, basis.inputs.size()), slice_rows};
+}
+
+// Fills in what the basis has asked for by leaving an empty entry in its facts.
+DataFacts first_pass(const Basis& basis, Source& source, const RunOptions& run) {
+  DataFacts facts = basis.facts;
   std::vector<DataFacts> found(choose_slots(run));
   const auto visit = [&](std::size_t slot, const Chunk& chunk) {
-    Expander expander(basis, leading_positions(basis, basis.inputs.size()), slice_rows);
-    WideMatrix values(1, slice_rows);
-    expander.begin(chunk);
-    for (std::size_t first = 0; first < chunk.rows; first += slice_rows) {
-      expander.load(first, std::min(slice_rows, chunk.rows - first));
-      for (const auto& [label, argument] : basis.measured) {
-        argument.evaluate(expander.inputs(), expander.count(), values[0]);
-        Interval& range = found[slot].ranges[label];
-        Moments* sums = facts.moments.contains(label) ? &found[slot].moments[label] : nullptr;
-        for (const double value : std::span(values.high[0], expander.count())) {
-          if (!std::isfinite(value)) continue;
-          range.cover({value, value});
-          if (sums != nullptr) sums->merge({1, value});
-        }
+    DataFacts& own = found[slot];
+    Expander expander = expander_for(basis);
+    for_each_argument(basis, expander, chunk, [&](const std::string& label, auto values) {
+      Interval& range = own.ranges[label];
+      Moments* sums = basis.facts.moments.contains(label) ? &own.moments[label] : nullptr;
+      DistinctSample* sample = basis.facts.samples.contains(label) ? &own.samples[label] : nullptr;
+      for (const double value : values) {
+        range.cover({value, value});
+        if (sums != nullptr) sums->merge({1, value});
+        if (sample != nullptr) sample->add(value);
       }
+    });
+    for (std::size_t index = 0; index < basis.variables.size(); ++index) {
+      const Variable& variable = basis.variables[index];
+      if (variable.input && basis.facts.group_levels.contains(variable.stem))
+        own.group_levels[variable.stem] = expander.met_levels()[index];
     }
   };
   // In the order of the rows, so that the threads do not show in the last digits.
   const auto collect = [&](std::size_t slot) { facts.merge(std::exchange(found[slot], {})); };
   source.scan({basis.inputs, found.size(), visit, collect}, run);
+  return facts;
 }
+
+// How many values there are, and how many of them are outside a range, or far outside it.
+struct RangeCounts {
+  double all = 0;
+  double outside = 0;
+  double far = 0;
+
+  void add(Interval range, std::span<const double> values) {
+    for (const double value : values) {
+      const double distance = std::max(range.from - value, value - range.to);
+      ++all;
+      outside += distance > 0 ? 1 : 0;
+      far += distance > (range.to - range.from) / 10 ? 1 : 0;
+    }
+  }
+};
 
 }  // namespace
 
@@ -78,30 +122,47 @@ SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
     std::erase_if(names, [&](const std::string& name) { return !used.contains(name); });
     if (names.size() == used.size()) basis.facts.features = std::move(names);
   }
-  if (basis.measured.empty()) return std::make_shared<const Basis>(std::move(basis));
-  if (!is_repeatable(data)) {
+  if (!basis.facts.needs_first_pass()) return std::make_shared<const Basis>(std::move(basis));
+  if (is_repeatable(data))
+    return std::make_shared<const Basis>(formula, first_pass(basis, source, run));
+  if (basis.measured.empty()) {
     refuse_formula(
-        fmt::format("{} needs a first pass to find its range, which a pipe does not allow",
-                    printable(basis.measured.begin()->first)),
-        "give the range, as in rbf(x, 10, 0, 100), or read from a file");
+        "a category before the bar of a group term needs a first pass to find its "
+        "levels, which a pipe does not allow",
+        "read from a file, or name each level, as in (I(arm == \"b\") | subject)");
   }
-  DataFacts facts = basis.facts;
-  measure_arguments(basis, source, run, facts);
-  return std::make_shared<const Basis>(formula, std::move(facts));
+  refuse_formula(fmt::format("{} needs a first pass to find its range, which a pipe does not allow",
+                             printable(basis.measured.begin()->first)),
+                 "give the range, as in rbf(x, 10, 0, 100), or read from a file");
 }
 
+// Rows in a random order leave the range seldom, or by little. Sorted ones do both.
 std::vector<Warning> check_ranges(const Data& data, Source& source, const Basis& basis,
                                   const RunOptions& run) {
+  if (basis.measured.empty() || !is_repeatable(data)) return {};
+  std::map<std::string, RangeCounts> counts;
+  const auto visit = [&](std::size_t /*slot*/, const Chunk& chunk) {
+    Expander expander = expander_for(basis);
+    for_each_argument(basis, expander, chunk, [&](const std::string& label, auto values) {
+      if (!basis.facts.moments.contains(label))
+        counts[label].add(basis.facts.ranges.at(label), values);
+    });
+  };
+  source.scan({basis.inputs, 1, visit}, run);
+
   std::vector<Warning> warnings;
-  if (basis.measured.empty() || !is_repeatable(data)) return warnings;
-  DataFacts facts = basis.facts;
-  measure_arguments(basis, source, run, facts);
-  for (const auto& [label, range] : basis.facts.ranges) {
-    if (facts.moments.contains(label) || facts.ranges[label] == range) continue;
-    warnings.push_back(warning::first_batch(fmt::format(
-        "{} keeps the range of the first rows, {:.6g} to {:.6g}, which later ones leave; give its "
-        "range or breaks in the formula, or fit all the rows at once",
-        printable(label), range.from, range.to)));
+  for (const auto& [label, count] : counts) {
+    const Interval range = basis.facts.ranges.at(label);
+    const std::string fact = fmt::format("{} keeps the range of the first rows, {:.6g} to {:.6g}",
+                                         printable(label), range.from, range.to);
+    const std::string hint = "give its range or breaks in the formula, or fit all the rows at once";
+    if (count.far > count.all / 3)
+      throw InputError(fact + ", and over a third of these rows are far outside it", hint);
+    // A curve goes on smoothly past its range, but cut() has no interval there.
+    if (label.starts_with("cut(") ? count.outside > 0 : count.far > count.all / 10) {
+      warnings.push_back(
+          warning::first_batch(fmt::format("{}, which some later ones leave; {}", fact, hint)));
+    }
   }
   return warnings;
 }
@@ -120,6 +181,8 @@ SharedBasis merge_plans(const Basis& ours, const Basis& theirs) {
   }
   other.ranges = facts.ranges;
   other.moments = facts.moments;
+  other.knots = facts.knots;
+  other.group_levels = facts.group_levels;
   auto merged = std::make_shared<const Basis>(ours.formula, std::move(facts));
   merged->check_same_terms(Basis(theirs.formula, std::move(other)));
   return merged;

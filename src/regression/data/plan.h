@@ -12,7 +12,8 @@ using SharedBasis = std::shared_ptr<const Basis>;
 [[nodiscard]] SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
                                      const RunOptions& run);
 
-/// For more rows: names each term whose measured range they leave.
+/// For more rows. Throws InputError if many lie far outside a range that was measured on the first
+/// ones, and warns if a few do.
 [[nodiscard]] std::vector<Warning> check_ranges(const Data& data, Source& source,
                                                 const Basis& basis, const RunOptions& run);
 

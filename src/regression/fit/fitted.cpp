@@ -142,7 +142,8 @@ void report_columns(Fitted& fitted, const LeastSquares& fit) {
     if (fitted.is_dropped(0, term)) {
       summary.dropped_terms.push_back(name);
       (!is_factored || fit.problem.is_constant(term) ? constant : dependent).push_back(name);
-    } else if (is_factored && !fit.factor.is_kept(term) && summary.residual_df > 0) {
+    } else if (is_factored && !fit.factor.is_kept(term) && !summary.is_in_curve[term] &&
+               summary.observations > static_cast<double>(summary.rank)) {
       left_to_prior.push_back(name);
     }
   }
@@ -261,6 +262,7 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
   summary.observations = problem.all_observations();
   summary.rank = estimates.rank;
   summary.residual_df = summary.observations - static_cast<double>(summary.rank);
+  count_curves(*this);
   summary.warnings = totals.warnings;
   const std::vector<Warning>& doubts = layout().basis().warnings;
   summary.warnings.insert(summary.warnings.end(), doubts.begin(), doubts.end());

@@ -33,6 +33,12 @@ struct Fitted {
   Summary summary;
 };
 
+[[nodiscard]] std::vector<CurveSummary> describe_curves(const Layout& layout,
+                                                        const SparsePosterior& posterior);
+
+/// Sets the summary's `is_in_curve`, and gives back to `residual_df` what the curves do not use.
+void count_curves(Fitted& fitted);
+
 /// "a, b, c and 7 more".
 [[nodiscard]] std::string list_names(const std::vector<std::string>& names);
 

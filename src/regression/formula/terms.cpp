@@ -69,6 +69,8 @@ class TermAlgebra {
       case Syntax::Kind::chain:
         return evaluate_chain(node);
       default:
+        if (node.is_call("s") && std::ranges::count(node.operands, "by", &Syntax::keyword) > 0)
+          return smooth_by(node);
         if (!node.is_call("offset")) {
           insert(result, {variable(node)});
         } else if (node.operands.size() != 1) {
@@ -102,6 +104,18 @@ class TermAlgebra {
   [[noreturn]] static void refuse_arithmetic(const Syntax& node) {
     refuse_formula(fmt::format("{} is not a term", printable(spell(node))),
                    "arithmetic goes inside I(), as in I(x^2) or I(2*x); see also poly(x, 2)");
+  }
+
+  // s(x, by = f) is f + s(x):f.
+  TermSet smooth_by(Syntax smooth) {
+    const auto argument = std::ranges::find(smooth.operands, "by", &Syntax::keyword);
+    Syntax by = std::move(*argument);
+    by.keyword.clear();
+    smooth.operands.erase(argument);
+    TermSet result = evaluate(by);
+    if (result.terms.empty()) refuse_formula("the by of s() names no column");
+    add(result, interact(result.terms, {{variable(smooth)}}));
+    return result;
   }
 
   // A double bar makes the effects independent, as separate terms are.

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "base/text.h"
+#include "regression/diagnostics/knot_check.h"
 #include "regression/diagnostics/residuals.h"
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
@@ -170,6 +171,23 @@ void rank_candidates(Comparison& comparison) {
   for (Candidate& candidate : candidates) candidate.probability /= total;
 }
 
+// Sums the rows for every basis, again and again while some smooth takes more knots.
+std::vector<detail::Totals> accumulate_with_enough_knots(std::vector<detail::SharedBasis>& bases,
+                                                         const Data& data, detail::Source& source,
+                                                         const RunOptions& run) {
+  std::vector<detail::Totals> sums = detail::accumulate(bases, source, run);
+  bool has_changed = false;
+  for (std::size_t index = 0; index < bases.size(); ++index) {
+    if (bases[index]->facts.knots.empty()) continue;
+    const Model model(Statistics(std::make_shared<const detail::Totals>(sums[index])), {}, run);
+    if (auto finer = detail::with_more_knots(*bases[index], model.fitted(), data, run)) {
+      bases[index] = std::move(finer);
+      has_changed = true;
+    }
+  }
+  return has_changed ? accumulate_with_enough_knots(bases, data, source, run) : std::move(sums);
+}
+
 }  // namespace
 
 Comparison compare(const Data& data, const std::vector<Formula>& formulas, const Prior& prior,
@@ -187,7 +205,7 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
   }
 
   Comparison comparison;
-  for (detail::Totals& totals : detail::accumulate(bases, *source, run)) {
+  for (detail::Totals& totals : accumulate_with_enough_knots(bases, data, *source, run)) {
     if (!comparison.candidates.empty() && totals.rows != comparison.rows) {
       refuse_pair(all[0].text, totals.layout.basis().formula.text, "they keep different rows",
                   "let the breaks of cut() cover every row");

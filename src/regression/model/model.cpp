@@ -6,7 +6,9 @@
 #include <cmath>
 #include <utility>
 
+#include "regression/diagnostics/knot_check.h"
 #include "regression/diagnostics/second_pass.h"
+#include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
 
 namespace suitei::regression {
@@ -82,7 +84,19 @@ Model fit(const Data& data, const Formula& formula, const FitOptions& options,
   detail::check_errors_apply(options, data);
   FitOptions first_pass = detail::standard_form(options);
   first_pass.errors = {};
-  return Model(Statistics(data, formula, run), first_pass, run).reviewed(data, options.errors, run);
+  return Model(Statistics(data, formula, run), first_pass, run)
+      .refined(data, run)
+      .reviewed(data, options.errors, run);
+}
+
+Model Model::refined(const Data& data, const RunOptions& run) const {
+  const detail::SharedBasis basis =
+      detail::with_more_knots(fitted_->layout().basis(), *fitted_, data, run);
+  if (!basis) return *this;
+  const auto source = detail::Source::open(data, detail::names_of(basis->inputs));
+  auto totals = std::make_shared<const detail::Totals>(
+      std::move(detail::accumulate({&basis, 1}, *source, run)[0]));
+  return Model(Statistics(std::move(totals)), fitted_->options, run).refined(data, run);
 }
 
 Model Model::reviewed(const Data& data, const ErrorOptions& errors, const RunOptions& run) const {
@@ -112,6 +126,7 @@ Summary Model::summary(double level) const {
     if (const detail::SparsePosterior* posterior = fitted_->estimates.sparse(response)) {
       result.responses[response].groups =
           describe_groups(statistics().totals(), *posterior, options().estimate, level);
+      result.responses[response].curves = describe_curves(fitted_->layout(), *posterior);
     }
   }
   detail::add_tests(*fitted_, review(), result);

@@ -101,6 +101,7 @@ io::Container container_in(std::string_view bytes) {
 std::string Design::to_bytes() const {
   detail::RegressionWriter file(design_kind);
   detail::write_basis(file, *basis_, file.new_array());
+  detail::write_samples(file, basis_->facts, file.new_array());
   return file.to_bytes();
 }
 

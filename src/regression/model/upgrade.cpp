@@ -45,15 +45,17 @@ bool bind_constant_responses(Syntax& left) {
   return true;
 }
 
-// Only release 0.1.0 saved no features. Its models lack them even if saved again as version 2.
 std::shared_ptr<const Basis> upgrade_basis(const io::Container& file) {
-  if (file.has("features")) return read_basis(file);
   Formula formula = read_formula(file);
+  DataFacts facts = read_facts(file);
+  facts.group_truth_values_are_numbers = facts.smooths_are_plain_terms = true;
+  // Only release 0.1.0 saved no features. Its models lack them even if saved again as version 2.
+  if (file.has("features"))
+    return std::make_shared<const Basis>(std::move(formula), std::move(facts));
   auto [responses, predictors] = parse_formula(formula.text);
   bool changed = bind_constant_responses(responses);
   for (Syntax* side : {&responses, &predictors}) changed = bracket_comparisons(*side) || changed;
   if (changed) formula.text = spell(responses) + " ~ " + spell(predictors);
-  DataFacts facts = read_facts(file);
   facts.truth_values_are_numbers = facts.levels_are_numbers = true;
   return std::make_shared<const Basis>(std::move(formula), std::move(facts));
 }

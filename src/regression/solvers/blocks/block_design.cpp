@@ -5,6 +5,7 @@
 #include <map>
 #include <numeric>
 #include <set>
+#include <tuple>
 
 #include "linalg/kernels.h"
 #include "regression/priors/weak_prior.h"
@@ -16,6 +17,8 @@ namespace {
 // usual, and with more a variance for each costs too much.
 constexpr std::size_t least_adaptive_levels = 6;
 constexpr std::size_t most_adaptive_levels = 1000;
+// With more cells than this, the curves of s(x):f share one scale.
+constexpr std::size_t most_separate_curves = 12;
 
 // What a number is to the prior. The columns of a `basis`, such as rbf(), are on one scale as they
 // stand: standardising each would give a bump in a gap of the data a huge prior. So are the
@@ -37,6 +40,20 @@ Role role_of(const Scheme& scheme, std::size_t number) {
     rest /= layout.width_of(variable);
   }
   return role;
+}
+
+// Whether the number is a column of a smooth that has the smooth's second scale.
+bool is_in_second_block(const Scheme& scheme, std::size_t number) {
+  if (number == scheme.ones()) return false;
+  const Layout& layout = scheme.numbers;
+  const std::size_t term = layout.term_of(number);
+  for (std::size_t rest = number - layout.term_start(term);
+       const std::size_t variable : layout.basis().terms[term]) {
+    const auto& expansion = layout.basis().variables[variable].expansion;
+    if (expansion && rest % expansion->count >= expansion->second_block) return true;
+    rest /= layout.width_of(variable);
+  }
+  return false;
 }
 
 Combination scaled(std::span<const Summand> summands, DoubleDouble scale) {
@@ -114,8 +131,7 @@ class BlockDesignBuilder {
     result_.centring = centre_monomials(monomials_, means_by_name(monomials_, problem_.means),
                                         problem_.is_centred());
     result_.scales.resize(problem_.terms);
-    // By the term of a basis, or by what a polynomial is in. The slopes are under neither.
-    std::map<std::pair<std::size_t, std::string>, ScaleGroup> scale_groups;
+    std::map<DenseKey, ScaleGroup> scale_groups;
     for (std::size_t term = 0; term < problem_.terms; ++term) {
       if (is_flat(term)) continue;
       const bool is_basis = role(term) != Role::plain;
@@ -125,28 +141,113 @@ class BlockDesignBuilder {
         add_dependence(scaled(result_.centring[term], 1));
         continue;
       }
-      ScaleGroup& scale_group =
-          scale_groups[is_basis ? std::pair{1 + totals_.layout.term_of(column_of(term)), ""}
-                                : std::pair<std::size_t, const char*>{0, curve_of(term)}];
+      ScaleGroup& scale_group = scale_groups[dense_key(term)];
       scale_group.members.push_back(term);
       scale_group.squares.push_back(squares);
       scale_group.is_basis = is_basis;
     }
     for (const auto& [key, scale_group] : scale_groups) {
-      const bool are_slopes = key == decltype(key){};
+      const bool are_slopes = key == DenseKey{};
       auto& columns = are_slopes ? result_.slopes : result_.blocks.emplace_back().columns;
       for (std::size_t index = 0; const std::size_t term : scale_group.members) {
         result_.scales[term] =
             are_slopes ? square_root(scale_group.squares[index]) : scale_group.scale(index);
         columns.push_back(static_cast<std::uint32_t>(result_.size()));
         result_.dense.push_back(scaled(result_.centring[term], result_.scales[term]));
+        if (result_.plain == PlainTerms::flat) remove_line(term, flat, result_.dense.back());
         ++index;
       }
+      if (are_slopes) continue;
+      result_.blocks.back().is_curve = true;
+      if (role(scale_group.members[0]) == Role::penalised) note_curve(key.term.value(), key.cell);
     }
     add_flat(flat);
   }
 
  private:
+  // Dense columns share a scale if they have the same key. The slopes have the empty one.
+  struct DenseKey {
+    // The formula's term that has a basis, or else what a polynomial is in.
+    std::optional<std::size_t> term{};
+    std::string polynomial{};
+    std::optional<std::uint32_t> cell{};
+    bool is_second = false;
+
+    auto operator<=>(const DenseKey&) const = default;
+  };
+
+  [[nodiscard]] DenseKey dense_key(std::size_t term) const {
+    if (role(term) == Role::plain) return {.polynomial = curve_of(term)};
+    const Site& site = problem_.sites[term];
+    DenseKey key{.term = totals_.layout.term_of(column_of(term)),
+                 .is_second = is_in_second_block(scheme_, site.number)};
+    if (has_scale_by_cell(*key.term)) key.cell = site.cell;
+    return key;
+  }
+
+  // Makes a smooth's penalised column orthogonal to its straight line, whose weight is flat. No fit
+  // at a given scale changes, but the likelihood would otherwise depend on which line each
+  // penalised column happens to hold.
+  void remove_line(std::size_t term, std::span<const std::size_t> flat, Combination& column) const {
+    const auto line = std::ranges::find_if(flat, [&](std::size_t other) {
+      return !is_intercept(other) && problem_.sites[other].cell == problem_.sites[term].cell &&
+             totals_.layout.term_of(column_of(other)) == totals_.layout.term_of(column_of(term));
+    });
+    if (line == flat.end() || totals_.layout.basis().facts.smooths_are_plain_terms) return;
+    const Combination straight = scaled(result_.centring[*line], 1);
+    DoubleDouble product;
+    for (const Addend& a : column) {
+      for (const Addend& b : straight)
+        product += a.factor * problem_.gram.symmetric(a.index, b.index) * b.factor;
+    }
+    const DoubleDouble squares = centred_squares(problem_, result_.centring[*line]);
+    if (squares == 0) return;
+    for (const Addend& b : straight) column.push_back({b.index, -b.factor * product / squares});
+  }
+
+  // These three take a term of the formula.
+  [[nodiscard]] std::size_t cells_of(std::size_t term) const {
+    const std::optional<std::size_t> grouping = scheme_.terms[term].grouping;
+    return grouping ? totals_.categories.cells[*grouping].size() : 1;
+  }
+
+  [[nodiscard]] bool has_scale_by_cell(std::size_t term) const {
+    const Basis& basis = totals_.layout.basis();
+    return scheme_.terms[term].grouping && cells_of(term) <= most_separate_curves &&
+           std::ranges::any_of(basis.terms[term], [&](std::size_t index) {
+             const auto& expansion = basis.variables[index].expansion;
+             return expansion && expansion->has_scale_by_cell;
+           });
+  }
+
+  // Counts the last block as part of a smooth's curve.
+  void note_curve(std::size_t term, std::optional<std::uint32_t> cell) {
+    std::vector<BlockDesign::Curve>& curves = result_.curves;
+    auto curve = std::ranges::find_if(
+        curves, [&](const auto& each) { return each.term == term && each.cell == cell; });
+    if (curve == curves.end())
+      curve = curves.insert(curve, {term, cell, cell ? 1 : cells_of(term)});
+    curve->blocks.push_back(result_.blocks.size() - 1);
+  }
+
+  // The blocks of a smooth's penalised columns, at `places` in every cell of a factor.
+  void add_curves_by_level(const GroupedTerm& by_level, std::span<const std::size_t> places) {
+    const auto place = std::ranges::find_if(scheme_.terms, [&](const Scheme::Place& each) {
+      return each.grouping == by_level.grouping &&
+             std::ranges::count(each.numbers, by_level.numbers[places[0]]) > 0;
+    });
+    const auto term = static_cast<std::size_t>(place - scheme_.terms.begin());
+    const bool is_separate = has_scale_by_cell(term);
+    for (std::uint32_t cell = 0; cell < by_level.cells; ++cell) {
+      if (cell == 0 || is_separate) {
+        result_.blocks.push_back({.is_curve = true});
+        note_curve(term, is_separate ? std::optional(cell) : std::nullopt);
+      }
+      for (const std::size_t at : places)
+        result_.blocks.back().columns.push_back(by_level.column(cell, at));
+    }
+  }
+
   [[nodiscard]] DoubleDouble raw_product(std::size_t a, std::size_t b) const {
     const auto mean = [&](std::size_t number) {
       return number == scheme_.ones() ? 1 : totals_.means[number];
@@ -158,7 +259,7 @@ class BlockDesignBuilder {
   // Indicators are left as they are, so that a level with more rows is shrunk less.
   void standardise(GroupedTerm& by_level, std::span<const Monomial> monomials,
                    const Centring& centring) {
-    std::map<std::pair<Role, std::size_t>, ScaleGroup> scale_groups;
+    std::map<std::tuple<Role, std::size_t, bool>, ScaleGroup> scale_groups;
     for (std::size_t place = 0; place < centring.size(); ++place) {
       DoubleDouble squares;
       for (const Summand& a : centring[place]) {
@@ -169,7 +270,8 @@ class BlockDesignBuilder {
       const std::size_t number = by_level.numbers[place];
       const Role role = by_level.group ? Role::plain : role_of(scheme_, number);
       ScaleGroup& scale_group =
-          scale_groups[{role, role == Role::plain ? place : scheme_.numbers.term_of(number)}];
+          scale_groups[{role, role == Role::plain ? place : scheme_.numbers.term_of(number),
+                        role != Role::plain && is_in_second_block(scheme_, number)}];
       scale_group.members.push_back(place);
       scale_group.squares.push_back(
           squares > 1e-29 * raw_product(number, number) ? squares / problem_.observations : 0);
@@ -186,10 +288,16 @@ class BlockDesignBuilder {
           !is_in_polynomial(monomials[scale_group.members[0]], monomials))
         continue;
       if (by_level.group) continue;
+      const Role role = std::get<Role>(key);
+      if (role == Role::penalised) {
+        add_curves_by_level(by_level, scale_group.members);
+        continue;
+      }
       ScaledBlock& block = result_.blocks.emplace_back();
+      block.is_curve = role == Role::basis;
       if (by_level.numbers[scale_group.members[0]] == scheme_.ones())
         by_level.level_place = scale_group.members[0];
-      block.may_stand_out = key.first == Role::plain && by_level.cells >= least_adaptive_levels &&
+      block.may_stand_out = role == Role::plain && by_level.cells >= least_adaptive_levels &&
                             by_level.cells <= most_adaptive_levels;
       for (std::size_t cell = 0; cell < by_level.cells; ++cell) {
         for (const std::size_t place : scale_group.members)

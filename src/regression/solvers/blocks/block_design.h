@@ -72,6 +72,14 @@ struct BlockDesign {
     double slack;
   };
 
+  /// The penalised columns of a term with a smooth, in one cell or else in all `count` of them.
+  struct Curve {
+    std::size_t term;
+    std::optional<std::uint32_t> cell;
+    std::size_t count;
+    std::vector<std::size_t> blocks{};
+  };
+
   [[nodiscard]] std::size_t size() const { return dense_first + dense.size(); }
 
   /// Indices past the columns stand for the weights of a level that the rows never showed, which
@@ -103,6 +111,7 @@ struct BlockDesign {
   std::vector<ScaledBlock> blocks;
   std::vector<std::uint32_t> slopes;
   std::vector<Dependence> dependences;
+  std::vector<Curve> curves;
 
   /// Of the problem's terms.
   Centring centring;

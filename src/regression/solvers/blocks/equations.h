@@ -9,13 +9,16 @@
 
 namespace suitei::regression::detail {
 
-/// Units of `width` weights each, all with one unknown covariance.
+/// Units of `width` weights each, all with one unknown covariance. In `(1 + t | g)` a unit is a
+/// level of g, with width 2; in a smooth it is one basis function.
 struct ScaledBlock {
   std::size_t width = 1;
   /// Unit by unit, rising within each.
   std::vector<std::uint32_t> columns{};
   /// Whether a few units, of width 1, may have variances of their own.
   bool may_stand_out = false;
+  /// Whether the units are the basis functions of a curve, whose scale may have several peaks.
+  bool is_curve = false;
 
   [[nodiscard]] std::size_t units() const { return columns.size() / width; }
 };
@@ -27,12 +30,12 @@ struct Equations {
   /// The two parts of each double-double entry.
   std::vector<double> high;
   std::vector<double> low;
-  /// As for Elimination.
+  /// The numbers of columns that are eliminated first, and that keep their places at the end.
   std::size_t leading = 0;
   std::size_t trailing = 0;
 
   std::vector<ScaledBlock> blocks;
-  /// Columns with a variance each.
+  /// The columns that have a SlopePrior, and so a variance each.
   std::vector<std::uint32_t> slopes;
   /// The number of columns that have a flat prior. Under ml they are just before the response.
   std::size_t flat = 0;
@@ -40,6 +43,7 @@ struct Equations {
   double log_plain_prior = 0;
 
   double observations = 0;
+  /// The sum of the logs of the rows' precision weights.
   double log_precisions = 0;
   /// Sums of squared residuals below this are rounding.
   double floor = 0;

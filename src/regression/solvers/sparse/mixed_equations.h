@@ -15,6 +15,7 @@ namespace suitei::regression::detail {
 /// slope's variance. If some units stand out, there follows a variance for each of those that may.
 using Variances = std::vector<double>;
 
+/// Henderson's mixed-model equations, (X'X + K) w = X'y, where K is the prior precision.
 class System {
  public:
   explicit System(Equations equations);
@@ -25,14 +26,14 @@ class System {
     double squares = 0;
     double log_prior_determinant = 0;
 
-    /// log det(posterior precision) - log det(prior precision), as for SparseCholesky.
+    /// log det(posterior precision) - log det(prior precision), without the last `skipped` columns.
     [[nodiscard]] double log_determinant_ratio(std::size_t skipped = 0) const {
       return factor.log_determinant(skipped) + log_prior_determinant;
     }
   };
   [[nodiscard]] Solution solve(const Variances& variances) const;
 
-  /// In double-double.
+  /// |y - Xw|^2, in double-double.
   [[nodiscard]] double residual_squares(std::span<const double> weights) const;
 
   [[nodiscard]] const Equations& equations() const { return equations_; }
@@ -45,10 +46,11 @@ class System {
   }
   /// Where a block starts in Variances; the slopes come after the last.
   [[nodiscard]] std::size_t start_of(std::size_t block) const { return starts_[block]; }
-  /// Without the units' own.
+  /// The length of Variances if no unit stands out.
   [[nodiscard]] std::size_t variance_count() const {
     return starts_.back() + equations_.slopes.size();
   }
+  /// Whether `variances` has one of the two lengths that it may.
   [[nodiscard]] bool suits(const Variances& variances) const;
 
  private:

@@ -8,10 +8,15 @@
 #include <algorithm>
 #include <cmath>
 #include <iterator>
+#include <map>
 #include <numbers>
 #include <numeric>
+#include <optional>
+#include <utility>
 
+#include "linalg/workers.h"
 #include "regression/priors/slope_prior.h"
+#include "regression/solvers/sparse/block_update.h"
 #include "stats/cubature.h"
 #include "suitei/error.h"
 
@@ -57,6 +62,21 @@ double regularised(double variance, double most_variance) {
   return std::min(variance * (1 + 1e-9) + 1e-14, most_variance);
 }
 
+// The highest local maximum of values at even steps, by the parabola through it and its two
+// neighbours: its position, in steps, and its value. The ends do not count.
+std::pair<double, double> highest_peak(std::span<const double> values) {
+  std::pair best(0.0, -HUGE_VAL);
+  for (std::size_t at = 1; at + 1 < values.size(); ++at) {
+    const double rise = values[at] - values[at - 1];
+    const double fall = values[at] - values[at + 1];
+    if (!(rise > 0 && fall >= 0 && std::isfinite(rise + fall))) continue;
+    const double offset = (rise - fall) / (rise + fall) / 2;
+    const double value = values[at] + (rise - fall) * offset / 4;
+    if (value > best.second) best = {static_cast<double>(at) + offset, value};
+  }
+  return best;
+}
+
 class ScaleSearch {
  public:
   ScaleSearch(const System& system, ScaleRule rule, const NoisePrior& noise)
@@ -73,6 +93,14 @@ class ScaleSearch {
     // A nearly flat prior, so that the first cavities are those of least squares.
     slope_match_.for_means = slope_match_.for_spreads =
         std::vector(slopes, 1e9 / equations_.observations);
+    for (std::size_t axis = 0, index = 0; index < equations_.blocks.size(); ++index) {
+      const ScaledBlock& block = equations_.blocks[index];
+      if (block.is_curve) curves_[axis] = index;
+      axis += block.width * (block.width + 1) / 2;
+    }
+    // The shortcut costs about three evaluations at each point, and saves two for each curve.
+    if (curves_.size() >= 3)
+      density_.shortcut = [this](const Point& point) { return by_block_updates(point); };
   }
 
   Scales run() {
@@ -137,13 +165,18 @@ class ScaleSearch {
     return std::log(variances[system_.start_of(levels.block)] * units) / 2;
   }
 
+  // The variable on the diagonal of L that gives a standard deviation.
+  [[nodiscard]] double variable_for(double sd) const {
+    return has_prior() ? std::log(sd) : std::asinh(sd / sinh_unit);
+  }
+
   // Every standard deviation at about half the noise's, and no correlation.
   [[nodiscard]] Point start() const {
     Point point;
     for (const ScaledBlock& block : equations_.blocks) {
       for (std::size_t i = 0; i < block.width; ++i) {
         point.resize(point.size() + i);
-        point.push_back(has_prior() ? -0.7 : std::asinh(0.5 / sinh_unit));
+        point.push_back(has_prior() ? -0.7 : variable_for(0.5));
       }
     }
     if (has_slope_variable_) point.push_back(0);
@@ -190,18 +223,55 @@ class ScaleSearch {
   //
   // where `fit` has the noise integrated out or, without a prior, at its best value S / count.
   // Plain likelihood maximises over the flat weights, so their rows are left out of det A.
+  [[nodiscard]] double log_density(double log_prior, double squares, double log_ratio) const {
+    const double count = rule_ == ScaleRule::likelihood ? equations_.observations : system_.count();
+    const double fit = has_prior()
+                           ? noise_.log_marginal(count, squares)
+                           : -count / 2 * (1 + std::log(2 * std::numbers::pi * squares / count));
+    const double value = log_prior + fit + (equations_.log_precisions - log_ratio) / 2;
+    return std::isnan(value) ? -HUGE_VAL : value;
+  }
+
+  [[nodiscard]] std::size_t skipped_columns() const {
+    return rule_ == ScaleRule::likelihood ? equations_.flat : 0;
+  }
+
   [[nodiscard]] double log_density(const Point& point) const {
     const PriorAtPoint prior = prior_at(point);
     const System::Solution solution = system_.solve(prior.variances.for_means);
     if (!solution.factor.is_valid()) return -HUGE_VAL;
-    const bool is_plain = rule_ == ScaleRule::likelihood;
-    const double count = is_plain ? equations_.observations : system_.count();
-    const double fit =
-        has_prior() ? noise_.log_marginal(count, solution.squares)
-                    : -count / 2 * (1 + std::log(2 * std::numbers::pi * solution.squares / count));
-    const double log_ratio = solution.log_determinant_ratio(is_plain ? equations_.flat : 0);
-    const double value = prior.log_density + fit + (equations_.log_precisions - log_ratio) / 2;
-    return std::isnan(value) ? -HUGE_VAL : value;
+    return log_density(prior.log_density, solution.squares,
+                       solution.log_determinant_ratio(skipped_columns()));
+  }
+
+  // Along the axes of the curves among the dense columns, one inverse serves every evaluation.
+  [[nodiscard]] AlongAxes by_block_updates(const Point& point) const {
+    const Variances variances = prior_at(point).variances.for_means;
+    System::Solution solution = system_.solve(variances);
+    std::map<std::size_t, BlockUpdate> updates;
+    double log_ratio = 0;
+    if (solution.factor.is_valid()) {
+      log_ratio = solution.log_determinant_ratio(skipped_columns());
+      const std::vector<double> weights = solution.factor.solution();
+      solution.factor.invert();
+      for (const auto& [axis, block] : curves_) {
+        const std::vector<std::uint32_t>& columns = equations_.blocks[block].columns;
+        if (columns[0] + equations_.trailing <= system_.columns()) continue;
+        updates.try_emplace(axis, solution.factor, weights, columns,
+                            variances[system_.start_of(block)], skipped_columns());
+      }
+    }
+    return [this, point, log_ratio, squares = solution.squares, updates = std::move(updates)](
+               std::size_t axis, double coordinate) {
+      Point moved = point;
+      moved[axis] = coordinate;
+      if (!updates.contains(axis)) return log_density(moved);
+      const PriorAtPoint prior = prior_at(moved);
+      const BlockUpdate::Change change =
+          updates.at(axis).to(prior.variances.for_means[system_.start_of(curves_.at(axis))]);
+      return log_density(prior.log_density, std::max(squares + change.squares, equations_.floor),
+                         log_ratio + change.log_determinant_ratio);
+    };
   }
 
   // One step of expectation propagation. Returns the largest change in a cavity's z-score.
@@ -277,9 +347,52 @@ class ScaleSearch {
     return mode;
   }
 
+  // A curve's scale can have several local maxima: a flat line in much noise is one, and the curve
+  // itself, in little noise, is another. This scans the scale of each curve over its whole range,
+  // and moves it to its highest peak. It returns nothing if `mode` is already there.
+  //
+  // A rise that goes on to the end of the range is no peak. It leads to a curve through every row.
+  [[nodiscard]] std::optional<Point> scan_curves(const Mode& mode) const {
+    constexpr double step = 0.5;
+    // At this scale the rows cannot tell a curve from none. Updating from far below it would lose
+    // every digit.
+    const double first = variable_for(0.1 / std::sqrt(equations_.observations));
+    Point centre = mode.point;
+    for (const auto& [axis, block] : curves_)
+      centre[axis] = std::max(has_prior() ? centre[axis] : std::abs(centre[axis]), first);
+    const AlongAxes along = density_.through(centre);
+    Mode best = mode;
+    for (const auto& [axis, block] : curves_) {
+      const double last = variable_for(std::sqrt(most_variance(equations_.blocks[block])));
+      std::vector<double> values(static_cast<std::size_t>(std::max(last - first, 0.0) / step));
+      const std::size_t scanned = axis;
+      Workers::for_each(values.size(), density_.operations * static_cast<double>(values.size()),
+                        [&](std::size_t at) {
+                          values[at] = along(scanned, first + step * static_cast<double>(at));
+                        });
+      const auto [position, peak] = highest_peak(values);
+      Point moved = best.point;
+      moved[axis] = first + step * position;
+      if (std::abs(moved[axis] - centre[axis]) < step || peak < along(axis, centre[axis])) continue;
+      if (const double value = log_density(moved); value > best.value) best = {moved, value};
+    }
+    return best.value > mode.value ? std::optional(best.point) : std::nullopt;
+  }
+
+  // Each round ends higher than the last.
+  [[nodiscard]] Mode climb_highest(const Point& from) const {
+    Mode mode = climb(from);
+    for (int round = 0; round < 10 && !curves_.empty() && std::isfinite(mode.value); ++round) {
+      const std::optional<Point> higher = scan_curves(mode);
+      if (!higher) break;
+      mode = climb(*higher);
+    }
+    return mode;
+  }
+
   Mode search() {
     Mode mode{start()};
-    if (!slopes_adapt_ || !mode.point.empty()) mode = climb(mode.point);
+    if (!slopes_adapt_ || !mode.point.empty()) mode = climb_highest(mode.point);
     if (slopes_adapt_) mode = alternate(mode);
     if (has_prior() && choose_level_priors(mode.point)) mode = alternate(climb(mode.point));
     if (!std::isfinite(mode.value)) {
@@ -294,6 +407,8 @@ class ScaleSearch {
   ScaleRule rule_;
   const NoisePrior& noise_;
   LogDensity density_;
+  // The block of each axis that is a curve's scale.
+  std::map<std::size_t, std::size_t> curves_;
 
   SlopePrior slope_prior_;
   // Whether the slopes have a slab, or just share the spike's scale.

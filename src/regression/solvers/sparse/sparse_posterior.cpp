@@ -111,6 +111,22 @@ WideMatrix SparsePosterior::means(const LinearForms& forms) const {
   return sums;
 }
 
+// A weight counts for 1 - v / d, where v is its posterior variance and d its prior one.
+double SparsePosterior::effective_df(const BlockDesign::Curve& curve) const {
+  auto sum = static_cast<double>(curve.count);
+  SparseCholesky::Scratch scratch;
+  for (std::size_t component = 0; component < shares.size(); ++component) {
+    for (const std::size_t block : curve.blocks) {
+      for (const std::uint32_t column : design_->blocks[block].columns) {
+        const Entry unit{column, 1};
+        const double variance = factors_[component].inverse_form({&unit, 1}, scratch);
+        sum += shares[component] * (1 - variance / *block_covariance(component, block));
+      }
+    }
+  }
+  return sum;
+}
+
 double SparsePosterior::unseen_variance(std::size_t component, std::span<const Entry> x) const {
   double sum = 0;
   for (const Entry& a : x) {

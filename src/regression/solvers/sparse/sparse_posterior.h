@@ -38,6 +38,9 @@ class SparsePosterior final : public Posterior {
   /// At the posterior mean.
   [[nodiscard]] double residual_squares() const { return system_.residual_squares(mean_); }
 
+  /// The trace of the smoother matrix of a curve, with its straight line.
+  [[nodiscard]] double effective_df(const BlockDesign::Curve& curve) const;
+
   /// The prior covariance of a unit of a block, over the noise variance, row by row.
   [[nodiscard]] const double* block_covariance(std::size_t component, std::size_t block) const {
     return &scales_.parts[component].for_spreads[system_.start_of(block)];
