@@ -53,6 +53,7 @@ def test_harmless_forms_give_the_clean_model(cli, form):
 SUSPECT = [
     (CLEAN + "\nNara\tB-Loc\n", "similar_labels", "data:16: the label 'B-Loc' (count 1)"),
     (CLEAN + "\nNara\tB_LOC\n", "similar_labels", "'B-LOC' (count 3)"),
+    (CLEAN + "\nNara\tB-\uff2cOC.\n", "similar_labels", "(count 1) is learnt apart from 'B-LOC'"),
     (CLEAN + "and\to\n", "similar_labels", "data:15: the label 'o'"),
     (CLEAN + "and\t0\n", "similar_labels", "'O' (count 6)"),
     ("a O\nb O\n\nc O\n", "one_label", "every label is 'O'"),

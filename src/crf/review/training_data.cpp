@@ -5,15 +5,19 @@
 
 #include "base/text.h"
 #include "crf/corpus/corpus_data.h"
+#include "crf/text/unicode.h"
 #include "io/text/scanning.h"
 #include "suitei/crf/review.h"
 
 namespace suitei::crf {
 namespace {
 
-/// Folds case, "_" and spaces for "-", and "0" for "O", so that likely misspellings compare equal.
+/// Folds case, width, a full stop after a word, "_" and spaces for "-", and "0" for "O", so that
+/// likely misspellings compare equal.
 std::string folded_label(std::string_view label) {
-  std::string folded = ascii_lower(trim_label(label));
+  std::string buffer;
+  std::string folded = ascii_lower(normalized(trim_label(label), buffer));
+  if (folded.size() > 3 && folded.ends_with('.')) folded.pop_back();
   std::ranges::replace_if(folded, [](char c) { return c == '_' || c == ' '; }, '-');
   return folded == "0" ? "o" : folded;
 }

@@ -77,11 +77,11 @@ bool is_list_of_spans(const JsonValue& value) {
 
 /// Turns {"start": [3], "end": [8], "label": ["LOC"]} into a list of objects, or returns null.
 JsonValue spans_from_columns(const JsonValue& columns) {
-  const SpanParts parts = parts_of(columns);
-  if (!parts.is_whole()) return nullptr;
+  const JsonValue* types = parts_of(columns).type;
+  if (types == nullptr || columns.size() < 2) return nullptr;
   JsonValue spans = JsonValue::array();
   for (const auto& [key, column] : columns.items()) {
-    if (!column.is_array() || column.size() != parts.start->size()) return nullptr;
+    if (!column.is_array() || column.size() != types->size()) return nullptr;
     for (std::size_t i = 0; i < column.size(); ++i) spans[i][key] = column[i];
   }
   return spans;

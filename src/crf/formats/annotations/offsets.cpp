@@ -161,6 +161,10 @@ std::vector<Placement> placements_of(std::string_view text, std::span<const Stat
   return placements;
 }
 
+bool is_mid_word(std::string_view text, std::size_t at) {
+  return splits_word(text, at) && is_digit(text[at - 1]) == is_digit(text[at]);
+}
+
 bool states_text(std::span<const StatedSpan> spans) {
   return std::ranges::any_of(spans, [](const StatedSpan& span) { return !span.text.empty(); });
 }

@@ -33,6 +33,9 @@ struct Placement {
                                                    std::span<const StatedSpan> spans,
                                                    std::optional<OffsetUnit> unit = {});
 
+/// Whether the byte `at` lies between two letters or two digits of a word.
+[[nodiscard]] bool is_mid_word(std::string_view text, std::size_t at);
+
 /// Whether any of the spans repeats its text.
 [[nodiscard]] bool states_text(std::span<const StatedSpan> spans);
 

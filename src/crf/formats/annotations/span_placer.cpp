@@ -150,6 +150,28 @@ std::vector<Span> SpanPlacer::join_fragments(const StatedDocument& stated,
   return spans;
 }
 
+void SpanPlacer::count_starts(const StatedDocument& stated, std::span<const Extent> extents) {
+  if (unit_ || stated.offsets.is_certain || states_text(stated.spans)) return;
+  unproven_ += extents.size();
+  for (const Extent extent : extents) {
+    if (is_mid_word(stated.document.text, extent.begin) && mid_word_++ == 0) {
+      first_mid_word_ = stated.place;
+    }
+  }
+}
+
+void SpanPlacer::check_starts() const {
+  constexpr std::size_t enough = 10;
+  // Offsets that fall at random start mid-word more often than not, and real spans seldom do.
+  if (mid_word_ < enough || 3 * mid_word_ < unproven_) return;
+  throw InputError(
+      {first_mid_word_.file, first_mid_word_.line},
+      fmt::format("{} of {} spans start in the middle of a word, the first of them here", mid_word_,
+                  unproven_),
+      "offsets must count the text's characters from 0, and not its tokens; if they "
+      "do, add --offset-unit code-points");
+}
+
 void SpanPlacer::place(std::vector<StatedDocument> batch, std::vector<Document>& documents) {
   std::vector<std::vector<Placement>> placements(batch.size());
   for (std::size_t i = 0; i < batch.size(); ++i) {
@@ -166,6 +188,7 @@ void SpanPlacer::place(std::vector<StatedDocument> batch, std::vector<Document>&
       if (document.tokens.empty()) document.spans.emplace();
       if (!stated.spans.empty()) {
         const Placement& chosen = choose(stated, placements[i], culprit);
+        count_starts(stated, chosen.extents);
         document.spans = tags_.join(document.text, join_fragments(stated, chosen.extents));
       }
       documents.push_back(std::move(document));
@@ -177,6 +200,7 @@ void SpanPlacer::place(std::vector<StatedDocument> batch, std::vector<Document>&
       }
     }
   }
+  check_starts();
 }
 
 }  // namespace suitei::crf

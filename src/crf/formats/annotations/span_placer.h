@@ -21,6 +21,7 @@ class SpanPlacer {
   SpanPlacer(std::optional<OffsetUnit> unit, AnnotationLog& log) : unit_(unit), log_(log) {}
 
   /// Appends the documents of a batch, with their spans. Logs a fault for each that it leaves out.
+  /// Throws InputError if the offsets as a whole seem to count something else, such as tokens.
   void place(std::vector<StatedDocument> batch, std::vector<Document>& documents);
 
  private:
@@ -34,12 +35,19 @@ class SpanPlacer {
   [[nodiscard]] std::vector<Span> join_fragments(const StatedDocument& stated,
                                                  std::span<const Extent> extents);
 
+  void count_starts(const StatedDocument& stated, std::span<const Extent> extents);
+  void check_starts() const;
+
   std::optional<OffsetUnit> unit_;
   AnnotationLog& log_;
   TaggedSpans tags_;
   std::array<std::size_t, counting_count> votes_ = {};
   /// The texts that only bytes fit, less those that characters fit better.
   std::ptrdiff_t lead_of_bytes_ = 0;
+  /// The spans with no stated text to prove them, those that start mid-word, and the first such.
+  std::size_t unproven_ = 0;
+  std::size_t mid_word_ = 0;
+  RecordPlace first_mid_word_;
 };
 
 }  // namespace suitei::crf

@@ -12,14 +12,34 @@
 #include "crf/formats/annotations/json_values.h"
 #include "crf/formats/annotations/text_keys.h"
 #include "crf/formats/format.h"
+#include "io/text/scanning.h"
 
 namespace suitei::crf {
 namespace {
+
+/// Python writes NaN for a data frame's missing value, and Infinity too. Both become null.
+std::string without_non_finite(std::string_view text) {
+  std::string json;
+  bool in_string = false;
+  while (!text.empty()) {
+    if (!in_string && (take(text, "NaN") || take(text, "Infinity") || take(text, "-Infinity"))) {
+      json += "null";
+      continue;
+    }
+    const std::string_view next = text.substr(0, in_string && text.front() == '\\' ? 2 : 1);
+    if (next == "\"") in_string = !in_string;
+    json += next;
+    text.remove_prefix(next.size());
+  }
+  return json;
+}
 
 JsonValue parse_json(const JsonRecord& record, std::string_view file) {
   try {
     return JsonValue::parse(record.text);
   } catch (const JsonValue::parse_error& error) {
+    const std::string finite = without_non_finite(record.text);
+    if (finite != record.text) return parse_json({finite, record.line}, file);
     const std::string_view before = std::string_view(record.text).substr(0, error.byte - 1);
     const std::string_view why = error.what();
     throw InputError({file, record.line + std::ranges::count(before, '\n')},

@@ -98,9 +98,10 @@ TEST(HuggingFace, SpansBeatPartsOfSpeech) {
 }
 
 TEST(SpanLists, ThoseThatATableChangedAreRead) {
-  for (const char* spans : {R"("entities": {"start": [3], "end": [8], "label": ["LOC"]})",
-                            R"("label": "[[3,8,\"LOC\"]]")",
-                            R"("spans": {"sc": [{"start": 3, "end": 8, "label": "LOC"}]})"}) {
+  for (const char* spans :
+       {R"("entities": {"start": [3], "end": [8], "label": ["LOC"]})",
+        R"("entities": {"span": [[3, 8]], "type": ["LOC"]})", R"("label": "[[3,8,\"LOC\"]]")",
+        R"("spans": {"sc": [{"start": 3, "end": 8, "label": "LOC"}]})"}) {
     EXPECT_EQ(learnt(fmt::format(R"({{"text": "To Kyoto", {}}})", spans)), "To Kyoto {LOC Kyoto}|");
   }
   EXPECT_EQ(learnt(R"({"text": "Hi", "entities": {"start": [], "end": [], "label": []}})"), "Hi|");
@@ -235,6 +236,20 @@ TEST(Offsets, ASpanPastItsTextIsNotRescuedByAnotherUnit) {
               HasSubstr(":4: the X span from 0 to 6"));
   EXPECT_THAT(learnt(start + R"(["😋東京", [[2, 4, "X"]]])"),
               HasSubstr(":4: the X span from 2 to 4"));
+}
+
+TEST(Offsets, ThoseThatCountTokensAreRefused) {
+  const std::string json = repeated(R"(["Yesterday Ada left", [[1, 2, "PER"]]])", 10);
+  EXPECT_THAT(learnt(json), HasSubstr("10 of 10 spans start in the middle of a word"));
+  EXPECT_EQ(read_json(json, {.offset_unit = OffsetUnit::code_points}).documents.size(), 10);
+  const std::string units = repeated(R"(["200g", [[0, 3, "QTY"], [3, 4, "UNIT"]]])", 10);
+  EXPECT_EQ(read_json(units).documents.size(), 10);
+}
+
+TEST(SpanLists, ADataFramesNanIsAMissingValue) {
+  EXPECT_EQ(learnt(R"({"text": "\"NaN\\", "score": NaN, "spans": [[1, 4, "NaN"]], "x": -Infinity}
+                      {"text": "Bob", "spans": NaN})"),
+            R"("NaN\ {NaN NaN}|)");
 }
 
 TEST(NerAnnotator, SkippedTextsAreLeftOut) {
