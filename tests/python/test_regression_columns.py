@@ -197,6 +197,8 @@ def test_a_declared_order_gives_the_reference():
     for column in (
         pd.Series(pd.Categorical(values, order, ordered=True)),
         pd.Categorical(values, order, ordered=True),
+        pd.Categorical(values, order),
+        pd.Series(values, dtype=pd.CategoricalDtype(order)),
         pl.Series(values, dtype=pl.Enum(order)),
         pa.array(pd.Categorical(values, order, ordered=True)),
     ):

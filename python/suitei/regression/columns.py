@@ -138,6 +138,11 @@ def _series_column(series: nw.Series[Any], what: str) -> Column:
     elif nw.is_ordered_categorical(series) and not series.implementation.is_polars():
         # Early polars calls a Categorical ordered, though only by first appearance.
         levels = series.cat.get_categories().to_list()
+    elif kind == nw.Categorical and series.implementation.is_pandas_like():
+        # pandas sorts the categories, unless their order was declared.
+        levels = series.cat.get_categories().to_list()
+        if levels == sorted(levels, key=lambda level: (isinstance(level, str), level)):
+            levels = None
     else:
         levels = None
     if hasattr(native, "factorize"):
