@@ -98,7 +98,7 @@ class AnnotatedJson final : public DocumentSource {
     const std::vector<std::string>& keys = text_keys_.keys();
     const bool has_usual_text = keys.empty() || (keys.size() == 1 && keys.front() == "text");
     if (!dialect_ || (dialect_->tool == &plain_spans && has_usual_text)) return {};
-    const std::string labels = "read as " + dialect_->description();
+    std::string labels = "read as " + dialect_->description();
     if (has_usual_text) return labels;
     return fmt::format("{}; the text is under '{}'", labels,
                        printable(fmt::format("{}", fmt::join(keys, "' and '"))));
