@@ -1,5 +1,6 @@
 """Regression on a cluster: a tree reduction of each partition's statistics."""
 
+import importlib
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, TypeVar
@@ -221,7 +222,9 @@ def _predict_frame(
 
 def _index_of(X: Any) -> Any:
     if (file := as_file(X)) is not None and is_parquet(file):
-        return pd.read_parquet(file.path, columns=[]).index
+        # With no column at all, early pyarrow gives no rows either.
+        first = importlib.import_module("pyarrow.parquet").read_schema(file.path).names[:1]
+        return pd.read_parquet(file.path, columns=first).index
     return X.index if isinstance(X, pd.DataFrame | pd.Series) else None
 
 
