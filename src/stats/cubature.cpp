@@ -64,9 +64,9 @@ struct Slice {
 };
 
 // Walks both ways along each axis, in steps of `spacing` standard deviations, until the log
-// density has fallen by `drop`.
+// density has fallen by `drop`. An axis with more than `sharp` curvature is taken to be Normal.
 std::vector<Slice> slice_axes(const LogDensity& density, const Mode& mode, double spacing,
-                              double drop) {
+                              double drop, double sharp) {
   constexpr std::size_t most_steps = 30;
   std::vector<Slice> slices(mode.point.size());
   for (std::size_t axis = 0; axis < slices.size(); ++axis)
@@ -78,7 +78,11 @@ std::vector<Slice> slice_axes(const LogDensity& density, const Mode& mode, doubl
     double coordinate = mode.point[walk / 2];
     do {
       coordinate += (walk % 2 == 0 ? -1 : 1) * slices[walk / 2].step;
-      walks[walk].push_back(std::fmax(along(walk / 2, coordinate) - mode.value, -50));
+      const double curvature = mode.curvatures[walk / 2];
+      const double change = curvature > sharp
+                                ? -curvature * std::pow(coordinate - mode.point[walk / 2], 2) / 2
+                                : along(walk / 2, coordinate) - mode.value;
+      walks[walk].push_back(std::fmax(change, -50));
     } while (walks[walk].back() > -drop && walks[walk].size() < most_steps);
   });
   for (std::size_t axis = 0; axis < slices.size(); ++axis) {
@@ -105,7 +109,7 @@ Cubature from_log_weights(std::vector<Point> points, const std::vector<double>& 
 }
 
 Cubature trapezoid_rule(const LogDensity& density, const Mode& mode) {
-  const Slice slice = slice_axes(density, mode, 0.9, 9)[0];
+  const Slice slice = slice_axes(density, mode, 0.9, 9, HUGE_VAL)[0];
   std::vector<Point> points;
   std::vector<double> log_weights;
   for (const double value : slice.values) {
@@ -119,7 +123,8 @@ Cubature trapezoid_rule(const LogDensity& density, const Mode& mode) {
 // points form a Korobov lattice: on axis k, point i takes quantile number i a^k mod N of that
 // axis's slice. Its weight is p / (N q).
 Cubature importance_sample(const LogDensity& density, const Mode& mode, std::size_t most_points) {
-  const std::vector<Slice> slices = slice_axes(density, mode, 1.6, 4.5);
+  // A scale that is known to 7% needs no walk, and it is the many levels that make a walk costly.
+  const std::vector<Slice> slices = slice_axes(density, mode, 1.6, 4.5, 200);
   const std::size_t size = slices.size();
   // Each multiplier a is a primitive root of N, so that two axes coincide as late as they can.
   using Lattice = std::pair<std::size_t, std::size_t>;

@@ -132,5 +132,24 @@ TEST(Cubature, FindsAndIntegratesASkewedPeak) {
   EXPECT_NEAR(mean, 4, 0.2);
 }
 
+// Each evaluation is a factorisation, so the time of a fit grows no faster than one of those does.
+TEST(Cubature, TakesNoMoreEvaluationsForTwoGroupsWithMoreLevels) {
+  const auto evaluations = [](double levels, std::size_t most_points) {
+    int count = 0;
+    const LogDensity density{[&](const Point& x) {
+      ++count;
+      return levels * (x[0] - std::exp(2 * x[0]) / 2 + x[1] - 2 * std::exp(2 * x[1]));
+    }};
+    const Mode mode = find_mode(density, {-0.7, -0.7}, 1e-2);
+    const int searching = count;
+    const double exact = 2 * std::lgamma(levels / 2) - levels * std::log(levels) - std::log(4);
+    EXPECT_NEAR(integrate_about(density, mode, most_points).log_integral, exact, 0.1);
+    return std::pair(searching, count - searching);
+  };
+  EXPECT_LE(evaluations(3000, 1).first, evaluations(300, 31).first + 5);
+  EXPECT_EQ(evaluations(300, 31).second, 31);
+  EXPECT_EQ(evaluations(3000, 1).second, 1);
+}
+
 }  // namespace
 }  // namespace suitei::regression::detail
