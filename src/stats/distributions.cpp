@@ -59,6 +59,12 @@ double t_variance(double df) {
 
 double log_gamma(double x) { return boost::math::lgamma(x, quietly); }
 
+double log_half_t(double log_scale, double df) {
+  const double constant = std::numbers::ln2 + log_gamma((df + 1) / 2) - log_gamma(df / 2) -
+                          std::log(df * std::numbers::pi) / 2;
+  return constant + log_scale - (df + 1) / 2 * std::log1p(std::exp(2 * log_scale) / df);
+}
+
 double log_half_cauchy(double log_scale) {
   return -std::log(std::numbers::pi * std::cosh(log_scale));
 }

@@ -21,6 +21,8 @@ namespace suitei::stats {
 
 /// The log density of log s, where s is half-Cauchy with scale 1.
 [[nodiscard]] double log_half_cauchy(double log_scale);
+/// The same for a half-t law; the half-Cauchy has one degree of freedom.
+[[nodiscard]] double log_half_t(double log_scale, double df);
 
 /// With rate 1.
 [[nodiscard]] double draw_gamma(double shape, Random& random);

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_allclose
+from scipy import special, stats
 
 from suitei import Regression
 from suitei.regression import compare
@@ -132,3 +133,37 @@ def test_many_factors_have_no_scale_to_search_for():
     random = np.random.default_rng(3)
     rows = pd.DataFrame({f"f{j}": names(random.integers(8, size=800)) for j in range(50)})
     assert_least_squares("y ~ .", rows.assign(y=random.normal(size=800)))
+
+
+@pytest.mark.parametrize("is_category", [False, True])
+@pytest.mark.parametrize("curve", ["fourier(x, 4, 24)", "poly(x, 3)", "s(x, 8)"])
+def test_a_shrunk_curve_controls_for_its_number(curve, is_category):
+    held = []
+    for seed in range(25):
+        random = np.random.default_rng(seed)
+        x = random.uniform(0, 24, 240)
+        cause = np.sin(2 * np.pi * x / 24)
+        t = cause + random.normal(0, 0.3, 240)
+        rows = {"x": x, "y": 0.4 * cause + random.normal(size=240)}
+        rows["t"] = np.where(t > 0, "yes", "no") if is_category else t
+        found = Regression(f"y ~ t + {curve}").fit(rows).summary()
+        held.append(found.lower[1] < 0 < found.upper[1])
+    assert sum(held) >= 21
+
+
+def test_a_group_scale_matches_integration_under_its_half_t_prior():
+    random = np.random.default_rng(4)
+    g = np.repeat(np.arange(6), 5)
+    y = 10 * random.normal(size=6)[g] + random.normal(size=30)
+    means = y.reshape(6, 5).mean(axis=1)
+    difference = means[1::2].mean() - means[::2].mean()
+    within, between = np.sum((y - means[g]) ** 2), 5 * 3 * (means[::2].var() + means[1::2].var())
+    scales = np.exp(np.arange(-8, 14, 0.05))
+    ratios = 1 + 5 * scales**2
+    squares = within + between / ratios
+    logs = np.log(scales) + stats.t.logpdf(scales, 0.5) - 2 * np.log(ratios) - 14 * np.log(squares)
+    errors = np.sqrt(squares / 28 * ratios * 2 / 15)
+    found = Regression("y ~ t + (1 | g)").fit({"y": y, "t": g % 2, "g": g}).summary()
+    below = special.softmax(logs) @ stats.t.cdf((found.upper[1] - difference) / errors, 28)
+    assert found.coefficients[1] == pytest.approx(difference)
+    assert below == pytest.approx(0.975, abs=1e-3)

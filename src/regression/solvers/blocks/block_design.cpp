@@ -9,6 +9,7 @@
 
 #include "linalg/kernels.h"
 #include "regression/priors/weak_prior.h"
+#include "regression/solvers/blocks/curve_trends.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -308,6 +309,7 @@ class BlockDesignBuilder {
     ScaledBlock& block = result_.blocks.emplace_back(
         ScaledBlock{centring.size(), std::vector<std::uint32_t>(by_level.cells * centring.size())});
     std::iota(block.columns.begin(), block.columns.end(), by_level.first);
+    block.has_heavy_tail = result_.plain == PlainTerms::weak;
   }
 
   [[nodiscard]] bool is_intercept(std::size_t term) const {
@@ -422,6 +424,11 @@ BlockDesign::BlockDesign(const Totals& totals, const NormalEquations& problem,
   builder.add_grouped(with_levels);
   builder.add_dense();
   add_trends(totals, problem);
+  if (plain != PlainTerms::weak) return;
+  for (Combination& trend : curve_trends(totals, problem, selection, *this)) {
+    dense.push_back(std::move(trend));
+    ++flat;
+  }
 }
 
 std::uint32_t BlockDesign::unseen(std::size_t block) const {

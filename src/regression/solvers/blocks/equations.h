@@ -19,6 +19,8 @@ struct ScaledBlock {
   bool may_stand_out = false;
   /// Whether the units are the basis functions of a curve, whose scale may have several peaks.
   bool is_curve = false;
+  /// Whether its standard deviations have a prior with a heavier tail than the half-Cauchy.
+  bool has_heavy_tail = false;
 
   [[nodiscard]] std::size_t units() const { return columns.size() / width; }
 };

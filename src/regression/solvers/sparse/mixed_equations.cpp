@@ -57,8 +57,9 @@ double System::for_each_precision(const Variances& variances, Visit visit) const
   };
   visit_each(equations_.slopes);
   for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
-    const auto& [width, columns, may_stand_out, is_curve] = equations_.blocks[index];
-    if (may_stand_out && variances.size() > variance_count()) {
+    const std::size_t width = equations_.blocks[index].width;
+    const std::vector<std::uint32_t>& columns = equations_.blocks[index].columns;
+    if (equations_.blocks[index].may_stand_out && variances.size() > variance_count()) {
       visit_each(columns);
       continue;
     }

@@ -27,6 +27,10 @@ namespace {
 // zero, where a likelihood is often highest, is an ordinary point.
 constexpr double sinh_unit = 0.01;
 
+// A half-t prior acts on a large standard deviation like this many more groups, all at its mean.
+// The half-Cauchy's one is enough to make intervals between a few groups too narrow.
+constexpr double heavy_tail_df = 0.5;
+
 // The lower triangle L of a block's covariance L L', and the log prior density of its variables.
 struct CovarianceFactor {
   std::vector<double> entries;
@@ -34,9 +38,11 @@ struct CovarianceFactor {
 };
 
 // Row i of L takes the next i + 1 of `variables`. With a prior, the last of them is the log of the
-// row's length, which is a half-Cauchy standard deviation. The others are the atanh of partial
+// row's length, which is a half-t standard deviation. The others are the atanh of partial
 // correlations, which are uniform (the C-vine of Lewandowski, Kurowicka and Joe, 2009).
-CovarianceFactor covariance_factor(const double* variables, std::size_t width, bool has_prior) {
+CovarianceFactor covariance_factor(const double* variables, const ScaledBlock& block,
+                                   bool has_prior) {
+  const std::size_t width = block.width;
   CovarianceFactor factor{std::vector<double>(width * width)};
   for (std::size_t i = 0; i < width; variables += ++i) {
     double remaining_length = std::exp(variables[i]);
@@ -50,7 +56,8 @@ CovarianceFactor covariance_factor(const double* variables, std::size_t width, b
         factor.log_prior -= std::numbers::ln2 + 2 * std::log(std::cosh(variables[j]));
       } else {
         entry = remaining_length;
-        factor.log_prior += log_half_cauchy(variables[j]);
+        factor.log_prior += block.has_heavy_tail ? log_half_t(variables[j], heavy_tail_df)
+                                                 : log_half_cauchy(variables[j]);
       }
     }
   }
@@ -189,7 +196,7 @@ class ScaleSearch {
     const double* variables = point.data();
     for (const ScaledBlock& block : equations_.blocks) {
       const std::size_t width = block.width;
-      const auto [l, log_prior] = covariance_factor(variables, width, has_prior());
+      const auto [l, log_prior] = covariance_factor(variables, block, has_prior());
       variables += width * (width + 1) / 2;
       result.log_density += log_prior;
       for (std::size_t i = 0; i < width; ++i) {
