@@ -92,6 +92,13 @@ class Lbfgs {
     for (int trial = 0; trial < max_trials; ++trial) {
       const StepSums sums = step(direction, length);
       if (sums.descent == 0) return false;
+      // After a step over flat ground, the direction can be thousands of times too long. On a
+      // parabola the decrease is half of what the slope predicts, and it cannot pass the value
+      // itself. Such a point is not tried, since it may cost many ordinary evaluations.
+      if (iterate_.value > 0 && -sums.descent > 4 * iterate_.value && std::isfinite(sums.descent)) {
+        length *= 2 * iterate_.value / -sums.descent;
+        continue;
+      }
       double shrink = 0.1;
       if (sums.descent < 0 && std::isfinite(sums.penalty)) {
         const double value = evaluate_trial(sums);
@@ -168,7 +175,7 @@ template bool minimize(const Objective<float>&, Coordinates, std::span<double>, 
 template bool minimize(const Objective<double>&, Coordinates, std::span<double>, int, Team&,
                        const std::function<bool(const Iterate<double>&)>&);
 
-double estimate_gap(std::span<const double> values, std::size_t least_window) {
+double estimate_gap(std::span<const double> values, std::size_t least_window, double least_ratio) {
   // Slow runs advance in bursts, which a longer window evens out.
   const std::size_t window = std::max<std::size_t>(least_window, values.size() / 12);
   if (values.size() <= 2 * window) return HUGE_VAL;
@@ -176,7 +183,7 @@ double estimate_gap(std::span<const double> values, std::size_t least_window) {
   const double gain = values[last - window] - values[last];
   if (gain <= 0) return 0;
   const double ratio =
-      std::clamp(gain / (values[last - 2 * window] - values[last - window]), 0.3, 0.9);
+      std::clamp(gain / (values[last - 2 * window] - values[last - window]), least_ratio, 0.9);
   return gain * ratio / (1 - ratio);
 }
 

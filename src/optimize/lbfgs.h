@@ -10,7 +10,7 @@
 
 namespace suitei::optimize {
 
-/// Returns a smooth function's value at `x` and overwrites `gradient`.
+/// Returns a smooth function's value at `x`, which is never negative, and overwrites `gradient`.
 template <class Real>
 using Objective = std::function<double(std::span<const Real> x, std::span<Real> gradient)>;
 
@@ -63,7 +63,9 @@ bool minimize_preconditioned(const Objective<float>& objective, Coordinates coor
 
 /// How far the last of a falling series of objective values is above its limit, supposing linear
 /// convergence. If one window of iterations gains r times what the window before did, the rest
-/// sums to r / (1 - r) times its gain. Infinite while the series is too short to tell.
-[[nodiscard]] double estimate_gap(std::span<const double> values, std::size_t least_window = 5);
+/// sums to r / (1 - r) times its gain; r is taken to be at least `least_ratio`. Infinite while the
+/// series is too short to tell.
+[[nodiscard]] double estimate_gap(std::span<const double> values, std::size_t least_window = 5,
+                                  double least_ratio = 0.3);
 
 }  // namespace suitei::optimize

@@ -41,3 +41,11 @@ def test_many_threads_start_nearly_as_well_as_two(cli):
     write_corpus(cli.directory / "data")
     few, many = (cli.json(*TRAIN, "--threads", n, "--max-iterations", 20) for n in (2, 16))
     assert many["objective"] < 1.03 * few["objective"]
+
+
+@pytest.mark.parametrize("threads", [4, 16])
+def test_a_loose_tolerance_is_met(cli, threads):
+    write_corpus(cli.directory / "data")
+    least = cli.json(*TRAIN, "--c2", 0.2, "--tolerance", 1e-4)["objective"]
+    found = cli.json(*TRAIN, "--c2", 0.2, "--tolerance", 0.01, "--threads", threads)
+    assert found["objective"] < 1.01 * least

@@ -95,6 +95,23 @@ TEST(Lbfgs, CrossesRosenbrocksValley) {
   EXPECT_NEAR(x[1], 1, 1e-6);
 }
 
+TEST(Lbfgs, DoesNotLeapAfterAStepOverFlatGround) {
+  // Nearly |x - 20|, so the first steps find almost no curvature.
+  double farthest = 0;
+  const Objective<double> objective = [&](std::span<const double> x, std::span<double> gradient) {
+    farthest = std::max(farthest, std::abs(x[0]));
+    const double value = std::hypot(1.0, x[0] - 20);
+    gradient[0] = (x[0] - 20) / value;
+    return value;
+  };
+  std::vector<double> x{0};
+  Team team(1);
+  minimize<double>(objective, Coordinates(1), x, 6, team,
+                   [](const Iterate<double>& iterate) { return iterate.number < 50; });
+  EXPECT_NEAR(x[0], 20, 1e-6);
+  EXPECT_LT(farthest, 100);
+}
+
 TEST(GapEstimate, IsExactForAGeometricSeries) {
   std::vector<double> values(40);
   for (std::size_t k = 0; k < values.size(); ++k) values[k] = 3 + std::pow(0.9, k);

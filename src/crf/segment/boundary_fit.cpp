@@ -115,7 +115,7 @@ Model fit(std::span<const Sequence> sentences, KnownWords& known, const TrainOpt
   TrainOptions own;
   own.c2 = 0.3;
   own.transitions = FeatureSet::all;
-  own.tolerance = 1e-2;
+  own.tolerance = 2e-2;
   own.threads = options.threads;
   if (options.on_progress) {
     own.on_progress = [&](Progress progress) {

@@ -162,7 +162,12 @@ class ModeSearch {
     if (!options_.crfsuite_stopping) {
       // Under an L1 penalty, a lull between two bursts can fill a short window.
       const bool has_lulls = options_.c1 > 0 && values_.size() > 40;
-      const double gap = optimize::estimate_gap(values_, has_lulls ? 10 : 5);
+      // A loose tolerance is met early, while convergence is still slowing and the latest gains
+      // promise too little. So at least as much again is expected. The gradient's bound is seldom
+      // under ten times the true gap, and may raise the estimate fourfold, which outlasts a lull.
+      const bool is_early = tolerance_ > loose_tolerance && options_.c1 == 0;
+      double gap = optimize::estimate_gap(values_, has_lulls ? 10 : 5, is_early ? 0.5 : 0.3);
+      if (is_early) gap = std::min(std::max(gap, gap_bound_ / 10), 4 * gap);
       return std::min({gap_bound_, gap, gap_estimate}) <= tolerance_ * value;
     }
     const auto [epsilon, period, delta] = *options_.crfsuite_stopping;
