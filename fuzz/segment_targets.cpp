@@ -51,6 +51,30 @@ void run_dictionary(std::string_view input) {
   analyse(crf::with_user_dictionary(analyser_of(analysed_corpus, {path}), path), input);
 }
 
+/// The first byte chooses the file's name, on which the layout partly depends.
+void run_word_list(std::string_view input) {
+  const std::string ending = take_choice(input, 2) == 0 ? ".txt" : ".csv";
+  const std::filesystem::path path =
+      std::filesystem::temp_directory_path() / ("suitei-list-" + std::to_string(getpid()) + ending);
+  std::ofstream(path, std::ios::binary) << input;
+  const std::shared_ptr<void> remover(nullptr, [&](void*) { std::filesystem::remove(path); });
+  crf::Corpus corpus(crf::FeatureTemplate().with({.lexicon = {path}}));
+  crf::Sequence words;
+  words.add_token().add_column("Kyoto").add_label("B-X").add_token().add_column("へ").add_label(
+      "O");
+  corpus.add(words);
+  static_cast<void>(crf::Model::from_bytes(crf::train(corpus).model.to_bytes()));
+  static const crf::Model analyser = analyser_of(analysed_corpus, {});
+  analyse(crf::with_user_dictionary(analyser, path), input);
+}
+
+std::vector<std::string> word_list_seeds() {
+  using namespace std::string_literals;
+  return {"\0Kyoto\t助詞\nへ\n京,0,0,5,名詞,地名\n"s,
+          "\1Places\ntype;Name\n助詞;\"Kyo;\"\"to\"\n;\n"s, "\1助詞,a\n助詞,b\n助詞,Kyoto\n"s,
+          "\0{\"label\":\"助詞\",\"pattern\":[{\"LOWER\":\"kyoto\"}]}\n{\"pattern\":\"へ\"}\n"s};
+}
+
 void run_analyser(std::string_view input) {
   const crf::Model model = crf::Model::from_bytes(with_checksum(input));
   std::vector<crf::Extent> words;
@@ -68,6 +92,7 @@ std::vector<Target> segment_targets() {
              return std::vector<std::string>{
                  "京へ,0,0,5,名詞,地名,*,*,京,きょう\n\"a,\"\"\",,,,助詞\n"};
            }},
+          {"word_list", run_word_list, word_list_seeds},
           {"analyser", run_analyser,
            [] { return std::vector{analyser_of(analysed_corpus, {}).to_bytes()}; }}};
 }

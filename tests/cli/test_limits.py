@@ -69,7 +69,7 @@ PAST_LIMIT = {
     ),
     "json_depth": (f"{TRAIN_FROM_PIPE} --format spans <input", '{"a":' * 200, "100 deep"),
     "name_bytes": (f"{TRAIN} --lexicon input", "a" * 1001, "1000 bytes"),
-    "name_types": (f"{TRAIN} --lexicon input", lines("a\tT{}", 1001), "1000 types"),
+    "name_types": (f"{TRAIN} --lexicon input", lines("a{0}\tT{0}", 1001), "1000 types"),
     "vector_dimensions": (f"{TRAIN} --vectors input", "a" + " 1" * 4097, "4096 numbers"),
     # Too long for a command line.
     "formula_bytes": (

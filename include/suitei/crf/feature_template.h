@@ -26,7 +26,8 @@ struct TextOptions {
   [[nodiscard]] Options list() {
     return {
         {"lexicon", &lexicon,
-         "A list of names, one on each line, each perhaps with a tab and a type; may be repeated"},
+         "A list of names, each perhaps with a type, as text, CSV or spaCy's patterns; may be "
+         "repeated"},
         {"clusters", &clusters, "Brown clusters: a path, a word and a count on each line"},
         {"vectors", &vectors, "Word vectors, as word2vec or GloVe text"},
         {"max_vectors", &max_vectors, "How many distinct vectors to keep, from the top of the file",

@@ -15,6 +15,8 @@ inline constexpr WarningCode negative_features{"negative_features"};
 inline constexpr WarningCode unseen_features_cut{"unseen_features_cut"};
 inline constexpr WarningCode other_template{"other_template"};
 inline constexpr WarningCode lexicon_from_training{"lexicon_from_training"};
+inline constexpr WarningCode no_matches{"no_matches"};
+inline constexpr WarningCode broken_entries{"broken_entries"};
 
 // About annotated text.
 inline constexpr WarningCode span_spaces{"span_spaces"};

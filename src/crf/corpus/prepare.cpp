@@ -53,6 +53,14 @@ class CorpusText final : public TrainingText {
   explicit CorpusText(const CorpusData& corpus, const LabelCounts* counts = nullptr)
       : corpus_(corpus), counts_(counts) {}
 
+  [[nodiscard]] bool any_sequence(
+      const std::function<bool(const Sequence&)>& holds) const override {
+    bool found = false;
+    for_each_sequence(
+        corpus_, [&](const WordedSequence& sequence) { found = found || holds(sequence.words); });
+    return found;
+  }
+
   void for_each_entity(
       const std::function<void(const std::string&, std::size_t)>& visit) const override {
     EntityScheme scheme(corpus_.labels.to_strings());
@@ -222,6 +230,7 @@ PreparedCorpus::PreparedCorpus(const Corpus& corpus, bool is_shard) : given_(cor
 
   std::vector<FeatureSource::Jackknifed> jackknifed;
   for (SourcePointer& source : resources.sources) {
+    source->review(CorpusText(data), warnings_);
     jackknifed.push_back(source->jackknife(CorpusText(data, counts), warnings_));
     if (jackknifed.back().whole) source = jackknifed.back().whole;
   }

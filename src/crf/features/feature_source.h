@@ -57,6 +57,9 @@ struct DenseRows {
 class TrainingText {
  public:
   virtual ~TrainingText() = default;
+  /// Whether `holds` is true of any sequence, whose tokens have their words as their one column.
+  [[nodiscard]] virtual bool any_sequence(
+      const std::function<bool(const Sequence&)>& holds) const = 0;
   /// Calls `visit(key, part)` for each labelled entity, with its append_name_key() and the part of
   /// the data, by place, that it stands in.
   virtual void for_each_entity(
@@ -108,6 +111,9 @@ class FeatureSource {
   /// Writes the row of token t at `rows + t * stride`, which holds zeros.
   virtual void write_rows(const Sequence& /*sequence*/, float* /*rows*/,
                           std::size_t /*stride*/) const {}
+
+  /// Reports what is amiss with the files that it was read from, such as matching no word.
+  virtual void review(const TrainingText& /*text*/, std::vector<Warning>& /*warnings*/) const {}
 
   /// Whether training must see all the labels before it can use this source. Such a source sees
   /// only the tokens' words, and gives no dense rows.

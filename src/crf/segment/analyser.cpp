@@ -1,8 +1,5 @@
-#include <fmt/ranges.h>
-
 #include <algorithm>
 
-#include "base/text.h"
 #include "crf/features/resources.h"
 #include "crf/model/model_data.h"
 #include "crf/segment/boundary_model.h"
@@ -21,10 +18,25 @@ const Segmenter* segmenter_of(const Model& model) {
 
 Resources fit_segmenter(const SegmentedText& text, const TrainOptions& options) {
   KnownWords known;
+  StringTable corpus_words;
+  std::string buffer;
+  for (const Sequence& sentence : text.sentences) {
+    for (std::size_t t = 0; !text.lexicons.empty() && t < sentence.size(); ++t)
+      corpus_words.intern(word_column(sentence.word(t), buffer));
+  }
   for (const std::string& path : text.lexicons) {
-    read_dictionary(
-        path, text.lexicon_encoding, [&](const DictionaryEntry& entry) { known.add_entry(entry); },
-        text.on_warning);
+    bool has_match = false;
+    const auto add = [&](const DictionaryEntry& entry) {
+      known.add_entry(entry);
+      has_match =
+          has_match || corpus_words.find(word_column(entry.word, buffer)) != StringIndex::absent;
+    };
+    read_dictionary(path, text.lexicon_encoding, add, text.on_warning);
+    if (has_match || !text.on_warning) continue;
+    text.on_warning(warning::no_matches(
+        path +
+        ": none of its words is in the training data, so nothing is learnt from it; check its "
+        "layout and encoding"));
   }
   const Model model = boundary::fit(text.sentences, known, options);
   const io::Container tables(io::Blob::hold(boundary::compile(model, known), "segmenter"));
@@ -81,42 +93,9 @@ Model with_user_dictionary(const Model& analyser, const std::filesystem::path& p
                            const std::function<void(const Warning&)>& on_warning) {
   if (segmenter_of(analyser) == nullptr)
     throw InvalidArgument("a user dictionary needs a model that was trained with --segment");
-  const auto dictionary = std::make_shared<UserDictionary>();
-  Characters characters;
-  std::size_t foreign = 0;
-  std::string first_foreign;
-  const auto add = [&](const DictionaryEntry& entry) {
-    characters.assign(entry.word);
-    if (characters.size() == 0) return;
-    UserDictionary::Word& word = dictionary->words[dictionary->trie.add(characters.own_codes())];
-    if (entry.fields.empty()) return;
-    const std::string fields = fmt::format("{}", fmt::join(entry.fields, ","));
-    const std::size_t before = word.labels.size();
-    for (const std::string& label : analyser.labels()) {
-      if (is_mecab_dictionary(path) ? has_label(fields, label) : entry.fields[0] == label)
-        word.labels.push_back(label);
-    }
-    // A MeCab dictionary's tags need not be the model's.
-    if (is_mecab_dictionary(path)) {
-      word.entries.push_back(fields);
-      if (word.labels.size() == before && foreign++ == 0)
-        first_foreign = fmt::format("{}:{}: the model has no label for '{}'", entry.line.file,
-                                    entry.line.line, printable(fields));
-    } else if (word.labels.size() == before) {
-      throw InputError(entry.line,
-                       fmt::format("the model has no label '{}'", printable(entry.fields[0])),
-                       "suitei inspect MODEL lists the labels");
-    }
-  };
-  read_dictionary(path, "", add, on_warning);
-  if (foreign > 0 && on_warning) {
-    on_warning(
-        warning::unknown_tags(fmt::format("{} (such entries: {}); it labels these words itself, "
-                                          "and only their fields have the dictionary's tag",
-                                          first_foreign, foreign)));
-  }
   const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
-  segmenter->user_dictionary = dictionary;
+  segmenter->user_dictionary =
+      std::make_shared<UserDictionary>(path, "", analyser.labels(), on_warning);
   ModelData data = analyser.data();
   Resources resources = data.features.resources();
   resources.tokenizer = segmenter;

@@ -7,7 +7,6 @@
 
 #include "base/string_table.h"
 #include "crf/segment/field_store.h"
-#include "crf/text/dictionary_file.h"
 
 namespace suitei::crf {
 
@@ -150,11 +149,7 @@ void Segmenter::constrain(Work& work) const {
   const std::vector<Extent>& bytes = work.characters.bytes;
   for (std::size_t i = 0, user_end = 0; i < bytes.size(); ++i) {
     if (user_dictionary && i >= user_end) {
-      user_dictionary->trie.for_prefixes(work.characters.own_codes().subspan(i),
-                                         [&](std::size_t length, std::uint32_t id) {
-                                           if (user_dictionary->words.contains(id))
-                                             user_end = i + length;
-                                         });
+      user_end = i + user_dictionary->longest_prefix(work.characters.own_codes().subspan(i));
       if (i < user_end) work.forbid(i, {middle, ends});
     }
     if (i + 1 < user_end) {
@@ -220,9 +215,7 @@ void Segmenter::split(Sequence& sequence) const {
   std::string buffer;
   for (const Extent word : words) {
     sequence.add_token(word).add_column(word_column(word.of(sequence.text()), buffer));
-    if (const UserDictionary::Word* forced = find_user_word(word.of(sequence.text()))) {
-      for (const std::string& label : forced->labels) sequence.allow_label(label);
-    }
+    if (user_dictionary) user_dictionary->allow_labels(word.of(sequence.text()), sequence);
   }
 }
 
@@ -236,19 +229,6 @@ Node Segmenter::find_word(std::string_view word) const {
   return number == 0 ? Node{} : node(number - 1);
 }
 
-const UserDictionary::Word* Segmenter::find_user_word(std::string_view word) const {
-  if (!user_dictionary) return nullptr;
-  thread_local Characters characters;
-  characters.assign(word);
-  auto found = user_dictionary->words.end();
-  user_dictionary->trie.for_prefixes(characters.own_codes(),
-                                     [&](std::size_t length, std::uint32_t id) {
-                                       if (length == characters.size())
-                                         found = user_dictionary->words.find(id);
-                                     });
-  return found == user_dictionary->words.end() ? nullptr : &found->second;
-}
-
 std::string_view Segmenter::dictionary_tags(std::string_view word, bool fine) const {
   const std::size_t kind = find_word(word).kind();
   if (kind == 0 || kind >= kind_tags_.size() / 2) return "?";
@@ -257,13 +237,7 @@ std::string_view Segmenter::dictionary_tags(std::string_view word, bool fine) co
 
 bool Segmenter::append_fields(std::string_view word, std::string_view label,
                               std::string& out) const {
-  if (const UserDictionary::Word* forced = find_user_word(word)) {
-    const auto entry = std::ranges::find_if(
-        forced->entries, [&](const std::string& fields) { return has_label(fields, label); });
-    if (!forced->entries.empty())
-      out += entry == forced->entries.end() ? forced->entries.front() : *entry;
-    if (!forced->entries.empty()) return true;
-  }
+  if (user_dictionary && user_dictionary->append_fields(word, label, out)) return true;
   if (width_ == 0) return false;
   // Finding an entry takes a dozen cache misses, and most words in a text are repeats.
   thread_local std::vector<RecentEntry> recents(1U << 14U);

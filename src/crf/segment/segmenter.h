@@ -1,28 +1,15 @@
 #pragma once
 
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
-#include "crf/segment/growing_trie.h"
 #include "crf/segment/tables.h"
+#include "crf/segment/user_dictionary.h"
 #include "crf/text/tokenizer.h"
 #include "io/container/container.h"
 
 namespace suitei::crf {
-
-struct UserDictionary {
-  struct Word {
-    /// The model's labels that it may take; none for any.
-    std::vector<std::string> labels;
-    /// Each entry's fields, with commas between.
-    std::vector<std::string> entries;
-  };
-
-  GrowingTrie trie;
-  std::map<std::uint32_t, Word> words;
-};
 
 /// Finds words with the compiled boundary CRF of tables.h.
 class Segmenter final : public Tokenizer {
@@ -52,7 +39,6 @@ class Segmenter final : public Tokenizer {
   /// The number of the node with this key, or 0.
   [[nodiscard]] std::size_t find(std::uint64_t key) const;
   [[nodiscard]] boundary::Node find_word(std::string_view word) const;
-  [[nodiscard]] const UserDictionary::Word* find_user_word(std::string_view word) const;
   void score(Work& work) const;
   void constrain(Work& work) const;
   void decode(Work& work) const;

@@ -4,15 +4,15 @@
 
 #include <algorithm>
 #include <bit>
+#include <filesystem>
 #include <map>
 #include <ranges>
 
 #include "base/string_table.h"
+#include "base/text.h"
 #include "crf/features/word_forms.h"
 #include "crf/text/dictionary_file.h"
 #include "io/container/container.h"
-#include "io/text/scanning.h"
-#include "io/text/text_reader.h"
 #include "suitei/crf/warnings.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -20,35 +20,12 @@
 namespace suitei::crf {
 namespace {
 
-using LexiconEntry = std::pair<std::string, std::uint16_t>;
-
-void read_names(const std::filesystem::path& path, std::string_view encoding, StringTable& types,
-                std::vector<LexiconEntry>& entries) {
-  const std::string file_name = path.filename().string();
-  const std::string_view usual_type = std::string_view(file_name).substr(0, file_name.find('.'));
-  const std::size_t before = entries.size();
-  io::TextReader reader(path, encoding);
-  for (io::TextBlock block; reader.read(block);) {
-    Location line{reader.name(), block.first_line};
-    for (std::string_view rest = block.text; !rest.empty(); ++line.line) {
-      std::string_view fields = line.excerpt = take_line(rest);
-      std::string key;
-      append_name_key(take_until(fields, '\t'), key);
-      if (key.empty()) continue;
-      const std::string_view type = trim_end(trim_start(take_until(fields, '\t')));
-      entries.emplace_back(std::move(key), types.intern(type.empty() ? usual_type : type));
-      if (entries.back().first.size() > limits::name_bytes) {
-        throw InputError(line, fmt::format("the name is longer than {} bytes", limits::name_bytes),
-                         "write one name on each line");
-      }
-      if (types.size() > limits::name_types) {
-        throw InputError(line, fmt::format("found more than {} types", limits::name_types),
-                         "write a name, and after a tab its type, such as LOC");
-      }
-    }
-  }
-  if (entries.size() == before) throw InputError({reader.name()}, "the file has no names");
-}
+struct LexiconEntry {
+  std::string key;
+  std::uint16_t type;
+  std::uint32_t file;
+  auto operator<=>(const LexiconEntry&) const = default;
+};
 
 struct NameMark {
   std::size_t token;
@@ -68,28 +45,46 @@ void add_name_marks(Range tokens, std::uint16_t type, std::vector<NameMark>& mar
 Lexicon::Lexicon(std::span<const std::string> paths, std::string_view encoding) {
   StringTable types;
   std::vector<LexiconEntry> entries;
-  const auto add_entry = [&](const DictionaryEntry& entry) {
-    std::string key;
-    append_name_key(entry.word, key);
-    if (!key.empty()) entries.emplace_back(std::move(key), types.intern(tag_of(entry.fields, 2)));
-    if (types.size() > limits::name_types)
-      throw InputError(entry.line, fmt::format("found more than {} types", limits::name_types));
-  };
   for (const std::string& path : paths) {
-    is_mecab_dictionary(path) ? read_dictionary(path, encoding, add_entry)
-                              : read_names(path, encoding, types, entries);
+    const std::string file_name = std::filesystem::path(path).filename().string();
+    const std::string usual_type = file_name.substr(0, file_name.find('.'));
+    const auto number = static_cast<std::uint32_t>(files_.size());
+    File& file = files_.emplace_back(File{path, {}, {}});
+    const auto add = [&](const DictionaryEntry& entry) {
+      std::string key;
+      append_name_key(entry.word, key);
+      if (key.empty()) return;
+      const std::string type = entry.is_mecab         ? tag_of(entry.fields, 2)
+                               : entry.fields.empty() ? usual_type
+                                                      : std::string(entry.fields[0]);
+      entries.push_back({std::move(key), static_cast<std::uint16_t>(types.intern(type)), number});
+      if (types.size() > limits::name_types) {
+        throw InputError(entry.line, fmt::format("found more than {} types", limits::name_types),
+                         "write a name, and after a tab its type, such as LOC");
+      }
+      if (!file.example.empty()) return;
+      file.example = fmt::format("line {} was read as the name '{}', of the type '{}'",
+                                 entry.line.line, printable(entry.word), printable(type));
+    };
+    read_dictionary(path, encoding, add,
+                    [&](const Warning& warning) { reading_warnings_.push_back(warning); });
+    if (file.example.empty()) throw InputError({path}, "the file has no names");
   }
   std::ranges::sort(entries);
-  entries.erase(std::unique(entries.begin(), entries.end()), entries.end());
   struct Arrays {
     std::string keys;
     std::vector<std::uint32_t> starts = {0};
     std::vector<std::uint16_t> type_ids;
   };
   const auto arrays = std::make_shared<Arrays>();
-  for (const auto& [key, type] : entries) {
-    arrays->starts.push_back(arrays->keys.append(key).size());
-    arrays->type_ids.push_back(type);
+  for (File& file : files_) file.has_entry.resize(entries.size());
+  for (std::size_t i = 0; i < entries.size(); ++i) {
+    const auto& [key, type, file] = entries[i];
+    if (i == 0 || type != entries[i - 1].type || key != entries[i - 1].key) {
+      arrays->starts.push_back(arrays->keys.append(key).size());
+      arrays->type_ids.push_back(type);
+    }
+    files_[file].has_entry[arrays->type_ids.size() - 1] = true;
   }
   if (arrays->keys.size() > UINT32_MAX) throw InputError("the lexicons are larger than 4 GiB");
   types_ = types.to_strings();
@@ -136,7 +131,7 @@ std::optional<std::size_t> Lexicon::find(std::string_view key) const {
                                                            : std::nullopt;
 }
 
-void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
+std::vector<Lexicon::Match> Lexicon::find_matches(const Sequence& sequence) const {
   std::string text;
   std::vector<std::size_t> starts = {0};
   for (std::size_t t = 0; t < sequence.size(); ++t) {
@@ -144,8 +139,7 @@ void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
     starts.push_back(text.size());
   }
 
-  // The longest name from each token, unless it lies inside an earlier one.
-  std::vector<NameMark> marks;
+  std::vector<Match> matches;
   std::size_t covered = 0;
   for (std::size_t begin = 0; begin < sequence.size(); ++begin) {
     if (starts[begin] == starts[begin + 1]) continue;
@@ -162,10 +156,16 @@ void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
     }
     for (std::size_t entry = longest.value_or(size());
          entry < size() && key(entry) == key(*longest); ++entry) {
-      add_name_marks({begin, covered}, type_ids_[entry], marks);
+      matches.push_back({{begin, covered}, entry});
     }
   }
+  return matches;
+}
 
+void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
+  std::vector<NameMark> marks;
+  for (const Match& match : find_matches(sequence))
+    add_name_marks(match.tokens, type_ids_[match.entry], marks);
   std::ranges::sort(marks);
   marks.erase(std::unique(marks.begin(), marks.end()), marks.end());
   for (const auto [token, type, place] : marks) {
@@ -174,6 +174,20 @@ void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
     const std::string shape = shape_of(columns.count(token) > 0 ? columns.at(token, 0) : "");
     out.add_attribute(fmt::format("lexicon={}-{}", place, types_[type]));
     out.add_attribute(fmt::format("lexicon|shape={}-{}|{}", place, types_[type], shape));
+  }
+}
+
+void Lexicon::review(const TrainingText& text, std::vector<Warning>& warnings) const {
+  warnings.insert(warnings.end(), reading_warnings_.begin(), reading_warnings_.end());
+  for (const File& file : files_) {
+    const auto has_match = [&](const Sequence& words) {
+      return std::ranges::any_of(find_matches(words),
+                                 [&](const Match& match) { return file.has_entry[match.entry]; });
+    };
+    if (text.any_sequence(has_match)) continue;
+    warnings.push_back(warning::no_matches(fmt::format(
+        "{}: none of its names is found in the training data, so nothing is learnt from it; {}",
+        file.name, file.example)));
   }
 }
 

@@ -18,18 +18,33 @@ namespace suitei::crf {
 /// gets attributes that give the type and its place in the name.
 class Lexicon final : public FeatureSource {
  public:
-  /// Reads a name from each line, with a type after a tab; without one, it is the file's name.
+  /// Reads files in the layouts of text/word_list.h. A name without a type takes the file's name.
   Lexicon(std::span<const std::string> paths, std::string_view encoding);
   explicit Lexicon(const io::Container& container);
 
   [[nodiscard]] std::string_view name() const override { return "lexicon"; }
   void save(io::ContainerWriter& writer) const override;
   void add_attributes(const Sequence& sequence, Sequence& out) const override;
+  void review(const TrainingText& text, std::vector<Warning>& warnings) const override;
   [[nodiscard]] bool depends_on_labels() const override { return true; }
   [[nodiscard]] Jackknifed jackknife(const TrainingText& text,
                                      std::vector<Warning>& warnings) const override;
 
  private:
+  struct Match {
+    Range tokens;
+    std::size_t entry;
+  };
+  /// One of the files that it was read from.
+  struct File {
+    std::string name;
+    /// How its first entry was read, to show in a message.
+    std::string example;
+    std::vector<bool> has_entry;
+  };
+
+  /// The longest name from each token, unless it lies inside an earlier one.
+  [[nodiscard]] std::vector<Match> find_matches(const Sequence& sequence) const;
   /// A name that has several types is several entries, side by side.
   [[nodiscard]] std::size_t size() const { return type_ids_.size(); }
   /// Its append_name_key().
@@ -48,6 +63,9 @@ class Lexicon final : public FeatureSource {
   std::span<const std::uint16_t> type_ids_;
   /// What those three view.
   std::shared_ptr<const void> storage_;
+  /// Both are empty if it came with a model.
+  std::vector<File> files_;
+  std::vector<Warning> reading_warnings_;
   /// In a jackknifed copy: the ascending first entries of the names that it passes over.
   std::vector<std::size_t> hidden_;
 };

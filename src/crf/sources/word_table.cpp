@@ -8,6 +8,7 @@
 #include "io/container/container.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
+#include "suitei/crf/warnings.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -45,8 +46,25 @@ std::optional<std::string_view> WordTable::find(std::string_view word) const {
   return values_[value_ids_[id]];
 }
 
+void review_known_words(const std::string& file, const TrainingText& text,
+                        const std::function<bool(std::string_view)>& knows,
+                        std::vector<Warning>& warnings) {
+  const auto has_known_word = [&](const Sequence& words) {
+    for (std::size_t t = 0; t < words.size(); ++t) {
+      if (knows(words.word(t))) return true;
+    }
+    return false;
+  };
+  if (file.empty() || text.any_sequence(has_known_word)) return;
+  warnings.push_back(warning::no_matches(
+      file +
+      ": none of its words is in the training data, so the model cannot use it; check its "
+      "language and encoding"));
+}
+
 WordClusters::WordClusters(const std::filesystem::path& path, std::string_view encoding) {
   io::TextReader reader(path, encoding);
+  file_name_ = reader.name();
   std::string buffer;
   for (io::TextBlock block; reader.read(block);) {
     Location line{reader.name(), block.first_line};
@@ -76,6 +94,11 @@ std::string_view WordClusters::look_up(std::string_view word, int bits) const {
   std::optional<std::string_view> path = paths_.find(word);
   if (!path) path = paths_.find(folded(word));
   return path.value_or("?").substr(0, bits);
+}
+
+void WordClusters::review(const TrainingText& text, std::vector<Warning>& warnings) const {
+  review_known_words(
+      file_name_, text, [&](std::string_view word) { return look_up(word, 1) != "?"; }, warnings);
 }
 
 }  // namespace suitei::crf

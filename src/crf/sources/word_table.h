@@ -2,6 +2,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -32,6 +33,12 @@ class WordTable {
   std::vector<std::uint32_t> value_ids_;
 };
 
+/// Warns unless a source that was read from `file` knows some word of the text. One that came with
+/// a model has no file.
+void review_known_words(const std::string& file, const TrainingText& text,
+                        const std::function<bool(std::string_view)>& knows,
+                        std::vector<Warning>& warnings);
+
 /// Brown clusters. The attributes are the first 4, 6, 10 and 20 bits of the paths of nearby words.
 class WordClusters final : public FeatureSource {
  public:
@@ -44,8 +51,10 @@ class WordClusters final : public FeatureSource {
   void add_rules(TemplateRules& rules, const BuiltinVariant& variant,
                  std::size_t source) const override;
   [[nodiscard]] std::string_view look_up(std::string_view word, int bits) const override;
+  void review(const TrainingText& text, std::vector<Warning>& warnings) const override;
 
  private:
+  std::string file_name_;
   WordTable paths_;
 };
 

@@ -4,9 +4,13 @@
 
 #include <algorithm>
 #include <cmath>
+#include <optional>
 
+#include "base/text.h"
 #include "crf/features/word_forms.h"
+#include "crf/sources/word_table.h"
 #include "crf/text/unicode.h"
+#include "io/bytes/signature.h"
 #include "io/container/container.h"
 #include "io/text/scanning.h"
 #include "io/text/text_reader.h"
@@ -34,39 +38,137 @@ void take_last_numbers(std::string_view& line, std::size_t most, std::vector<dou
   std::ranges::reverse(numbers);
 }
 
-/// word2vec's first line gives the number of words and of dimensions.
-bool is_vector_header(std::string_view line) {
-  return take_count(line) && take_count(line = trim_start(line)) && line.empty();
+/// word2vec cuts a long word at a count of bytes, which may fall inside its last character.
+bool ends_in_cut_character(std::string_view word) {
+  const std::string_view rest = word.substr(valid_utf8_prefix(word));
+  return !rest.empty() && rest.size() <= 3 && static_cast<unsigned char>(rest[0]) >= 0xC2 &&
+         std::ranges::all_of(rest.substr(1), is_continuation);
 }
+
+/// The rows of word2vec or GloVe text, one at a time. Throws InputError for a malformed file.
+class VectorReader {
+ public:
+  VectorReader(const std::filesystem::path& path, std::string_view encoding)
+      : reader_(path, encoding), takes_any_bytes_(ascii_lower(encoding) == "bytes") {
+    reader_.leave_checks_to_caller();
+    line_.file = reader_.name();
+  }
+
+  [[nodiscard]] const std::string& name() const { return reader_.name(); }
+
+  /// Returns false at the end. `word` is valid until the next call.
+  bool read(std::string_view& word, std::vector<double>& numbers) {
+    while (next_line()) {
+      word = line_.excerpt;
+      if (word.empty() || (dimensions_ == 0 && take_header())) continue;
+      take_last_numbers(word, dimensions_ > 0 ? dimensions_ : limits::vector_dimensions + 1,
+                        numbers);
+      check_width(word, numbers.size());
+      dimensions_ = numbers.size();
+      if (stated_rows_ == rows_++) refuse_row_count("more");
+      if (!takes_any_bytes_ && ends_in_cut_character(word)) continue;
+      reader_.check(word, line_.line);
+      return true;
+    }
+    if (stated_rows_ && rows_ < *stated_rows_) refuse_row_count(std::to_string(rows_));
+    return false;
+  }
+
+ private:
+  bool next_line() {
+    if (rest_.empty() && reader_.read(block_)) rest_ = block_.text;
+    if (rest_.empty()) return false;
+    line_.excerpt = trim_end(take_line(rest_));
+    ++line_.line;
+    return true;
+  }
+
+  /// word2vec's first line gives the number of words and of dimensions.
+  bool take_header() {
+    std::string_view text = trim_start(line_.excerpt);
+    const std::optional<std::size_t> rows = take_count(text);
+    const std::optional<std::size_t> width = take_count(text = trim_start(text));
+    if (!rows || width.value_or(0) == 0 || !text.empty()) return false;
+    check_limit(*width);
+    stated_rows_ = rows;
+    dimensions_ = *width;
+    return true;
+  }
+
+  void check_limit(std::size_t width) const {
+    if (width <= limits::vector_dimensions) return;
+    throw InputError(line_,
+                     fmt::format("the vector has more than {} numbers", limits::vector_dimensions));
+  }
+
+  /// A number at the end of the word is one too many, unless a tab shows where the word ends.
+  void check_width(std::string_view word, std::size_t width) const {
+    check_limit(width);
+    const bool is_set_apart =
+        !contains(word, '\t') && line_.excerpt.substr(word.size()).starts_with('\t');
+    std::vector<double> surplus;
+    if (!is_set_apart) take_last_numbers(word, limits::vector_dimensions, surplus);
+    if (width >= std::max<std::size_t>(dimensions_, 1) && surplus.empty()) return;
+    if (rows_ == 0) refuse_binary();
+    reader_.check(line_.excerpt, line_.line);
+    throw InputError(line_,
+                     dimensions_ == 0 ? "expected a word and numbers"
+                                      : fmt::format("expected a word and {} numbers, but found {}",
+                                                    dimensions_, width + surplus.size()),
+                     "give word2vec or GloVe vectors as text, all of one width");
+  }
+
+  /// The bytes of floats show as control characters, or as bytes that are not UTF-8.
+  void refuse_binary() const {
+    const auto is_control = [](char c) {
+      return static_cast<unsigned char>(c) < ' ' && c != '\t' && c != '\n';
+    };
+    const std::string_view text = block_.text;
+    const bool has_controls = std::ranges::any_of(text, is_control);
+    if (has_controls) io::refuse_known_binary(text, name());
+    const bool is_fasttext = text.starts_with("\xBA\x16\x4F\x2F");
+    if (!is_fasttext && (!stated_rows_ || (!has_controls && !has_stray_bytes_after_word()))) return;
+    throw InputError(
+        {name()},
+        fmt::format("this is {}'s binary format, not text", is_fasttext ? "fastText" : "word2vec"),
+        "give the vectors as text: fastText's .vec file, or what gensim's "
+        "save_word2vec_format writes with binary=False");
+  }
+
+  [[nodiscard]] bool has_stray_bytes_after_word() const {
+    std::string_view values = line_.excerpt;
+    take_until(values, ' ');
+    return valid_utf8_prefix(values) < values.size();
+  }
+
+  [[noreturn]] void refuse_row_count(const std::string& found) const {
+    throw InputError(
+        {name(), line_.line},
+        fmt::format("the first line says {} vectors, but the file has {}", *stated_rows_, found),
+        "copy the file again; or if you changed its rows on purpose, remove its first line");
+  }
+
+  io::TextReader reader_;
+  bool takes_any_bytes_;
+  io::TextBlock block_;
+  std::string_view rest_;
+  Location line_;
+  std::size_t dimensions_ = 0;
+  std::size_t rows_ = 0;
+  std::optional<std::size_t> stated_rows_;
+};
 
 }  // namespace
 
 WordVectors::WordVectors(const std::filesystem::path& path, std::string_view encoding,
                          std::size_t most_rows) {
-  io::TextReader reader(path, encoding);
+  VectorReader reader(path, encoding);
+  file_name_ = reader.name();
   std::vector<double> numbers;
   std::string buffer;
-  for (io::TextBlock block; distinct_rows_.size() < most_rows && reader.read(block);) {
-    Location line{reader.name(), block.first_line};
-    for (std::string_view rest = block.text; !rest.empty() && distinct_rows_.size() < most_rows;
-         ++line.line) {
-      std::string_view word = line.excerpt = trim_end(take_line(rest));
-      if (word.empty() || (dimensions_ == 0 && is_vector_header(word))) continue;
-      take_last_numbers(word, dimensions_ > 0 ? dimensions_ : limits::vector_dimensions + 1,
-                        numbers);
-      if (numbers.size() > limits::vector_dimensions) {
-        throw InputError(
-            line, fmt::format("the vector has more than {} numbers", limits::vector_dimensions));
-      }
-      if (numbers.size() < std::max<std::size_t>(dimensions_, 1)) {
-        throw InputError(line,
-                         fmt::format("expected a word and {}numbers",
-                                     dimensions_ > 0 ? fmt::format("{} ", dimensions_) : ""),
-                         "give word2vec or GloVe vectors as text");
-      }
-      dimensions_ = numbers.size();
-      add(normalized(word, buffer), numbers);
-    }
+  for (std::string_view word; distinct_rows_.size() < most_rows && reader.read(word, numbers);) {
+    dimensions_ = numbers.size();
+    add(normalized(word, buffer), numbers);
   }
   if (own_rows_.empty()) throw InputError({reader.name()}, "the file has no vectors");
   words_ = own_words_.index();
@@ -111,14 +213,23 @@ std::string WordVectors::dense_attribute(std::size_t column) const {
   return column < dimensions_ ? fmt::format("vector[{}]", column) : "vector[known]";
 }
 
+std::uint32_t WordVectors::find(std::string_view word) const {
+  const std::uint32_t id = words_.find(word);
+  return id != StringIndex::absent ? id : words_.find(folded(word));
+}
+
+void WordVectors::review(const TrainingText& text, std::vector<Warning>& warnings) const {
+  review_known_words(
+      file_name_, text, [&](std::string_view word) { return find(word) != StringIndex::absent; },
+      warnings);
+}
+
 void WordVectors::write_rows(const Sequence& sequence, float* rows, std::size_t stride) const {
   const std::size_t dimensions = dimensions_;
   std::string buffer;
   for (std::size_t t = 0; t < sequence.size(); ++t) {
     if (sequence.columns().count(t) == 0) continue;
-    const std::string_view word = composed_word(sequence.columns().at(t, 0), buffer);
-    std::uint32_t id = words_.find(word);
-    if (id == StringIndex::absent) id = words_.find(folded(word));
+    const std::uint32_t id = find(composed_word(sequence.columns().at(t, 0), buffer));
     if (id == StringIndex::absent) continue;
     const auto* codes = reinterpret_cast<const std::int8_t*>(&codes_[rows_[id] * dimensions]);
     int square = 0;

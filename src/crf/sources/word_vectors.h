@@ -31,10 +31,15 @@ class WordVectors final : public FeatureSource {
   [[nodiscard]] std::size_t dense_width() const override { return dimensions_ + 1; }
   [[nodiscard]] std::string dense_attribute(std::size_t column) const override;
   void write_rows(const Sequence& sequence, float* rows, std::size_t stride) const override;
+  void review(const TrainingText& text, std::vector<Warning>& warnings) const override;
 
  private:
+  /// The id of the word, or else of its lower case, or StringIndex::absent.
+  [[nodiscard]] std::uint32_t find(std::string_view word) const;
   void add(std::string_view word, std::span<const double> vector);
 
+  /// Empty if it came with a model.
+  std::string file_name_;
   std::size_t dimensions_ = 0;
   StringIndex words_;
   std::span<const std::uint32_t> rows_;

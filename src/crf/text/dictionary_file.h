@@ -13,17 +13,17 @@ namespace suitei::crf {
 
 struct DictionaryEntry {
   std::string_view word;
-  /// As written, quotes included. In MeCab's dictionaries the first four are the part of speech.
+  /// A MeCab row's as written, quotes included; its first four are the part of speech. For a list,
+  /// the word's type or label if it has one, and whatever follows that after tabs.
   std::span<const std::string_view> fields;
+  bool is_mecab = false;
   double cost = 0;
   Location line;
 };
 
-/// Whether this is a MeCab CSV file or a folder of them, and not a list of words.
-[[nodiscard]] bool is_mecab_dictionary(const std::filesystem::path& path);
-
-/// Reads such a dictionary, or a list with a word on each line and perhaps its fields after tabs.
-/// Without an `encoding`, it is the one that a dicrc beside the files declares, or else UTF-8.
+/// Reads a file in any layout of word_list.h, or a folder of MeCab's CSV files. Without an
+/// `encoding`, it is the one that a dicrc beside a .csv file declares, or else UTF-8. Throws
+/// InputError, with the line, for a malformed file or one without entries.
 void read_dictionary(const std::filesystem::path& path, std::string_view encoding,
                      const std::function<void(const DictionaryEntry&)>& add,
                      const std::function<void(const Warning&)>& on_warning = {});
