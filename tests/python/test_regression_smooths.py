@@ -140,6 +140,7 @@ UNIT = RANDOM.uniform(0, 1, 300)
         pytest.param(np.r_[UNIT, 99999999], lambda x: np.sin(6 * x), 0.09, id="sentinel"),
         pytest.param(UNIT + 100 * (UNIT > 0.5), lambda x: np.sin(12 * x), 0.09, id="gap"),
         pytest.param(RANDOM.standard_cauchy(400), np.tanh, 0.08, id="two tails"),
+        pytest.param(np.exp(6 * np.tan(2 * UNIT - 1) ** 3), np.log, 0.3, id="vast range"),
         pytest.param(RANDOM.exponential(1, 400), lambda x: np.sin(2 * x), 0.08, id="one tail"),
         pytest.param(np.tile([0, 1, 10, 100, 1e3], 40), lambda x: x / (3 + x), 0.08, id="doses"),
         pytest.param(np.tile([3.0, 5.0], 50), np.sqrt, 0.08, id="two values"),

@@ -11,7 +11,11 @@ LeastSquares::LeastSquares(const NormalEquations& equations)
     weights.push_back(problem.solution(factor, response));
     floors.push_back(problem.rounding_floor(response, weights.back()));
     const double residual = factor.residual(response).high;
-    squares.push_back(residual > floors.back() && factor.rank() < problem.rows ? residual : 0);
+    // Nearly dependent columns, such as a smooth's, get weights so large that their rounding could
+    // explain any residual. Residuals that are not small beside the response are real.
+    const double most = problem.rounding_floor(response, problem.origins[response]) +
+                        1e-9 * problem.centred_squares[response];
+    squares.push_back(residual > std::min(floors.back(), most) && factor.rank() < problem.rows ? residual : 0);
   }
 }
 
