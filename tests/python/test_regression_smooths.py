@@ -235,3 +235,13 @@ def test_batches_in_any_other_order_find_the_curve():
     for first in range(0, 300, 50):
         model.partial_fit(table[first : first + 50])
     assert rmse(model, table, np.sin(6 * UNIT)) < 0.07
+
+
+def test_a_sorted_batch_is_refused_from_a_pipe_too(cli, tmp_path):
+    table = pd.DataFrame(noisy(UNIT, np.sin(6 * UNIT)))
+    table[table.x < 0.5].to_csv(tmp_path / "low.csv", index=False)
+    cli("regress", "fit", "low.csv", "y ~ s(x)", "-o", "m.suitei")
+    update = ["regress", "update", "m.suitei", "-", "-o", "more.suitei"]
+    refusal = cli(*update, input=table[table.x >= 0.5].to_csv(index=False), status=1)
+    assert "range of the first rows" in refusal.stderr
+    cli(*update, input=table[table.x < 0.52].to_csv(index=False))

@@ -3,9 +3,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <functional>
 #include <map>
+#include <optional>
 #include <set>
 #include <span>
 #include <utility>
@@ -109,6 +111,23 @@ struct RangeCounts {
   }
 };
 
+// A pipe has been read, and has left only the range of each column. If that barely overlaps the
+// measured one, its two ends stand for the rows.
+std::map<std::string, RangeCounts> count_from_ends(const Basis& basis,
+                                                   std::span<const Interval> input_ranges) {
+  std::map<std::string, RangeCounts> counts;
+  for (const auto& [label, argument] : basis.measured) {
+    const std::optional<std::size_t> input = argument.bare_input();
+    if (!input || *input >= input_ranges.size() || basis.facts.moments.contains(label)) continue;
+    const Interval range = basis.facts.ranges.at(label);
+    const Interval rows = input_ranges[*input];
+    const double overlap = std::min(range.to, rows.to) - std::max(range.from, rows.from);
+    if (!rows.empty() && overlap < (range.to - range.from) / 10)
+      counts[label].add(range, std::array{rows.from, rows.to});
+  }
+  return counts;
+}
+
 }  // namespace
 
 SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
@@ -138,8 +157,8 @@ SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
 
 // Rows in a random order leave the range seldom, or by little. Sorted ones do both.
 std::vector<Warning> check_ranges(const Data& data, Source& source, const Basis& basis,
-                                  const RunOptions& run) {
-  if (basis.measured.empty() || !is_repeatable(data)) return {};
+                                  std::span<const Interval> input_ranges, const RunOptions& run) {
+  if (basis.measured.empty()) return {};
   std::map<std::string, RangeCounts> counts;
   const auto visit = [&](std::size_t /*slot*/, const Chunk& chunk) {
     Expander expander = expander_for(basis);
@@ -148,7 +167,11 @@ std::vector<Warning> check_ranges(const Data& data, Source& source, const Basis&
         counts[label].add(basis.facts.ranges.at(label), values);
     });
   };
-  source.scan({basis.inputs, 1, visit}, run);
+  if (is_repeatable(data)) {
+    source.scan({basis.inputs, 1, visit}, run);
+  } else {
+    counts = count_from_ends(basis, input_ranges);
+  }
 
   std::vector<Warning> warnings;
   for (const auto& [label, count] : counts) {

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <memory>
+#include <span>
 
 #include "regression/data/source.h"
 
@@ -15,7 +16,9 @@ using SharedBasis = std::shared_ptr<const Basis>;
 /// For more rows. Throws InputError if many lie far outside a range that was measured on the first
 /// ones, and warns if a few do.
 [[nodiscard]] std::vector<Warning> check_ranges(const Data& data, Source& source,
-                                                const Basis& basis, const RunOptions& run);
+                                                const Basis& basis,
+                                                std::span<const Interval> input_ranges,
+                                                const RunOptions& run);
 
 /// A basis for the rows of both. Throws InvalidArgument if their columns disagree.
 [[nodiscard]] SharedBasis merge_plans(const Basis& ours, const Basis& theirs);

@@ -37,7 +37,7 @@ void Statistics::add(const Data& data, const RunOptions& run) {
   const detail::SharedBasis& basis = totals_->layout.shared_basis();
   const auto source = detail::Source::open(data, detail::names_of(basis->inputs));
   detail::Totals sum = sum_rows(basis, *source, run);
-  for (Warning& warning : detail::check_ranges(data, *source, *basis, run))
+  for (Warning& warning : detail::check_ranges(data, *source, *basis, sum.ranges, run))
     sum.warnings.push_back(std::move(warning));
   sum.merge(*totals_);
   totals_ = std::make_shared<const detail::Totals>(std::move(sum));
