@@ -108,7 +108,6 @@ void add_convert(Command program) {
                  "A labelled file on which to show what --max-size costs");
   command.options(arguments->reading.list());
   command.json(&arguments->json);
-  command.reads({&arguments->model, &arguments->dev});
   command.writes(&arguments->output);
   command.quiet();
   command.run([arguments, command] {

@@ -187,7 +187,6 @@ void add_inspect(Command program) {
   Command command = program.add("inspect", "Show what a model has learned",
                                 "suitei inspect tagger.suitei --label B-LOC --top 10");
   command.required("MODEL", &arguments->model, "A model of suitei, CRFsuite, CRF++ or Wapiti");
-  command.reads({&arguments->model});
   command.option("--top", &arguments->top,
                  "CRF: how many of the strongest transitions and features to list; 0 lists all");
   command.option("--label", &arguments->label, "CRF: list only the weights for this label");

@@ -7,24 +7,31 @@ import subprocess
 
 import pytest
 
+import suitei
+
 FILES = {
     "d.csv": "x,y\n0,1.5\n1,2.5\n2,4.5\n3,7.5\n4,8\n",
     "p.json": '{"ridge": 1}',
     "w.txt": "a X\nb Y\n",
     "dev.txt": "b Y\na X\n",
     "rules": "U:%x[0,0]\n",
+    "b/a.txt": "To Paris",
+    "b/a.ann": "T1\tCITY 3 8\tParis\n",
+    "dic/a.csv": "a,0,0,0,X\n",
+    "dic/dicrc": "dictionary-charset = UTF-8\n",
 }
 
 
 @pytest.fixture
 def contents(cli):
     for name, text in FILES.items():
+        (cli.directory / name).parent.mkdir(exist_ok=True)
         (cli.directory / name).write_text(text)
     cli("regress", "fit", "d.csv", "y ~ x", "-o", "r.m")
     cli("crf", "train", "w.txt", "-o", "c.m")
     (cli.directory / "soft").symlink_to("d.csv")
     (cli.directory / "hard").hardlink_to(cli.directory / "d.csv")
-    return lambda: {path.name: path.read_bytes() for path in cli.directory.iterdir()}
+    return lambda: {path: path.read_bytes() for path in cli.directory.rglob("*") if path.is_file()}
 
 
 def shell(cli, command):
@@ -48,7 +55,16 @@ def shell(cli, command):
         "crf train - -o w.txt < w.txt",
         "crf train w.txt --template rules -o rules",
         "crf tune w.txt --dev dev.txt -o dev.txt",
+        "crf train b -o b/a.ann",
+        "crf train w.txt --dev b -o b/a.txt",
+        "crf train w.txt --segment --lexicon dic -o dic/a.csv",
+        "crf train w.txt --segment --lexicon dic -o dic/dicrc",
+        "crf audit b --report b/a.txt",
+        "crf eval c.m b --report b/a.txt",
+        "crf tag c.m b >> b/a.txt",
         "crf tag c.m w.txt >> w.txt",
+        "crf_learn rules w.txt rules",
+        "crf_test -m c.m dev.txt w.txt >> w.txt",
         "crf eval c.m w.txt --report c.m",
         "convert c.m ./c.m --to crfsuite",
     ],
@@ -65,12 +81,40 @@ def test_an_output_may_not_be_an_input(cli, contents, command):
         "regress update r.m d.csv -o r.m",
         "regress merge r.m r.m -o r.m",
         "crf train dev.txt --warm-start c.m -o c.m",
+        "crf train dev.txt --checkpoint new --checkpoint-seconds 0 -o new",
     ],
 )
 def test_a_model_may_be_updated_in_place(cli, contents, command):
     before = contents()
     assert shell(cli, command).returncode == 0
     assert contents() != before
+
+
+def test_python_overwrites_no_input_either(cli, contents, monkeypatch):
+    monkeypatch.chdir(cli.directory)
+    before = contents()
+    tagger = suitei.Tagger.train("b")
+    crf = suitei.CRF("rules").fit(*suitei.read_columns("w.txt"))
+    for write in (
+        lambda: suitei.Regression.load("r.m").predict_csv("d.csv", "hard"),
+        lambda: tagger.save("b/a.ann"),
+        lambda: crf.save("rules"),
+    ):
+        with pytest.raises(suitei.InvalidArgument, match="would overwrite the input"):
+            write()
+    assert contents() == before
+    suitei.CRF.load("c.m", warm_start=True).fit([["c"]], [["Z"]]).save("c.m")
+
+
+def test_predictions_do_not_replace_their_workbook(tmp_path):
+    book = pytest.importorskip("openpyxl").Workbook()
+    for row in [("x", "y"), (0, 1.5), (1, 2.5), (2, 4.5), (3, 7.5)]:
+        book.active.append(row)
+    book.save(path := tmp_path / "d.xlsx")
+    before = path.read_bytes()
+    with pytest.raises(suitei.InvalidArgument, match="would overwrite the input"):
+        suitei.Regression("y ~ x").fit(path).predict_csv(path, path)
+    assert path.read_bytes() == before
 
 
 def test_copying_over_a_model_in_use_changes_nothing(cli, examples):

@@ -5,6 +5,7 @@
 
 #include "crf/bind.h"
 #include "crf/stream.h"
+#include "io/bytes/file_guard.h"
 #include "json.h"
 #include "options.h"
 #include "report/crf_results.h"
@@ -18,6 +19,9 @@ using crf::TrainResult;
 /// A job whose sequences may be Python's objects. Each `monitor` is a suitei.crf.training.Monitor.
 class ObjectJob : public crf::TrainingJob {
  public:
+  /// Every file that the job has read.
+  std::vector<std::string> opened;
+
   void set_files(std::vector<std::filesystem::path> paths,
                  std::vector<std::filesystem::path> dev_paths) {
     data.files = std::move(paths);
@@ -86,7 +90,11 @@ class ObjectJob : public crf::TrainingJob {
       const nb::gil_scoped_acquire acquire;
       monitor.attr("on_warning")(to_str(warning.message), warning.about_convergence);
     };
-    return without_gil(work);
+    const io::FileGuard guard;
+    auto result = without_gil(work);
+    for (const std::filesystem::path& path : guard.inputs())
+      opened.push_back(absolute(path).string());
+    return result;
   }
 
   /// If every token had vectors of one width, the model asks for the same in tagging.
@@ -119,6 +127,7 @@ void bind_crf_job(nb::module_& module) {
       .def_rw("resources", &ObjectJob::resources)
       .def_rw("segmenter_model", &ObjectJob::segmenter_model)
       .def_rw("options", &ObjectJob::options)
+      .def_prop_ro("opened", [](const ObjectJob& self) { return to_str_list(self.opened); })
       .def("set_has_columns", [](ObjectJob& self, bool has) { self.data.has_columns = has; })
       .def("set_files", &ObjectJob::set_files)
       .def("set_sequences", &ObjectJob::set_sequences, "X"_a.none(), "y"_a.none(),

@@ -1,5 +1,6 @@
 #include <nanobind/stl/filesystem.h>
 #include <nanobind/stl/string_view.h>
+#include <nanobind/stl/vector.h>
 
 #include <algorithm>
 #include <iterator>
@@ -7,6 +8,7 @@
 #include "base/memory.h"
 #include "crf/bind.h"
 #include "io/bytes/atomic_file.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/crf/interop.h"
 
 namespace suitei::python {
@@ -83,11 +85,13 @@ void bind_crf_model(nb::module_& module) {
       .def("to_bytes", model_bytes, "crfsuite"_a = false)
       .def(
           "save",
-          [](const Model& self, const std::filesystem::path& path, bool crfsuite) {
+          [](const Model& self, const std::filesystem::path& path, bool crfsuite,
+             std::vector<std::filesystem::path> sources) {
+            const io::FileGuard guard(std::move(sources));
             crf::save_as(self, crfsuite ? crf::ModelFormat::crfsuite : crf::ModelFormat::suitei,
                          path);
           },
-          "path"_a, "crfsuite"_a = false, ReleasesGil())
+          "path"_a, "crfsuite"_a, "sources"_a, ReleasesGil())
       .def("__getstate__", [](const Model& self) { return model_bytes(self, false); })
       .def("__setstate__",
            [](Model& self, const nb::bytes& data) {

@@ -6,6 +6,7 @@
 #include <nanobind/stl/vector.h>
 
 #include "io/bytes/atomic_file.h"
+#include "io/bytes/file_guard.h"
 #include "json.h"
 #include "options.h"
 #include "pickling.h"
@@ -93,6 +94,8 @@ nb::list observed_responses(const RegressionModel& model, nb::handle rows, const
 nb::list predict_file(const RegressionModel& model, const regression::CsvFile& file,
                       const std::filesystem::path& path, double level, const Run& run) {
   return messages_of(without_gil([&] {
+    // The package reads a workbook itself, so the core would not know of it.
+    const io::FileGuard guard({file.path});
     io::AtomicFile output(path);
     const auto write = [&](std::string_view text) { output.write(text); };
     auto warnings = model.predict_csv(file, write, level, run.options());

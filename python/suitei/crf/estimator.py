@@ -99,7 +99,7 @@ class CRF(Routing, FittedCRF):
         """
         job = self._job_on(X, y, sample_weight, allowed, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
-            return self._adopt(job.train(monitor), monitor)
+            return self._adopt(job.train(monitor), job, monitor)
 
     def tune(
         self: _C,
@@ -131,7 +131,7 @@ class CRF(Routing, FittedCRF):
         job = self._job_on(X, y, sample_weight, allowed, X_dev, y_dev)
         with Monitor(self.verbose, callback) as monitor:
             result, self.c1, self.c2 = job.tune(options, monitor)
-        return self._adopt(result, monitor)
+        return self._adopt(result, job, monitor)
 
     def audit(self, X: Sequences, y: Sequences, *, folds: int = 5, top: int = 100) -> Audit:
         """The labels that cross-validation with these parameters most doubts. It fits nothing."""
@@ -215,8 +215,8 @@ class CRF(Routing, FittedCRF):
         with Monitor(self.verbose) as monitor:
             return Audit(job.audit(core.AuditOptions(folds=folds, top=top), monitor))
 
-    def _adopt(self: _C, result: core.TrainResult, monitor: Monitor) -> _C:
-        self._model = result.model
+    def _adopt(self: _C, result: core.TrainResult, job: core.TrainingJob, monitor: Monitor) -> _C:
+        self._model, self._sources = result.model, job.opened
         self._cached_tagger = None
         self.objective_ = result.objective
         self.n_iter_ = result.iterations

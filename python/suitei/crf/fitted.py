@@ -44,6 +44,8 @@ class FittedCRF(Estimator):
     forbidden_transitions: Collection[Sequence[str]] | None
     threads: int | None
     _model: core.Model
+    _sources: Sequence[str] = ()
+    """The files that training read, which `save` refuses to overwrite."""
     _cached_tagger: tuple[object, core.Tagger] | None = None
 
     def predict(self, X: Sequences, *, allowed: Sequences | None = None) -> list[list[str]]:
@@ -135,7 +137,7 @@ class FittedCRF(Estimator):
             if _is_crfsuite(format) or max_size < 1:
                 raise InvalidArgument("max_size must be positive, and needs the format 'suitei'")
             model = model.within_size(int(max_size))
-        model.save(path, _is_crfsuite(format))
+        model.save(path, _is_crfsuite(format), self._sources)
 
     def to_bytes(self, *, format: str = "suitei") -> bytes:
         """What `save` would write."""
@@ -225,7 +227,8 @@ class FittedCRF(Estimator):
         return Table(caption, header, rows)
 
     def __getstate__(self) -> dict[str, Any]:
-        return {name: value for name, value in vars(self).items() if name != "_cached_tagger"}
+        local = ("_cached_tagger", "_sources")
+        return {name: value for name, value in vars(self).items() if name not in local}
 
     def _evaluation(self, X: Sequences, y: Sequences, allowed: Sequences | None) -> core.Evaluation:
         if y is None:

@@ -39,6 +39,7 @@ class Tagger:
         """Takes the present model and decoding parameters of a fitted `CRF`."""
         self.crf = CRF(**crf.get_params())
         self.crf._model = model = crf._fitted_model()
+        self.crf._sources = crf._sources
         if model.template.syntax == "none":
             raise InvalidArgument(
                 "the model has no template, so it cannot read text\n"
@@ -68,7 +69,7 @@ class Tagger:
         crf, job = _estimator_and_job(params)
         with _as_files(data) as paths, _as_files(dev) as dev_paths, Monitor(crf.verbose) as monitor:
             job.set_files(paths, dev_paths)
-            return cls(crf._adopt(job.train(monitor), monitor))
+            return cls(crf._adopt(job.train(monitor), job, monitor))
 
     @staticmethod
     def audit(data: Annotations, *, folds: int = 5, top: int = 100, **params: Any) -> Audit:

@@ -58,7 +58,7 @@ def fit_crf(
             return coordinator.train(shards.ask)
 
     with Monitor(crf.verbose, callback) as monitor:
-        return crf._adopt(job.train_on(train, monitor), monitor)
+        return crf._adopt(job.train_on(train, monitor), job, monitor)
 
 
 def tag(crf: CRF, data: Any, **reading: Any) -> Any:

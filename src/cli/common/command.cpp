@@ -12,6 +12,7 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/outputs.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/error.h"
 #include "suitei/version.h"
 
@@ -48,19 +49,6 @@ void add_field(CLI::App& app, const std::string& flag, T* field, const Option& o
       if (!option.bounds.zero_is_unset) added->default_str(fmt::format("{}", *field));
     }
   }
-}
-
-std::vector<std::string> given_paths(const std::vector<Command::Paths>& arguments) {
-  std::vector<std::string> paths;
-  const auto add = [&]<class T>(const T* value) {
-    if constexpr (std::is_same_v<T, std::vector<std::string>>) {
-      paths.insert(paths.end(), value->begin(), value->end());
-    } else if (*value != T{}) {
-      paths.push_back(std::optional<std::string>(*value).value());
-    }
-  };
-  for (const Command::Paths& argument : arguments) std::visit(add, argument);
-  return paths;
 }
 
 std::string example_footer(const std::string& example) {
@@ -170,11 +158,7 @@ void Command::options(const Options& list, std::initializer_list<std::string_vie
   }
 }
 
-void Command::reads(std::initializer_list<Paths> arguments) {
-  files_->read.insert(files_->read.end(), arguments);
-}
-
-void Command::writes(Paths argument) { files_->written.push_back(argument); }
+void Command::writes(Path argument) { outputs_->push_back(argument); }
 
 void Command::add_choice(const std::string& names, const std::vector<std::string>& words,
                          const std::string& default_word, const std::string& help,
@@ -210,8 +194,15 @@ bool Command::given(const std::string& name) const {
 }
 
 void Command::run(std::function<void()> action) {
-  app_->callback([files = files_, action = std::move(action)] {
-    check_outputs(given_paths(files->read), given_paths(files->written));
+  app_->callback([outputs = outputs_, action = std::move(action)] {
+    std::vector<std::string> given;
+    const auto add = [&]<class T>(const T* value) {
+      if (*value != T{}) given.push_back(std::optional<std::string>(*value).value());
+    };
+    for (const Path& output : *outputs) std::visit(add, output);
+    const io::FileGuard guard;
+    io::FileGuard::declare_output("/dev/stdout");
+    declare_outputs(given);
     action();
   });
 }

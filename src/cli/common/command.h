@@ -69,13 +69,10 @@ class Command {
   /// A flag --some-name for each of the core's options, apart from those named in `except`.
   void options(const Options& list, std::initializer_list<std::string_view> except = {});
 
-  /// Declares that an argument names files to read, or one to write. Before the command runs, each
-  /// output must be writable and be neither an input nor another output. A model that may be
-  /// updated in place is no input in this sense.
-  using Paths = std::variant<const std::string*, const std::optional<std::string>*,
-                             const std::vector<std::string>*>;
-  void reads(std::initializer_list<Paths> arguments);
-  void writes(Paths argument);
+  /// Declares that an argument names a file to write. It must be writable before the command runs,
+  /// and the command is refused as soon as it opens that file as an input.
+  using Path = std::variant<const std::string*, const std::optional<std::string>*>;
+  void writes(Path argument);
 
   /// An option that takes one of `values`, in any letter case.
   template <class T, class Value = T>
@@ -112,13 +109,8 @@ class Command {
                   const std::string& default_word, const std::string& help,
                   const std::function<void(std::size_t)>& select);
 
-  struct Files {
-    std::vector<Paths> read;
-    std::vector<Paths> written;
-  };
-
   CLI::App* app_;
-  std::shared_ptr<Files> files_ = std::make_shared<Files>();
+  std::shared_ptr<std::vector<Path>> outputs_ = std::make_shared<std::vector<Path>>();
 };
 
 /// Declares the commands through `declare`, runs the chosen one and returns the exit status: 1 for

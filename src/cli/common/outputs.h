@@ -5,8 +5,9 @@
 
 namespace suitei::cli {
 
-/// Throws InvalidArgument if an output, or standard output, is the same file as an input or another
-/// output, by whatever name; and IoError if it cannot be written. "-" is the standard stream.
-void check_outputs(std::span<const std::string> inputs, std::span<const std::string> outputs);
+/// Tells the command's FileGuard of files that it will write; "-" is standard output. Throws
+/// InvalidArgument if two are the same file, by whatever name, and IoError if one cannot be
+/// written.
+void declare_outputs(std::span<const std::string> outputs);
 
 }  // namespace suitei::cli

@@ -49,7 +49,6 @@ void add_crf_eval(Command parent) {
   command.required("DATA", &arguments->data, "Labelled sequences; - is standard input");
   command.option("--report", &arguments->report,
                  "Write an HTML page of scores, confusions, calibration and errors in their text");
-  command.reads({&arguments->data});
   command.writes(&arguments->report);
   command.flag("--from-text", &arguments->from_text,
                "Also join each sequence's words, and score the words and tags found in that text");

@@ -114,7 +114,6 @@ void add_crf_rank(Command parent) {
   arguments->flags.declare(command, {"decoder", "keep_going"});
   command.option("DATA", &arguments->data,
                  "Sequences, with or without labels; - is standard input");
-  command.reads({&arguments->data});
   arguments->flags.declare_keep_labels(command);
   command.option("--top", &arguments->top, "How many to list; 0 lists all");
   command.flag("--sequences", &arguments->sequences,

@@ -211,7 +211,6 @@ void add_crf_tag(Command parent) {
   arguments->flags.declare(command, {"keep_going"});
   command.option("DATA", &arguments->data,
                  "Text, or sequences with or without labels; - is standard input");
-  command.reads({&arguments->data});
   arguments->flags.declare_keep_labels(command);
   command.flag("--confidence", &details.confidence, "Add the probability of each token's label");
   command.flag("--uncertainty", &details.uncertainty,

@@ -33,7 +33,6 @@ void TaggerFlags::declare(Command& command, std::initializer_list<std::string_vi
   command.option("--user-dictionary", &user_dictionary_,
                  "Words that raw text must be cut into: a list, each perhaps with a tab and its "
                  "label, or MeCab CSV");
-  command.reads({&model_, &user_dictionary_});
   command.options(options_.list(), except);
   command.option("--forbid", &forbidden_,
                  "A label and one that may not follow it, such as O,I-LOC; may be repeated");

@@ -6,6 +6,7 @@
 #include "cli/common/console.h"
 #include "cli/crf/commands.h"
 #include "cli/crf/training.h"
+#include "io/bytes/file_guard.h"
 #include "io/text/json.h"
 #include "suitei/crf/interop.h"
 
@@ -71,7 +72,10 @@ std::string training_text(const crf::TrainResult& result) {
 void run_training(TrainRequest& request) {
   request.complete_job();
   crf::TrainOptions& options = request.job.options;
-  if (request.warm_start) options.warm_start = crf::open_model(*request.warm_start);
+  if (request.warm_start) {
+    io::FileGuard::allow_replacing(*request.warm_start);
+    options.warm_start = crf::open_model(*request.warm_start);
+  }
   const bool has_dev = !request.dev_files.empty();
   io::Json dev_history = io::Json::array();
   if (has_dev || shows_progress()) {

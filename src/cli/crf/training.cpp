@@ -14,8 +14,6 @@ void CrfTraining::declare_data(Command& command, std::initializer_list<std::stri
   command.options(job.list(), except);
   command.json(&json);
   command.quiet();
-  command.reads({&files, &dev_files, &template_file, &job.resources.lexicon,
-                 &job.resources.clusters, &job.resources.vectors, &job.segmenter});
 }
 
 void CrfTraining::declare(Command& command) {

@@ -10,6 +10,7 @@
 #include "cli/peers/commands.h"
 #include "cli/peers/shared.h"
 #include "crf/formats/line_parser.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/crf/interop.h"
 #include "suitei/error.h"
 #include "suitei/version.h"
@@ -56,7 +57,7 @@ void run_crf_learn(const CrfLearnArguments& arguments) {
   const std::string& output = files.back();
   std::vector<std::string> outputs{output};
   if (arguments.text_model) outputs.push_back(output + ".txt");
-  check_outputs(std::span(files).first(files.size() - 1), outputs);
+  declare_outputs(outputs);
   if (arguments.converts)
     return crf::save_as(crf::open_model(files[0]), crf::ModelFormat::crfpp_binary, output);
 
@@ -135,6 +136,8 @@ void append_crfpp_path(const PeerSequence& tagged, const crf::Path& path, const 
 }
 
 void run_crf_test(const CrfTestArguments& arguments) {
+  // Before the first file's output can be appended to a later one.
+  for (const std::string& file : arguments.files) io::FileGuard::note_input(file);
   if (!(arguments.cost_factor > 0)) throw InvalidArgument("--cost-factor must be above 0");
   crf::Model model = crf::open_model(arguments.model);
   if (arguments.cost_factor != 1) {
@@ -176,7 +179,6 @@ void add_crf_test(Command program) {
   command.option("-c,--cost-factor", &arguments->cost_factor, "Multiplies every score");
   command.option("-o,--output", &arguments->output, "Write to this file");
   command.version("--version");
-  command.reads({&arguments->files, &arguments->model});
   command.writes(&arguments->output);
   command.run([arguments] { run_crf_test(*arguments); });
 }

@@ -111,7 +111,6 @@ void add_crfsuite_learn(Command crfsuite) {
   command.flag("-l,--log-to-file", &arguments->logs_to_file, "Not supported");
   command.option("-L,--logbase", &arguments->log_base, "Only for --log-to-file");
   command.flag("-H,--help-params", &arguments->lists_parameters, "List the algorithm's parameters");
-  command.reads({&arguments->files});
   command.writes(&arguments->model);
   command.run([arguments] { run_crfsuite_learn(*arguments); });
 }
@@ -182,7 +181,6 @@ void add_crfsuite_tag(Command crfsuite) {
                "Add the probability of every label");
   command.flag("-t,--test", &arguments->tests, "Score the labels against the file's");
   command.flag("-q,--quiet", &arguments->quiet, "Print no labels");
-  command.reads({&arguments->data, &arguments->model});
   command.run([arguments] { run_crfsuite_tag(*arguments); });
 }
 
@@ -191,7 +189,6 @@ void add_crfsuite_dump(Command crfsuite) {
   Command command =
       crfsuite.add("dump", "List a model as CRFsuite does", "suitei crfsuite dump model");
   command.required("MODEL", model.get(), "A model");
-  command.reads({model.get()});
   command.run([model] {
     const std::string bytes = crf::to_bytes(crf::open_model(*model), crf::ModelFormat::crfsuite);
     print(interop::crfsuite_header_dump(bytes));

@@ -10,6 +10,7 @@
 #include "cli/peers/shared.h"
 #include "crf/interop/observations.h"
 #include "io/bytes/atomic_file.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/crf/interop.h"
 #include "suitei/error.h"
 
@@ -54,7 +55,10 @@ crf::TrainOptions wapiti_options(const WapitiTrainArguments& arguments, const Co
   if (arguments.stop_share)
     options.crfsuite_stopping = {1e-5, std::max(arguments.objective_window - 1, 0),
                                  *arguments.stop_share};
-  if (arguments.start) options.warm_start = crf::open_model(*arguments.start);
+  if (arguments.start) {
+    io::FileGuard::allow_replacing(*arguments.start);
+    options.warm_start = crf::open_model(*arguments.start);
+  }
   return options;
 }
 
@@ -133,7 +137,6 @@ void add_wapiti_train(Command wapiti) {
     command.option(name, &arguments->unused, "Not supported");
   for (const char* name : wapiti_refused_flags)
     command.flag(name, &arguments->unused_flag, "Not supported");
-  command.reads({&arguments->input, &arguments->patterns, &arguments->development});
   command.writes(&arguments->output);
   command.run([arguments, command] { run_wapiti_train(*arguments, command); });
 }
@@ -230,7 +233,6 @@ void add_wapiti_label(Command wapiti) {
   command.flag("-c,--check", &arguments->checks, "Score the labels against the last column");
   command.flag("--force", &arguments->forces,
                "Keep the labels of the last column that the model knows");
-  command.reads({&arguments->input, &arguments->model});
   command.writes(&arguments->output);
   command.run([arguments] { run_wapiti_label(*arguments); });
 }
@@ -273,7 +275,6 @@ void add_wapiti_dump(Command wapiti) {
   command.option("OUTPUT", &arguments->output, "The file to write");
   command.option("-p,--prec", &arguments->precision, "Decimal places");
   command.flag("--all", &arguments->all, "List an observation's zero weights too");
-  command.reads({&arguments->model});
   command.writes(&arguments->output);
   command.run([arguments] { run_wapiti_dump(*arguments); });
 }

@@ -12,7 +12,6 @@ namespace suitei::cli {
 void TableArguments::declare(Command& command) {
   command.required("DATA", &path,
                    "A CSV or TSV file with a header, gzipped or not; - is standard input");
-  command.reads({&path});
   command.encoding(&encoding);
   command.option("--separator", &separator,
                  "One character, 'tab' or 'space' (default: as in the header)");
@@ -61,7 +60,6 @@ void PriorArguments::declare(Command& command) {
       "compare, "
       "adaptive)");
   command.option("--prior", &path, "A JSON file with the prior; the options above override it");
-  command.reads({&path});
   command.option("--frequency-weights", &frequency_weights,
                  "A column of counts: how many rows each row stands for");
   command.option("--precision-weights", &precision_weights,

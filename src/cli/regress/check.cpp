@@ -27,7 +27,6 @@ void add_regress_check(Command parent) {
                  "Write residual, QQ and leverage plots to this HTML file");
   command.option("-o,--output", &arguments->output, "Write every row's figures to this CSV file");
   command.json(&arguments->json);
-  command.reads({&arguments->model});
   command.writes(&arguments->report);
   command.writes(&arguments->output);
 

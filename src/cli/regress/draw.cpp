@@ -17,7 +17,6 @@ void add_regress_draw(Command parent) {
   Command command = parent.add("draw", "Draw coefficients and noise from the posterior, as CSV",
                                "suitei regress draw model.suitei --count 4000 --seed 1");
   command.required("MODEL", &arguments->model, "A bayes model saved by `regress fit`");
-  command.reads({&arguments->model});
   command.option("--count", &arguments->count, "The number of draws");
   command.seed(&arguments->seed);
 

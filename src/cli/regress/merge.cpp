@@ -2,6 +2,7 @@
 
 #include "cli/regress/arguments.h"
 #include "cli/regress/commands.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -21,6 +22,7 @@ void add_regress_merge(Command parent) {
 
   command.run([arguments] {
     arguments->result.check();
+    for (const std::string& path : arguments->models) io::FileGuard::allow_replacing(path);
     auto merged = regression::Model::load(arguments->models[0]);
     for (const std::string& path : std::span(arguments->models).subspan(1)) {
       try {

@@ -22,7 +22,6 @@ void add_regress_plot(Command parent) {
   command.required("-o,--output", &arguments->output, "The SVG file to write");
   command.option("--truth", &arguments->options.truth,
                  "A curve to compare with, such as 'x + sin(3*x)'");
-  command.reads({&arguments->models});
   command.writes(&arguments->output);
   declare_level(command, &arguments->options.level);
 

@@ -19,7 +19,6 @@ void add_regress_predict(Command parent) {
   command.required("MODEL", &arguments->model, "A model saved by `regress fit`");
   arguments->table.declare(command);
   command.option("-o,--output", &arguments->output, "Write the CSV to this file");
-  command.reads({&arguments->model});
   command.writes(&arguments->output);
   declare_level(command, &arguments->level);
 

@@ -2,6 +2,7 @@
 
 #include "cli/regress/arguments.h"
 #include "cli/regress/commands.h"
+#include "io/bytes/file_guard.h"
 
 namespace suitei::cli {
 
@@ -23,6 +24,7 @@ void add_regress_update(Command parent) {
   command.run([arguments] {
     const auto& [model, table, result] = *arguments;
     result.check();
+    io::FileGuard::allow_replacing(model);
     result.deliver(regression::Model::load(model).update(table.file(), table.run()));
   });
 }

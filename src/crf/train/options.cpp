@@ -4,6 +4,7 @@
 
 #include "base/team.h"
 #include "io/bytes/atomic_file.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/error.h"
 
 namespace suitei::crf {
@@ -49,7 +50,11 @@ TrainOptions resolve_options(TrainOptions options) {
   check_combination(options);
   if (options.c1 == 0 && options.c2 == 0) options.estimate = Estimate::ml;
   options.threads = resolve_threads(options.threads);
-  if (!options.checkpoint.empty()) io::check_writable(options.checkpoint);
+  if (!options.checkpoint.empty()) {
+    // Checkpoint::load() refuses any file that is not this run's own.
+    io::FileGuard::allow_replacing(options.checkpoint);
+    io::check_writable(options.checkpoint);
+  }
   return options;
 }
 

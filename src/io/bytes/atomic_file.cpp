@@ -11,6 +11,7 @@
 #include <utility>
 
 #include "base/platform.h"
+#include "io/bytes/file_guard.h"
 #include "suitei/error.h"
 
 namespace suitei::io {
@@ -19,6 +20,7 @@ namespace fs = std::filesystem;
 
 AtomicFile::AtomicFile(const fs::path& path)
     : name_(path == "-" ? "standard output" : path.string()) {
+  if (path != "-") FileGuard::check_output(path);
   struct stat existing{};
   const bool exists = stat(path.c_str(), &existing) == 0;
   check(path == "-" || exists || (errno == ENOENT && !path.empty()));

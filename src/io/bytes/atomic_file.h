@@ -7,7 +7,8 @@
 namespace suitei::io {
 
 /// Writes beside the target and renames on commit(), so that a failure or a kill leaves an earlier
-/// file whole. "-" (standard output), devices and pipes are written directly. Throws IoError.
+/// file whole. "-" (standard output), devices and pipes are written directly. Throws IoError,
+/// and InvalidArgument for an input of the present FileGuard.
 class AtomicFile {
  public:
   explicit AtomicFile(const std::filesystem::path& path);

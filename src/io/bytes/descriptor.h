@@ -6,6 +6,7 @@
 #include <cerrno>
 #include <filesystem>
 
+#include "io/bytes/file_guard.h"
 #include "suitei/error.h"
 
 namespace suitei::io {
@@ -13,8 +14,9 @@ namespace suitei::io {
 /// An open file that is read from; "-" is standard input.
 class InputDescriptor {
  public:
-  explicit InputDescriptor(const std::filesystem::path& path)
-      : descriptor_(path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC)) {
+  explicit InputDescriptor(const std::filesystem::path& path) {
+    FileGuard::note_input(path);
+    descriptor_ = path == "-" ? dup(STDIN_FILENO) : open(path.c_str(), O_RDONLY | O_CLOEXEC);
     if (descriptor_ < 0) throw IoError("open", path.string(), errno);
   }
   ~InputDescriptor() { close(descriptor_); }
@@ -24,7 +26,7 @@ class InputDescriptor {
   [[nodiscard]] int get() const { return descriptor_; }
 
  private:
-  int descriptor_;
+  int descriptor_ = -1;
 };
 
 }  // namespace suitei::io
