@@ -10,6 +10,7 @@
 #include <utility>
 #include <vector>
 
+#include "base/interrupt.h"
 #include "base/stopwatch.h"
 #include "suitei/error.h"
 #include "suitei/warning.h"
@@ -21,13 +22,7 @@ namespace nb = nanobind;
 /// For `def`: the function runs without the GIL. Its arguments must not be Python objects.
 using ReleasesGil = nb::call_guard<nb::gil_scoped_release>;
 
-template <class Function>
-auto without_gil(Function&& function) {
-  const nb::gil_scoped_release release;
-  return std::forward<Function>(function)();
-}
-
-/// Call it often during long work without the GIL: it throws KeyboardInterrupt after Ctrl-C.
+/// Call it without the GIL: it throws KeyboardInterrupt after Ctrl-C.
 class InterruptCheck {
  public:
   void operator()();
@@ -35,6 +30,14 @@ class InterruptCheck {
  private:
   Stopwatch since_check_;
 };
+
+/// Ctrl-C stops the function at the core's next safe point.
+template <class Function>
+auto without_gil(Function&& function) {
+  const InterruptScope interrupts{InterruptCheck()};
+  const nb::gil_scoped_release release;
+  return std::forward<Function>(function)();
+}
 
 /// Names are bytes in the core. Any that are not UTF-8 become lone surrogates, as in file names.
 [[nodiscard]] nb::str to_str(std::string_view bytes);

@@ -110,6 +110,37 @@ def test_ctrl_c_ends_an_endless_fit(run_python, fit):
     assert run_python(code) == "interrupted\n"
 
 
+@pytest.mark.parametrize(
+    "call",
+    [
+        "tagger('a ' * 4_500_000)",
+        "list(tagger.pipe(['a ' * 4_500_000] * 2))",
+        "suitei.Tagger.train([record], segment=True, lexicon='words')",
+    ],
+)
+def test_ctrl_c_is_heard_inside_work_that_reports_no_progress(run_python, call):
+    # Were the core deaf, the handler could run only once from the same place, when it returned.
+    code = f"""
+        import collections, pathlib, signal, suitei
+        record = {{"tokens": ["a", "b"], "ner_tags": ["A", "B"]}}
+        tagger = suitei.Tagger.train([record])
+        pathlib.Path("words").write_text("\\n".join(map(str, range(0, 10**14, 49_999_991))))
+        heard = collections.Counter()
+        def interrupt(number, frame):
+            heard[frame.f_code.co_name, frame.f_lasti] += 1
+            if max(heard.values()) == 3:
+                signal.setitimer(signal.ITIMER_REAL, 0)
+                raise KeyboardInterrupt
+        signal.signal(signal.SIGALRM, interrupt)
+        signal.setitimer(signal.ITIMER_REAL, 0.02, 0.02)
+        try:
+            {call}
+        except KeyboardInterrupt:
+            print(heard.most_common(1)[0][0][0])
+    """
+    assert run_python(code) in ("_tag\n", "train\n")
+
+
 def test_other_threads_run_during_a_fit(run_python):
     # With so long an interval, the ticker runs only while the GIL is given up.
     code = """

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "crf/corpus/corpus_data.h"
 #include "crf/features/attribute_list.h"
 #include "crf/features/resources.h"
@@ -185,6 +186,7 @@ Corpus& Corpus::operator=(Corpus other) noexcept {
 Corpus::~Corpus() = default;
 
 void Corpus::add(const Sequence& sequence) {
+  InterruptScope::poll();
   Expansion expansion;
   expansion.start(data_->features, sequence);
   append_sequence(*data_, sequence, expansion);
@@ -200,6 +202,7 @@ void Corpus::add(std::span<const Sequence> sequences, int threads) {
   std::vector<Expansion> expanding(group);
   std::span<const Sequence> ready;
   while (!sequences.empty() || !ready.empty()) {
+    InterruptScope::poll();
     const std::span<const Sequence> next = sequences.first(std::min(group, sequences.size()));
     team.for_each(next.size() + 1, [&](std::size_t job, int /*member*/) {
       if (job > 0) return expanding[job - 1].start(data_->features, next[job - 1]);

@@ -2,6 +2,7 @@
 #include <cmath>
 #include <map>
 
+#include "base/interrupt.h"
 #include "crf/model/model_data.h"
 #include "crf/segment/boundary_model.h"
 #include "io/container/container.h"
@@ -53,6 +54,8 @@ class Compiler {
   }
 
  private:
+  static constexpr std::uint32_t poll_interval = 4096;
+
   /// Adds the attribute's weights at its slot, and returns the size of the largest.
   double add_weights(Attribute attribute, std::span<double> sums) const {
     const std::uint32_t id = model_.attributes.find(name_of_key(attribute.key()));
@@ -133,6 +136,7 @@ class Compiler {
     needed_.resize(trie.size());
     std::vector<std::uint16_t> lengths(trie.size());
     for (std::uint32_t id = 1; id < trie.size(); ++id) {
+      if (id % poll_interval == 1) InterruptScope::poll();
       const std::uint32_t parent = trie.parent(id);
       lengths[id] = lengths[parent] + 1;
       const std::uint64_t row = row_of(id, lengths[id], nodes_[parent].row());
@@ -161,6 +165,7 @@ class Compiler {
     std::vector<std::uint32_t> numbers(trie.size());
     for (const bool is_first_round : {true, false}) {
       for (std::uint32_t id = 1; id < trie.size(); ++id) {
+        if (id % poll_interval == 1) InterruptScope::poll();
         const std::uint32_t parent = trie.parent(id);
         if (!needed_[id] || is_first_round != (parent == 0 || trie.parent(parent) == 0)) continue;
         const std::uint64_t key = Node::key_of(numbers[parent], trie.code(id));

@@ -2,8 +2,10 @@
 // the whole is one labelling of each piece, and its probability is the product of theirs.
 
 #include <algorithm>
+#include <atomic>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "crf/features/resources.h"
@@ -188,10 +190,22 @@ std::optional<Path> given_labels(const Model& model, const Sequence& sequence) {
 void Tagger::predict(std::span<const Document> documents, const Details& details,
                      const DocumentVisitor& visit, int threads) const {
   const Tokenizer& tokenizer = model().feature_template().resources().splitter();
+  // Only the calling thread hears of an interrupt, and the others may be deep in long documents.
+  std::atomic<bool> was_interrupted = false;
+  const auto goes_on = [&] {
+    try {
+      InterruptScope::poll();
+    } catch (...) {
+      was_interrupted = true;
+      throw;
+    }
+    return !was_interrupted;
+  };
   const auto tag_document = [&](std::size_t i, Prediction& prediction) {
     PieceJoiner joiner(details, i);
     Sequence& piece = prediction.state().scratch_sequence();
     for (Pieces pieces(documents[i], tokenizer); !pieces.done();) {
+      if (!goes_on()) return;
       pieces.next(piece);
       prediction.state().load(piece);
       joiner.add_tokens(piece);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "base/interrupt.h"
 #include "base/text.h"
 #include "io/bytes/signature.h"
 #include "io/text/scanning.h"
@@ -40,6 +41,7 @@ TextReader::TextReader(std::unique_ptr<ByteSource> source, std::string name,
 }
 
 bool TextReader::read(TextBlock& block, std::size_t bytes) {
+  InterruptScope::poll();
   std::string& text = block.text;
   text = unfinished_line_;
   block.first_line = next_line_;
