@@ -39,7 +39,9 @@ def test_a_full_disk_is_named_and_nothing_is_left(cli, examples):
     assert list(cli.directory.rglob("*")) == [folder]
 
 
-@pytest.mark.parametrize("flags", [["lots"], ["4 GiBs"], ["0"], ["1GB", "--algorithm", "sgd"]])
+@pytest.mark.parametrize(
+    "flags", [["lots"], ["4 GiBs"], ["4"], ["0GB"], ["1GB", "--algorithm", "sgd"]]
+)
 def test_memory_that_cannot_be_honoured_is_refused(cli, examples, flags):
     data = examples / "entities.train.txt"
     assert "memory" in cli("crf", "train", data, "-o", "m", "--memory", *flags, status=2).stderr

@@ -5,8 +5,10 @@
 #include <charconv>
 #include <cmath>
 #include <concepts>
+#include <functional>
 #include <string>
 #include <string_view>
+#include <utility>
 
 #include "base/text.h"
 #include "io/text/json.h"
@@ -17,7 +19,9 @@ namespace suitei::cli {
 /// are written as io::to_text() writes them.
 class JsonText {
  public:
-  explicit JsonText(std::string& out) : out_(out) {}
+  /// `drain` may take the text so far. It is called between the items of a long array.
+  explicit JsonText(std::string& out, std::function<void(std::string&)> drain = {})
+      : out_(out), drain_(std::move(drain)) {}
 
   /// Starts an object with '{' or an array with '['.
   JsonText& open(char bracket) {
@@ -69,11 +73,16 @@ class JsonText {
   /// A member that is an array, each of whose items `write(index)` adds.
   JsonText& set_array(std::string_view name, std::size_t count, const auto& write) {
     key(name).open('[');
-    for (std::size_t i = 0; i < count; ++i) write(i);
+    for (std::size_t i = 0; i < count; ++i) {
+      write(i);
+      if (out_.size() > much && drain_) drain_(out_);
+    }
     return close(']');
   }
 
  private:
+  static constexpr std::size_t much = std::size_t{1} << 20U;
+
   std::string& next() {
     if (needs_comma_) out_ += ',';
     needs_comma_ = true;
@@ -81,6 +90,7 @@ class JsonText {
   }
 
   std::string& out_;
+  std::function<void(std::string&)> drain_;
   bool needs_comma_ = false;
 };
 

@@ -59,6 +59,15 @@ class OrderedOutput {
     if (const std::unique_lock lock(mutex_, std::try_to_lock); lock) print_ready();
   }
 
+  void print_early(std::size_t position, std::string& start) {
+    const std::unique_lock lock(mutex_, std::try_to_lock);
+    if (!lock) return;
+    print_ready();
+    if (printed_ != position) return;
+    print(start);
+    start.clear();
+  }
+
   /// Call it once more when the threads are done.
   void print_ready() {
     while (printed_ < texts_.size() && is_ready_[printed_])
@@ -129,7 +138,9 @@ class TagPrinter {
     const auto write = [&](std::size_t i, crf::DocumentPrediction& found) {
       std::string text;
       if (output_.is_array) text = details_.first_position + i == 0 ? "[\n" : ",\n";
-      output_.write(context_, make_tagged(first + i, found), text);
+      Tagged tagged = make_tagged(first + i, found);
+      tagged.print_early = [&ordered, i](std::string& start) { ordered.print_early(i, start); };
+      output_.write(context_, tagged, text);
       ordered.set(i, std::move(text));
     };
     tagger_.predict(inputs, details_, write, arguments_.flags.threads());

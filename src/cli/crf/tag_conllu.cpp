@@ -7,6 +7,7 @@
 #include "cli/crf/tag_output.h"
 #include "crf/formats/line_parser.h"
 #include "crf/text/unicode.h"
+#include "io/table/cells.h"
 #include "io/text/scanning.h"
 
 namespace suitei::cli {
@@ -125,6 +126,8 @@ void make_lines(const TagContext& context, const Tagged& tagged, std::string& ou
 
 void write_conllu(const TagContext& context, const Tagged& tagged, std::string& out) {
   (context.format == crf::Format::conllu ? fill_lines : make_lines)(context, tagged, out);
+  // The format asks for NFC.
+  out = io::compose(out);
 }
 
 }  // namespace

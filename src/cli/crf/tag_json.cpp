@@ -86,7 +86,7 @@ void add_details(const TagContext& context, const crf::DocumentPrediction& found
 void write_json(const TagContext& context, const Tagged& tagged, std::string& out) {
   const crf::Model& model = context.model;
   const crf::DocumentPrediction& found = tagged.found;
-  JsonText json(out);
+  JsonText json(out, tagged.print_early);
   add_input(tagged, json.open('{'));
   add_labelling(model, found, json);
   json.set_array("confidence", tagged.size(),

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -27,6 +28,8 @@ struct Tagged {
   const crf::SequenceBatch* batch = nullptr;
   /// In the batch.
   std::size_t position = 0;
+  /// Prints and empties the start of a long record, if all the earlier records are out.
+  std::function<void(std::string&)> print_early = {};
 
   [[nodiscard]] std::size_t size() const { return found.labels.size(); }
   [[nodiscard]] const crf::Sequence& sequence() const { return batch->sequences()[position]; }

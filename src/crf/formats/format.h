@@ -37,6 +37,10 @@ struct FormatTraits {
   std::unique_ptr<DocumentSource> (*documents)(const DocumentInput& input) = nullptr;
 };
 
+/// Throws InputError if the user named no format and the file starts as JSON records do. A pipe has
+/// no name to show that, and its records would be taken for prose or columns.
+void refuse_unnamed_json(const FileStart& start, const ReadOptions& options);
+
 [[nodiscard]] const FormatTraits& traits_of(Format format);
 
 }  // namespace suitei::crf

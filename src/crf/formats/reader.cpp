@@ -160,6 +160,7 @@ struct SequenceReader::State {
   }
 
   void make_parser(const FileStart& start) try {
+    refuse_unnamed_json(start, options);
     parser = traits_of(format).parser(start, options);
   } catch (const InputError&) {
     if (!isolates_faults) throw;

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include "base/team.h"
+#include "base/text.h"
 #include "io/bytes/atomic_file.h"
 #include "io/bytes/file_guard.h"
 #include "suitei/error.h"
@@ -11,6 +12,10 @@ namespace suitei::crf {
 namespace {
 
 void check_combination(const TrainOptions& options) {
+  if (!options.memory.empty() && options.memory.find_first_of("bkmgtBKMGT") == std::string::npos) {
+    throw InvalidArgument(fmt::format("memory needs a unit, such as 4GB or 500MB, not '{}'",
+                                      printable(options.memory)));
+  }
   if (options.patience > 0 && options.dev == nullptr) {
     throw InvalidArgument("patience needs a dev set to watch");
   }
