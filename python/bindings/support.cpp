@@ -114,7 +114,9 @@ void raise_error(const char* name, const Error& error) {
 
 void warn(const std::vector<Warning>& warnings) {
   for (const Warning& warning : warnings) {
-    nb::module_::import_("suitei.exceptions").attr("_warn")(to_str(warning.message));
+    const nb::module_ exceptions = nb::module_::import_("suitei.exceptions");
+    const char* category = warning.about_convergence ? "ConvergenceWarning" : "SuiteiWarning";
+    exceptions.attr("_warn")(to_str(warning.message), exceptions.attr(category));
   }
 }
 

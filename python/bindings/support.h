@@ -75,7 +75,7 @@ template <class T>
   return to_array(std::move(values), {size});
 }
 
-/// Gives each as a SuiteiWarning, from the first frame outside the package.
+/// Gives each as a SuiteiWarning or ConvergenceWarning, from the first frame outside the package.
 void warn(const std::vector<Warning>& warnings);
 
 /// Turns the exceptions of suitei/error.h into those of suitei.exceptions.

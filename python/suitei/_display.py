@@ -42,6 +42,9 @@ class ProgressLine:
         return self
 
     def __exit__(self, *exception: object) -> None:
+        self.clear()
+
+    def clear(self) -> None:
         if self._width:
             print("\r" + " " * self._width, end="\r", file=sys.stderr, flush=True)
 

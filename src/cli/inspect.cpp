@@ -7,11 +7,11 @@
 #include "base/text.h"
 #include "cli/commands.h"
 #include "cli/common/console.h"
-#include "cli/crf/json.h"
 #include "cli/regress/arguments.h"
 #include "crf/interop/formats.h"
 #include "crf/model/model_data.h"
 #include "io/container/container.h"
+#include "report/crf_results.h"
 #include "report/document.h"
 #include "suitei/crf/interop.h"
 #include "suitei/error.h"
@@ -84,7 +84,7 @@ io::Json weights_json(const crf::Model& model, const std::vector<std::size_t>& f
                       double level) {
   io::Json list = io::Json::array();
   for (const std::size_t k : features) {
-    list.push_back(feature_json(model, k));
+    list.push_back(report::feature_json(model, k));
     if (model.draw_count() == 0) continue;
     const auto [lower, upper] = credible_interval(model.draws(k), level);
     list.back()["lower"] = lower;

@@ -112,6 +112,14 @@ def test_hidden_states_give_one_distribution_over_the_user_s_labels(estimate, sc
         )
 
 
+def test_a_feature_says_whether_it_ends_an_entity_and_its_attribute_is_unchanged():
+    crf = suitei.CRF().fit([["a", "b"], ["a"]], [["B-X", "I-X"], ["B-X"]])
+    biases = {(f.label, f.ends_entity): f.weight for f in crf.features_ if f.attribute == "bias"}
+    assert biases.keys() == {("B-X", False), ("B-X", True), ("I-X", True)}
+    assert crf.state_features_["bias", "B-X"] == max(biases["B-X", False], biases["B-X", True])
+    assert "I-X (last)" in str(crf.summary(top=1000))
+
+
 def test_zero_weights_take_no_room(tagger):
     weights = tagger.crf.weights_
     weights[np.abs(weights) < 0.05] = 0

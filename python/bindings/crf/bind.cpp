@@ -11,7 +11,6 @@ void bind_crf(nb::module_ module) {
   bind_crf_tagger(module);
   bind_crf_training(module);
   bind_crf_text(module);
-  bind_crf_job(module);
   bind_crfsuite(module);
 }
 

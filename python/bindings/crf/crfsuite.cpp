@@ -28,12 +28,11 @@ nb::dict crfsuite_values(std::string_view algorithm, const CrfsuiteSettings& set
   return values;
 }
 
-std::optional<crf::TrainResult> crfsuite_train(std::string_view algorithm,
-                                               const CrfsuiteSettings& settings,
-                                               const crf::Corpus& corpus,
-                                               const std::vector<int>& groups, int holdout,
-                                               const std::filesystem::path& model, nb::handle log) {
-  return without_gil([&] {
+/// Returns whether there was anything to train on.
+bool crfsuite_train(std::string_view algorithm, const CrfsuiteSettings& settings,
+                    const crf::Corpus& corpus, const std::vector<int>& groups, int holdout,
+                    const std::filesystem::path& model, nb::handle log) {
+  std::optional<crf::TrainResult> result = without_gil([&] {
     return interop::train_as_crfsuite(parameters_of(algorithm, settings), corpus, groups, holdout,
                                       model, [log](std::string_view text) {
                                         const nb::gil_scoped_acquire acquire;
@@ -41,6 +40,12 @@ std::optional<crf::TrainResult> crfsuite_train(std::string_view algorithm,
                                         log(to_str(text));
                                       });
   });
+  if (!result) return false;
+  // Users of CRFsuite set max_iterations in order to stop there.
+  std::erase_if(result->warnings,
+                [](const Warning& found) { return found.code == crf::warning::iteration_limit; });
+  warn(result->warnings);
+  return true;
 }
 
 }  // namespace

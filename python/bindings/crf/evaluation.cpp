@@ -30,13 +30,9 @@ std::vector<std::vector<std::string>> label_lists(nb::handle sequences, const ch
 
 }  // namespace
 
-nb::object to_dict(const crf::Evaluation& evaluation) {
-  return to_python(report::as_json(evaluation));
-}
-
 void bind_crf_evaluation(nb::module_& module) {
   nb::class_<crf::Evaluation>(module, "Evaluation")
-      .def("fields", [](const crf::Evaluation& self) { return to_dict(self); })
+      .def("fields", [](const crf::Evaluation& self) { return to_python(report::as_json(self)); })
       .def("html", [](const crf::Evaluation& self, nb::handle title) {
         return to_str(crf::html_report(self, to_bytes(title)));
       });

@@ -36,7 +36,8 @@ nb::list attribute_names(const Model& model) {
   return names;
 }
 
-/// Tuples of the attribute, the previous label, the label and the weight.
+/// Tuples of the attribute, the previous label, the label, the weight, and whether each
+/// label ends an entity.
 nb::list feature_tuples(const Model& model, nb::handle indices) {
   const nb::list labels = to_str_list(model.labels());
   nb::list tuples;
@@ -50,9 +51,8 @@ nb::list feature_tuples(const Model& model, nb::handle indices) {
     }
     const nb::object previous =
         feature.previous_label ? nb::object(labels[*feature.previous_label]) : nb::none();
-    const bool is_last = attribute && feature.ends_entity;
-    tuples.append(nb::make_tuple(is_last ? name + nb::str(" (last)") : name, previous,
-                                 labels[feature.label], feature.weight));
+    tuples.append(nb::make_tuple(name, previous, labels[feature.label], feature.weight,
+                                 feature.ends_entity, feature.previous_ends_entity));
   }
   return tuples;
 }

@@ -218,13 +218,13 @@ class CRF(Routing, FittedCRF):
     def _adopt(self: _C, result: core.TrainResult, job: core.TrainingJob, monitor: Monitor) -> _C:
         self._model, self._sources = result.model, job.opened
         self._cached_tagger = None
-        self.objective_ = result.objective
-        self.n_iter_ = result.iterations
-        self.stop_reason_ = result.stop_reason
+        fit: Any = result.fields()
+        self.objective_ = fit["objective"]
+        self.n_iter_ = fit["iterations"]
+        self.stop_reason_ = fit["stop_reason"]
         self.history_ = monitor.history
         self.trials_ = monitor.trials
-        sampler: Any = result.sampler
-        self.sampler_ = sampler and SamplerDiagnostics(*sampler)
+        self.sampler_ = SamplerDiagnostics(**fit["sampler"]) if "sampler" in fit else None
         return self
 
 

@@ -157,7 +157,7 @@ class FittedCRF(Estimator):
     def features_(self) -> list[Feature]:
         """Every feature, in the order of `weights_`."""
         model = self._fitted_model()
-        return list(map(Feature._make, model.features(range(model.feature_count))))
+        return list(map(Feature._from_row, model.features(range(model.feature_count))))
 
     @property
     def weights_(self) -> NDArray[np.float64]:
@@ -172,12 +172,12 @@ class FittedCRF(Estimator):
 
     @property
     def state_features_(self) -> dict[tuple[str, str], float]:
-        """Weights by attribute and label."""
-        return {
-            (attribute, label): weight
-            for attribute, previous, label, weight in self.features_
-            if attribute is not None and previous is None
-        }
+        """Weights by attribute and label; the larger, where `ends_entity` tells two apart."""
+        weights: dict[tuple[str, str], float] = {}
+        for attribute, previous, label, weight in self.features_:
+            if attribute is not None and previous is None:
+                weights[attribute, label] = max(weight, weights.get((attribute, label), weight))
+        return weights
 
     @property
     def transition_features_(self) -> dict[tuple[str, str], float]:
@@ -212,8 +212,8 @@ class FittedCRF(Estimator):
         strongest = np.argsort(-np.abs(model.weights()), kind="stable")[: max(top, 0)].tolist()
         header = ["attribute", "previous label", "label", "weight"]
         rows: list[list[str | float]] = [
-            [attribute or "", previous or "", label, weight]
-            for attribute, previous, label, weight in model.features(strongest)
+            [attribute or "", _marked(previous or "", previous_ends), _marked(label, ends), weight]
+            for attribute, previous, label, weight, ends, previous_ends in model.features(strongest)
         ]
         if model.draw_count:
             header += ["2.5%", "97.5%"]
@@ -274,6 +274,10 @@ class FittedCRF(Estimator):
 def _central_intervals(draws: NDArray[np.float64], level: float) -> NDArray[np.float64]:
     # The k-th of n draws has on average k / (n + 1) of the posterior below it.
     return np.quantile(draws, [(1 - level) / 2, (1 + level) / 2], axis=1, method="weibull").T
+
+
+def _marked(label: str, ends_entity: bool) -> str:
+    return f"{label} (last)" if ends_entity else label
 
 
 def _is_crfsuite(format: str) -> bool:

@@ -40,13 +40,29 @@ class Uncertainty(NamedTuple):
     """0 unless the model is Bayes."""
 
 
-class Feature(NamedTuple):
-    """One weight. A plain transition has no attribute, and a state feature no previous label."""
-
+class _Weight(NamedTuple):
     attribute: str | None
     previous_label: str | None
     label: str
     weight: float
+
+
+class Feature(_Weight):
+    """One weight. A plain transition has no attribute, and a state feature no previous label.
+
+    The built-in features keep two weights for a label such as B-LOC. `ends_entity` marks the one
+    for an entity's last token, and `previous_ends_entity` does so for the previous label.
+    """
+
+    ends_entity = False
+    previous_ends_entity = False
+
+    @classmethod
+    def _from_row(cls, row: tuple[Any, ...]) -> "Feature":
+        feature = cls(*row[:4])
+        if row[4] or row[5]:
+            feature.ends_entity, feature.previous_ends_entity = row[4:]
+        return feature
 
 
 class Contribution(NamedTuple):
@@ -140,7 +156,7 @@ class Prediction:
         parts = self._prediction.explain(self._or_predicted(labels))
         features = self._model.features(index for _, index, _, _ in parts)
         return [
-            Contribution(token, Feature(*feature), value, score)
+            Contribution(token, Feature._from_row(feature), value, score)
             for (token, _, value, score), feature in zip(parts, features, strict=True)
         ]
 

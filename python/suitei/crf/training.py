@@ -7,9 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from suitei._core import crf as core
 from suitei._display import ProgressLine
-from suitei.exceptions import ConvergenceWarning, SuiteiWarning, _warn
 from suitei.metrics import Evaluation
 
 
@@ -90,12 +88,8 @@ class Monitor(ProgressLine):
         verdict = self._callback(progress) if self._callback else None
         return verdict is None or bool(verdict)
 
-    def on_warning(self, message: str, about_convergence: bool) -> None:
-        self.__exit__()  # It clears the line of progress.
-        _warn(message, ConvergenceWarning if about_convergence else SuiteiWarning)
-
-    def on_trial(self, fields: tuple[Any, ...]) -> None:
-        self.trials.append(trial := Trial(*fields))
+    def on_trial(self, fields: dict[str, Any]) -> None:
+        self.trials.append(trial := Trial(**fields))
         self.update(
             f"trial {len(self.trials)}: c1 {trial.c1:.3g}, c2 {trial.c2:.3g}, "
             f"log loss {trial.log_loss:.4f}, accuracy {trial.token_accuracy:.4f}"
@@ -118,9 +112,3 @@ def peek_at_columns(X: Iterable[Any]) -> tuple[bool | None, Iterable[Any]]:
             has_columns = any(isinstance(field, str | bytes) for field in fields)
             break
     return has_columns, itertools.chain(seen, rest)
-
-
-def warn_of(result: core.TrainResult, limit_is_meant: bool = False) -> None:
-    for code, message, about_convergence in result.warnings:
-        if not (limit_is_meant and code == "iteration_limit"):
-            _warn(message, ConvergenceWarning if about_convergence else SuiteiWarning)

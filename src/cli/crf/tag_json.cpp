@@ -1,8 +1,8 @@
 #include <cmath>
 
-#include "cli/crf/json.h"
 #include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
+#include "report/crf_results.h"
 #include "suitei/crf/segment.h"
 
 namespace suitei::cli {
@@ -77,7 +77,7 @@ void add_details(const TagContext& context, const crf::DocumentPrediction& found
   json.set_array("explanation", found.explanation.size(), [&](std::size_t i) {
     const crf::Contribution& part = found.explanation[i];
     io::Json item{{"token", part.token}};
-    item.update(feature_json(context.model, part.feature));
+    item.update(report::feature_json(context.model, part.feature));
     item.update({{"value", part.value}, {"score", part.score}});
     json.raw(io::to_text(item, -1));
   });

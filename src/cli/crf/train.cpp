@@ -36,22 +36,6 @@ io::Json dev_entry(const crf::Progress& progress) {
   return entry;
 }
 
-io::Json training_json(const crf::TrainResult& result) {
-  io::Json json{{"active_features", result.model.weights().size()},
-                {"labels", result.model.labels().size()},
-                {"sequences", result.sequences},
-                {"tokens", result.tokens},
-                {"seconds", result.seconds},
-                {"serial_share", result.serial_share}};
-  if (const auto& sampler = result.sampler) {
-    json["sampler"] = {{"steps", sampler->steps},
-                       {"step_size", sampler->step_size},
-                       {"r_hat", sampler->r_hat},
-                       {"effective_draws", sampler->effective_draws}};
-  }
-  return json;
-}
-
 std::string training_text(const crf::TrainResult& result) {
   std::string text = fmt::format(
       "data        {} sequences, {} tokens, {} labels\n"
@@ -87,9 +71,9 @@ void run_training(TrainRequest& request) {
     };
   }
   const crf::TrainResult result = request.job.train();
-  io::Json json = training_json(result);
+  io::Json json = io::Json::object();
   if (has_dev) json["dev"] = std::move(dev_history);
-  request.finish(result, std::move(json), training_text(result));
+  request.finish(result, json, training_text(result));
 }
 
 }  // namespace

@@ -1,6 +1,7 @@
 #include "cli/crf/training.h"
 
 #include "cli/common/console.h"
+#include "report/crf_results.h"
 #include "suitei/error.h"
 
 namespace suitei::cli {
@@ -33,19 +34,11 @@ void CrfTraining::complete_job() {
   show_progress("reading");
 }
 
-void CrfTraining::finish(const crf::TrainResult& fit, io::Json result,
+void CrfTraining::finish(const crf::TrainResult& fit, const io::Json& more,
                          const std::string& text) const {
   fit.model.save(output);
-  result.update({{"objective", fit.objective},
-                 {"iterations", fit.iterations},
-                 {"features", fit.features},
-                 {"stop_reason", to_string(fit.stop_reason)},
-                 {"warnings", io::Json::array()},
-                 {"warning_codes", io::Json::array()}});
-  for (const Warning& warning : fit.warnings) {
-    result["warnings"].push_back(warning.message);
-    result["warning_codes"].push_back(warning.code);
-  }
+  io::Json result = report::as_json(fit);
+  result.update(more);
   print(json ? io::to_text(result) + '\n' : text);
 }
 

@@ -27,8 +27,8 @@ struct CrfTraining {
   /// Puts the arguments into `job`, which then prints its warnings.
   void complete_job();
 
-  /// Saves the model, and prints `text`, or `result` with the figures and warnings of the fit.
-  void finish(const crf::TrainResult& fit, io::Json result, const std::string& text) const;
+  /// Saves the model, and prints `text`, or the fit's JSON with `more` keys.
+  void finish(const crf::TrainResult& fit, const io::Json& more, const std::string& text) const;
 };
 
 /// Such as "iteration 3".

@@ -7,6 +7,7 @@
 #include "cli/crf/commands.h"
 #include "cli/crf/training.h"
 #include "io/text/json.h"
+#include "report/crf_results.h"
 #include "suitei/crf/tune.h"
 #include "suitei/error.h"
 
@@ -18,24 +19,14 @@ struct TuneRequest : CrfTraining {
   bool hold_out_dev = false;
 };
 
-io::Json trial_json(const crf::Trial& trial) {
-  return {{"c1", trial.c1},
-          {"c2", trial.c2},
-          {"log_loss", trial.log_loss},
-          {"token_accuracy", trial.token_accuracy},
-          {"entity_f1", trial.entity_f1 ? io::Json(*trial.entity_f1) : io::Json()},
-          {"iterations", trial.iterations},
-          {"seconds", trial.seconds}};
-}
-
 io::Json tuning_json(const crf::TuneResult& result, crf::Metric metric, double seconds) {
   io::Json trials = io::Json::array();
-  for (const crf::Trial& trial : result.trials) trials.push_back(trial_json(trial));
+  for (const crf::Trial& trial : result.trials) trials.push_back(report::as_json(trial));
   return {{"c1", result.best.c1},
           {"c2", result.best.c2},
           {"recall_bias", result.recall_bias},
           {"metric", to_string(metric)},
-          {"best", trial_json(result.best)},
+          {"best", report::as_json(result.best)},
           {"trials", std::move(trials)},
           {"seconds", seconds}};
 }

@@ -136,7 +136,7 @@ class Tagger:
         info = parser.result
         info.labels = {name: str(index) for name, index in opened.label_ids.items()}
         info.attributes = {name: str(index) for index, name in enumerate(model.attributes())}
-        for attribute, previous, label, weight in model.features(range(model.feature_count)):
+        for attribute, previous, label, weight, *_ in model.features(range(model.feature_count)):
             if attribute is not None:
                 info.state_features[attribute, label] = round(weight, 6)
             elif previous is not None:

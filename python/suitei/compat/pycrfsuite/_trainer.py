@@ -10,7 +10,6 @@ import numpy as np
 from suitei._core import crf as core
 from suitei.compat.pycrfsuite._items import ItemSequence
 from suitei.compat.pycrfsuite._logparser import TrainLogParser
-from suitei.crf.training import warn_of
 from suitei.exceptions import InputError, SuiteiWarning
 
 _B = TypeVar("_B", bound="BaseTrainer")
@@ -156,15 +155,12 @@ class BaseTrainer:
         self._before_train()
         settings = {name: _text(value) for name, value in self._values.items()}
         with self._data as data:
-            result = core.crfsuite_train(
+            has_trained = core.crfsuite_train(
                 self._algorithm, settings, data.corpus, data.groups, holdout, path, self.message
             )
-        if result is None:
+        if not has_trained:
             message = "there are no sequences to train on, so no model was written"
             warnings.warn(message, SuiteiWarning, stacklevel=2)
-        else:
-            # Users of CRFsuite set max_iterations in order to stop there.
-            warn_of(result, limit_is_meant=True)
 
     def _before_train(self) -> None:
         pass
