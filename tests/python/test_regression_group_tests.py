@@ -108,6 +108,11 @@ def test_what_cannot_be_told_apart_is_refused(terms, message, settings):
         Regression(f"y ~ {terms}", **settings).fit(visits())
 
 
+def test_two_names_for_large_groups_are_refused():
+    with pytest.raises(InputError, match="from the other group term"):
+        Regression("y ~ (1 | id) + (1 | code)").fit(visits(10))
+
+
 def test_a_treatment_needs_more_groups_than_arms():
     with pytest.raises(InputError, match="already fit each of its levels"):
         Regression("y ~ arm + (1 | id)").fit(visits(10)[:20])
@@ -122,6 +127,7 @@ def test_a_treatment_needs_more_groups_than_arms():
         ("t + (1 | row)", visits(), {"noise_sd": 0.5}),
         ("(1 | id)", visits().drop(index=range(7, 120, 2)), {}),
         ("arm + (1 | id)", visits(10)[:30], {}),
+        ("(1 | id) + (1 | t)", visits(10)[:100], {}),
     ],
 )
 def test_their_nearest_relatives_are_fitted(terms, table, settings):

@@ -303,6 +303,7 @@ def test_values_from_lme4_fixest_and_mgcv(cli, shared_data):
     assert found["deviance"] == pytest.approx(1743.628272, abs=1e-5)
     assert_allclose(sds(found)[:2], [24.741, 5.922], atol=1e-3)
     assert_allclose(found["standard_errors"], [6.8246, 1.5458], atol=1e-4)
+    assert_allclose(found["coefficient_df"], [17, 17], atol=5e-3)
     found = fit("insteval.csv.gz", "y ~ service + (1 | s) + (1 | d) + (1 | dept)")
     assert found["deviance"] == pytest.approx(237721.7688, abs=1e-3)
     assert_allclose(sds(found), [0.32553, 0.51498, 0.07852, 1.17749], atol=3e-5)

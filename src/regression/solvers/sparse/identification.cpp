@@ -32,15 +32,26 @@ struct CovarianceEntry {
   double trial_variance;
 };
 
+// Whether each level of one term shares its rows with just one level of the other.
+bool have_same_levels(const Totals& totals, const GroupedTerm& a, const GroupedTerm& b) {
+  if (a.cells != b.cells) return false;
+  std::size_t links = 0;
+  totals.categories.for_each_link(a.grouping, b.grouping, *totals.scheme,
+                                  [&](std::size_t, std::size_t, auto) { ++links; });
+  return links <= a.cells;
+}
+
 // Counting settles the usual large model, and saves its factorisations: one effect for each level,
-// more levels than the flat terms could fit, and no other term or set of rows of that size.
-bool is_plainly_identified(const GroupedTerm& term, const BlockDesign& design,
+// more levels than the flat terms could fit, far fewer than the rows, and no other term with them.
+bool is_plainly_identified(const Totals& totals, const GroupedTerm& term, const BlockDesign& design,
                            const Equations& equations) {
-  const auto is_constant = [](const Addend& addend) { return addend.factor == 0; };
-  return term.columns.size() == 1 && !is_constant(term.columns[0][0]) &&
+  const auto repeats_term = [&](const GroupedTerm& other) {
+    return &other != &term && have_same_levels(totals, term, other);
+  };
+  return term.columns.size() == 1 && term.columns[0][0].factor != 0 &&
          term.cells > equations.flat &&
          static_cast<double>(term.cells + equations.flat) < equations.observations / 2 &&
-         std::ranges::count(design.grouped, term.cells, &GroupedTerm::cells) == 1;
+         std::ranges::none_of(design.grouped, repeats_term);
 }
 
 // Any positive definite covariances would do; these keep the differences above their rounding.
@@ -150,10 +161,10 @@ WideMatrix fisher_information(const System& system, const std::vector<Covariance
 
 }  // namespace
 
-void check_identified(const Basis& basis, const BlockDesign& design, const System& system,
+void check_identified(const Totals& totals, const BlockDesign& design, const System& system,
                       bool is_noise_known) {
   if (std::ranges::all_of(design.grouped, [&](const GroupedTerm& term) {
-        return !term.group || is_plainly_identified(term, design, system.equations());
+        return !term.group || is_plainly_identified(totals, term, design, system.equations());
       }))
     return;
   const std::vector<CovarianceEntry> entries = covariance_entries(design, system);
@@ -169,7 +180,7 @@ void check_identified(const Basis& basis, const BlockDesign& design, const Syste
     if (root.is_kept(entry + 1) || !entries[entry].term->group) continue;
     WideVector column(root.size());
     for (std::size_t row = 0; row <= entry; ++row) column[row] = root[row][entry + 1];
-    refuse_entry(basis, entries, entry, root.solve(column));
+    refuse_entry(totals.layout.basis(), entries, entry, root.solve(column));
   }
 }
 

@@ -42,8 +42,7 @@ SparsePosterior::SparsePosterior(std::shared_ptr<const BlockDesign> design, cons
   const NoisePrior noise(is_ml ? Prior{} : options.prior);
   noise.check_enough(system_.count(), problem.observations);
   const bool is_new = !known;
-  if (is_new && response == 0)
-    check_identified(totals.layout.basis(), *design_, system_, noise.sd.has_value());
+  if (is_new && response == 0) check_identified(totals, *design_, system_, noise.sd.has_value());
   scales_ = known ? std::move(*known) : settle_scales(system_, rule_for(options), noise);
   (is_ml ? report.log_likelihood : report.log_evidence) =
       scales_.log_density + system_.equations().log_plain_prior;
