@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import itertools
+import json
 import os
 import signal
 import time
@@ -316,6 +317,16 @@ def test_bad_sequences_are_located(client, corpus, shards):
         suitei.dask.fit_crf(client, CRF(), bag)
     with pytest.raises(InvalidArgument, match="only lbfgs"):
         suitei.dask.fit_crf(client, CRF(algorithm="sgd"), bag)
+
+
+def test_the_driver_gives_the_warnings_about_its_workers_files(client, tmp_path):
+    good, bad = ({"text": "To Paris", "spans": [[3, end, "CITY"]]} for end in (8, 80))
+    (path := tmp_path / "a.jsonl").write_text(f"{json.dumps(good)}\n{json.dumps(bad)}\n")
+    with pytest.warns(suitei.SuiteiWarning, match=r"a\.jsonl:2"):
+        crf = suitei.dask.fit_crf(client, CRF(), path, keep_going=True)
+    assert crf.classes_ == ["O", "B-CITY"]
+    with pytest.raises(InvalidArgument, match="without segment"):
+        suitei.dask.fit_crf(client, CRF(segment=True), path)
 
 
 def test_balance_is_optimal():

@@ -52,13 +52,20 @@ class KeptShard {
  public:
   explicit KeptShard(crf::FeatureTemplate features) : corpus_(std::move(features)) {}
 
-  /// Unlike on one machine, an empty file is no fault: writers of partitions leave such files.
-  void read(const std::filesystem::path& path, const crf::ReadOptions& options) {
-    try {
-      crf::read_into(corpus(), {&path, 1}, options);
-    } catch (const InputError&) {
-      if (crf::SequenceBatch batch; crf::SequenceReader(path, options).read(batch)) throw;
-    }
+  /// Returns the warnings, for the driver to give. Unlike on one machine, an empty file is no
+  /// fault: writers of partitions leave such files.
+  nb::list read(const std::filesystem::path& path, const crf::ReadOptions& options) {
+    std::vector<std::string> messages;
+    crf::ReadOptions reading = options;
+    reading.on_warning = [&](const Warning& warning) { messages.push_back(warning.message); };
+    without_gil([&] {
+      try {
+        crf::read_into(corpus(), {&path, 1}, reading);
+      } catch (const InputError&) {
+        if (crf::SequenceBatch batch; crf::SequenceReader(path, options).read(batch)) throw;
+      }
+    });
+    return to_str_list(messages);
   }
 
   crf::Corpus& corpus() {
@@ -140,7 +147,7 @@ void bind_shard(nb::module_& module) {
   using namespace nb::literals;
   nb::class_<KeptShard>(module, "Shard")
       .def(nb::init<crf::FeatureTemplate>())
-      .def("read", &KeptShard::read, ReleasesGil())
+      .def("read", &KeptShard::read)
       .def(
           "append",
           [](KeptShard& self, const Message& part) {

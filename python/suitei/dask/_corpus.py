@@ -27,6 +27,7 @@ class Extent(NamedTuple):
     place: str
     tokens: int
     columns: int
+    warnings: tuple[str, ...] = ()
 
 
 class Source(Protocol):
@@ -77,10 +78,11 @@ def _read_shard(
     reading.threads = threads
     shard = steps.Shard(template)
     place = paths[0]
+    warnings = []
     for path in paths:
         place = place if shard.tokens else path
-        shard.read(path, reading)
-    return Loaded(shard, Extent(str(place), shard.tokens, shard.columns))
+        warnings += shard.read(path, reading)
+    return Loaded(shard, Extent(str(place), shard.tokens, shard.columns, tuple(warnings)))
 
 
 class Bag:

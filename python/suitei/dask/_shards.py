@@ -23,7 +23,7 @@ from numpy.typing import NDArray
 from suitei._core import distributed as steps
 from suitei.dask._corpus import Loaded, Source, check_columns, extent_of
 from suitei.dask._partitions import FAN_IN, reduce_tree
-from suitei.exceptions import Error, InputError, SuiteiWarning
+from suitei.exceptions import Error, InputError, SuiteiWarning, _warn
 
 _T = TypeVar("_T")
 Message: TypeAlias = NDArray[np.uint8]
@@ -162,6 +162,8 @@ class Shards:
                     f"the shard that begins at {extent.place} had {shard.tokens} tokens, and now "
                     f"has {extent.tokens}\nhint: the data must not change while training runs"
                 )
+            for message in extent.warnings if shard.tokens is None else ():
+                _warn(message)
             shard.tokens = extent.tokens
         if self._make_plan is not None:
             self._watch([self._hand_out(self._make_plan(), shards)])
