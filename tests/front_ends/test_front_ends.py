@@ -1,5 +1,6 @@
 """The same job gives the same model and answers from the command line, Python and C++."""
 
+import functools
 import itertools
 import json
 import math
@@ -109,6 +110,27 @@ def test_an_audit_lists_the_same_doubts(cli, cpp):
     assert listed == cpp("audit")
     from_lists = suitei.CRF().audit(*suitei.read_columns("entities.txt"), folds=2)
     assert [doubt[2:] for doubt in from_lists] == [doubt[2:] for doubt in doubts]
+
+
+def test_the_options_for_reading_reach_every_job(cli, capsys):
+    spans = [{"start": 3, "end": 7, "label": "CITY"}]
+    records = [
+        {"text": text, "spans": spans, "answer": "accept"} for text in ("To Rome", "In Oslo", "Hi")
+    ]
+    Path("a.jsonl").write_text("\n".join(map(json.dumps, records)))
+    for command, call in [
+        (["train", "-o", "m"], suitei.Tagger.train),
+        (["audit", "--folds", 2], functools.partial(suitei.Tagger.audit, folds=2)),
+    ]:
+        cli("crf", *command, "a.jsonl", status=1)
+        printed = cli("crf", *command, "a.jsonl", "--keep-going").stderr
+        with pytest.raises(suitei.InputError):
+            call("a.jsonl")
+        with pytest.warns(suitei.SuiteiWarning) as raised:
+            call("a.jsonl", keep_going=True, verbose=True)
+        assert f"warning: {raised[0].message}\n" in printed
+        note = next(line for line in printed.splitlines() if "Prodigy" in line)
+        assert note in capsys.readouterr().err
 
 
 def test_a_repeated_sentence_never_vouches_for_itself():

@@ -109,6 +109,10 @@ class ObjectJob : public crf::TrainingJob {
       monitor.attr("clear")();
       warn({warning});
     };
+    reading.on_note = [monitor](std::string_view note) {
+      const nb::gil_scoped_acquire acquire;
+      monitor.attr("update")(to_str(note));
+    };
     const io::FileGuard guard;
     auto result = without_gil(work);
     for (const std::filesystem::path& path : guard.inputs())

@@ -30,6 +30,7 @@ void CrfTraining::complete_job() {
   job.data.files.assign(files.begin(), files.end());
   job.dev.files.assign(dev_files.begin(), dev_files.end());
   job.template_file = template_file;
+  job.reading.on_note = print_note;
   job.on_warning = [](const Warning& warning) { print_warning(warning.message); };
   show_progress("reading");
 }
