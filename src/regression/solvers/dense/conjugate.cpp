@@ -15,7 +15,8 @@ LeastSquares::LeastSquares(const NormalEquations& equations)
     // explain any residual. Residuals that are not small beside the response are real.
     const double most = problem.rounding_floor(response, problem.origins[response]) +
                         1e-9 * problem.centred_squares[response];
-    squares.push_back(residual > std::min(floors.back(), most) && factor.rank() < problem.rows ? residual : 0);
+    squares.push_back(
+        residual > std::min(floors.back(), most) && factor.rank() < problem.rows ? residual : 0);
   }
 }
 
