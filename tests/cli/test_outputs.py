@@ -58,6 +58,7 @@ def shell(cli, command):
         "crf train b -o b/a.ann",
         "crf train w.txt --dev b -o b/a.txt",
         "crf train w.txt --segment --lexicon dic -o dic/a.csv",
+        "crf train w.txt --segment --lexicon dic -o dic/dicrc",
         "crf audit b --report b/a.txt",
         "crf eval c.m b --report b/a.txt",
         "crf tag c.m b >> b/a.txt",

@@ -37,10 +37,10 @@ struct SegmentedText {
                                              const Model& analyser);
 
 /// An analyser that always takes these for words, the longest first, and gives them their tags if
-/// they have any. The file is a lexicon in UTF-8; it is not saved with the model. A tag that the
-/// model lacks is an InputError in a list, and a warning in MeCab's CSV.
+/// they have any. The file is a lexicon, by default in UTF-8; it is not saved with the model. A tag
+/// that the model lacks is an InputError in a list, and a warning in MeCab's CSV.
 [[nodiscard]] Model with_user_dictionary(
-    const Model& analyser, const std::filesystem::path& path,
+    const Model& analyser, const std::filesystem::path& path, std::string_view encoding = {},
     const std::function<void(const Warning&)>& on_warning = {});
 
 /// Appends the bytes of each token that `model` would tag, without tagging them.

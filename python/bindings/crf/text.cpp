@@ -62,9 +62,10 @@ crf::Evaluation evaluate_text(const crf::Tagger& tagger, const std::filesystem::
   });
 }
 
-crf::Model add_user_dictionary(const crf::Model& analyser, const std::filesystem::path& path) {
+crf::Model add_user_dictionary(const crf::Model& analyser, const std::filesystem::path& path,
+                               const std::string& encoding) {
   return with_warnings([&](const OnWarning& on_warning) {
-    return crf::with_user_dictionary(analyser, path, on_warning);
+    return crf::with_user_dictionary(analyser, path, encoding, on_warning);
   });
 }
 

@@ -47,6 +47,7 @@ class CRF(Routing, FittedCRF):
         trials_: What `tune` tried, in order.
     """
 
+    lexicon_encoding: str | None
     segmenter: object
     objective_: float
     n_iter_: int

@@ -49,7 +49,8 @@ class Tagger:
         self._user_dictionary = user_dictionary
         self._model = self.crf._model_to_save()
         if user_dictionary is not None:
-            self._model = core.with_user_dictionary(self._model, user_dictionary)
+            encoding = crf.lexicon_encoding or ""
+            self._model = core.with_user_dictionary(self._model, user_dictionary, encoding)
         self._core = core.TextTagger(self._model, crf._decoding())
 
     @classmethod

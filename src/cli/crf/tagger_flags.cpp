@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "crf/text/dictionary_file.h"
 #include "suitei/crf/interop.h"
 #include "suitei/crf/review.h"
 #include "suitei/crf/segment.h"
@@ -33,6 +34,8 @@ void TaggerFlags::declare(Command& command, std::initializer_list<std::string_vi
   command.option("--user-dictionary", &user_dictionary_,
                  "Words that raw text must be cut into: a list, each perhaps with a tab and its "
                  "label, or MeCab CSV");
+  command.option("--lexicon-encoding", &lexicon_encoding_,
+                 "Encoding of the user dictionary (default: as a dicrc says, or that of the data)");
   command.options(options_.list(), except);
   command.option("--forbid", &forbidden_,
                  "A label and one that may not follow it, such as O,I-LOC; may be repeated");
@@ -59,7 +62,9 @@ crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) co
 crf::Model TaggerFlags::open_model() const {
   crf::Model model = crf::open_model(model_);
   if (user_dictionary_.empty()) return model;
-  return crf::with_user_dictionary(model, user_dictionary_,
+  const std::string encoding =
+      crf::dictionary_encoding({&user_dictionary_, 1}, lexicon_encoding_, reading_.encoding);
+  return crf::with_user_dictionary(model, user_dictionary_, encoding,
                                    [](const Warning& warning) { print_warning(warning.message); });
 }
 

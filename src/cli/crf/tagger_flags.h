@@ -29,6 +29,7 @@ class TaggerFlags {
  private:
   std::string model_;
   std::string user_dictionary_;
+  std::string lexicon_encoding_;
   crf::TaggerOptions options_;
   std::vector<std::string> forbidden_;
   crf::ReadOptions reading_;

@@ -5,7 +5,9 @@
 #include <utility>
 
 #include "crf/audit/doubts.h"
+#include "crf/text/dictionary_file.h"
 #include "crf/train/options.h"
+#include "io/text/encoding_error.h"
 #include "suitei/crf/interop.h"
 #include "suitei/crf/review.h"
 #include "suitei/crf/segment.h"
@@ -32,7 +34,7 @@ class JobRun {
   void check_options() const { static_cast<void>(resolve_options(options_)); }
 
   [[nodiscard]] FeatureTemplate features() const {
-    const FeatureTemplate features = rules().with(job_.resources, resource_encoding());
+    const FeatureTemplate features = read_resources();
     if (!has_segmenter()) return features;
     const auto is_text = [&](const auto& path) { return holds_text(format_of(path, reading_)); };
     const LabelledData& data = job_.data;
@@ -99,6 +101,20 @@ class JobRun {
     return job_.lexicon_encoding.empty() ? reading_.encoding : job_.lexicon_encoding;
   }
 
+  [[nodiscard]] std::string lexicon_encoding() const {
+    return dictionary_encoding(job_.resources.lexicon, job_.lexicon_encoding, reading_.encoding);
+  }
+
+  [[nodiscard]] FeatureTemplate read_resources() const try {
+    TextOptions tables = job_.resources;
+    const TextOptions lexicons{.lexicon = std::exchange(tables.lexicon, {})};
+    return rules().with(lexicons, lexicon_encoding()).with(tables, resource_encoding());
+  } catch (const io::EncodingError& error) {
+    throw error.with_hint(
+        "this file is read like the data, unless --lexicon-encoding names its own encoding, such "
+        "as UTF-8 or CP932");
+  }
+
   [[nodiscard]] FeatureTemplate rules() const {
     if (job_.features) return *job_.features;
     if (job_.template_file) return FeatureTemplate::load(*job_.template_file, resource_encoding());
@@ -124,7 +140,7 @@ class JobRun {
     }
     SegmentedText text{.sentences = {},
                        .lexicons = resources.lexicon,
-                       .lexicon_encoding = job_.lexicon_encoding,
+                       .lexicon_encoding = lexicon_encoding(),
                        .on_warning = reading_.on_warning};
     text.read(job_.data.files, reading_);
     copy_sequences(FeatureTemplate(), text.sentences);

@@ -90,12 +90,13 @@ Corpus learn_segmentation(const SegmentedText& text, const TrainOptions& options
 }
 
 Model with_user_dictionary(const Model& analyser, const std::filesystem::path& path,
+                           std::string_view encoding,
                            const std::function<void(const Warning&)>& on_warning) {
   if (segmenter_of(analyser) == nullptr)
     throw InvalidArgument("a user dictionary needs a model that was trained with --segment");
   const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
   segmenter->user_dictionary =
-      std::make_shared<UserDictionary>(path, "", analyser.labels(), on_warning);
+      std::make_shared<UserDictionary>(path, encoding, analyser.labels(), on_warning);
   ModelData data = analyser.data();
   Resources resources = data.features.resources();
   resources.tokenizer = segmenter;

@@ -86,7 +86,7 @@ std::size_t read_dictionary_file(const fs::path& path, std::string_view encoding
   } while (broken.size() <= most_broken && reader.read(block));
   if (broken.size() > most_broken || entries < 10 * broken.size()) {
     throw InputError({reader.name(), broken.front()}, "the text is not in the expected encoding",
-                     "name it with --lexicon-encoding, such as EUC-JP or CP932");
+                     "name it with --lexicon-encoding, such as UTF-8, EUC-JP or CP932");
   }
   if (!broken.empty() && on_warning) {
     on_warning(warning::broken_entries(
@@ -115,6 +115,14 @@ void read_dictionary(const fs::path& path, std::string_view encoding,
   for (const fs::path& file : files)
     entries += read_dictionary_file(file, encoding, add, on_warning);
   if (entries == 0) throw InputError({io::display_name(path)}, "the file has no names");
+}
+
+std::string dictionary_encoding(std::span<const std::string> paths, const std::string& named,
+                                const std::string& of_data) {
+  const auto is_declared = [](const fs::path& path) {
+    return !declared_encoding(is_csv_name(path) ? path.parent_path() : path).empty();
+  };
+  return !named.empty() || std::ranges::any_of(paths, is_declared) ? named : of_data;
 }
 
 std::string tag_of(std::span<const std::string_view> fields, std::size_t count) {

@@ -28,6 +28,11 @@ void read_dictionary(const std::filesystem::path& path, std::string_view encodin
                      const std::function<void(const DictionaryEntry&)>& add,
                      const std::function<void(const Warning&)>& on_warning = {});
 
+/// What to read these files with: the encoding that the user `named` for them; or else none, if a
+/// dicrc declares one; or else that of the data.
+[[nodiscard]] std::string dictionary_encoding(std::span<const std::string> paths,
+                                              const std::string& named, const std::string& of_data);
+
 /// The first `count` fields apart from "*", with commas between.
 [[nodiscard]] std::string tag_of(std::span<const std::string_view> fields, std::size_t count);
 

@@ -8,6 +8,7 @@
 #include "base/interrupt.h"
 #include "base/text.h"
 #include "io/bytes/signature.h"
+#include "io/text/encoding_error.h"
 #include "io/text/scanning.h"
 #include "io/text/transcoder.h"
 #include "suitei/error.h"
@@ -116,10 +117,10 @@ void TextReader::check(std::string_view lines, std::uint64_t first_line) const {
   if (first_line == 1) refuse_known_binary(std::string(lines) + unfinished_line_, name_);
   const Location where{name_, first_line + count_lines(lines.substr(0, fault))};
   if (lines[fault] == '\0') {
-    throw InputError(where, "the text has a NUL character",
-                     "remove it; if the file is UTF-16, name that with --encoding");
+    throw EncodingError(where, "the text has a NUL character",
+                        "remove it; if the file is UTF-16, name that with --encoding");
   }
-  throw InputError(
+  throw EncodingError(
       where, fmt::format("the text is not valid {}", encoding_),
       "name the file's encoding with --encoding, such as CP932 (Japanese Windows), "
       "EUC-JP, UTF-16 or CP1252; if it mixes several, --encoding bytes takes it as it is");
