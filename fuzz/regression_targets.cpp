@@ -117,7 +117,10 @@ std::vector<std::string> regression_model_seeds() {
   regression::Formula weighted("cbind(y, x) ~ g");
   weighted.precision_weights = "w";
   const regression::Model model = fit_sample("y ~ rbf(x, 2)");
-  return {model.to_bytes(), model.statistics().to_bytes(), model.statistics().design().to_bytes(),
+  return {model.to_bytes(),
+          model.statistics().to_bytes(),
+          model.statistics().design().to_bytes(),
+          fit_sample("y ~ x + g", {.noise = regression::Noise::uneven}).to_bytes(),
           fit_sample(weighted, {.estimate = Estimate::ml}).to_bytes(),
           fit_sample("y ~ x", {.prior = {.weight_precision = {1}, .noise_sd = 1}}).to_bytes()};
 }

@@ -50,6 +50,8 @@ io::Json response_json(const ResponseSummary& fit) {
           {"t_values", fit.t_values},
           {"p_values", fit.p_values},
           {"coefficient_df", fit.coefficient_df},
+          {"noise", suitei::to_string(fit.noise)},
+          {"noise_covariates", fit.noise_covariates},
           {"noise_sd", fit.noise_sd},
           {"residual_sd", fit.residual_sd},
           {"r_squared", fit.r_squared},

@@ -51,6 +51,7 @@ report::Rows curve_cells(const ResponseSummary& fit) {
 
 std::vector<std::string> closing_lines(const Summary& summary, const ResponseSummary& fit) {
   std::vector<std::string> lines = {"Noise sd " + figure(fit.noise_sd)};
+  if (fit.noise == Noise::uneven) lines[0] += " on average";
   if (!std::isnan(fit.residual_sd)) {
     lines[0] += fmt::format("; residual sd {} on {} degrees of freedom", figure(fit.residual_sd),
                             figure(summary.residual_df, fit.curves.empty() ? 12 : 6));
@@ -76,6 +77,11 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
     lines.push_back(fmt::format("AIC {:.3f}; BIC {:.3f}", fit.aic, fit.bic));
   if (!std::isnan(fit.log_evidence))
     lines.push_back(fmt::format("Log evidence {:.3f}", fit.log_evidence));
+  if (fit.noise == Noise::uneven) {
+    lines.push_back(fmt::format("The noise is uneven{}{}; the intervals allow for that",
+                                fit.noise_covariates.empty() ? "" : ", and varies with ",
+                                fmt::join(fit.noise_covariates, ", ")));
+  }
   if (!fit.pruned_terms.empty()) {
     lines.push_back(fmt::format("ARD pruned {} of the {} terms", fit.pruned_terms.size(),
                                 summary.terms.size()));

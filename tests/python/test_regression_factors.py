@@ -91,7 +91,9 @@ def test_coefficients_files_and_other_names_give_the_same_predictions(make):
     found = model.predict_interval(t)
     assert_allclose(X @ model.summary().coefficients, found.mean, atol=1e-9)
     assert_allclose(np.sqrt(np.sum(X @ model.covariance_ * X, axis=1)), found.mean_sd)
-    assert_allclose(Regression.from_bytes(model.to_bytes()).predict_interval(t).upper, found.upper)
+    assert_allclose(
+        suitei.Regression.from_bytes(model.to_bytes()).predict_interval(t).upper, found.upper
+    )
     other = t.assign(x=5e3 - 9 * t.x).replace({"g00": "last", "no": "zero"})
     assert_allclose(Regression(model.formula).fit(other).predict(other), found.mean, atol=1e-4)
 

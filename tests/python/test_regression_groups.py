@@ -169,7 +169,7 @@ def test_a_new_level_has_the_wider_interval():
     rows = pd.DataFrame({"x": 0.0, "g": ["g1", "new"]})
     model = Regression("y ~ x + (1 | g)", estimate="ml").fit(TABLE)
     found, summary = model.predict_interval(rows), model.summary()
-    assert list(found.flag) == ["", ""]
+    assert list(found.flag) == ["", "new_level"]
     assert found.mean[1] == pytest.approx(model.intercept_)
     assert found.mean[0] == pytest.approx(model.intercept_ + summary.groups[0].effects[1])
     sd = np.hypot(summary.standard_errors[0], summary.groups[0].sd)
@@ -331,11 +331,10 @@ def test_absorbed_effects_from_unconnected_sets_are_not_added():
         assert list(found.flag) == ["", "not_estimable"]
 
 
-def test_effects_too_large_to_resolve_the_noise_say_so():
+def test_group_effects_too_large_to_resolve_the_noise_say_so():
     table = TABLE.assign(y=TABLE.y + 1e9 * np.sin(TABLE.h))
-    for terms, message in {"x | h": "too little of it", "x + (1 | h)": "before it settled"}.items():
-        with pytest.warns(UserWarning, match=message):
-            Regression(f"y ~ {terms}", estimate="ml").fit(table)
+    with pytest.warns(UserWarning, match="before it settled"):
+        Regression("y ~ x + (1 | h)", estimate="ml").fit(table)
 
 
 def test_a_scale_that_the_first_batch_decided_says_so():

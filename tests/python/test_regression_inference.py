@@ -79,7 +79,7 @@ def test_what_needs_the_rows_says_so(cli):
     assert "second pass" in cli("regress", "update", "m", PATH, status=2).stderr
     assert "second pass" in cli("regress", "merge", "m", "m", status=1).stderr
     piped = ("regress", "fit", "-", "y ~ x", "--se", "hc1")
-    assert "--estimate ml" in cli(*piped, input="", status=2).stderr
+    assert "ml and bayes" in cli(*piped, "--estimate", "map", input="", status=2).stderr
     assert "a pipe" in cli(*piped, "--estimate", "ml", input="", status=2).stderr
     with pytest.raises(InvalidArgument, match="second pass"):
         ml(se="hc1").partial_fit(TABLE)
@@ -159,18 +159,6 @@ def test_the_report_names_the_outlying_row(cli, tmp_path):
     page, rows = (tmp_path / "r.html").read_text(), pd.read_csv(tmp_path / "r.csv")
     assert page.count(">123</text>") == 4 and "<y>" not in page
     assert_allclose(rows.fitted + rows.residual, table["<y>"][rows.row - 1])
-
-
-@pytest.mark.parametrize("rows", [300, 60_000])
-def test_an_uneven_spread_is_noticed_and_an_even_one_is_not(rows):
-    def warns(seed, noise):
-        random = np.random.default_rng(seed)
-        x = np.sort(random.uniform(1, 10, rows))
-        model = ml("y ~ x").fit({"x": x, "y": 3 * x + noise(random, x)})
-        return "uneven_spread" in codes_of(model)
-
-    assert all(warns(seed, lambda random, x: random.normal(0, x)) for seed in range(10))
-    assert not any(warns(seed, lambda random, x: random.standard_t(3, rows)) for seed in range(30))
 
 
 def test_a_leave_one_out_error_that_rounding_decides_is_withheld():

@@ -26,7 +26,7 @@ def table(rows=200, levels=8, seed=0):
 
 
 def assert_least_squares(formula, rows):
-    weak, ml = (Regression(formula, estimate=e).fit(rows) for e in ("bayes", "ml"))
+    weak, ml = (Regression(formula, estimate=e, noise="even").fit(rows) for e in ("bayes", "ml"))
     found, expected = weak.summary(), ml.summary()
     assert (found.prior, found.rank) == ("weak", expected.rank)
     for name in ("coefficients", "lower", "upper"):

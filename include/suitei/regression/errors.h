@@ -17,8 +17,15 @@ enum class StandardErrors : std::uint8_t {
 
 [[nodiscard]] Names names_of(StandardErrors);
 
-/// For ml: standard errors that allow for uneven or correlated noise. They take a second pass over
-/// the rows, so such a model cannot be updated or merged.
+enum class Noise : std::uint8_t {
+  even,    ///< One variance for all the rows, but for their precision weights.
+  uneven,  ///< A variance that depends on the fitted value and the predictors.
+};
+
+[[nodiscard]] Names names_of(Noise);
+
+/// For ml and bayes: standard errors that allow for uneven or correlated noise. They take a second
+/// pass over the rows, so such a model cannot be updated or merged.
 struct ErrorOptions {
   StandardErrors se = StandardErrors::classical;
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <functional>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
@@ -30,6 +31,10 @@ struct FitOptions {
 
   /// With ml: maximises the restricted likelihood, which allows for the fixed weights.
   bool reml = false;
+
+  /// With bayes. By default the rows decide, unless the prior states the noise, replaces the prior
+  /// on the weights, or has the scale integrate, evidence or ard; the noise is then even.
+  std::optional<Noise> noise{};
 };
 
 struct PredictOptions {
@@ -47,6 +52,7 @@ enum class RowFlag : std::uint8_t {
   not_finite,       ///< A term is infinite or undefined, like log(0); nothing is predicted.
   unseen_category,  ///< Nothing is predicted.
   not_estimable,    ///< The mean depends on a dropped term; it has no sd or intervals.
+  new_level,        ///< A group term has a level that the fit never saw, and that has no effect.
 };
 
 /// Empty for `none`.
@@ -57,7 +63,8 @@ struct Prediction {
   std::string response;
   std::vector<double> mean;
 
-  /// Of a new observation. For ml and map `sd` is the constant noise_sd; map has no intervals.
+  /// Of a new observation. For ml and map `sd` is the constant noise_sd, corrected for the degrees
+  /// of freedom of any absorbed effects; map has no intervals.
   std::vector<double> sd;
   std::vector<double> lower;
   std::vector<double> upper;
@@ -123,8 +130,8 @@ class Model {
   /// fit() does this itself. A model that was opened from a file keeps its knots.
   [[nodiscard]] Model refined(const Data& data, const RunOptions& run = {}) const;
 
-  /// This model after a second look at the rows that it was fitted on, which gives it `errors`,
-  /// and a warning if the noise is uneven. fit() does this itself.
+  /// This model after a second look at the rows that it was fitted on, which gives it `errors`
+  /// or, if the rows are many and their noise uneven, more exact ones. fit() does this itself.
   [[nodiscard]] Model reviewed(const Data& data, const ErrorOptions& errors = {},
                                const RunOptions& run = {}) const;
 
@@ -144,10 +151,10 @@ class Model {
   [[nodiscard]] static Model from_bytes(std::string_view bytes);
 
   /// For the library's own use.
-  explicit Model(std::shared_ptr<const detail::Fitted> state) : fitted_(std::move(state)) {}
+  Model(std::shared_ptr<const detail::Fitted> fitted, std::shared_ptr<const detail::Review> review)
+      : fitted_(std::move(fitted)), review_(std::move(review)) {}
   [[nodiscard]] const detail::Fitted& fitted() const { return *fitted_; }
-  [[nodiscard]] const detail::Review* review() const { return review_.get(); }
-  [[nodiscard]] Model with(std::shared_ptr<const detail::Review> review) const;
+  [[nodiscard]] const detail::Review& review() const { return *review_; }
 
  private:
   std::shared_ptr<const detail::Fitted> fitted_;

@@ -72,7 +72,8 @@ class Design {
 
 /// All that any estimate needs from the rows: their means and cross products, to about 30 digits.
 /// The size follows the categories that occur together, not the rows. Copies are cheap and
-/// independent.
+/// independent. They also hold a sample of the rows, of about 2 MB, from which a model learns how
+/// the noise varies. That sample is in to_bytes(), but never in a model's file.
 class Statistics {
  public:
   /// Of no rows.

@@ -8,6 +8,7 @@
 
 #include "suitei/estimate.h"
 #include "suitei/regression/data.h"
+#include "suitei/regression/errors.h"
 
 namespace suitei::regression {
 
@@ -73,7 +74,12 @@ struct ResponseSummary {
   /// The degrees of freedom of those tests and of the intervals; with group terms, Satterthwaite's.
   std::vector<double> coefficient_df{};
 
-  /// For ml and map the root mean squared residual; for bayes the known or posterior noise.
+  /// Only bayes has uneven noise. These name what it then mainly depends on.
+  Noise noise = Noise::even;
+  std::vector<std::string> noise_covariates;
+
+  /// For ml and map the root mean squared residual. For bayes the known or posterior noise, as a
+  /// root mean square over the rows if it is uneven.
   double noise_sd = not_available;
 
   /// With divisor `residual_df`.
@@ -148,7 +154,8 @@ struct Summary {
   std::vector<ResponseSummary> responses;
   std::vector<Warning> warnings;
 
-  /// For ml: the kind of standard errors, in words, and the degrees of freedom of their tests.
+  /// For ml, or robust errors: the kind of standard errors, in words, and the degrees of freedom of
+  /// their tests.
   std::string errors{};
   double test_df = not_available;
 

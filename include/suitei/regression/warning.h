@@ -30,7 +30,8 @@ inline constexpr WarningCode exact_fit{"exact_fit"};
 inline constexpr WarningCode saturated{"saturated"};
 inline constexpr WarningCode boundary_fit{"boundary_fit"};
 inline constexpr WarningCode not_converged{"not_converged", true};
-inline constexpr WarningCode uneven_spread{"uneven_spread"};
+inline constexpr WarningCode correlated_rows{"correlated_rows"};
+inline constexpr WarningCode negative_variance{"negative_variance"};
 inline constexpr WarningCode few_clusters{"few_clusters"};
 inline constexpr WarningCode unreliable_loo{"unreliable_loo"};
 

@@ -161,9 +161,16 @@ void bind_check(nb::module_& module) {
 }
 
 void construct_options(FitOptions* self, std::string_view estimate, std::string_view prior,
-                       bool reml) {
-  new (self) FitOptions(regression::detail::standard_form(
-      {.estimate = parse_estimate(estimate), .prior = Prior::from_json(prior), .reml = reml}));
+                       bool reml, const std::optional<std::string>& noise) {
+  FitOptions options{
+      .estimate = parse_estimate(estimate), .prior = Prior::from_json(prior), .reml = reml};
+  if (noise) options.noise = from_string<regression::Noise>("noise", *noise);
+  new (self) FitOptions(regression::detail::standard_form(std::move(options)));
+}
+
+std::optional<std::string> stated_noise(const FitOptions& options) {
+  if (!options.noise) return std::nullopt;
+  return std::string(to_string(*options.noise));
 }
 
 void bind_fit_options(nb::module_& module) {
@@ -175,9 +182,10 @@ void bind_fit_options(nb::module_& module) {
       .def_prop_ro("columns", [](const ErrorOptions& self) {
         return to_str_list(regression::detail::checked_errors(self).cluster);
       });
-  using State = std::tuple<std::string, std::string, bool>;
+  using State = std::tuple<std::string, std::string, bool, std::optional<std::string>>;
   nb::class_<FitOptions>(module, "FitOptions")
-      .def("__init__", construct_options, nb::kw_only(), "estimate"_a, "prior"_a, "reml"_a)
+      .def("__init__", construct_options, nb::kw_only(), "estimate"_a, "prior"_a, "reml"_a,
+           "noise"_a.none())
       // The pickles of format versions 1 and 2 pass their arguments by position.
       .def("__init__",
            [](FitOptions* self, std::string_view estimate, std::string_view prior) {
@@ -188,11 +196,14 @@ void bind_fit_options(nb::module_& module) {
              new (self) FitOptions(upgrade_options(2, parse_estimate(estimate), prior, reml));
            })
       .def_ro("reml", &FitOptions::reml)
+      .def_prop_ro("noise", stated_noise)
+      .def("merged", regression::detail::merge_options)
       .def_prop_ro("estimate", [](const FitOptions& self) { return to_string(self.estimate); })
       .def_prop_ro("prior", [](const FitOptions& self) { return self.prior.to_json(); })
       .def("__getstate__",
            [](const FitOptions& self) {
-             return State(to_string(self.estimate), self.prior.to_json(), self.reml);
+             return State(to_string(self.estimate), self.prior.to_json(), self.reml,
+                          stated_noise(self));
            })
       .def("__setstate__", [](FitOptions& self, const State& state) {
         std::apply([&](const auto&... fields) { construct_options(&self, fields...); }, state);
@@ -259,7 +270,7 @@ void bind_regression_model(nb::module_& module) {
   module.def("plot", plot_models);
   module.def("row_flags", [] {
     nb::list names;
-    for (auto flag = regression::RowFlag::none; flag <= regression::RowFlag::not_estimable;
+    for (auto flag = regression::RowFlag::none; flag <= regression::RowFlag::new_level;
          flag = static_cast<regression::RowFlag>(static_cast<int>(flag) + 1)) {
       names.append(to_str(to_string(flag)));
     }

@@ -58,13 +58,15 @@ class Regression(Routing, FittedRegression):
         verbose: True prints progress, False nothing, and None shows that of a long pass in a
             terminal or notebook.
         reml: With "ml", maximises the restricted likelihood.
+        noise: With "bayes", "even" or "uneven". By default the rows decide.
 
     Attributes:
         coef_, intercept_, terms_, covariance_: Of the fitted model.
     """
 
-    # For estimators that were pickled before it existed.
+    # For estimators that were pickled before they existed.
     reml = False
+    noise: str | None = None
 
     _routed: ClassVar[dict[str, tuple[str, ...]]] = {
         "fit": ("sample_weight", "precision_weight"),
@@ -87,6 +89,7 @@ class Regression(Routing, FittedRegression):
         threads: int | None = None,
         verbose: bool | None = None,
         reml: bool = False,
+        noise: str | None = None,
         **errors: Any,
     ) -> None:
         self._store_options(errors)
@@ -101,6 +104,7 @@ class Regression(Routing, FittedRegression):
         self.threads = threads
         self.verbose = verbose
         self.reml = reml
+        self.noise = noise
 
     def fit(
         self: _R,
@@ -144,8 +148,7 @@ class Regression(Routing, FittedRegression):
             first = Fit(*self._summarise(rows)[:2], options)
             if vars(self).setdefault("_model", first) is first:
                 return self
-        # The model keeps its prior's scale, unless the parameters name another.
-        options = self._options(json.loads(self._model.options.prior).get("scale"))
+        options = self._options(self._model.options)
         batch = self._summarise_more(rows)
         while True:
             before = self._model
@@ -162,11 +165,9 @@ class Regression(Routing, FittedRegression):
         self._one_pass_options()
         other._one_pass_options()
         ours, theirs = self._model, other._model
-        for name in ("estimate", "reml", "prior"):
-            if getattr(ours.options, name) != getattr(theirs.options, name):
-                raise InvalidArgument(f"cannot merge: the models differ in their {name}")
+        options = ours.options.merged(theirs.options)
         merged = type(self)(**copy.deepcopy(self.get_params()))
-        merged._model = ours.merged(theirs.statistics, ours.options)
+        merged._model = ours.merged(theirs.statistics, options)
         return merged
 
     @classmethod
@@ -199,18 +200,19 @@ class Regression(Routing, FittedRegression):
         if not model.errors.is_classical:
             params |= {name: value for name, _, value, _ in model.errors.describe()}
         loaded = cls(schema.formula, estimate=model.options.estimate, prior=prior or None, **params)
-        loaded.reml = model.options.reml
+        loaded.reml, loaded.noise = model.options.reml, model.options.noise
         loaded._model = Fit.of_model(schema, model)
         return loaded
 
-    def _options(self, scale: str | None = None) -> core.FitOptions:
+    def _options(self, kept: core.FitOptions | None = None) -> core.FitOptions:
+        """A model that takes more rows keeps the scale and noise that no parameter names."""
         if isinstance(self.prior, str | os.PathLike):
             prior = json.loads(core.load_prior(self.prior))
         elif self.prior is None or isinstance(self.prior, Mapping):
             prior = dict(self.prior or {})
         else:
             raise InvalidArgument(f"prior must be a dict or a path, not {self.prior!r}")
-        if scale is not None:
+        if kept and (scale := json.loads(kept.prior).get("scale")):
             prior.setdefault("scale", scale)
         for name, key in _PRIOR_KEYS.items():
             if (value := getattr(self, name)) is not None:
@@ -219,7 +221,10 @@ class Regression(Routing, FittedRegression):
             text = json.dumps(prior, allow_nan=False, default=lambda x: np.array(x, float).tolist())
         except (TypeError, ValueError):
             raise InvalidArgument(f"a prior needs finite numbers, unlike {prior!r}") from None
-        return core.FitOptions(estimate=str(self.estimate), prior=text, reml=bool(self.reml))
+        noise = str(self.noise) if self.noise is not None else kept.noise if kept else None
+        return core.FitOptions(
+            estimate=str(self.estimate), prior=text, reml=bool(self.reml), noise=noise
+        )
 
     def _schema(self, rows: Rows) -> Schema:
         return Schema.infer(self.formula, self.fit_intercept, rows)

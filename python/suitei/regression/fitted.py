@@ -79,6 +79,10 @@ class Fit:
     def __reduce__(self) -> tuple[Any, ...]:
         if "model" in vars(self):
             return Fit.of_model, (self.schema, self.model)
+        # Statistics hold a sample of the rows, and a model holds none.
+        with contextlib.suppress(InputError, InvalidArgument):
+            model = core.Model(self.statistics, self.options, core.Run(0, None))
+            return Fit.of_model, (self.schema, model)
         return Fit, (self.schema, self.statistics, self.options)
 
 

@@ -119,6 +119,9 @@ class Summary(Report):
     p_values: Floats
     coefficient_df: Floats
     """The degrees of freedom of those tests; with group terms, Satterthwaite's."""
+    noise: str | list[str]
+    """Whether it is "even" or "uneven", and then what it mainly varies with."""
+    noise_covariates: list[str] | list[list[str]]
     noise_sd: float | Floats
     residual_sd: float | Floats
     r_squared: float | Floats
@@ -233,7 +236,7 @@ class Prediction:
     mean_lower: Floats
     mean_upper: Floats
     flag: NDArray[np.object_]
-    """Empty, or "missing", "not_finite", "unseen_category" or "not_estimable"."""
+    """Empty, or "missing", "not_finite", "unseen_category", "not_estimable" or "new_level"."""
     extrapolated: NDArray[np.bool_]
     """Whether the row lies beyond the fitted ones, or in a gap among them."""
 

@@ -1,4 +1,5 @@
 #include <memory>
+#include <optional>
 
 #include "cli/regress/arguments.h"
 #include "cli/regress/commands.h"
@@ -19,6 +20,7 @@ void add_regress_fit(Command parent) {
     ResultArguments result;
     std::string plot;
     bool reml = false;
+    std::optional<regression::Noise> noise;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command =
@@ -33,13 +35,15 @@ void add_regress_fit(Command parent) {
   command.flag("--reml", &arguments->reml,
                "With ml: maximise the restricted likelihood, as lme4 does by default");
   arguments->prior.declare(command);
+  command.options({{"noise", &arguments->noise,
+                    "With bayes: whether the noise has one size (default: the rows decide)"}});
   command.options(arguments->errors.list());
   arguments->result.declare(command);
   command.option("--plot", &arguments->plot, "Draw the fit into this SVG file");
   command.writes(&arguments->plot);
 
   command.run([arguments] {
-    const auto& [table, formula, estimate, prior, errors, result, plot, reml] = *arguments;
+    const auto& [table, formula, estimate, prior, errors, result, plot, reml, noise] = *arguments;
     const regression::Data data = table.file();
     result.check();
     if (!plot.empty()) {
@@ -51,7 +55,7 @@ void add_regress_fit(Command parent) {
       }
     }
     const auto model = regression::fit(data, prior.formula(formula),
-                                       {estimate, prior.prior(), errors, reml}, table.run());
+                                       {estimate, prior.prior(), errors, reml, noise}, table.run());
     result.deliver(model);
     if (!plot.empty())
       io::write_file(plot, regression::plot(model, data, {.level = result.level}, table.run()));

@@ -33,6 +33,10 @@ class Expander {
   [[nodiscard]] const Levels& met_levels() const { return met_levels_; }
   /// The layout must be the same each time.
   void match(const Layout& layout);
+  /// Whether the layout has one of met_levels().
+  [[nodiscard]] bool is_matched(std::size_t variable, std::size_t code) const {
+    return matched_[variable][code] >= 0;
+  }
 
   /// Copies the inputs of some rows. Returns whether none is missing or infinite.
   bool load(std::size_t first, std::size_t count);

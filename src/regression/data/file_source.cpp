@@ -39,6 +39,7 @@ class FileSource final : public Source {
     std::vector<io::TableBlock> parsed(scan.slots);
     std::uint64_t rows = 0;
     fill(current);
+    first_line_ = current.blocks[0].first_line;
     Team team(current.count < 2 ? 1 : scan.threads(run));
     for (; current.count > 0 || current.failure; std::swap(current, next)) {
       team.for_each(current.count + 1, [&](std::size_t item, int /*member*/) {
@@ -114,6 +115,7 @@ class FileSource final : public Source {
   Chunk parse(const io::TextBlock& block, io::TableBlock& rows) const {
     reader_->parse(block, requests_, rows);
     Chunk chunk{rows.lines.size(), {}, reader_->name(), rows.lines, rows.records};
+    chunk.first_row = block.first_line - first_line_;
     for (const std::size_t request : request_of_) {
       ColumnView& view = chunk.columns.emplace_back();
       if (requests_[request].type == io::ColumnType::text) {
@@ -129,6 +131,7 @@ class FileSource final : public Source {
   io::TableOptions options_;
   std::unique_ptr<io::TableReader> reader_;
   bool scanned_ = false;
+  std::uint64_t first_line_ = 0;
   std::vector<io::ColumnRequest> requests_;
   std::vector<std::size_t> request_of_;
 };

@@ -39,7 +39,7 @@ struct Chunk {
   std::string_view file;
   std::span<const std::uint64_t> lines;
   std::span<const std::string_view> records;
-  /// From a table.
+  /// Counted from 0. In a file it counts lines, from the first after the header.
   std::size_t first_row = 0;
 
   /// Throws InputError, saying where the row is.
@@ -74,6 +74,8 @@ class Source {
   [[nodiscard]] virtual io::ColumnSketch sketch(std::size_t column) = 0;
   /// Complete after a scan.
   [[nodiscard]] const std::vector<Warning>& warnings() const { return warnings_; }
+  /// Zero unless it is known before a scan.
+  [[nodiscard]] virtual std::size_t known_rows() const { return 0; }
   /// Null for a table.
   [[nodiscard]] virtual const io::TableReader* reader() const { return nullptr; }
 

@@ -126,6 +126,7 @@ class TableSource final : public Source {
   }
 
   [[nodiscard]] const std::vector<std::string>& names() const override { return names_; }
+  [[nodiscard]] std::size_t known_rows() const override { return table_.rows(); }
 
   [[nodiscard]] io::ColumnSketch sketch(std::size_t index) override {
     using Meaning = Table::Meaning;

@@ -1,9 +1,12 @@
 #include "suitei/regression/check.h"
 
+#include <algorithm>
 #include <cmath>
+#include <iterator>
 #include <numeric>
 
 #include "regression/diagnostics/residuals.h"
+#include "regression/inference/review.h"
 #include "suitei/error.h"
 #include "suitei/regression/warning.h"
 
@@ -15,6 +18,8 @@ struct CheckedRows {
   std::vector<std::uint64_t> rows;
   std::vector<double> frequencies;
   std::vector<ResponseCheck> responses;
+  /// For each response with uneven noise, each row's sd.
+  std::vector<std::vector<double>> noise_sds = std::vector<std::vector<double>>(responses.size());
   std::uint64_t seen = 0;
 
   void append(const CheckedRows& more) {
@@ -22,6 +27,7 @@ struct CheckedRows {
     frequencies.insert(frequencies.end(), more.frequencies.begin(), more.frequencies.end());
     seen += more.seen;
     for (std::size_t index = 0; index < responses.size(); ++index) {
+      std::ranges::copy(more.noise_sds[index], std::back_inserter(noise_sds[index]));
       for (const auto field : {&ResponseCheck::fitted, &ResponseCheck::residuals,
                                &ResponseCheck::standardised, &ResponseCheck::leverages}) {
         const std::vector<double>& values = more.responses[index].*field;
@@ -32,11 +38,14 @@ struct CheckedRows {
   }
 };
 
-CheckedRows check_chunk(const detail::Fitted& fitted, const detail::Chunk& chunk) {
-  CheckedRows result{{}, {}, std::vector<ResponseCheck>(fitted.responses.size()), chunk.rows};
+CheckedRows check_chunk(const Model& model, const detail::Chunk& chunk) {
+  const detail::Fitted& fitted = model.fitted();
+  CheckedRows result{{}, {}, std::vector<ResponseCheck>(fitted.responses.size())};
+  result.seen = chunk.rows;
   detail::for_each_residuals(fitted, chunk, [&](const detail::Residuals& part) {
     ResponseCheck& figures = result.responses[part.response];
     const detail::Projection projection = part.slice.project(part.response);
+    const detail::NoiseModel* noise = model.review().noise_of(part.response);
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
       const double precision = part.slice.precision(row);
@@ -44,6 +53,10 @@ CheckedRows check_chunk(const detail::Fitted& fitted, const detail::Chunk& chunk
       figures.residuals.push_back(part.values[at]);
       figures.standardised.push_back(part.values[at] * std::sqrt(precision));
       figures.leverages.push_back(precision * projection.leverage(row));
+      if (noise != nullptr && noise->variance) {
+        result.noise_sds[part.response].push_back(
+            std::sqrt(part.slice.noise(*noise->variance, row, part.fitted[at]).variance));
+      }
       if (part.response > 0) continue;
       result.rows.push_back(part.slice.rows().chunk_row(row) + 1);
       result.frequencies.push_back(part.slice.frequency(row));
@@ -65,12 +78,13 @@ bool are_fitted_rows(const Summary& summary, const CheckedRows& all) {
 }
 
 // A residual has variance 1 - h, in units of the noise; that of a new row has 1 + h.
-void standardise(ResponseCheck& figures, double noise, std::span<const double> frequencies,
-                 bool were_fitted) {
+void standardise(ResponseCheck& figures, std::span<const double> noise_sds,
+                 std::span<const double> frequencies, bool were_fitted) {
   const double parameters =
       std::inner_product(frequencies.begin(), frequencies.end(), figures.leverages.begin(), 0.0);
   for (std::size_t row = 0; row < frequencies.size(); ++row) {
     const double leverage = figures.leverages[row];
+    const double noise = noise_sds[row];
     const double variance = were_fitted ? 1 - leverage : 1 + leverage;
     double& value = figures.standardised[row];
     value = variance > 1e-10 && noise > 0 ? value / noise / std::sqrt(variance) : not_available;
@@ -89,7 +103,7 @@ Check check(const Model& model, const Data& data, const RunOptions& run) {
   std::vector<CheckedRows> slots(detail::choose_slots(run));
   source->scan({inputs, slots.size(),
                 [&](std::size_t slot, const detail::Chunk& chunk) {
-                  slots[slot] = check_chunk(fitted, chunk);
+                  slots[slot] = check_chunk(model, chunk);
                 },
                 [&](std::size_t slot) { all.append(slots[slot]); }},
                run);
@@ -107,14 +121,9 @@ Check check(const Model& model, const Data& data, const RunOptions& run) {
     ResponseCheck& figures = all.responses[response];
     const ResponseSummary& fit = summary.responses[response];
     figures.response = fit.response;
-    standardise(figures, summary.estimate == Estimate::bayes ? fit.noise_sd : fit.residual_sd,
-                all.frequencies, were_fitted);
-    std::vector<std::pair<double, double>> pairs;
-    for (std::size_t row = 0; row < all.rows.size(); ++row) {
-      pairs.emplace_back(figures.fitted[row], figures.standardised[row] * fit.noise_sd);
-    }
-    if (auto doubt = detail::doubt_about_spread(std::move(pairs), fit.response))
-      warnings.push_back(*doubt);
+    all.noise_sds[response].resize(
+        all.rows.size(), summary.estimate == Estimate::bayes ? fit.noise_sd : fit.residual_sd);
+    standardise(figures, all.noise_sds[response], all.frequencies, were_fitted);
   }
   const std::uint64_t dropped = all.seen - all.rows.size();
   return {summary.formula, std::move(all.rows), dropped, std::move(all.responses), warnings};

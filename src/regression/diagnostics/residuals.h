@@ -29,9 +29,4 @@ void for_each_residuals(const Fitted& fitted, const Chunk& chunk,
 void for_each_residuals(const Fitted& fitted, Predictor& slice, const Chunk& chunk,
                         const std::function<void(const Residuals&)>& visit);
 
-/// A warning if the spread of the residuals plainly depends on the fitted value. Each pair is a
-/// fitted value and its residual, times the root of its precision.
-[[nodiscard]] std::optional<Warning> doubt_about_spread(
-    std::vector<std::pair<double, double>> pairs, const std::string& response);
-
 }  // namespace suitei::regression::detail

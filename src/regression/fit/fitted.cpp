@@ -198,10 +198,9 @@ void report_fit(Fitted& fitted, const LeastSquares& fit) {
   }
   for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
     if (fit.is_exact(response)) {
-      summary.warnings.push_back(warning::exact_fit(fmt::format(
-          "the terms fit {} exactly, so the data shows no noise{}",
-          printable(fitted.responses[response]),
-          fitted.absorption ? ", or the absorbed effects leave too little of it to resolve" : "")));
+      summary.warnings.push_back(
+          warning::exact_fit(fmt::format("the terms fit {} exactly, so the data shows no noise",
+                                         printable(fitted.responses[response]))));
     }
   }
   if (fitted.options.estimate == Estimate::ml && summary.residual_df <= 0) {

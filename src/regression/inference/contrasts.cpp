@@ -34,9 +34,11 @@ void test_response(const Model& model, std::size_t response, std::span<const std
   const bool has_own_dfs = is_ml && std::isinf(law.df);
   const detail::CoefficientMap& map = fitted.estimates.coefficients;
   const detail::LinearForms contrasts = map.combinations(forms);
-  detail::Projection projection = posterior.project(contrasts);
+  const detail::Projection projection = posterior.project(contrasts);
   const linalg::Matrix loadings =
       is_ml ? posterior.loadings(contrasts).values.transposed() : linalg::Matrix();
+  const auto spreads =
+      detail::spreads_of(posterior, model.review().noise_of(response), contrasts, coverage);
   const std::vector<double> weights = model.coefficients(response);
   std::vector<detail::Estimated> functions;
   for (std::size_t index = 0; index < forms.size(); ++index) {
@@ -45,7 +47,7 @@ void test_response(const Model& model, std::size_t response, std::span<const std
     if (!projection.is_estimable(index)) continue;
     const double value = contrast.estimate = std::inner_product(
         weights.begin(), weights.end(), forms[index].begin(), forms[index].back());
-    auto spread = projection.spread(index, 0, &coverage);
+    auto spread = spreads[index];
     if (is_ml) {
       contrast.df =
           has_own_dfs ? posterior.test_df(map.combinations(forms.subspan(index, 1)), 0) : law.df;

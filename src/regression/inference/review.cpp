@@ -138,52 +138,37 @@ TermTest test_term(const Basis& basis, std::span<const std::vector<std::size_t>>
   return wald_test(std::move(functions), given, own);
 }
 
+// Names the covariates that change the noise's sd by a fifth or more, from end to end.
+void describe_noise(const Basis& basis, const VarianceFunction& variance, ResponseSummary& report) {
+  report.noise = Noise::uneven;
+  for (const auto& [covariate, means, variances] : variance.curves) {
+    const auto [least, most] = std::ranges::minmax(means);
+    if (most - least < 2 * std::log(1.2)) continue;
+    std::string name = "the fitted value";
+    if (covariate.kind == Covariate::Kind::number) name = basis.inputs[covariate.index].name;
+    if (covariate.kind == Covariate::Kind::category) name = basis.variables[covariate.index].stem;
+    report.noise_covariates.push_back(std::move(name));
+  }
+}
+
 }  // namespace
 
-void write_review(io::ContainerWriter& file, const Review& review, std::vector<double>& numbers) {
-  if (review.meats.empty()) return;
-  const ErrorOptions& errors = review.options.errors;
-  file.set("se", suitei::to_string(errors.se));
-  file.add_strings("cluster", errors.cluster);
-  if (errors.newey_west) file.set("newey_west", *errors.newey_west);
-  file.set("test_df", review.test_df);
-  for (const Matrix& meat : review.meats) {
-    for (std::size_t i = 0; i < meat.rows(); ++i)
-      numbers.insert(numbers.end(), meat[i], meat[i] + meat.rows());
-  }
-  file.add("meats", numbers);
-}
-
-std::shared_ptr<const Review> read_review(const io::Container& file, const Fitted& fitted) {
-  if (!file.has("meats")) return nullptr;
-  Review review{fitted.options, {}, file.number("test_df"), fitted.summary.warnings};
-  ErrorOptions errors{from_string<StandardErrors>("se", file.text("se")), file.strings("cluster")};
-  if (file.has("newey_west")) errors.newey_west = file.count("newey_west", 100'000);
-  review.options.errors = checked_errors(errors);
-  file.require(
-      fitted.options.estimate == Estimate::ml && review.test_df > 0 && !fitted.estimates.design,
-      "meats");
-  const std::size_t axes = fitted.summary.terms.size();
-  const auto numbers = file.array<double>("meats");
-  file.require(numbers.size() == fitted.responses.size() * axes * axes, "meats");
-  for (std::size_t row = 0; row * axes < numbers.size(); ++row) {
-    if (row % axes == 0) review.meats.emplace_back(axes, axes);
-    std::copy_n(&numbers[row * axes], axes, review.meats.back()[row % axes]);
-  }
-  return std::make_shared<const Review>(std::move(review));
-}
-
-ErrorLaw error_law(const Fitted& fitted, const Review* review, std::size_t response) {
+ErrorLaw error_law(const Fitted& fitted, const Review& review, std::size_t response) {
   const Posterior& posterior = fitted.posterior(response);
-  if (review == nullptr || review->meats.empty())
-    return {posterior.noise_variances[0], nullptr, posterior.df};
-  return {posterior.noise_variances[0], &review->meats[response], review->test_df};
+  if (review.meats.empty()) return {posterior.noise_variances[0], nullptr, posterior.df};
+  return {posterior.noise_variances[0], &review.meats[response], review.test_df};
 }
 
-void add_tests(const Fitted& fitted, const Review* review, Summary& summary) {
-  if (review != nullptr) summary.warnings = review->warnings;
+void add_tests(const Fitted& fitted, const Review& review, Summary& summary) {
+  summary.warnings = review.warnings;
+  for (std::size_t response = 0; response < review.noise.size(); ++response) {
+    if (const auto& variance = review.noise[response].variance)
+      describe_noise(fitted.layout().basis(), *variance, summary.responses[response]);
+  }
+  if (!review.options.errors.is_classical()) summary.test_df = review.test_df;
+  if (summary.estimate == Estimate::ml || !review.options.errors.is_classical())
+    summary.errors = describe_errors(review.options.errors);
   if (summary.estimate != Estimate::ml) return;
-  summary.errors = describe_errors(review != nullptr ? review->options.errors : ErrorOptions{});
   const Basis& basis = fitted.layout().basis();
   const auto places = places_of_terms(fitted);
   for (std::size_t response = 0; response < summary.responses.size(); ++response) {

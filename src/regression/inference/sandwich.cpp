@@ -17,14 +17,18 @@ Names names_of(StandardErrors /*kind*/) {
   return names;
 }
 
+Names names_of(Noise /*kind*/) {
+  static constexpr std::array<std::string_view, 2> names = {"even", "uneven"};
+  return names;
+}
+
 Options ErrorOptions::list() {
-  return {{"se", &se, "With ml: standard errors; hc1 and hc3 allow for uneven noise"},
+  return {{"se", &se, "The kind of standard errors; hc1 and hc3 allow for uneven noise"},
           {"cluster", &cluster,
-           "With ml: one or two columns, as firm,year, within whose values the noise may be "
+           "One or two columns, as firm,year, within whose values the noise may be "
            "correlated"},
           {"newey_west", &newey_west,
-           "With ml: allow for noise that is correlated up to this many rows apart",
-           between(0, 100'000)}};
+           "Allow for noise that is correlated up to this many rows apart", between(0, 100'000)}};
 }
 
 namespace detail {
@@ -61,7 +65,8 @@ Meat::Meat(std::size_t width, const ErrorOptions& options)
       options_(options),
       half_(width, width),
       recent_(options.newey_west.value_or(0) + 1),
-      sums_(options.cluster.size() == 2 ? 3 : options.cluster.size()) {}
+      sums_(options.cluster.size() == 2 ? 3 : options.cluster.size()),
+      is_met_(sums_.size()) {}
 
 void Meat::add(std::span<const double> score, std::span<const std::uint32_t> clusters,
                double frequency) {
@@ -70,7 +75,9 @@ void Meat::add(std::span<const double> score, std::span<const std::uint32_t> clu
         way < 2 ? clusters[way]
                 : pairs_.try_emplace({clusters[0], clusters[1]}, pairs_.size()).first->second;
     sums_[way].resize(std::max(sums_[way].size(), (index + 1) * width_));
-    add_scaled(&sums_[way][index * width_], frequency, score.data(), width_);
+    is_met_[way].resize(std::max(is_met_[way].size(), index + 1));
+    is_met_[way][index] = true;
+    add_scaled(sums_[way].data() + index * width_, frequency, score.data(), width_);
   }
   if (!sums_.empty()) return;
 
@@ -96,10 +103,10 @@ Matrix Meat::total(double observations, double parameters, Correction correction
   }
   // Cameron, Gelbach and Miller: by the first, plus by the second, less by both.
   for (std::size_t way = 0; way < sums_.size(); ++way) {
-    const std::size_t count = sums_[way].size() / width_;
-    const auto groups = static_cast<double>(correction == Correction::each ? count : clusters());
+    const auto groups =
+        static_cast<double>(correction == Correction::each ? clusters_of(way) : clusters());
     const double scale = (way < 2 ? 1 : -1) * groups / (groups - 1) * (observations - 1) / df;
-    for (std::size_t cluster = 0; cluster < count; ++cluster) {
+    for (std::size_t cluster = 0; cluster < is_met_[way].size(); ++cluster) {
       const double* sum = &sums_[way][cluster * width_];
       for (std::size_t i = 0; i < width_; ++i) add_scaled(meat[i], scale * sum[i], sum, width_);
     }
@@ -109,7 +116,11 @@ Matrix Meat::total(double observations, double parameters, Correction correction
 
 std::size_t Meat::clusters() const {
   if (sums_.empty()) return 0;
-  return std::ranges::min_element(sums_, {}, &std::vector<double>::size)->size() / width_;
+  return sums_.size() == 1 ? clusters_of(0) : std::min(clusters_of(0), clusters_of(1));
+}
+
+std::size_t Meat::clusters_of(std::size_t way) const {
+  return std::count(is_met_[way].begin(), is_met_[way].end(), true);
 }
 
 Matrix sandwich(const Matrix& bread, const Matrix& meat) {

@@ -28,7 +28,7 @@ class Meat {
   /// `options` are checked ones.
   Meat(std::size_t width, const ErrorOptions& options);
 
-  /// Takes the rows in order. `clusters` has an index, counting from 0 without gaps, for each
+  /// Takes the rows in order. `clusters` has a small index for each
   /// clustering column; the row stands for `frequency` equal ones.
   void add(std::span<const double> score, std::span<const std::uint32_t> clusters = {},
            double frequency = 1);
@@ -45,6 +45,8 @@ class Meat {
   [[nodiscard]] std::size_t clusters() const;
 
  private:
+  [[nodiscard]] std::size_t clusters_of(std::size_t way) const;
+
   std::size_t width_;
   ErrorOptions options_;
 
@@ -56,6 +58,7 @@ class Meat {
 
   /// The sum of each cluster's scores: by the first column, the second, and both.
   std::vector<std::vector<double>> sums_;
+  std::vector<std::vector<bool>> is_met_;
   std::map<std::pair<std::uint32_t, std::uint32_t>, std::uint32_t> pairs_;
 };
 

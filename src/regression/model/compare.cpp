@@ -144,8 +144,8 @@ void measure_held_out_errors(std::span<const detail::SharedBasis> bases, detail:
 }
 
 void add_criteria(Candidate& candidate) {
-  const Model by_ml(candidate.model.statistics(), {Estimate::ml});
-  const Summary& summary = by_ml.fitted().summary;
+  const detail::Fitted by_ml(candidate.model.statistics(), {Estimate::ml}, {});
+  const Summary& summary = by_ml.summary;
   if (!(summary.residual_df > 0)) return;
   candidate.aic = candidate.bic = 0;
   for (const ResponseSummary& response : summary.responses) {
@@ -157,7 +157,7 @@ void add_criteria(Candidate& candidate) {
 void rank_candidates(Comparison& comparison) {
   std::vector<Candidate>& candidates = comparison.candidates;
   for (const Candidate& candidate : candidates) {
-    for (const Warning& warning : candidate.model.warnings()) {
+    for (const Warning& warning : candidate.model.fitted().summary.warnings) {
       if (std::ranges::count(comparison.warnings, warning.message, &Warning::message) == 0) {
         comparison.warnings.push_back(warning);
       }

@@ -8,6 +8,7 @@
 
 #include "regression/diagnostics/knot_check.h"
 #include "regression/diagnostics/second_pass.h"
+#include "regression/noise/symmetric.h"
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
 
@@ -28,8 +29,8 @@ double variance_factor(const detail::Fitted& fitted, const detail::Posterior& po
   return fitted.options.estimate == Estimate::ml ? 1 : detail::t_variance(posterior.df);
 }
 
-void add_term_figures(const detail::Fitted& fitted, std::size_t response, double level,
-                      ResponseSummary& report) {
+void add_term_figures(const detail::Fitted& fitted, std::size_t response,
+                      const detail::NoiseModel* noise, double level, ResponseSummary& report) {
   const detail::Posterior& posterior = fitted.posterior(response);
   const std::size_t terms = fitted.summary.terms.size();
   report.coefficients = fitted.coefficients(response);
@@ -45,12 +46,12 @@ void add_term_figures(const detail::Fitted& fitted, std::size_t response, double
   constexpr std::size_t batch = 64;
   for (std::size_t first = 0; first < terms; first += batch) {
     const std::size_t count = std::min(batch, terms - first);
-    detail::Projection projection =
-        posterior.project(fitted.estimates.coefficients.forms(first, count));
+    const auto spreads = detail::spreads_of(
+        posterior, noise, fitted.estimates.coefficients.forms(first, count), coverage);
     for (std::size_t term = first; term < first + count; ++term) {
       const double estimate = report.coefficients[term];
       if (std::isnan(estimate)) continue;
-      const auto spread = projection.spread(term - first, 0, &coverage);
+      const auto& spread = spreads[term - first];
       report.lower[term] = estimate + spread.lower;
       report.upper[term] = estimate + spread.upper;
       report.standard_errors[term] =
@@ -77,7 +78,8 @@ FitOptions needing_one_pass(FitOptions options) {
 
 Model::Model(Statistics statistics, FitOptions options, const RunOptions& run)
     : fitted_(std::make_shared<const detail::Fitted>(std::move(statistics),
-                                                     needing_one_pass(std::move(options)), run)) {}
+                                                     needing_one_pass(std::move(options)), run)),
+      review_(detail::review_sample(*fitted_, run)) {}
 
 Model fit(const Data& data, const Formula& formula, const FitOptions& options,
           const RunOptions& run) {
@@ -100,29 +102,22 @@ Model Model::refined(const Data& data, const RunOptions& run) const {
 }
 
 Model Model::reviewed(const Data& data, const ErrorOptions& errors, const RunOptions& run) const {
-  return with(detail::review_rows(*fitted_, data, errors, run));
+  return {fitted_, detail::review_rows(*fitted_, *review_, data, errors, run)};
 }
 
-Model Model::with(std::shared_ptr<const detail::Review> review) const {
-  Model model = *this;
-  model.review_ = std::move(review);
-  return model;
-}
-
-const std::vector<Warning>& Model::warnings() const {
-  return review_ ? review_->warnings : fitted_->summary.warnings;
-}
+const std::vector<Warning>& Model::warnings() const { return review_->warnings; }
 const std::vector<std::string>& Model::terms() const { return fitted_->summary.terms; }
 const std::vector<std::string>& Model::responses() const { return fitted_->responses; }
 const Statistics& Model::statistics() const { return fitted_->statistics; }
-const FitOptions& Model::options() const { return review_ ? review_->options : fitted_->options; }
+const FitOptions& Model::options() const { return review_->options; }
 
 Summary Model::summary(double level) const {
   detail::check_level(level);
   Summary result = fitted_->summary;
   result.level = level;
   for (std::size_t response = 0; response < result.responses.size(); ++response) {
-    add_term_figures(*fitted_, response, level, result.responses[response]);
+    add_term_figures(*fitted_, response, review_->noise_of(response), level,
+                     result.responses[response]);
     if (const detail::SparsePosterior* posterior = fitted_->estimates.sparse(response)) {
       result.responses[response].groups =
           describe_groups(statistics().totals(), *posterior, options().estimate, level);
@@ -140,10 +135,14 @@ std::vector<double> Model::coefficients(std::size_t response) const {
 
 std::vector<double> Model::covariance(std::size_t response) const {
   const detail::Posterior& posterior = posterior_of(*fitted_, response);
-  if (!options().errors.is_classical())
-    return detail::robust_covariance(*fitted_, *review_, response);
+  if (!review_->meats.empty()) return detail::robust_covariance(*fitted_, *review_, response);
   const std::size_t size = terms().size();
-  const auto [within, between] = posterior.covariance(fitted_->estimates.coefficients.all_forms());
+  const detail::LinearForms forms = fitted_->estimates.coefficients.all_forms();
+  auto [within, between] = posterior.covariance(forms);
+  if (const detail::NoiseModel* noise = review_->noise_of(response); noise && noise->covariance) {
+    detail::add_matrix(within, detail::mean_noise_variance(posterior),
+                       noise->covariance->added_covariance(forms));
+  }
   const double factor = variance_factor(*fitted_, posterior);
   std::vector<double> result(size * size, not_available);
   for (std::size_t i = 0; i < size; ++i) {
@@ -165,7 +164,11 @@ Draws Model::draw(std::size_t count, std::uint64_t seed, std::size_t response) c
       static_cast<double>(count) * static_cast<double>(terms().size() + 1) * sizeof(double),
       fmt::format("making {} draws", count));
   Random random(seed, response);
-  return posterior.draw(fitted_->estimates.coefficients.all_forms(), count, random);
+  const detail::LinearForms forms = fitted_->estimates.coefficients.all_forms();
+  Draws draws = posterior.draw(forms, count, random);
+  if (const auto& covariance = review_->noise[response].covariance)
+    covariance->adjust(forms, coefficients(response), draws);
+  return draws;
 }
 
 Model Model::update(const Data& data, const RunOptions& run) const {
@@ -176,15 +179,10 @@ Model Model::update(const Data& data, const RunOptions& run) const {
 }
 
 Model Model::merge(const Model& other) const {
-  if (options().estimate != other.options().estimate || options().reml != other.options().reml ||
-      options().prior != other.options().prior) {
-    throw InvalidArgument("cannot merge: the models have different estimates or priors",
-                          "a saved model keeps its prior, which `suitei inspect` shows");
-  }
-  needing_one_pass(other.options());
+  FitOptions both = detail::merge_options(options(), needing_one_pass(other.options()));
   Statistics all = statistics();
   all.merge(other.statistics());
-  return Model(std::move(all), options());
+  return Model(std::move(all), std::move(both));
 }
 
 }  // namespace suitei::regression

@@ -7,6 +7,7 @@
 
 #include "io/text/json.h"
 #include "regression/bases/basis_file.h"
+#include "regression/diagnostics/noise_fit.h"
 #include "regression/formula/formula.h"
 #include "regression/model/statistics_file.h"
 #include "regression/priors/prior.h"
@@ -172,6 +173,7 @@ FitOptions upgrade_options(int version, Estimate estimate, std::string_view prio
   const bool has_scale = estimate != Estimate::ml && !replaces_default(options.prior);
   if (has_scale && !io::Json::parse(prior, nullptr, false).contains("scale"))
     options.prior.scale = version == 1 ? PriorScale::integrate : PriorScale::adaptive;
+  if (noise_may_vary(options)) options.noise = Noise::even;
   return standard_form(std::move(options));
 }
 

@@ -16,7 +16,7 @@ namespace suitei::regression::detail {
 
 [[nodiscard]] Totals upgrade_totals(const io::Container& file);
 
-/// `prior` is JSON, which named no scale if that was the release's default.
+/// `prior` is JSON, which named no scale if that was the release's default. The noise was even.
 [[nodiscard]] FitOptions upgrade_options(int version, Estimate estimate, std::string_view prior,
                                          bool reml);
 [[nodiscard]] FitOptions upgrade_options(const io::Container& file, Estimate estimate,

@@ -8,6 +8,8 @@
 #include "base/text.h"
 #include "io/table/csv_writer.h"
 #include "io/table/fields.h"
+#include "regression/inference/review.h"
+#include "regression/predict/new_levels.h"
 #include "regression/predict/predictor.h"
 #include "suitei/regression/warning.h"
 
@@ -24,20 +26,23 @@ constexpr std::array<std::pair<std::string_view, PredictionField>, 6> csv_fields
      {"mean_lower", &Prediction::mean_lower},
      {"mean_upper", &Prediction::mean_upper}}};
 
-constexpr std::array<std::string_view, 5> flag_names = {"", "missing", "not_finite",
-                                                        "unseen_category", "not_estimable"};
-constexpr std::array<std::string_view, 5> flag_reasons = {
-    "", "no prediction, for a missing value", "no prediction, as a term is infinite or undefined",
+constexpr std::array<std::string_view, 6> flag_names = {
+    "", "missing", "not_finite", "unseen_category", "not_estimable", "new_level"};
+constexpr std::array<std::string_view, 6> flag_reasons = {
+    "",
+    "no prediction, for a missing value",
+    "no prediction, as a term is infinite or undefined",
     "no prediction, for a category that the fit never saw",
-    "a mean that the data does not determine, as it depends on a dropped term"};
+    "a mean that the data does not determine, as it depends on a dropped term",
+    "a group that the fit never saw, which is taken to be an average one"};
 
 // One pass of prediction. Each chunk's results are handed over in the order of the rows.
 class PredictionPass {
  public:
-  PredictionPass(const detail::Fitted& fitted, const Data& data, const PredictOptions& options)
-      : fitted_(fitted), options_(options) {
+  PredictionPass(const Model& model, const Data& data, const PredictOptions& options)
+      : fitted_(model.fitted()), noise_(model.review().noise), options_(options) {
     detail::check_level(options.level);
-    const detail::Basis& basis = fitted.layout().basis();
+    const detail::Basis& basis = fitted_.layout().basis();
     inputs_.assign(basis.inputs.begin(),
                    basis.inputs.begin() + static_cast<std::ptrdiff_t>(basis.predictor_inputs));
     positions_ = detail::leading_positions(basis, inputs_.size());
@@ -64,14 +69,19 @@ class PredictionPass {
     const std::size_t slots = detail::choose_slots(run);
     std::vector<std::pair<std::vector<RowFlag>, Converted>> results(slots);
     std::array<std::uint64_t, flag_names.size()> counts{};
+    std::vector<detail::NewLevels> new_levels(slots);
+    detail::NewLevels all_new_levels;
     const auto visit = [&](std::size_t slot, const detail::Chunk& chunk) {
       Predictions predictions;
-      detail::Predictor(fitted_, positions_, chunk.rows).predict(chunk, options_, predictions);
+      detail::Predictor predictor(fitted_, positions_, chunk.rows);
+      predictor.predict(chunk, options_, noise_, predictions);
+      new_levels[slot] = detail::NewLevels(fitted_.layout(), predictor.rows());
       results[slot].first = predictions.flags;
       results[slot].second = convert(chunk, predictions);
     };
     const auto gather = [&](std::size_t slot) {
       for (const RowFlag flag : results[slot].first) ++counts[static_cast<std::size_t>(flag)];
+      all_new_levels.merge(new_levels[slot]);
       collect(results[slot].second);
     };
     source_->scan({inputs_, slots, visit, gather}, run);
@@ -80,14 +90,16 @@ class PredictionPass {
       if (counts[flag] == 0) continue;
       warnings_.push_back(
           {std::string(flag_names[flag]),
-           fmt::format("{} {} {}", counts[flag], counts[flag] == 1 ? "row has" : "rows have",
-                       flag_reasons[flag])});
+           fmt::format("{} {} {}{}", counts[flag], counts[flag] == 1 ? "row has" : "rows have",
+                       flag_reasons[flag],
+                       all_new_levels.describe(fitted_.layout(), static_cast<RowFlag>(flag)))});
     }
     return warnings_;
   }
 
  private:
   const detail::Fitted& fitted_;
+  std::span<const detail::NoiseModel> noise_;
   PredictOptions options_;
   std::vector<detail::Input> inputs_;
   std::vector<std::optional<std::size_t>> positions_;
@@ -173,7 +185,7 @@ Predictions Model::predict(const Data& data, const PredictOptions& options,
     to.insert(to.end(), from.begin(), from.end());
   };
   all.warnings =
-      PredictionPass(*fitted_, data, options)
+      PredictionPass(*this, data, options)
           .run(
               run,
               [](const detail::Chunk& /*chunk*/, Predictions& part) { return std::move(part); },
@@ -216,7 +228,7 @@ std::vector<std::vector<double>> Model::observed(const Data& data, const RunOpti
 std::vector<Warning> Model::predict_csv(const CsvFile& file,
                                         const std::function<void(std::string_view)>& write,
                                         double level, const RunOptions& run) const {
-  PredictionPass pass(*fitted_, file, {.level = level});
+  PredictionPass pass(*this, file, {.level = level});
   const io::TableReader& reader = *pass.source().reader();
   // The header waits for the first rows, so that an early error leaves no output.
   std::vector<std::string> renamed;

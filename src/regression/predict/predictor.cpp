@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <deque>
+#include <tuple>
 #include <utility>
 
 #include "linalg/kernels.h"
@@ -183,13 +185,113 @@ Projection Predictor::project(std::size_t response) const {
   return result;
 }
 
-void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predictions& result) {
-  std::vector<Projection::Coverage> coverages;
-  for (const auto& posterior : fitted_.estimates.posteriors) {
-    coverages.push_back(
-        {options.level, options.intervals ? two_sided_quantile(options.level, posterior->df) : 0});
+VarianceFunction::Value Predictor::noise(const VarianceFunction& function, std::size_t row,
+                                         double mean) const {
+  return function([&](const Covariate& which) {
+    return which.kind == Covariate::Kind::fitted_value ? mean : covariate(which, row);
+  });
+}
+
+std::vector<double> Predictor::rarities() const {
+  constexpr std::size_t most_cells = 300;
+  const Scheme& scheme = *totals_.scheme;
+  std::vector<double> result(expander_.count());
+  for (std::size_t number = 0; number < scheme.numbers.response_start(); ++number) {
+    const double squares = totals_.products.high[number][number];
+    if (!(squares > 0)) continue;
+    const double scale = totals_.weight.high / squares;
+    const double mean = totals_.means[number].high;
+    const double* const values = block_.values().high[number];
+    for (std::size_t row = 0; row < result.size(); ++row)
+      result[row] = std::max(result[row], scale * (values[row] - mean) * (values[row] - mean));
   }
-  result.responses.resize(coverages.size());
+  for (std::size_t grouping = 0; grouping < cells_.size(); ++grouping) {
+    const Cells& cells = totals_.categories.cells[grouping];
+    const std::size_t place = scheme.groupings[grouping].place_of(scheme.ones());
+    if (cells.size() > most_cells || place == cells.inner) continue;
+    for (std::size_t row = 0; row < result.size(); ++row) {
+      const double weight =
+          cells.sums(std::max(cells_[grouping][row], 0), place).high[scheme.ones()];
+      result[row] = std::max(result[row], totals_.weight.high / weight);
+    }
+  }
+  return result;
+}
+
+bool Predictor::has_new_level(std::size_t row) const {
+  return std::ranges::any_of(cells_, [&](const auto& cells) { return cells[row] < 0; });
+}
+
+// The spreads of one response's predictions, slice by slice.
+class Predictor::Spreads {
+ public:
+  Spreads(const Predictor& rows, std::size_t response, const PredictOptions& options,
+          const NoiseModel* noise)
+      : rows_(rows),
+        noise_(noise != nullptr && noise->covariance ? noise : nullptr),
+        coverage_{options.level,
+                  options.intervals
+                      ? two_sided_quantile(options.level, rows.fitted_.posterior(response).df)
+                      : 0},
+        wanted_(options.intervals ? &coverage_ : nullptr),
+        adjuster_(rows.fitted_.posterior(response), wanted_) {}
+  Spreads(const Spreads&) = delete;
+  Spreads& operator=(const Spreads&) = delete;
+
+  void begin_slice() {
+    if (noise_ != nullptr && noise_->covariance)
+      changes_ = noise_->covariance->changes(rows_.forms_);
+  }
+
+  // Of the row's mean, and of a new observation.
+  std::pair<Projection::Spread, Projection::Spread> of(Projection& projection, std::size_t row,
+                                                       double mean) {
+    VarianceFunction::Value local{adjuster_.noise_variance(), 0};
+    double ratio = 1;
+    if (noise_ != nullptr && noise_->variance) {
+      local = rows_.noise(*noise_->variance, row, mean);
+      ratio = local.variance / adjuster_.noise_variance();
+    }
+    const double precision = rows_.precision(row);
+    Projection::Spread of_mean = projection.spread(row, 0, wanted_);
+    Projection::Spread of_observation;
+    if (precision > 0) of_observation = projection.spread(row, ratio / precision, wanted_);
+    if (noise_ == nullptr) return {of_mean, of_observation};
+
+    // The sandwich leaves out the error of the row's own group effects. That comes from rows of the
+    // same level, which are taken to be as noisy as this one, or as the average if that is more.
+    const auto [covered, sandwich, inverse_df] = changes_[row];
+    const double leverage = projection.leverage(row);
+    const double own = rows_.has_new_level(row) ? 0 : std::max(leverage - covered, 0.0);
+    const double added = sandwich + std::max(ratio - 1, 0.0) * own;
+    // Satterthwaite's rule combines the degrees of freedom; a log variance v is worth 2 / v of
+    // them.
+    const auto inverse_df_with = [&](double noise) {
+      const double whole = leverage + added + noise;
+      return (std::pow(covered + sandwich, 2) * inverse_df +
+              noise * noise * std::min(local.doubt / 2, 0.25)) /
+             (whole * whole);
+    };
+    adjuster_.adjust(of_mean, added, inverse_df_with(0));
+    adjuster_.adjust(of_observation, added, inverse_df_with(ratio / precision));
+    return {of_mean, of_observation};
+  }
+
+ private:
+  const Predictor& rows_;
+  const NoiseModel* noise_;
+  Projection::Coverage coverage_;
+  const Projection::Coverage* wanted_;
+  IntervalAdjuster adjuster_;
+  std::vector<ErrorChange> changes_;
+};
+
+void Predictor::predict(const Chunk& chunk, const PredictOptions& options,
+                        std::span<const NoiseModel> noise, Predictions& result) {
+  std::deque<Spreads> spreads;
+  for (std::size_t response = 0; response < fitted_.responses.size(); ++response)
+    spreads.emplace_back(*this, response, options, noise.empty() ? nullptr : &noise[response]);
+  result.responses.resize(spreads.size());
   for_each_slice(chunk, [&] {
     if (fitted_.absorption) flag_unconnected();
     extrapolated_.clear();
@@ -201,8 +303,11 @@ void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predi
                      "a weight must not be negative");
       }
     }
-    for (std::size_t response = 0; response < coverages.size(); ++response) {
-      predict_slice(response, options, coverages[response], result.responses[response]);
+    for (std::size_t response = 0; response < spreads.size(); ++response) {
+      predict_slice(response, options, spreads[response], result.responses[response]);
+    }
+    for (std::size_t row = 0; row < flags_.size(); ++row) {
+      if (flags_[row] == RowFlag::none && has_new_level(row)) flags_[row] = RowFlag::new_level;
     }
     result.flags.insert(result.flags.end(), flags_.begin(), flags_.end());
     result.extrapolated.insert(result.extrapolated.end(), extrapolated_.begin(),
@@ -210,14 +315,20 @@ void Predictor::predict(const Chunk& chunk, const PredictOptions& options, Predi
   });
 }
 
-void Predictor::predict_slice(std::size_t response, const PredictOptions& options,
-                              const Projection::Coverage& coverage, Prediction& result) {
+void Predictor::predict_slice(std::size_t response, const PredictOptions& options, Spreads& spreads,
+                              Prediction& result) {
   const Estimate estimate = fitted_.options.estimate;
   const bool has_spread = estimate != Estimate::map && (options.sd || options.intervals);
   WideMatrix centres = means(response);
   if (basis_.offset) add_scaled(centres[0], 1, expander_.offset(), expander_.count());
+  // Absorbed levels may be most of the rows, and their residuals are then far below the noise.
+  const double observations = fitted_.summary.observations;
+  const auto absorbed = static_cast<double>(fitted_.absorption ? fitted_.absorption->rank : 0);
+  const double point_sd = fitted_.summary.responses[response].noise_sd *
+                          std::sqrt(observations / (observations - absorbed));
   std::optional<Projection> projection;
   if (has_spread || !fitted_.summary.dropped_terms.empty()) projection.emplace(project(response));
+  if (has_spread) spreads.begin_slice();
   for (std::size_t row = 0; row < expander_.count(); ++row) {
     RowFlag& flag = flags_[row];
     if (flag == RowFlag::none && projection && !projection->is_estimable(row))
@@ -227,19 +338,15 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
     Projection::Spread of_mean;
     Projection::Spread of_observation;
     if (flag == RowFlag::none && has_spread && projection) {
-      const Projection::Coverage* wanted = options.intervals ? &coverage : nullptr;
-      of_mean = projection->spread(row, 0, wanted);
+      std::tie(of_mean, of_observation) = spreads.of(*projection, row, mean);
       // One row of its own would say more about this mean than all the fitted ones do.
-      const bool is_known =
-          std::ranges::all_of(cells_, [&](const auto& cells) { return cells[row] >= 0; });
-      if (is_known && !fitted_.absorption &&
+      if (!has_new_level(row) && !fitted_.absorption &&
           projection->leverage(row) * (totals_.weight / totals_.observations).high > gap_leverage)
         extrapolated_[row] = true;
-      if (precision(row) > 0) of_observation = projection->spread(row, 1 / precision(row), wanted);
     }
     if (flag == RowFlag::none && estimate != Estimate::bayes) {
       of_mean.sd = of_mean.scale;
-      of_observation.sd = fitted_.summary.responses[response].noise_sd / std::sqrt(precision(row));
+      of_observation.sd = point_sd / std::sqrt(precision(row));
     }
     if (options.sd) {
       result.sd.push_back(of_observation.sd);

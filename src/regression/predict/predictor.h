@@ -2,10 +2,11 @@
 
 #include <cstddef>
 #include <optional>
+#include <span>
 #include <vector>
 
 #include "regression/data/expander.h"
-#include "regression/fit/fitted.h"
+#include "regression/noise/noise_model.h"
 
 namespace suitei::regression::detail {
 
@@ -41,15 +42,27 @@ class Predictor {
   /// Needs a model that has one. Both observed() and means() leave it out.
   [[nodiscard]] ConstWideRun offset() { return expander_.offset(); }
 
-  /// Axes of the posterior by rows.
-  [[nodiscard]] Matrix coordinates(std::size_t response) const {
-    return fitted_.posterior(response).loadings(forms_).values;
-  }
+  /// The mean of each row, less any offset and absorbed effects.
+  [[nodiscard]] const LinearForms& forms() const { return forms_; }
   [[nodiscard]] WideMatrix means(std::size_t response) const;
   [[nodiscard]] Projection project(std::size_t response) const;
 
-  /// Appends the chunk's predictions.
-  void predict(const Chunk& chunk, const PredictOptions& options, Predictions& result);
+  /// A row's number, or its level's index, which is negative for a new one.
+  [[nodiscard]] double covariate(const Covariate& which, std::size_t row) const {
+    return which.kind == Covariate::Kind::number ? expander_.input(which.index, row)
+                                                 : expander_.level(which.index, row);
+  }
+  /// At precision 1. `mean` is the row's fitted value, with any offset.
+  [[nodiscard]] VarianceFunction::Value noise(const VarianceFunction& function, std::size_t row,
+                                              double mean) const;
+
+  /// For each row, the most that one column alone would make its leverage, times the number of
+  /// rows: a number's squared z-score, or one over a level's share. Large factors are left out.
+  [[nodiscard]] std::vector<double> rarities() const;
+
+  /// Appends the chunk's predictions. `noise` has a model for each response, or none.
+  void predict(const Chunk& chunk, const PredictOptions& options, std::span<const NoiseModel> noise,
+               Predictions& result);
 
  private:
   [[nodiscard]] double weight(std::optional<std::size_t> input, std::size_t row) const {
@@ -62,8 +75,11 @@ class Predictor {
   [[nodiscard]] bool is_out_of_range(std::size_t row) const;
   void flag_rows(bool is_complete);
   void flag_unconnected();
-  void predict_slice(std::size_t response, const PredictOptions& options,
-                     const Projection::Coverage& coverage, Prediction& result);
+  [[nodiscard]] bool has_new_level(std::size_t row) const;
+
+  class Spreads;
+  void predict_slice(std::size_t response, const PredictOptions& options, Spreads& spreads,
+                     Prediction& result);
 
   const Fitted& fitted_;
   const Totals& totals_;
@@ -75,7 +91,6 @@ class Predictor {
   Block block_;
   /// For each grouping and row, its cell; negative for one that the fit never saw.
   std::vector<std::vector<std::int32_t>> cells_;
-  /// The mean of each row, less any offset and absorbed effects.
   LinearForms forms_;
   std::vector<RowFlag> flags_;
   std::vector<bool> extrapolated_;

@@ -141,6 +141,12 @@ bool detail::replaces_default(const Prior& prior) {
 
 FitOptions detail::standard_form(FitOptions options) {
   check_prior(options.prior);
+  if (options.noise == Noise::uneven && options.estimate != Estimate::bayes) {
+    throw InvalidArgument("uneven noise needs the estimate bayes",
+                          "with ml, the standard errors hc3 allow for it");
+  }
+  if (options.noise == Noise::uneven && (options.prior.noise_sd || options.prior.noise_shape > 0))
+    throw InvalidArgument("the noise cannot be both uneven and given by the prior");
   if (options.reml && options.estimate != Estimate::ml) {
     throw InvalidArgument("reml is a kind of maximum likelihood, and needs the estimate ml",
                           "bayes already allows for the weights that are estimated");
@@ -151,6 +157,20 @@ FitOptions detail::standard_form(FitOptions options) {
     options.prior.scale = PriorScale::weak;
   }
   return options;
+}
+
+FitOptions detail::merge_options(FitOptions ours, const FitOptions& theirs) {
+  const auto require_same = [](bool are_same, std::string_view name) {
+    if (are_same) return;
+    throw InvalidArgument(fmt::format("cannot merge: the models differ in their {}", name),
+                          "a saved model keeps its own, which `suitei inspect` shows");
+  };
+  require_same(ours.estimate == theirs.estimate, "estimate");
+  require_same(ours.reml == theirs.reml, "reml");
+  require_same(ours.prior == theirs.prior, "prior");
+  require_same(!ours.noise || !theirs.noise || ours.noise == theirs.noise, "noise");
+  if (!ours.noise) ours.noise = theirs.noise;
+  return ours;
 }
 
 void detail::check_prior(const Prior& prior) {

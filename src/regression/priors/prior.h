@@ -13,4 +13,7 @@ void check_prior(const Prior& prior);
 /// `options`, checked, with one spelling for each thing that they can mean.
 [[nodiscard]] FitOptions standard_form(FitOptions options);
 
+/// Those of two merged models, which must agree. If only one states its noise, both have that.
+[[nodiscard]] FitOptions merge_options(FitOptions ours, const FitOptions& theirs);
+
 }  // namespace suitei::regression::detail

@@ -58,13 +58,19 @@ class Posterior {
   [[nodiscard]] Covariance covariance(const LinearForms& forms) const;
   /// Of the forms, and of the noise.
   [[nodiscard]] Draws draw(const LinearForms& forms, std::size_t count, Random& random) const;
-  /// Needs a posterior with one component. The dense solver's axes are the same for any forms.
+  /// Of the mean of the components' covariances. The dense solver's axes are the same for any
+  /// forms.
   [[nodiscard]] virtual Loadings loadings(const LinearForms& forms) const = 0;
   /// The degrees of freedom of the test that the forms from `given` on are zero, in the model where
   /// the earlier ones are. It depends on the forms only for ml with groups, where `df` is infinite.
   [[nodiscard]] virtual double test_df(const LinearForms& /*forms*/, std::size_t /*given*/) const {
     return df;
   }
+
+  /// Gives that covariance, over the noise variance, as `fixed` by any other forms. The posterior
+  /// must outlive it.
+  using CovarianceWith = std::function<Matrix(const LinearForms&)>;
+  [[nodiscard]] virtual CovarianceWith covariance_with(const LinearForms& fixed) const = 0;
 
   /// The posterior mean of each dense term's weight, and whether the term was left out of the fit.
   WideVector weights;

@@ -28,6 +28,8 @@ struct Absorption {
     std::size_t first = 0;
     /// The cells that have rows.
     std::size_t levels = 0;
+    /// What it adds to the rank: its levels, less one for each connected set of them.
+    std::size_t degrees = 0;
   };
 
   std::vector<Factor> factors;
@@ -36,8 +38,9 @@ struct Absorption {
   Matrix effects;
   /// The weight of each cell's rows.
   std::vector<double> weights;
-  /// The degrees of freedom that they take: as in fixest, the levels less one for each factor after
-  /// the first.
+  /// The degrees of freedom that they take: one, and each factor's own. That is exact for two
+  /// factors. With more it may be too high, as only pairs of factors are searched for redundant
+  /// levels.
   std::size_t rank = 1;
   bool converged = true;
 };

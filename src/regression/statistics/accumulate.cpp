@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <mutex>
 #include <utility>
 
 #include "base/text.h"
@@ -209,6 +210,31 @@ class Accumulator {
   CategoryTally tally_;
 };
 
+// One reservoir for all the workers, so that each copies only rows that may stay in it.
+class SharedReservoir {
+ public:
+  SharedReservoir(const SharedBasis& basis, std::span<const std::optional<std::size_t>> columns,
+                  std::size_t known_rows)
+      : basis_(basis), columns_(columns), reservoir_(basis, known_rows) {}
+
+  void offer(const Chunk& chunk) {
+    std::unique_lock lock(mutex_);
+    const double threshold = reservoir_.threshold();
+    lock.unlock();
+    const Reservoir own(basis_, chunk, columns_, threshold);
+    lock.lock();
+    reservoir_.join(own);
+  }
+
+  [[nodiscard]] Reservoir take() { return std::move(reservoir_); }
+
+ private:
+  const SharedBasis& basis_;
+  std::span<const std::optional<std::size_t>> columns_;
+  std::mutex mutex_;
+  Reservoir reservoir_;
+};
+
 // Levels met only in rows that were left out are not levels of the model.
 Totals combine_workers(const SharedBasis& basis, const std::shared_ptr<const Scheme>& scheme,
                        std::span<Accumulator* const> workers) {
@@ -264,12 +290,16 @@ std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& sourc
                  "use fewer terms, or --threads 1");
 
   std::vector<std::deque<Accumulator>> workers(slots);
+  std::deque<SharedReservoir> reservoirs;
+  for (const SharedBasis& basis : bases)
+    reservoirs.emplace_back(basis, inputs.positions(reservoirs.size()), source.known_rows());
   const auto visit = [&](std::size_t slot, const Chunk& chunk) {
     for (std::size_t index = 0; index < bases.size(); ++index) {
       if (workers[slot].size() == index) {
         workers[slot].emplace_back(bases[index], *schemes[index], inputs, index);
       }
       workers[slot][index].add(chunk);
+      reservoirs[index].offer(chunk);
     }
   };
   source.scan({inputs.inputs(), slots, visit}, run);
@@ -282,6 +312,7 @@ std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& sourc
       if (!worker.empty()) busy.push_back(&worker[index]);
     }
     totals.push_back(combine_workers(bases[index], schemes[index], busy));
+    totals.back().reservoir = reservoirs[index].take();
     totals.back().warnings = source.warnings();
   }
   return totals;

@@ -39,8 +39,9 @@ void Statistics::add(const Data& data, const RunOptions& run) {
   detail::Totals sum = sum_rows(basis, *source, run);
   for (Warning& warning : detail::check_ranges(data, *source, *basis, sum.ranges, run))
     sum.warnings.push_back(std::move(warning));
-  sum.merge(*totals_);
-  totals_ = std::make_shared<const detail::Totals>(std::move(sum));
+  detail::Totals all = *totals_;
+  all.merge(sum);
+  totals_ = std::make_shared<const detail::Totals>(std::move(all));
 }
 
 void Statistics::merge(const Statistics& other) {

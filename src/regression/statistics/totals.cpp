@@ -59,6 +59,8 @@ void Totals::merge(const Totals& other) {
   categories = CategorySums(*scheme, both, std::array{part_of(*this, both), part_of(other, both)});
   layout = std::move(both);
   NumberSums::merge(static_cast<const NumberSums&>(other));
+  reservoir.append(other.reservoir);
+  saved_noise.insert(saved_noise.end(), other.saved_noise.begin(), other.saved_noise.end());
   for (const Warning& warning : other.warnings) {
     if (std::ranges::count(warnings, warning.message, &Warning::message) == 0)
       warnings.push_back(warning);

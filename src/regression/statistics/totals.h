@@ -6,6 +6,8 @@
 #include <vector>
 
 #include "regression/statistics/category_sums.h"
+#include "regression/statistics/noise_sums.h"
+#include "regression/statistics/reservoir.h"
 #include "suitei/regression/data.h"
 
 namespace suitei::regression::detail {
@@ -42,7 +44,8 @@ struct Totals : NumberSums {
       : NumberSums(*plan),
         layout(std::move(columns)),
         scheme(std::move(plan)),
-        categories(*scheme) {}
+        categories(*scheme),
+        reservoir(layout.shared_basis()) {}
 
   void merge(const Totals& other);
 
@@ -55,6 +58,11 @@ struct Totals : NumberSums {
   Layout layout;
   std::shared_ptr<const Scheme> scheme;
   CategorySums categories;
+
+  /// What can tell how the noise varies: a sample of the rows that were read, and for each saved
+  /// model among the rest, its sums for each response.
+  Reservoir reservoir;
+  std::vector<std::shared_ptr<const std::vector<NoiseSums>>> saved_noise;
 
   /// From reading; they are not saved.
   std::vector<Warning> warnings;

@@ -81,11 +81,19 @@ DensePosterior::DensePosterior(std::shared_ptr<const Axes> axes, WideVector mean
 Posterior::Loadings DensePosterior::loadings(const LinearForms& forms) const {
   Loadings result = axes_->locate(forms.terms);
   for (std::size_t axis = 0; axis < result.values.rows(); ++axis) {
-    if (variances[0][axis] == 1) continue;
-    for (double& value : std::span(result.values[axis], forms.size()))
-      value *= std::sqrt(variances[0][axis]);
+    double variance = 0;
+    for (std::size_t component = 0; component < shares.size(); ++component)
+      variance += shares[component] * variances[component][axis];
+    if (variance == 1) continue;
+    for (double& value : std::span(result.values[axis], forms.size())) value *= std::sqrt(variance);
   }
   return result;
+}
+
+Posterior::CovarianceWith DensePosterior::covariance_with(const LinearForms& fixed) const {
+  return [this, left = loadings(fixed).values.transposed()](const LinearForms& forms) {
+    return multiply(left, loadings(forms).values);
+  };
 }
 
 Posterior::Marginals DensePosterior::marginals(const LinearForms& forms) const {

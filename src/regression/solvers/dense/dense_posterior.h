@@ -53,6 +53,7 @@ class DensePosterior final : public Posterior {
                  double degrees_of_freedom);
 
   [[nodiscard]] Loadings loadings(const LinearForms& forms) const override;
+  [[nodiscard]] CovarianceWith covariance_with(const LinearForms& fixed) const override;
 
   /// Components by axes.
   Matrix offsets;

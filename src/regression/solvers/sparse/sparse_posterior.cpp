@@ -211,6 +211,28 @@ double SparsePosterior::test_df(const LinearForms& forms, std::size_t given) con
   return satterthwaite().test_df(design_->in_columns(forms), given);
 }
 
+Posterior::CovarianceWith SparsePosterior::covariance_with(const LinearForms& fixed) const {
+  Matrix with_columns(fixed.size(), mean_.size());
+  for (std::size_t form = 0; const SparseVector& x : design_->in_columns(fixed)) {
+    for (std::size_t component = 0; component < shares.size(); ++component) {
+      add_scaled(with_columns[form], shares[component], factors_[component].inverse_times(x).data(),
+                 mean_.size());
+    }
+    ++form;
+  }
+  return [this, by_column = with_columns.transposed()](const LinearForms& forms) {
+    Matrix result(forms.size(), by_column.columns());
+    for (std::size_t form = 0; const SparseVector& x : design_->in_columns(forms)) {
+      for (const auto& [column, value] : x) {
+        if (column < by_column.rows())
+          add_scaled(result[form], value, by_column[column], by_column.columns());
+      }
+      ++form;
+    }
+    return result.transposed();
+  };
+}
+
 Posterior::Sampler SparsePosterior::sampler(const LinearForms& forms) const {
   return [this, x = design_->in_columns(forms)](std::size_t component, double noise_sd,
                                                 Random& random, double* values) {

@@ -30,6 +30,7 @@ class SparsePosterior final : public Posterior {
   [[nodiscard]] WideMatrix means(const LinearForms& forms) const override;
   [[nodiscard]] Loadings loadings(const LinearForms& forms) const override;
   [[nodiscard]] double test_df(const LinearForms& forms, std::size_t given) const override;
+  [[nodiscard]] CovarianceWith covariance_with(const LinearForms& fixed) const override;
 
   [[nodiscard]] const BlockDesign& design() const { return *design_; }
   [[nodiscard]] const System& system() const { return system_; }

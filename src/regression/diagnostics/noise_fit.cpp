@@ -1,0 +1,215 @@
+#include "regression/diagnostics/noise_fit.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "base/text.h"
+#include "regression/diagnostics/residuals.h"
+#include "regression/diagnostics/sandwich_pass.h"
+#include "regression/noise/variance_regression.h"
+#include "suitei/regression/warning.h"
+
+namespace suitei::regression::detail {
+namespace {
+
+// Enough rows where only a rough answer is needed.
+constexpr std::size_t few_rows = 2048;
+// A category with more levels is not a covariate of the noise, except through the fitted value.
+constexpr std::size_t most_levels = 64;
+// With fewer residual degrees of freedom, no evidence of uneven noise is believed.
+constexpr double least_residual_df = 8;
+
+std::vector<Covariate> noise_covariates(const Layout& layout) {
+  const Basis& basis = layout.basis();
+  std::vector<Covariate> covariates(1);
+  for (std::size_t input = 0; input < basis.predictor_inputs; ++input) {
+    if (basis.inputs[input].numeric || basis.inputs[input].is_derived())
+      covariates.push_back({Covariate::Kind::number, input});
+  }
+  for (std::size_t variable = 0; variable < basis.variables.size(); ++variable) {
+    const std::vector<std::string>& levels = layout.levels()[variable];
+    if (!levels.empty() && levels.size() <= most_levels)
+      covariates.push_back({Covariate::Kind::category, variable, {}, levels});
+  }
+  return covariates;
+}
+
+// The sums over pairs of neighbouring rows that give the correlation of their residuals.
+class SerialCorrelation {
+ public:
+  void add(std::uint64_t position, double residual) {
+    if (next_ == position) {
+      products_ += last_ * residual;
+      squared_products_ += std::pow(last_ * residual, 2);
+      squares_ += (last_ * last_ + residual * residual) / 2;
+    }
+    next_ = position + 1;
+    last_ = residual;
+  }
+
+  // It must be large enough to matter, and beyond chance by a test that allows for uneven noise.
+  // Group effects make a negative one by themselves.
+  [[nodiscard]] std::optional<Warning> warning(const std::string& response) const {
+    if (!(products_ > 0.2 * squares_ && products_ > 3.5 * std::sqrt(squared_products_)))
+      return std::nullopt;
+    return warning::correlated_rows(fmt::format(
+        "the residuals of {} have a correlation of {:.2f} from one row to the next, so the "
+        "coefficients' intervals may be too narrow; use --newey-west for a series in time, or "
+        "--cluster for rows that belong together, unless a term is missing",
+        printable(response), products_ / squares_));
+  }
+
+ private:
+  std::optional<std::uint64_t> next_;
+  double last_ = 0;
+  double products_ = 0;
+  double squared_products_ = 0;
+  double squares_ = 0;
+};
+
+// The residuals of one response on a sample of the rows.
+class SampleResiduals {
+ public:
+  SampleResiduals(const Fitted& fitted, std::size_t response, const SampledRows& sample,
+                  bool wants_squares)
+      : has_leverages_(wants_squares && has_many_weights(fitted)),
+        has_groups_(!fitted.layout().basis().groups.empty() && !fitted.absorption),
+        noise_sd_(std::sqrt(mean_noise_variance(fitted.posterior(response)))) {
+    squares.expansion = sample.expansion;
+    if (wants_squares) squares.covariates = noise_covariates(fitted.layout());
+    squares.values.resize(squares.covariates.size());
+    for (std::vector<double>& values : squares.values) values.reserve(sample.positions.size());
+    for_each_residuals(fitted, sample.chunk(), [&](const Residuals& part) {
+      if (part.response != response) return;
+      for (std::size_t at = 0; noise_sd_ > 0 && at < part.rows.size(); ++at) {
+        const std::size_t row = part.rows[at];
+        correlation.add(sample.positions[part.slice.rows().chunk_row(row)],
+                        part.values[at] * std::sqrt(part.slice.precision(row)) / noise_sd_);
+      }
+      if (wants_squares) add_squares(part);
+    });
+  }
+
+  SquaredResiduals squares;
+  SerialCorrelation correlation;
+
+ private:
+  void add_squares(const Residuals& part) {
+    const Predictor& slice = part.slice;
+    std::optional<Projection> projection;
+    if (has_leverages_) projection.emplace(slice.project(part.response));
+    std::vector<std::size_t> kept;
+    for (std::size_t at = 0; at < part.rows.size(); ++at) {
+      const std::size_t row = part.rows[at];
+      const double leverage = projection ? slice.precision(row) * projection->leverage(row) : 0;
+      if (!(leverage < 0.999)) continue;
+      const double residual = part.values[at];
+      kept.push_back(row);
+      squares.weights.push_back(squares.expansion * slice.frequency(row) * (1 - leverage));
+      squares.squares.push_back(slice.precision(row) * residual * residual / (1 - leverage));
+      // A shrunk effect is correlated with its rows' residuals, but not once the row is left out.
+      squares.values[0].push_back(part.fitted[at] -
+                                  (has_groups_ ? residual * leverage / (1 - leverage) : 0));
+    }
+    for (std::size_t place = 1; place < squares.covariates.size(); ++place) {
+      for (const std::size_t row : kept)
+        squares.values[place].push_back(slice.covariate(squares.covariates[place], row));
+    }
+  }
+
+  bool has_leverages_;
+  bool has_groups_;
+  double noise_sd_;
+};
+
+VarianceRegression regress_variance(const Fitted& fitted, std::size_t response,
+                                    SquaredResiduals squares) {
+  std::vector<const VarianceSums*> earlier;
+  for (const auto& sums : fitted.statistics.totals().saved_noise)
+    earlier.push_back(&(*sums)[response].variance);
+  return {std::move(squares), std::move(earlier)};
+}
+
+// Each sandwich costs time in proportion to the square of its terms for every row.
+CoefficientAxes usual_axes(const Fitted& fitted, std::size_t response) {
+  return {fitted, response, sandwich_terms(fitted, 300)};
+}
+
+NoiseModel fit_noise(const Fitted& fitted, std::size_t response, const SampledRows& sample,
+                     const VarianceRegression& regression, bool is_uneven) {
+  auto [function, variance_sums] = regression.fit();
+  const auto& saved = fitted.statistics.totals().saved_noise;
+  if (!saved.empty() && variance_sums.weight > 0) {
+    function.misfit = std::max(0.0, mean_noise_variance(fitted.posterior(response)) -
+                                        variance_sums.squares / variance_sums.weight);
+  }
+  CoefficientAxes axes = usual_axes(fitted, response);
+  SandwichTally tally(fitted, response, axes, function);
+  tally.add(sample.chunk(), std::vector(sample.positions.size(), sample.expansion));
+  std::vector<const SandwichSums*> earlier;
+  for (const auto& sums : saved) earlier.push_back(&(*sums)[response].sandwich);
+  NoiseSums sums{std::move(variance_sums), tally.finish(earlier)};
+  if (!is_uneven) return {.sums = std::move(sums)};
+  SandwichCovariance covariance(std::move(axes), sums.sandwich);
+  return {std::move(function), std::move(covariance), std::move(sums)};
+}
+
+}  // namespace
+
+// A prior that fixes or shapes the noise, or the weights, is a whole model that the user has
+// stated.
+bool noise_may_vary(const FitOptions& options) {
+  if (options.estimate != Estimate::bayes) return false;
+  if (options.noise) return options.noise == Noise::uneven;
+  const Prior& prior = options.prior;
+  const bool has_one_scale = prior.scale == PriorScale::integrate ||
+                             prior.scale == PriorScale::evidence || prior.scale == PriorScale::ard;
+  return !replaces_default(prior) && !has_one_scale && !prior.noise_sd && prior.noise_shape == 0;
+}
+
+NoiseFindings study_noise(const Fitted& fitted) {
+  const Totals& totals = fitted.statistics.totals();
+  const bool may_vary = noise_may_vary(fitted.options);
+  const SampledRows sample = totals.reservoir.rows(may_vary ? SIZE_MAX : few_rows);
+  NoiseFindings found;
+  if (fitted.options.estimate == Estimate::bayes) found.models.resize(fitted.responses.size());
+  for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
+    // An exact fit leaves only rounding.
+    if (fitted.summary.responses[response].residual_sd == 0) continue;
+    SampleResiduals residuals(fitted, response, sample, may_vary);
+    if (const auto warning = residuals.correlation.warning(fitted.responses[response]))
+      found.warnings.push_back(*warning);
+    if (!may_vary) continue;
+    const auto regression = regress_variance(fitted, response, std::move(residuals.squares));
+    if (regression.free_weight() > 0 &&
+        (fitted.options.noise ||
+         (regression.free_weight() >= least_residual_df && regression.finds_uneven())))
+      found.models[response] = fit_noise(fitted, response, sample, regression, true);
+  }
+  return found;
+}
+
+NoiseSums sum_even_noise(const Fitted& fitted, std::size_t response) {
+  const SampledRows sample = fitted.statistics.totals().reservoir.rows(2 * few_rows);
+  const VarianceRegression regression =
+      regress_variance(fitted, response, SampleResiduals(fitted, response, sample, true).squares);
+  return fit_noise(fitted, response, sample, regression, false).sums.value_or(NoiseSums());
+}
+
+void refine_sandwich(const Fitted& fitted, std::size_t response, const Data& data,
+                     const RunOptions& run, NoiseModel& noise) {
+  if (!noise.variance || !noise.covariance || !noise.sums || !is_repeatable(data)) return;
+  SandwichSums& sums = noise.sums->sandwich;
+  // With a thousand degrees of freedom, a standard error is good to 2%.
+  const auto is_uncertain = [](double inverse_df) { return inverse_df > 1e-3; };
+  if (!sums.is_sampled) return;
+  if (std::ranges::none_of(sums.inverse_df, is_uncertain) && !noise.covariance->has_gaps()) return;
+  CoefficientAxes axes = usual_axes(fitted, response);
+  sums = sum_sandwich(fitted, response, axes, *noise.variance, data, run);
+  noise.covariance.emplace(std::move(axes), sums);
+}
+
+}  // namespace suitei::regression::detail
