@@ -1,10 +1,12 @@
 #include "crf/model/packing.h"
 
+#include <fmt/core.h>
 #include <zlib.h>
 
 #include <algorithm>
 #include <cmath>
 #include <new>
+#include <numeric>
 #include <utility>
 
 #include "crf/features/resources.h"
@@ -65,6 +67,85 @@ std::string gzipped(std::string_view bytes) {
   return out;
 }
 
+/// `attributes` are those to keep, in the order of their names.
+std::string pack_model(const ModelData& model, std::span<const std::uint32_t> attributes) {
+  PackedStreams streams;
+  std::string_view previous;
+  for (const std::uint32_t attribute : attributes) {
+    const std::string_view name = model.attributes[attribute];
+    const std::size_t shared =
+        std::ranges::mismatch(name, previous.substr(0, longest_shared_prefix)).in1 - name.begin();
+    io::put_varint(streams.shared, shared);
+    io::put_varint(streams.sizes, name.size() - shared);
+    streams.names += name.substr(shared);
+    pack_row(model, model.rows.row(attribute), streams);
+    previous = name;
+  }
+  pack_row(model, model.rows.transition_row(), streams);
+  io::ContainerWriter writer(packed_kind);
+  save_template(model.features, writer);
+  writer.add("shared", streams.shared);
+  writer.add("sizes", streams.sizes);
+  writer.add("names", streams.names);
+  writer.add("counts", streams.counts);
+  writer.add("exponents", streams.exponents);
+  writer.add("cells", streams.cells);
+  writer.add("codes", streams.codes);
+  return gzipped(writer.to_bytes());
+}
+
+/// A model's attributes, to be kept in order of the length of their rows of weights.
+class Shrinker {
+ public:
+  explicit Shrinker(const ModelData& model)
+      : model_(model), by_name_(model.attributes.size()), ranks_(by_name_.size()) {
+    std::vector<double> squares(by_name_.size());
+    for (std::size_t row = 0; row < squares.size(); ++row) {
+      for (auto [k, end] = model.rows.row(row); k < end; ++k)
+        squares[row] += model.weights[k] * model.weights[k];
+    }
+    // Dense attributes occur at nearly every token, so their weights matter however small they are.
+    for (const std::string& name : model.features.resources().dense_attributes()) {
+      const std::uint32_t row = model.attributes.find(name);
+      if (row != StringIndex::absent) squares[row] = HUGE_VAL;
+    }
+    std::iota(by_name_.begin(), by_name_.end(), 0);
+    std::ranges::stable_sort(by_name_, std::greater{},
+                             [&](std::uint32_t row) { return squares[row]; });
+    for (std::size_t rank = 0; rank < by_name_.size(); ++rank) ranks_[by_name_[rank]] = rank;
+    std::erase_if(by_name_, [&](std::uint32_t row) { return squares[row] == 0; });
+    std::ranges::sort(by_name_, {}, [&](std::uint32_t row) { return model.attributes[row]; });
+  }
+
+  struct Attempt {
+    std::size_t attributes;
+    std::size_t bytes;
+    ModelData model;
+  };
+
+  [[nodiscard]] std::size_t attributes() const { return by_name_.size(); }
+
+  /// Its model has only what saving needs.
+  [[nodiscard]] Attempt keep(std::size_t count) const {
+    std::vector<std::uint32_t> kept;
+    std::ranges::copy_if(by_name_, std::back_inserter(kept),
+                         [&](std::uint32_t row) { return ranks_[row] < count; });
+    ModelData small;
+    small.labels = model_.labels;
+    small.columns = model_.columns;
+    small.estimate = model_.estimate == Estimate::bayes ? Estimate::map : model_.estimate;
+    small.metadata = model_.metadata;
+    small.packed = small.keep(pack_model(model_, kept));
+    const std::size_t bytes = Model(std::make_shared<const ModelData>(small)).to_bytes().size();
+    return {count, bytes, std::move(small)};
+  }
+
+ private:
+  const ModelData& model_;
+  std::vector<std::uint32_t> by_name_;
+  std::vector<std::uint32_t> ranks_;
+};
+
 class PackedReader {
  public:
   PackedReader(const io::Container& container, const char* name) : container_(container) {
@@ -107,32 +188,6 @@ StringTable unpack_names(const io::Container& container) {
 
 }  // namespace
 
-std::string pack_model(const ModelData& model, std::span<const std::uint32_t> attributes) {
-  PackedStreams streams;
-  std::string_view previous;
-  for (const std::uint32_t attribute : attributes) {
-    const std::string_view name = model.attributes[attribute];
-    const std::size_t shared =
-        std::ranges::mismatch(name, previous.substr(0, longest_shared_prefix)).in1 - name.begin();
-    io::put_varint(streams.shared, shared);
-    io::put_varint(streams.sizes, name.size() - shared);
-    streams.names += name.substr(shared);
-    pack_row(model, model.rows.row(attribute), streams);
-    previous = name;
-  }
-  pack_row(model, model.rows.transition_row(), streams);
-  io::ContainerWriter writer(packed_kind);
-  save_template(model.features, writer);
-  writer.add("shared", streams.shared);
-  writer.add("sizes", streams.sizes);
-  writer.add("names", streams.names);
-  writer.add("counts", streams.counts);
-  writer.add("exponents", streams.exponents);
-  writer.add("cells", streams.cells);
-  writer.add("codes", streams.codes);
-  return gzipped(writer.to_bytes());
-}
-
 void unpack_model(ModelData& model, const std::string& source) {
   const auto inflated =
       io::gunzip(io::bytes_in_memory({model.packed.begin(), model.packed.end()}), source);
@@ -162,6 +217,33 @@ void unpack_model(ModelData& model, const std::string& source) {
   model.rows.starts = model.keep(std::move(starts));
   model.rows.cells = model.keep(std::move(cells));
   model.weights = model.keep(std::move(weights));
+}
+
+Model Model::within_size(std::size_t bytes) const {
+  if (to_bytes().size() <= bytes) return *this;
+  const Shrinker shrinker(*data_);
+  Shrinker::Attempt fits = shrinker.keep(0);
+  if (fits.bytes > bytes) {
+    throw InvalidArgument(
+        fmt::format("the model takes {} bytes even without its features", fits.bytes),
+        "allow more, or train it with fewer vectors or a smaller lexicon");
+  }
+  Shrinker::Attempt large = shrinker.keep(shrinker.attributes());
+  if (large.bytes <= bytes) fits = large;
+  // Size grows almost evenly with the attributes. Aiming a little low makes the guesses fit.
+  const double target = 0.99 * static_cast<double>(bytes);
+  for (int round = 0; round < 8 && fits.attributes + 1 < large.attributes &&
+                      static_cast<double>(fits.bytes) < 0.98 * target;
+       ++round) {
+    const double share =
+        (target - static_cast<double>(fits.bytes)) / static_cast<double>(large.bytes - fits.bytes);
+    const auto step =
+        static_cast<std::size_t>(share * static_cast<double>(large.attributes - fits.attributes));
+    Shrinker::Attempt next = shrinker.keep(fits.attributes + std::max<std::size_t>(step, 1));
+    (next.bytes <= bytes ? fits : large) = std::move(next);
+  }
+  unpack_model(fits.model, "model");
+  return seal(std::move(fits.model));
 }
 
 }  // namespace suitei::crf
