@@ -100,7 +100,8 @@ class PreconditionedLbfgs {
         std::min(4.0, step_multiplier_ * std::sqrt(std::clamp(best_length / 1.2, 0.25, 3.0)));
   }
 
-  // The sum of term(j) over the variables, in blocks so that float sums keep their digits.
+  // The sum of term(j) over the variables, in blocks so that float sums keep their digits. It is
+  // the one parallel loop here, so a term may also write to element j, and the sum may go unused.
   double sum_over(auto term) const {
     constexpr std::size_t block = 512;
     std::vector<double> sums(team_.size());
@@ -126,6 +127,7 @@ class PreconditionedLbfgs {
     return smooth +
            (x_[j] == 0 ? -std::clamp(smooth, -l1_[j], l1_[j]) : std::copysign(l1_[j], x_[j]));
   }
+  // Whether the l1 penalty holds the variable at zero, so that no direction may move it.
   [[nodiscard]] bool is_held(std::size_t j) const {
     return !l1_.empty() && x_[j] == 0 && std::abs(gradient_[j]) <= l1_[j];
   }

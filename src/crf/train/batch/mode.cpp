@@ -209,6 +209,7 @@ class ModeSearch {
   Monitor& monitor_;
   bool is_small_;
   double tolerance_;
+  /// Of plain L-BFGS's diagonal scaling; see make_coordinates().
   float scale_exponent_ = 0.15F;
   /// The objective after each iteration in the present precision.
   std::vector<double> values_;

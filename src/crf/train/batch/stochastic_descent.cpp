@@ -4,8 +4,17 @@
 #include <numeric>
 
 namespace suitei::crf {
+namespace {
 
-// Variable j stands for k twin features, each seen n times among N tokens. Its base rate is
+// The `curvature_per_count` of merge_weight(), which is about p (1 - p) for a feature's label: the
+// second derivative of one token's loss. The larger it is, the sooner changes are averaged.
+constexpr float warm_up_curvature = 0.03F;
+constexpr float preconditioner_curvature = 0.1F;
+
+}  // namespace
+
+// Features that fire at exactly the same tokens are twins, and share one variable; see
+// FeatureSpace. Variable j stands for k twins, each seen n times among N tokens. Its base rate is
 //
 //   eta_j = 1 / (1 / (eta k) + 20 n / N + l2_j)
 //
@@ -70,7 +79,7 @@ double StochasticDescent::merge_changes(Range range, std::span<const float> chan
   double penalty = 0;
   for (std::size_t j = range.begin; j < range.end; ++j) {
     const Variable variable = variables_[j];
-    const float weight = merge_weight(j, 0.03F);
+    const float weight = merge_weight(j, warm_up_curvature);
     const float rate = weight * rates_[j];
     const float moved = point[j] + weight * change[j];
     const float size =
@@ -114,8 +123,9 @@ bool StochasticDescent::prepare_preconditioner() {
   if (shrinkage_per_pass_ < least_shrinkage || threads_ > most_threads ||
       variables_.size() > most_variables)
     return false;
+  // A pass without rates only counts each variable's occurrences, so any point will do for it.
   occurrences_.resize(variables_.size());
-  return likelihood_.descend(rates_, {}, occurrences_).has_value();
+  return likelihood_.descend(/*x=*/rates_, SgdPass{}, occurrences_).has_value();
 }
 
 // With f the negative log-likelihood, d = -H^-1 q is near the minimum of
@@ -128,7 +138,12 @@ bool StochasticDescent::prepare_preconditioner() {
 //
 // where variable j occurs o_bj times in the batch and o_j times in all. Spreading q over the
 // occurrences means that a batch touches only its own variables. The noise of the batches cancels
-// between the two gradients, so the result falls to zero with q. The l2 penalty then shrinks it.
+// between the two gradients, so the result falls to zero with q.
+//
+// The pass leaves out the l2 penalty's part of H, which would pull a move d back by 2 l2 d. The
+// move grows from zero during the pass, so on average half of that acts:
+//
+//   d_j = m_j (the threads' sum of z_j - x_j) / (1 + rate_j l2_j)
 bool StochasticDescent::precondition(std::span<const float> x, float step_multiplier,
                                      std::span<float> q) {
   // `q` holds the correction for one occurrence, and then the sum of the threads' changes.
@@ -138,8 +153,9 @@ bool StochasticDescent::precondition(std::span<const float> x, float step_multip
     q[j] = -rates_[j] * q[j] / std::max(occurrences_[j], 1.0F);
   });
   if (!likelihood_.descend(x, {rates_, passes_++, q}, q)) return false;
-  for_each_variable(
-      [&](std::size_t j) { q[j] *= merge_weight(j, 0.1F) / (1 + rates_[j] * variables_[j].l2); });
+  for_each_variable([&](std::size_t j) {
+    q[j] *= merge_weight(j, preconditioner_curvature) / (1 + rates_[j] * variables_[j].l2);
+  });
   return true;
 }
 

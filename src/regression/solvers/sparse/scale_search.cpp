@@ -1,7 +1,14 @@
-// The unknown covariances are written as a point of unconstrained variables. One sparse Cholesky
-// factorisation gives the log density at a point, with the weights and the noise integrated out.
-// BFGS finds its mode, and a cubature rule about that stands for the posterior. See "The search
-// over scales" in docs/internals/mathematics-regression.md.
+// Estimates the variance components of a mixed model, here called scales. The blocks' covariances
+// are written as a point of unconstrained variables. One sparse Cholesky factorisation gives the
+// log density at a point, with the weights and the noise integrated out. The steps are:
+//
+//   1. BFGS climbs to a mode. Each curve's scale is then scanned for a higher one.
+//   2. Only under the adaptive prior, slopes and a factor's levels have a spike-and-slab prior.
+//      Expectation propagation replaces it by a Normal prior for each weight (see SlopePrior), in
+//      turn with more climbing, until neither moves.
+//   3. Only under bayes, a cubature rule about the mode stands for the scales' posterior.
+//
+// See "The search over scales" in docs/internals/mathematics-regression.md.
 
 #include "regression/solvers/sparse/scale_search.h"
 
@@ -147,12 +154,15 @@ class ScaleSearch {
     return rule_ == ScaleRule::mode || rule_ == ScaleRule::integral;
   }
 
-  // The posterior keeps a factorisation for each point.
+  // The posterior keeps a factorisation for each point of the cubature, so their number is held to
+  // 160 MB of factors and 10^9 operations.
   [[nodiscard]] std::size_t affordable_points() const {
     return static_cast<std::size_t>(
         std::min(160e6 / system_.plan().bytes(), 1e9 / density_.operations));
   }
 
+  // Past this, a unit's prior precision is under 10^-14 of what its rows give, and rounding loses
+  // it. A search that ends there has not converged.
   [[nodiscard]] double most_variance(const ScaledBlock& block) const {
     return 1e14 * static_cast<double>(block.units()) / equations_.observations;
   }
@@ -190,6 +200,8 @@ class ScaleSearch {
     return point;
   }
 
+  // In the order of Variances: each block's covariance L L', then each slope's variance, then each
+  // level's own, for the factors in `level_priors_`.
   [[nodiscard]] PriorAtPoint prior_at(const Point& point) const {
     PriorAtPoint result;
     Variances& variances = result.variances.for_means;
@@ -263,7 +275,8 @@ class ScaleSearch {
       solution.factor.invert();
       for (const auto& [axis, block] : curves_) {
         const std::vector<std::uint32_t>& columns = equations_.blocks[block].columns;
-        if (columns[0] + equations_.trailing <= system_.columns()) continue;
+        const bool is_dense = columns[0] + equations_.trailing > system_.columns();
+        if (!is_dense) continue;
         updates.try_emplace(axis, solution.factor, weights, columns,
                             variances[system_.start_of(block)], skipped_columns());
       }
@@ -281,7 +294,9 @@ class ScaleSearch {
     };
   }
 
-  // One step of expectation propagation. Returns the largest change in a cavity's z-score.
+  // One step of expectation propagation. A weight's cavity is its marginal posterior with its own
+  // prior divided out: what the rows and the other priors say of it. Returns the largest change in
+  // a cavity's z-score.
   double update_cavities(const Point& point, bool with_slopes) {
     const Variances variances = prior_at(point).variances.for_means;
     System::Solution solution = system_.solve(variances);
@@ -340,7 +355,8 @@ class ScaleSearch {
     return find_mode(density_, from, rule_ == ScaleRule::integral ? 1e-2 : 1e-7);
   }
 
-  // Updates the cavities and finds the mode in turn, until the cavities no longer move.
+  // Updates the cavities and finds the mode in turn, until the cavities no longer move. With no
+  // variable to climb, the first round is the only one, so it takes all the updates.
   Mode alternate(Mode mode) {
     const double tolerance = density_.operations < 1e6 ? 2e-3 : 5e-2;
     const int most_updates = mode.point.empty() ? 60 : 3;
