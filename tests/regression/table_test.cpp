@@ -76,7 +76,7 @@ TEST(TableFile, CategoriesHaveOneSpelling) {
               Contains("similar_categories"));
 }
 
-TEST(TableFile, StrayQuotesAreReportedWithBothLines) {
+TEST(TableFile, StrayQuotesAreRefusedWithBothLines) {
   const auto table = [](std::string_view opening, std::string_view closing) {
     std::string text = "y,note,x\n";
     for (int row = 1; row <= 40; ++row) {
@@ -85,12 +85,18 @@ TEST(TableFile, StrayQuotesAreReportedWithBothLines) {
     }
     return text;
   };
-  const std::vector<Warning> warnings = fit_text(table("\"a", "5\""), "y ~ x").warnings();
-  ASSERT_THAT(codes_of(warnings), ElementsAre("stray_quote"));
-  EXPECT_THAT(warnings[0].message, HasSubstr("t.csv:6: a quote opened here closes on line 26"));
+  EXPECT_THAT(error_from([&] { return fit_text(table("\"a", "5\""), "y ~ x"); }),
+              HasSubstr("t.csv:6: a quote opened here closes on line 26"));
   EXPECT_THAT(error_from([&] { return fit_text(table("\"a", "\"b\""), "y ~ x"); }),
               HasSubstr("t.csv:6: text follows a closing quote (a quote here runs on to line 26)"));
   EXPECT_TRUE(fit_text(table("\"1 High St\nBath, UK\"", "b"), "y ~ x").warnings().empty());
+}
+
+TEST(TableFile, AFieldOfTwoLinesIsNoStrayQuoteInAnyColumn) {
+  for (const char* text : {"note,y\n\"1 High St\nBath\",1\nb,2\nc,4\n",
+                           "y,note\n1,\"1 High St\nBath, UK\"\n2,b\n4,c\n"}) {
+    EXPECT_EQ(fit_text(text, "y ~ 1").summary().rows, 3);
+  }
 }
 
 TEST(TableFile, QuotedLineEndsMaySpanBlocks) {

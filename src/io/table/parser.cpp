@@ -26,7 +26,6 @@ class TableReader::Parser {
     rows.lines.clear();
     rows.records.clear();
     rows.storage.clear();
-    rows.joined_rows.clear();
     // Every row has a byte for each column.
     const std::size_t most_rows =
         std::min<std::size_t>(std::ranges::count(text_, '\n'), text_.size() / slots_.size()) + 1;
@@ -141,20 +140,31 @@ class TableReader::Parser {
       if (slot.text != nullptr) slot.text[row] = text_of(fields_[column]);
       if (slot.numbers != nullptr) slot.numbers[row] = number_of(column);
     }
-    if (last_line > line_ && holds_rows(record)) rows_.joined_rows.emplace_back(line_, last_line);
+    if (last_line > line_ && holds_rows(record)) {
+      throw InputError(
+          where,
+          fmt::format(
+              "a quote opened here closes on line {}, and joins {} lines that look like rows",
+              last_line, last_line - line_ + 1),
+          "remove the quotes if they are stray, and otherwise the line breaks between them");
+    }
     keep(record);
   }
 
-  // Whether most of a record's further lines would be rows, were its quotes plain text.
+  // Whether most of a record's lines would be rows, were its quotes plain text. Prose can have the
+  // right number of commas by chance, so a row must also hold a number.
   [[nodiscard]] bool holds_rows(std::string_view record) const {
-    std::string rest(record.substr(record.find('\n') + 1));
-    std::erase(rest, '"');
+    const auto is_number = [&](std::string_view cell) {
+      return parse_number(cell, reader_.format_).has_value();
+    };
+    std::string lines(record);
+    std::erase(lines, '"');
     std::deque<std::string> storage;
     std::vector<std::string_view> cells;
     std::ptrdiff_t balance = 0;
-    for (FieldCursor cursor(rest, reader_.separator_, storage); !cursor.done();) {
+    for (FieldCursor cursor(lines, reader_.separator_, storage); !cursor.done();) {
       cursor.read_record(cells);
-      bool is_row = cells.size() == slots_.size();
+      bool is_row = cells.size() == slots_.size() && std::ranges::any_of(cells, is_number);
       for (std::size_t column = 0; is_row && column < cells.size(); ++column) {
         const Slot& slot = slots_[column];
         is_row = slot.numbers == nullptr || read_cell(cells[column], slot.type, reader_.format_);

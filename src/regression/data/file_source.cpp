@@ -1,7 +1,5 @@
 // The rows of a delimited file.
 
-#include <fmt/core.h>
-
 #include <exception>
 #include <unordered_map>
 #include <utility>
@@ -51,7 +49,6 @@ class FileSource final : public Source {
       });
       for (std::size_t slot = 0; slot < current.count; ++slot) {
         rows += parsed[slot].lines.size();
-        report_joined_rows(parsed[slot]);
         if (scan.collect) scan.collect(slot);
       }
       if (current.failure) std::rethrow_exception(current.failure);
@@ -73,17 +70,6 @@ class FileSource final : public Source {
         file_.contents ? io::TextReader(io::bytes_in_memory(*file_.contents), file_.path.string())
                        : io::TextReader(file_.path, file_.encoding),
         options_);
-  }
-
-  void report_joined_rows(const io::TableBlock& rows) {
-    constexpr std::size_t most_warnings = 5;
-    for (const auto& [first, last] : rows.joined_rows) {
-      if (warnings().size() >= most_warnings) return;
-      warn(warning::stray_quote(fmt::format(
-          "{}:{}: a quote opened here closes on line {}, so {} lines that look like rows were read "
-          "as one; remove the quotes if they are stray",
-          reader_->name(), first, last, last - first + 1)));
-    }
   }
 
   // Two spellings of a name may lead to one column.
