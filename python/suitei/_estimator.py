@@ -4,7 +4,7 @@ import functools
 import inspect
 import sys
 import textwrap
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, TypeVar
 
 from suitei.exceptions import InvalidArgument, NotFittedError
@@ -73,6 +73,8 @@ class Estimator:
     """
 
     _option_structs: tuple[Callable[[], Any], ...] = ()
+    _sources: Sequence[str] = ()
+    """The files that fitting read, which the estimator refuses to overwrite."""
 
     def _store_options(self, values: Mapping[str, Any]) -> None:
         known = {
@@ -118,6 +120,10 @@ class Estimator:
             if repr(getattr(self, name)) != repr(default)
         ]
         return f"{type(self).__name__}({', '.join(changed)})"
+
+    def __getstate__(self) -> dict[str, Any]:
+        local = ("_cached_tagger", "_sources")
+        return {name: value for name, value in vars(self).items() if name not in local}
 
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_model")

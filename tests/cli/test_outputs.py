@@ -97,6 +97,8 @@ def test_python_overwrites_no_input_either(cli, contents, monkeypatch):
     crf = suitei.CRF("rules").fit(*suitei.read_columns("w.txt"))
     for write in (
         lambda: suitei.Regression.load("r.m").predict_csv("d.csv", "hard"),
+        lambda: suitei.Regression("y ~ x").fit("d.csv").save("soft"),
+        lambda: suitei.Regression("y ~ x", prior="p.json").partial_fit("d.csv").save("p.json"),
         lambda: tagger.save("b/a.ann"),
         lambda: crf.save("rules"),
     ):
@@ -106,14 +108,17 @@ def test_python_overwrites_no_input_either(cli, contents, monkeypatch):
     suitei.CRF.load("c.m", warm_start=True).fit([["c"]], [["Z"]]).save("c.m")
 
 
-def test_predictions_do_not_replace_their_workbook(tmp_path):
+def test_nor_is_a_workbook_replaced(tmp_path):
     book = pytest.importorskip("openpyxl").Workbook()
     for row in [("x", "y"), (0, 1.5), (1, 2.5), (2, 4.5), (3, 7.5)]:
         book.active.append(row)
     book.save(path := tmp_path / "d.xlsx")
     before = path.read_bytes()
-    with pytest.raises(suitei.InvalidArgument, match="would overwrite the input"):
-        suitei.Regression("y ~ x").fit(path).predict_csv(path, path)
+    fitted = suitei.Regression("y ~ x").fit(path)
+    loaded = suitei.Regression.from_bytes(fitted.to_bytes())
+    for write in (lambda: loaded.predict_csv(path, path), lambda: fitted.save(path)):
+        with pytest.raises(suitei.InvalidArgument, match="would overwrite the input"):
+            write()
     assert path.read_bytes() == before
 
 

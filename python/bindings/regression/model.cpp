@@ -92,10 +92,11 @@ nb::list observed_responses(const RegressionModel& model, nb::handle rows, const
 }
 
 nb::list predict_file(const RegressionModel& model, const regression::CsvFile& file,
-                      const std::filesystem::path& path, double level, const Run& run) {
+                      const std::filesystem::path& path,
+                      const std::vector<std::filesystem::path>& inputs, double level,
+                      const Run& run) {
   return messages_of(without_gil([&] {
-    // The package reads a workbook itself, so the core would not know of it.
-    const io::FileGuard guard({file.path});
+    const io::FileGuard guard(inputs);
     io::AtomicFile output(path);
     const auto write = [&](std::string_view text) { output.write(text); };
     auto warnings = model.predict_csv(file, write, level, run.options());
@@ -232,7 +233,14 @@ void bind_regression_model(nb::module_& module) {
                   [](const nb::bytes& data) {
                     return RegressionModel::from_bytes({data.c_str(), data.size()});
                   })
-      .def("save", &RegressionModel::save, ReleasesGil())
+      .def(
+          "save",
+          [](Self self, const std::filesystem::path& path,
+             std::vector<std::filesystem::path> inputs) {
+            const io::FileGuard guard(std::move(inputs));
+            self.save(path);
+          },
+          ReleasesGil())
       .def_prop_ro("statistics", [](Self self) { return self.statistics(); })
       .def_prop_ro("options", [](Self self) { return self.options(); })
       .def_prop_ro("terms", [](Self self) { return to_str_list(self.terms()); })

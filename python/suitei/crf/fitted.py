@@ -44,8 +44,6 @@ class FittedCRF(Estimator):
     forbidden_transitions: Collection[Sequence[str]] | None
     threads: int | None
     _model: core.Model
-    _sources: Sequence[str] = ()
-    """The files that training read, which `save` refuses to overwrite."""
     _cached_tagger: tuple[object, core.Tagger] | None = None
 
     def predict(self, X: Sequences, *, allowed: Sequences | None = None) -> list[list[str]]:
@@ -225,10 +223,6 @@ class FittedCRF(Estimator):
             f"{model.attribute_count} attributes, {model.feature_count} features"
         )
         return Table(caption, header, rows)
-
-    def __getstate__(self) -> dict[str, Any]:
-        local = ("_cached_tagger", "_sources")
-        return {name: value for name, value in vars(self).items() if name not in local}
 
     def _evaluation(self, X: Sequences, y: Sequences, allowed: Sequences | None) -> core.Evaluation:
         if y is None:

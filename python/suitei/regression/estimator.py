@@ -14,6 +14,7 @@ from suitei._core import regression as core
 from suitei._estimator import with_options
 from suitei._routing import Routing
 from suitei.exceptions import InputError, InvalidArgument
+from suitei.regression.files import paths_among
 from suitei.regression.fitted import Fit, FittedRegression, warn_of
 from suitei.regression.schema import Rows, Schema
 
@@ -127,6 +128,7 @@ class Regression(Routing, FittedRegression):
         schema, statistics, data = self._summarise(rows, errors.columns)
         with self._running() as run:
             model = solve(statistics, options, run).refined(data, run).reviewed(data, errors, run)
+        self._sources = paths_among(X, self.prior)
         return self._adopt(schema, model)
 
     def partial_fit(
@@ -144,6 +146,7 @@ class Regression(Routing, FittedRegression):
         """
         options = self._one_pass_options()
         rows = Rows(X, y, sample_weight, precision_weight)
+        self._sources = list({*self._sources, *paths_among(X, self.prior)})
         if not self.__sklearn_is_fitted__():
             first = Fit(*self._summarise(rows)[:2], options)
             if vars(self).setdefault("_model", first) is first:

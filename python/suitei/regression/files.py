@@ -56,6 +56,10 @@ def as_file(data: object) -> CsvFile | None:
     return data if isinstance(data, CsvFile) else None
 
 
+def paths_among(*inputs: object) -> list[str]:
+    return [str(Path(file.path).absolute()) for file in map(as_file, inputs) if file]
+
+
 def is_parquet(data: object) -> bool:
     """Whether it names a Parquet file, or a folder with some at any depth."""
     if (file := as_file(data)) is None:

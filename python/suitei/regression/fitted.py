@@ -137,7 +137,9 @@ class FittedRegression(Estimator):
         if (file := as_file(source)) is None:
             raise InvalidArgument(f"source must be a path or a CsvFile, not {type(source)}")
         with self._running() as run:
-            messages = self._solved().predict_csv(file._to_core(), destination, level, run)
+            # The package reads a workbook itself, so the core would not know of it.
+            inputs = [file.path, *self._sources]
+            messages = self._solved().predict_csv(file._to_core(), destination, inputs, level, run)
         warn_of(messages, stacklevel=2)
 
     def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
@@ -231,7 +233,7 @@ class FittedRegression(Estimator):
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes the model file that the command line reads. A failure leaves `path` whole."""
-        self._solved().save(path)
+        self._solved().save(path, self._sources)
 
     def to_bytes(self) -> bytes:
         """What `save` would write."""
