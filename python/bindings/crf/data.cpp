@@ -177,8 +177,6 @@ void bind_crf_data(nb::module_& module) {
       .def("extend", extend)
       .def("append", append, "xseq"_a.none(), "yseq"_a, "place"_a)
       .def("examples", examples)
-      .def("add_label",
-           [](crf::Corpus& self, nb::handle label) { self.add_label(to_bytes(label)); })
       .def_prop_ro("sequences", &crf::Corpus::sequences)
       .def_prop_ro("tokens", &crf::Corpus::tokens)
       .def_prop_ro("labels", [](const crf::Corpus& self) { return to_str_list(self.labels()); });

@@ -104,10 +104,6 @@ void bind_crf_model(nb::module_& module) {
       .def_prop_ro("draw_count", &Model::draw_count)
       .def_prop_ro("attribute_count", &Model::attribute_count)
       .def_prop_ro("feature_count", [](const Model& self) { return self.weights().size(); })
-      .def("with_metadata",
-           [](const Model& self, std::string_view key, std::string_view value) {
-             return self.with_metadata(std::string(key), std::string(value));
-           })
       .def_prop_ro("marks_entities", &Model::marks_entities)
       .def("within_size", &Model::within_size, ReleasesGil())
       .def("attributes", attribute_names)
