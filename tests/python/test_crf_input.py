@@ -169,3 +169,18 @@ def test_conllu_and_attribute_files(tmp_path):
     attributes.write_text("@weight:2\nA\tw\\:x\tn:2\tn:0.5\n")
     data = suitei.read_crfsuite(attributes)
     assert (data.X, data.y, data.sample_weight) == ([[{"w:x": 1, "n": 2.5}]], [["A"]], [2])
+
+
+@pytest.mark.parametrize("name", ["entities.train.txt", "ja-pos.train.txt"])
+def test_swapped_words_and_labels_are_refused_unless_a_template_is_named(examples, name):
+    X, y = suitei.read_columns(examples / name)
+    for learn in (CRF().fit, CRF().tune):
+        with pytest.raises(InputError, match="seem to be swapped"):
+            learn(iter(y), iter(X))
+    with pytest.warns(suitei.SuiteiWarning):
+        assert X[0][0] in CRF("builtin", max_iterations=1).fit(y[:20], X[:20]).classes_
+
+
+def test_measurements_are_no_labels():
+    with pytest.raises(InputError, match="the labels are measurements"):
+        CRF().fit([["a", "b"]] * 10, [[f"{i}.5", f"{i}.25"] for i in range(10)])

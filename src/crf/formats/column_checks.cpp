@@ -39,6 +39,10 @@ bool are_words(const ValueCounts& last, const ValueCounts& first) {
          2 * once > last.size();
 }
 
+bool seem_swapped(const ValueCounts& first, const ValueCounts& last) {
+  return are_words(last, first) || (are_bio_tags(first) && !are_bio_tags(last));
+}
+
 /// Whether there are many values, all numbers and some not whole.
 bool are_measurements(const ValueCounts& column) {
   const auto is_number = [](std::string_view value) { return take_number(value) && value.empty(); };
@@ -76,7 +80,7 @@ void refuse_mislaid_columns(std::span<const Location> lines, bool tabs) {
     refuse("the last column holds measurements, not labels",
            "put a label last; to predict a number, use `suitei regress`");
   }
-  if (are_words(last, first) || (are_bio_tags(first) && !are_bio_tags(last))) {
+  if (seem_swapped(first, last)) {
     refuse(fmt::format("the columns seem to be swapped: the first has {} different values, and the "
                        "last, which should hold the labels, has {}",
                        first.size(), last.size()),
@@ -85,6 +89,33 @@ void refuse_mislaid_columns(std::span<const Location> lines, bool tabs) {
   if (is_double_spaced(lines, last)) {
     refuse("a blank line follows every token, so no context could be learnt",
            "put blank lines only between sequences");
+  }
+}
+
+void refuse_mislaid_labels(std::span<const Sequence> sequences) {
+  constexpr std::size_t enough = 1000;
+  ValueCounts words;
+  ValueCounts labels;
+  std::size_t sampled = 0;
+  for (const Sequence& sequence : sequences) {
+    for (std::size_t t = 0; t < sequence.size() && sampled < enough; ++t) {
+      if (sequence.columns().count(t) == 0 || sequence.labels().count(t) != 1) continue;
+      ++words[sequence.columns().at(t, 0)];
+      ++labels[sequence.labels().at(t, 0)];
+      ++sampled;
+    }
+  }
+  const std::string if_meant = "; if they are as you meant them, name a template, such as builtin";
+  if (are_measurements(labels)) {
+    throw InputError("the labels are measurements",
+                     "to predict a number, use regression" + if_meant);
+  }
+  if (seem_swapped(words, labels)) {
+    throw InputError(
+        fmt::format("the words and the labels seem to be swapped: {} tokens have {} different "
+                    "words, and {} different labels",
+                    sampled, words.size(), labels.size()),
+        "give the words as X, and their labels as y" + if_meant);
   }
 }
 

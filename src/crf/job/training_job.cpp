@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "crf/audit/doubts.h"
+#include "crf/formats/column_checks.h"
 #include "crf/text/dictionary_file.h"
 #include "crf/train/options.h"
 #include "io/text/encoding_error.h"
@@ -127,8 +128,13 @@ class JobRun {
   void read(const LabelledData& data, Corpus& corpus) const {
     read_into(corpus, data.files, reading_);
     if (!data.sequences) return;
+    // Whoever names the features has looked at the data, as has whoever names a file's format.
+    bool is_unchecked = !job_.features && !job_.template_file && !options_.warm_start;
     data.sequences(FeatureTemplate(corpus.feature_template()),
-                   [&](std::span<const Sequence> batch) { corpus.add(batch, options_.threads); });
+                   [&](std::span<const Sequence> batch) {
+                     if (std::exchange(is_unchecked, false)) refuse_mislaid_labels(batch);
+                     corpus.add(batch, options_.threads);
+                   });
   }
 
   /// Fits an analyser's word boundaries, and gives the corpus for its tags.
