@@ -49,6 +49,7 @@ nav:
       - reference/formats.md
   - Internals:
       - internals/architecture.md
+      - internals/glossary.md
       - internals/extending.md
       - internals/mathematics-regression.md
       - internals/mathematics-crf.md
