@@ -220,6 +220,21 @@ def test_a_frequency_weight_repeats_the_row():
     assert_allclose(weighted.summary().lower, repeated.summary().lower)
 
 
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_extreme_units_are_saved_whole(unit):
+    table = TABLE[:300].assign(x=TABLE.x * unit, y=TABLE.y * unit)
+    found = reloaded(Regression(FORMULA).fit(table)).summary()
+    assert_allclose(found.lower[1], Regression(FORMULA).fit(TABLE[:300]).summary().lower[1])
+
+
+def test_a_level_without_noise_is_saved_whole():
+    table = TABLE[:300].assign(y=TABLE.y.where(TABLE.g != "a", 0))
+    model = reloaded(reloaded(Regression("y ~ g").fit(table)).partial_fit(table[:1]))
+    quiet, noisy = model.predict_interval({"g": ["a", "b"]}).sd
+    assert quiet < 0.1 * noisy
+    assert noisy == pytest.approx(table.y[table.g == "b"].std(), rel=0.1)
+
+
 def test_units_and_origins_do_not_matter():
     model = Regression("y ~ poly(x, 2) + z").fit(TABLE)
     moved = Regression("y ~ poly(x, 2) + z").fit(TABLE.assign(x=TABLE.x + 1e5, y=TABLE.y * 1e-9))

@@ -148,7 +148,9 @@ class RobustPass {
   void set_covariance(std::size_t response, const Matrix& meat, double df,
                       NoiseModel& noise) const {
     SandwichSums sums{.weight = 1, .squares = mean_noise_variance(fitted_.posterior(response))};
-    axes_[response].store(meat, grams_[response], std::vector(width_, 1 / df), sums);
+    Matrix relative(width_, width_);
+    if (sums.squares > 0) add_matrix(relative, 1 / sums.squares, meat);
+    axes_[response].store(relative, grams_[response], std::vector(width_, 1 / df), sums);
     noise.covariance.emplace(axes_[response], sums);
     if (!noise.sums) noise.sums.emplace();
     noise.sums->sandwich = std::move(sums);

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <utility>
 
 #include "base/random.h"
 #include "linalg/kernels.h"
@@ -147,17 +148,24 @@ std::vector<double> SandwichTally::own_inverse_df(double share_of_rows) const {
 SandwichSums SandwichTally::finish(std::span<const SandwichSums* const> earlier) const {
   SandwichSums sums{
       .weight = weight_, .squares = squares_ * noise_variance_, .is_sampled = is_sampled_};
-  std::vector<CoefficientAxes::Restored> parts;
   for (const SandwichSums* other : earlier) {
-    parts.push_back(axes_.restore(*other));
     sums.weight += other->weight;
     sums.squares += other->squares;
     sums.is_sampled = sums.is_sampled || other->is_sampled;
   }
+  if (!(sums.weight > 0 && sums.squares > 0)) return {};
   const std::size_t size = axes_.size();
-  parts.push_back(
-      {Matrix(size, size), gram_, own_inverse_df(weight_ > 0 ? weight_ / sums.weight : 0)});
-  add_matrix(parts.back().meat, noise_variance_, meat_);
+  const double mean_square = sums.squares / sums.weight;
+  std::vector<CoefficientAxes::Restored> parts;
+  const auto add_part = [&](CoefficientAxes::Restored part, double unit) {
+    const Matrix own = std::exchange(part.meat, Matrix(size, size));
+    add_matrix(part.meat, unit / mean_square, own);
+    parts.push_back(std::move(part));
+  };
+  for (const SandwichSums* other : earlier) {
+    if (other->weight > 0) add_part(axes_.restore(*other), other->squares / other->weight);
+  }
+  add_part({meat_, gram_, own_inverse_df(weight_ / sums.weight)}, noise_variance_);
 
   Matrix meat(size, size);
   Matrix gram(size, size);

@@ -21,12 +21,8 @@ SandwichCovariance::SandwichCovariance(CoefficientAxes axes, const SandwichSums&
     has_gaps_ = has_gaps_ || seen < 0.5;
     return 1 / std::sqrt(std::max(seen, least));
   });
-  Matrix difference(axes_.size(), axes_.size());
-  if (sums.squares > 0) {
-    add_matrix(difference, sums.weight / sums.squares, meat);
-    add_matrix(difference, -1, gram);
-  }
-  added_ = multiply(multiply(rescale, difference), rescale);
+  add_matrix(meat, -1, gram);
+  added_ = multiply(multiply(rescale, meat), rescale);
 }
 
 // A form takes the coefficients' degrees of freedom in the proportions in which it takes their

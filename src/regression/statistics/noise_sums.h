@@ -51,7 +51,7 @@ struct VarianceSums {
 struct SandwichSums {
   /// Columns of the layout, by name, with one for every level. Empty if nothing was summed.
   std::vector<std::string> columns{};
-  /// The sums of v x x' and of x x'; upper triangles.
+  /// The sums of v x x' and of x x', as upper triangles. The unit of v is `squares` over `weight`.
   WideMatrix meat{};
   WideMatrix gram{};
   /// For each column, one over the degrees of freedom of its coefficient's estimated variance.
