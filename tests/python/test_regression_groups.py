@@ -343,3 +343,17 @@ def test_a_scale_that_the_first_batch_decided_says_so():
     batched = Regression("y ~ scale(x)").partial_fit(table[:100]).partial_fit(table[100:])
     said = [any("of the first" in text for text in x.summary().warnings) for x in (whole, batched)]
     assert said == [False, True]
+
+
+@pytest.mark.parametrize("settings", [{"estimate": "ml"}, {"estimate": "ml", "cluster": "g"}, {}])
+def test_absorbed_effects_need_no_other_term(settings):
+    model = Regression.from_bytes(Regression("y ~ 1 | g + h", **settings).fit(TABLE).to_bytes())
+    dummies = Regression("y ~ g + factor(h)", estimate="ml").fit(TABLE)
+    summary = model.summary()
+    assert summary.terms == []
+    assert summary.residual_df == dummies.summary().residual_df
+    assert summary.r_squared == pytest.approx(dummies.summary().r_squared)
+    assert_allclose(model.predict_interval(TABLE).mean, dummies.predict(TABLE), atol=1e-8)
+    assert model.coef_.shape == (0,)
+    assert model.covariance_.shape == (0, 0)
+    assert len(model.check(TABLE).residuals) == len(TABLE)

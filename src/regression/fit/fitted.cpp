@@ -229,7 +229,7 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
                          : "look for an empty column, and leave it out of the formula");
   }
   selection = layout().select();
-  if (selection.names.empty()) refuse_formula("it has no terms");
+  if (selection.names.empty() && !layout().basis().absorbs) refuse_formula("it has no terms");
   for (const Variable& response : layout().basis().responses) responses.push_back(response.label);
   const std::string weights_doubt = doubt_about_weights(totals);
   try {
