@@ -22,6 +22,7 @@ Array = NDArray[np.float64]
 
 SHAPES = {
     "long": (1_000_000, 100),
+    "uneven": (1_000_000, 100),
     "narrow": (5_000_000, 10),
     "wide": (20_000, 1_000),
     "csv": (2_000_000, 20),
@@ -64,6 +65,24 @@ def time_arrays(x: Array, y: Array, arguments: argparse.Namespace) -> str:
     )
 
 
+def time_uneven(x: Array, y: Array, arguments: argparse.Namespace) -> str:
+    """The peer here is suitei's own fit of the same table with even noise."""
+    import suitei
+
+    noise = np.random.default_rng(1).standard_normal(len(y))
+    responses = {"even": y, "uneven": y + np.exp(x[:, 0] / 2) * noise}
+    best = dict.fromkeys(responses, np.inf)
+    for _ in range(arguments.repeats):
+        for name, response in responses.items():
+            start = time.perf_counter()
+            model = suitei.Regression(threads=arguments.threads).fit(x, response)
+            found = model.summary().noise
+            best[name] = min(best[name], time.perf_counter() - start)
+            assert found == name
+    even, uneven = best.values()
+    return f"even noise {even:.3f} s, uneven {uneven:.3f} s, {uneven / even:.2f} times as long"
+
+
 def time_csv(x: Array, y: Array, arguments: argparse.Namespace) -> str:
     os.environ["POLARS_MAX_THREADS"] = str(arguments.threads)
     import polars as pl
@@ -97,7 +116,7 @@ def main() -> None:
     with threadpool_limits(arguments.threads):
         for case in arguments.cases:
             rows, columns = SHAPES[case]
-            measure = time_csv if case == "csv" else time_arrays
+            measure = {"csv": time_csv, "uneven": time_uneven}.get(case, time_arrays)
             result = measure(*simulate(rows, columns), arguments)
             print(f"{case:7}{rows:>10,} x {columns:<6,} {result}", flush=True)
 
