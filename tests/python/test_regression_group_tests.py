@@ -132,3 +132,39 @@ def test_a_treatment_needs_more_groups_than_arms():
 )
 def test_their_nearest_relatives_are_fitted(terms, table, settings):
     assert np.isfinite(Regression(f"y ~ {terms}", **settings).fit(table).summary().upper).all()
+
+
+def codes_of(model):
+    return [warning["code"] for warning in model.summary().to_dict()["warnings"]]
+
+
+def related(seed, strength):
+    """The level's effect goes with its mean of x, but not with z or t."""
+    random = np.random.default_rng(seed)
+    g = np.arange(200) // 4
+    shared, own, other = random.normal(size=(3, 50))[:, g]
+    x, z, noise = random.normal(size=(3, 200))
+    columns = {"g": g, "x": shared + x / 2, "z": other + z, "t": g % 2}
+    return pd.DataFrame(columns | {"y": strength * shared + own / 2 + noise})
+
+
+@pytest.mark.parametrize("settings", [{}, {"estimate": "ml"}])
+@pytest.mark.parametrize("group", ["(1 | g)", "(z | g)", "(z || g)"])
+def test_a_term_that_is_related_to_the_group_effects_is_named(group, settings):
+    model = Regression(f"y ~ t + z + x + {group}", **settings).fit(related(0, 1.5))
+    said = Regression.from_bytes(model.to_bytes()).summary().warnings
+    assert sum("the effects of g on y are related to x, whose" in text for text in said) == 1
+
+
+def test_unrelated_group_effects_seldom_get_that_warning():
+    model = Regression("y ~ t + z + x + (1 | g)")
+    assert sum("related_groups" in codes_of(model.fit(related(s, 0))) for s in range(60)) <= 2
+
+
+def test_plain_ml_says_when_the_groups_are_too_few_for_it():
+    def warns(levels, **settings):
+        model = Regression("y ~ arm + (1 | id)", **settings)
+        return "few_groups" in codes_of(model.fit(visits(10)[: 10 * levels]))
+
+    assert warns(4, estimate="ml")
+    assert not (warns(20, estimate="ml") or warns(4, estimate="ml", reml=True) or warns(4))

@@ -33,6 +33,8 @@ inline constexpr WarningCode not_converged{"not_converged", true};
 inline constexpr WarningCode correlated_rows{"correlated_rows"};
 inline constexpr WarningCode negative_variance{"negative_variance"};
 inline constexpr WarningCode few_clusters{"few_clusters"};
+inline constexpr WarningCode few_groups{"few_groups"};
+inline constexpr WarningCode related_groups{"related_groups"};
 inline constexpr WarningCode unreliable_loo{"unreliable_loo"};
 
 // Of the prior.

@@ -4,6 +4,7 @@
 
 #include "linalg/workers.h"
 #include "regression/data/source.h"
+#include "regression/diagnostics/group_check.h"
 #include "regression/diagnostics/noise_fit.h"
 #include "regression/diagnostics/robust_pass.h"
 #include "regression/inference/sandwich.h"
@@ -55,6 +56,7 @@ std::shared_ptr<const Review> review_sample(const Fitted& fitted, const RunOptio
   });
   auto [models, warnings] = study_noise(fitted);
   warnings.insert(warnings.begin(), fitted.summary.warnings.begin(), fitted.summary.warnings.end());
+  for (Warning& doubt : check_groups(fitted)) warnings.push_back(std::move(doubt));
   return std::make_shared<const Review>(Review{
       .options = fitted.options, .warnings = std::move(warnings), .noise = std::move(models)});
 }

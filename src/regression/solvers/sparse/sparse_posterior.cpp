@@ -110,6 +110,13 @@ WideMatrix SparsePosterior::means(const LinearForms& forms) const {
   return sums;
 }
 
+std::vector<double> SparsePosterior::column_means(std::size_t component) const {
+  std::vector<double> result = mean_;
+  for (std::size_t column = 0; column < result.size(); ++column)
+    result[column] += offsets_[column][component];
+  return result;
+}
+
 // A weight counts for 1 - v / d, where v is its posterior variance and d its prior one.
 double SparsePosterior::effective_df(const BlockDesign::Curve& curve) const {
   auto sum = static_cast<double>(curve.count);

@@ -36,6 +36,12 @@ class SparsePosterior final : public Posterior {
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] const Scales& scales() const { return scales_; }
 
+  /// A component's inverted factor, and the mean that it gives each column's weight.
+  [[nodiscard]] const SparseCholesky& inverse(std::size_t component) const {
+    return factors_[component];
+  }
+  [[nodiscard]] std::vector<double> column_means(std::size_t component) const;
+
   /// At the posterior mean.
   [[nodiscard]] double residual_squares() const { return system_.residual_squares(mean_); }
 
