@@ -2,9 +2,9 @@
 
 #include <fmt/ranges.h>
 
-#include <charconv>
 #include <cmath>
 
+#include "base/parse_double.h"
 #include "base/random.h"
 #include "crf/model/model_data.h"
 #include "suitei/error.h"
@@ -74,7 +74,7 @@ std::optional<Model> Checkpoint::load() const {
   }
   double checksum = 0;
   const std::string& text = saved[checksum_key];
-  std::from_chars(text.data(), text.data() + text.size(), checksum);
+  parse_double(text.data(), text.data() + text.size(), checksum);
   if (differences.empty() && !(std::abs(checksum - checksum_) <= 1e-11 * std::abs(checksum_))) {
     differences.emplace_back("other data of the same size");
   }
