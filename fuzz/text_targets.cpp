@@ -170,7 +170,8 @@ std::vector<std::string> packed_model_seeds() {
   std::vector<std::string> seeds;
   for (const std::string& seed : word_file_seeds()) {
     const crf::Model model = model_of_text(features_with(seed));
-    const std::string packed = crf::pack_model(model.data(), std::vector<std::uint32_t>{0, 1, 2});
+    const crf::Model small = model.within_size(model.to_bytes().size() - 1);
+    const std::string packed(small.data().packed.begin(), small.data().packed.end());
     seeds.push_back(io::read_all(*io::gunzip(io::bytes_in_memory(packed), "model")));
   }
   return seeds;
