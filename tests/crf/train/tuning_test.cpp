@@ -46,10 +46,12 @@ TEST(PenaltySearch, EndsOnACostThatIsFlatOrAlwaysFalls) {
 
 TEST(Tune, CancellingKeepsTheBestTrialSoFar) {
   Corpus corpus;
+  // Copies of a sequence share a fold, so the second column tells these apart.
   for (int i = 0; i < 20; ++i) {
     corpus.add(Sequence()
                    .add_token()
                    .add_column(std::to_string(i % 10))
+                   .add_column(std::to_string(i))
                    .add_label(i % 2 == 0 ? "A" : "B"));
   }
   for (const int wanted : {0, 2}) {
