@@ -58,7 +58,7 @@ void refuse_unnamed_json(const FileStart& start, const ReadOptions& options) {
   // An object's first key, or a pair of a text and its spans; alone or in an array.
   static const RE2 record(R"(^\s*\[?\s*(\{\s*"[^"\n]*"\s*:|\[\s*"([^"\\\n]|\\.)*"\s*,\s*[\[{]))");
   if (options.format || start.first_line > 1 || !RE2::PartialMatch(start.text, record)) return;
-  throw InputError({start.file}, "this starts like JSON records, but no name says so",
+  throw InputError({start.file}, "this starts like JSON or JSON Lines, but no name says so",
                    "add --format spans; to take the lines as they are, --format text or columns");
 }
 
