@@ -6,10 +6,12 @@
 namespace suitei::regression::detail {
 
 AbsorbedCounts::AbsorbedCounts(const Fitted& fitted, std::size_t ways)
-    : ways_(ways), observations_(fitted.summary.observations), terms_(fitted.summary.rank) {
+    : ways_(ways),
+      observations_(fitted.summary.observations),
+      terms_(observations_ - fitted.summary.residual_df) {
   if (!fitted.absorption) return;
   for (const Absorption::Factor& factor : fitted.absorption->factors)
-    terms_ -= degrees_.emplace_back(factor.degrees);
+    terms_ -= static_cast<double>(degrees_.emplace_back(factor.degrees));
   is_nested_.assign(degrees_.size() * ways, 1);
   sizes_.resize(fitted.absorption->weights.size());
   clusters_.resize(sizes_.size() * ways);
@@ -57,12 +59,12 @@ std::vector<std::size_t> AbsorbedCounts::remove_singletons() {
 }
 
 double AbsorbedCounts::parameters() const {
-  std::size_t count = terms_;
+  std::size_t count = 0;
   for (std::size_t factor = 0; factor < degrees_.size(); ++factor) {
     if (std::ranges::count(std::span(is_nested_).subspan(factor * ways_, ways_), 1) == 0)
       count += degrees_[factor];
   }
-  return static_cast<double>(count);
+  return terms_ + static_cast<double>(count);
 }
 
 }  // namespace suitei::regression::detail

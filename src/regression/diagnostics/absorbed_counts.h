@@ -35,8 +35,9 @@ class AbsorbedCounts {
 
   std::size_t ways_;
   double observations_;
-  /// Of the terms, with the one constant that absorbed effects share.
-  std::size_t terms_;
+  /// Of the terms, with the one constant that absorbed effects share. A curve counts its effective
+  /// degrees of freedom.
+  double terms_;
   /// For each factor: what it adds to those, and in each way whether it is nested so far.
   std::vector<std::size_t> degrees_;
   std::vector<std::uint8_t> is_nested_;
