@@ -84,6 +84,7 @@ Elimination::Elimination(const Pattern& pattern, std::size_t leading, std::size_
     }
   }
   find_fill(rows, leading, most_head, most_operations);
+  fills_in_ = tail() > trailing + small_tail;
   // The tail's products run on vectors in registers, about twenty times as fast as scattered ones.
   operations_ += std::pow(tail(), 3) / 6 / 20 + 2 * static_cast<double>(pattern.columns.size());
   if (operations_ > most_operations) {

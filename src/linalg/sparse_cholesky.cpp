@@ -20,7 +20,7 @@ SparseCholesky::SparseCholesky(const Elimination& plan, std::span<const double> 
   is_valid_ = factor_head() && factor_bordered(tail_);
 }
 
-// Each row gathers what the rows above it take away, and then scatters its own share to the tail.
+// Each row gathers what the rows above it take away.
 bool SparseCholesky::factor_head() {
   const Elimination& plan = *plan_;
   const std::size_t head = plan.head();
@@ -40,14 +40,36 @@ bool SparseCholesky::factor_head() {
     const double scale = 1 / std::sqrt(pivot);
     for (std::size_t at = begin; at < end; ++at)
       r[at] = (r[at] - std::exchange(taken[columns[at]], 0)) * scale;
-    for (std::size_t first = plan.tail_starts_[row]; first < end; ++first) {
-      double* const target = tail_[columns[first] - head];
-      const double factor = r[first];
-      for (std::size_t at = first; at < end; ++at) target[columns[at] - head] -= factor * r[at];
-    }
     if (row % 256 == 0) Workers::poll();
   }
+  scatter_to_tail();
   return true;
+}
+
+// The tail is taken in panels of rows that fit the cache. Each panel costs a sweep over the head,
+// so there are no more of them than entries in a row of that.
+void SparseCholesky::scatter_to_tail() {
+  constexpr std::size_t cached_numbers = 65536;
+  const std::size_t head = plan_->head();
+  const std::size_t tail = tail_.rows();
+  const std::uint32_t* const columns = plan_->head_.columns.data();
+  const double* const r = head_.data();
+  const std::size_t panels = 1 + std::min(tail * tail / cached_numbers, head_.size() / (head + 1));
+  std::vector<std::size_t> next = plan_->tail_starts_;
+  for (std::size_t panel = 1; panel <= panels; ++panel) {
+    const std::size_t panel_end = head + tail * panel / panels;
+    for (std::size_t row = 0; row < head; ++row) {
+      const std::size_t end = plan_->head_.starts[row + 1];
+      std::size_t first = next[row];
+      for (; first < end && columns[first] < panel_end; ++first) {
+        double* const target = tail_[columns[first] - head];
+        const double factor = r[first];
+        for (std::size_t at = first; at < end; ++at) target[columns[at] - head] -= factor * r[at];
+      }
+      next[row] = first;
+      if (row % 4096 == 0) Workers::poll();
+    }
+  }
 }
 
 double SparseCholesky::log_determinant(std::size_t skipped) const {
@@ -200,7 +222,7 @@ std::vector<double> SparseCholesky::colour(std::vector<double> z) const {
   return substitute_head(std::move(z));
 }
 
-std::vector<double> SparseCholesky::inverse_times(std::span<const Entry> x) const {
+std::vector<double> SparseCholesky::whiten_head(std::span<const Entry> x) const {
   const Pattern& pattern = plan_->head_;
   const std::size_t head = plan_->head();
   std::vector<double> z(plan_->size());
@@ -211,6 +233,30 @@ std::vector<double> SparseCholesky::inverse_times(std::span<const Entry> x) cons
     for (std::size_t at = pattern.starts[row] + 1; at < pattern.starts[row + 1]; ++at)
       z[pattern.columns[at]] -= z[row] * head_[at];
   }
+  return z;
+}
+
+// With T the inverse of R's tail, the tails of all the vectors are multiplied by T T' at once.
+void SparseCholesky::add_inverse_times(double multiple, std::span<const std::vector<Entry>> x,
+                                       Matrix& sums) const {
+  const std::size_t head = plan_->head();
+  std::vector<std::vector<double>> z;
+  Matrix tails(x.size(), tail_.rows());
+  for (const std::vector<Entry>& entries : x) {
+    z.push_back(whiten_head(entries));
+    std::copy_n(&z.back()[head], tail_.rows(), tails[z.size() - 1]);
+  }
+  tails = multiply(tail_, multiply(tails, tail_).transposed()).transposed();
+  for (std::size_t at = 0; at < x.size(); ++at) {
+    std::copy_n(tails[at], tail_.rows(), &z[at][head]);
+    z[at].back() = 0;
+    add_scaled(sums[at], multiple, substitute_head(std::move(z[at])).data(), sums.columns());
+  }
+}
+
+std::vector<double> SparseCholesky::inverse_times(std::span<const Entry> x) const {
+  const std::size_t head = plan_->head();
+  std::vector<double> z = whiten_head(x);
   for (std::size_t row = tail_.rows(); row-- > 0;) {
     const double value = std::exchange(z[head + row], 0);
     if (value != 0) add_scaled(&z[head + row], value, tail_[row] + row, tail_.rows() - row);

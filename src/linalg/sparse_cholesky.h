@@ -39,6 +39,8 @@ class Elimination {
   /// What one factorisation costs, as so many scalar operations, and what it holds.
   [[nodiscard]] double operations() const { return operations_; }
   [[nodiscard]] double bytes() const;
+  /// Whether many of the rows before the trailing ones fill in, and so are in the tail.
+  [[nodiscard]] bool fills_in() const { return fills_in_; }
 
  private:
   friend class SparseCholesky;
@@ -50,6 +52,7 @@ class Elimination {
   [[nodiscard]] std::size_t tail() const { return size() - head(); }
 
   double operations_ = 0;
+  bool fills_in_ = false;
   /// Of each row of A, in R.
   std::vector<std::uint32_t> places_;
   Pattern head_;
@@ -112,9 +115,15 @@ class SparseCholesky {
 
   /// A^-1 x.
   [[nodiscard]] std::vector<double> inverse_times(std::span<const Entry> x) const;
+  /// Adds a multiple of that, for each of several x, to a row of `sums`.
+  void add_inverse_times(double multiple, std::span<const std::vector<Entry>> x,
+                         Matrix& sums) const;
 
  private:
   [[nodiscard]] bool factor_head();
+  void scatter_to_tail();
+  /// Starts a forward substitution, in the order of R.
+  [[nodiscard]] std::vector<double> whiten_head(std::span<const Entry> x) const;
   /// Finishes a back substitution, and returns to the order of A.
   [[nodiscard]] std::vector<double> substitute_head(std::vector<double> x) const;
 

@@ -41,6 +41,19 @@ std::vector<double> central_differences(const LogDensity& density, Mode& mode) {
   return gradient;
 }
 
+// A forward difference is off by half its step times the curvature, which is known nearly enough.
+std::vector<double> forward_differences(const LogDensity& density, const Mode& mode) {
+  constexpr double step = 1e-4;
+  const AlongAxes along = density.through(mode.point);
+  std::vector<double> gradient(mode.point.size());
+  const double operations = density.operations * static_cast<double>(gradient.size());
+  linalg::Workers::for_each(gradient.size(), operations, [&](std::size_t axis) {
+    const double rise = along(axis, mode.point[axis] + step) - mode.value;
+    if (std::isfinite(rise)) gradient[axis] = rise / step + mode.curvatures[axis] * step / 2;
+  });
+  return gradient;
+}
+
 // B approximates minus the Hessian. After a step s, over which the gradient fell by y:
 //
 //   B += y y' / (y's) - (Bs)(Bs)' / (s'Bs)
@@ -122,7 +135,7 @@ AlongAxes LogDensity::through(const Point& point) const {
   };
 }
 
-Mode find_mode(const LogDensity& density, Point start, double tolerance) {
+Mode find_mode(const LogDensity& density, Point start, double tolerance, bool reuses_curvatures) {
   const std::size_t size = start.size();
   Mode mode{std::move(start)};
   mode.value = density.at(mode.point);
@@ -130,12 +143,19 @@ Mode find_mode(const LogDensity& density, Point start, double tolerance) {
   Matrix b(size, size);
   for (std::size_t i = 0; i < size; ++i) b[i][i] = 1;
   std::vector<double> gradient = central_differences(density, mode);
+  // The length of the path since the curvatures were measured.
+  double travelled = 0;
   for (int iteration = 0; iteration < 300; ++iteration) {
     rescale_diagonal(b, gradient, mode.curvatures);
     Point step = newton_step(b, gradient);
     const double predicted_gain = dot(gradient.data(), step.data(), size) / 2;
     if (!backtrack(density, mode, step) || predicted_gain < tolerance) return mode;
-    std::vector<double> decrease = std::exchange(gradient, central_differences(density, mode));
+    travelled += std::sqrt(dot(step.data(), step.data(), size));
+    const bool is_near = reuses_curvatures && travelled < 0.1;
+    if (!is_near) travelled = 0;
+    std::vector<double> decrease =
+        std::exchange(gradient, is_near ? forward_differences(density, mode)
+                                        : central_differences(density, mode));
     add_scaled(decrease.data(), -1, gradient.data(), size);
     bfgs_update(b, step, decrease);
   }

@@ -34,6 +34,10 @@ struct Mode {
 
 /// A local maximum, by BFGS on central differences (Nocedal and Wright, "Numerical Optimization",
 /// chapter 6). It stops once the quadratic model predicts a gain below `tolerance`.
-[[nodiscard]] Mode find_mode(const LogDensity& density, Point start, double tolerance);
+///
+/// With `reuses_curvatures`, short steps keep the curvatures from before them, which halves their
+/// evaluations. That needs a density that is good to about nine decimals.
+[[nodiscard]] Mode find_mode(const LogDensity& density, Point start, double tolerance,
+                             bool reuses_curvatures = false);
 
 }  // namespace suitei::stats

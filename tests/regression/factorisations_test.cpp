@@ -75,6 +75,10 @@ TEST(SparseCholesky, MatchesTheDenseFactor) {
         EXPECT_NEAR(factor.inverse_form(x, scratch), form, 1e-11);
       const Numbers image = factor.inverse_times(x);
       EXPECT_NEAR(image[5] - 2 * image[400] + image.back() / 2, form, 1e-11);
+      Matrix images(2, image.size());
+      factor.add_inverse_times(3, std::vector<std::vector<Entry>>{{}, {x.begin(), x.end()}},
+                               images);
+      for (std::size_t i = 0; i < image.size(); ++i) EXPECT_NEAR(images[1][i], 3 * image[i], 1e-11);
     });
   }
 }

@@ -352,7 +352,8 @@ class ScaleSearch {
 
   // The mode that is only the centre of a cubature need not be exact.
   [[nodiscard]] Mode climb(const Point& from) const {
-    return find_mode(density_, from, rule_ == ScaleRule::integral ? 1e-2 : 1e-7);
+    return find_mode(density_, from, rule_ == ScaleRule::integral ? 1e-2 : 1e-7,
+                     system_.plan().fills_in());
   }
 
   // Updates the cavities and finds the mode in turn, until the cavities no longer move. With no
