@@ -279,3 +279,39 @@ def test_residuals_that_follow_each_other_are_remarked_on(estimate):
         Regression("y ~ t", estimate=estimate).fit(table)
     Regression("y ~ t", estimate=estimate, newey_west=6).fit(table)
     Regression("y ~ t", estimate=estimate).fit(table | {"y": shocks[:300]})
+
+
+def test_noise_that_follows_the_gap_between_two_columns_is_found():
+    ratios = []
+    for seed in range(20):
+        a, gap, noise = np.random.default_rng(seed).normal(size=(3, 300))
+        table = {"a": a, "b": a + gap / 3, "y": a + np.abs(gap) * noise}
+        model = reloaded(Regression("y ~ a + b").fit(table))
+        model.partial_fit({name: column[:2] for name, column in table.items()})
+        expected = hc2_errors(np.c_[np.ones(300), a, table["b"]], table["y"])[2]
+        ratios.append(model.summary().standard_errors[2] / expected)
+    assert np.sum(np.isclose(ratios, 1, atol=0.1)) >= 18
+
+
+def test_large_crossed_groups_leave_each_row_its_own_noise():
+    random = np.random.default_rng(0)
+    a, b = random.integers(200, size=(2, 1600))
+    x = random.integers(2, size=1600)
+    effects = 3 * random.normal(size=(2, 200))
+    y = effects[0, a] + effects[1, b] + (1 + x / 2) * random.normal(size=1600)
+    table = {"a": a, "b": b, "x": x, "y": y}
+    found = Regression("y ~ x + (1 | a) + (1 | b)").fit(table).predict_interval(table)
+    noise = np.sqrt(found.sd**2 - found.mean_sd**2)
+    assert_allclose([noise[x == 0].mean(), noise[x == 1].mean()], [1, 1.5], rtol=0.1)
+
+
+@pytest.mark.filterwarnings("ignore::suitei.SuiteiWarning")
+@pytest.mark.parametrize("rows", [12, 40])
+@pytest.mark.parametrize("errors", [{"cluster": "row"}, {"se": "hc1"}])
+def test_robust_errors_count_a_smooth_by_its_effective_degrees_of_freedom(errors, rows):
+    table = TABLE[:rows].assign(row=np.arange(rows), y=TABLE.z + np.resize([1, -1], len(TABLE)))
+    robust, even = (
+        reloaded(Regression("y ~ z + s(x)", **settings).fit(table)).summary()
+        for settings in (errors, {"noise": "even"})
+    )
+    assert robust.standard_errors[1] == pytest.approx(even.standard_errors[1], rel=0.25)

@@ -66,7 +66,7 @@ bool is_related(const SparsePosterior& posterior, const GroupedTerm& group, std:
   SparseVector entries;
   for (std::uint32_t at = 0; at < size; ++at) entries.push_back({at, b[at]});
 
-  const std::size_t mode = std::ranges::max_element(posterior.shares) - posterior.shares.begin();
+  const std::size_t mode = posterior.likeliest_component();
   const std::vector<double> moves = posterior.inverse(mode).inverse_times(entries);
   const double squares = dot(z.data(), b.data(), size);
   const double v = squares - dot(b.data(), moves.data(), size);

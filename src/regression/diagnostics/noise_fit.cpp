@@ -21,6 +21,8 @@ constexpr std::size_t few_rows = 2048;
 constexpr std::size_t most_levels = 64;
 // With fewer residual degrees of freedom, no evidence of uneven noise is believed.
 constexpr double least_residual_df = 8;
+// With more terms, a test of each has little power, and costs as much as the fit.
+constexpr std::size_t most_tested_terms = 32;
 
 std::vector<Covariate> noise_covariates(const Layout& layout) {
   const Basis& basis = layout.basis();
@@ -99,12 +101,13 @@ class SampleResiduals {
  private:
   void add_squares(const Residuals& part) {
     const Predictor& slice = part.slice;
-    std::optional<Projection> projection;
-    if (has_leverages_) projection.emplace(slice.project(part.response));
+    const std::vector<double> leverages = has_leverages_
+                                              ? slice.rough_leverages(part.response)
+                                              : std::vector<double>(slice.rows().count());
     std::vector<std::size_t> kept;
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
-      const double leverage = projection ? slice.precision(row) * projection->leverage(row) : 0;
+      const double leverage = slice.precision(row) * leverages[row];
       if (!(leverage < 0.999)) continue;
       const double residual = part.values[at];
       kept.push_back(row);
@@ -138,6 +141,36 @@ CoefficientAxes usual_axes(const Fitted& fitted, std::size_t response) {
   return {fitted, response, sandwich_terms(fitted, 300)};
 }
 
+SandwichSums sum_sample(const Fitted& fitted, std::size_t response, const SampledRows& sample,
+                        const CoefficientAxes& axes, const VarianceFunction& function) {
+  SandwichTally tally(fitted, response, axes, function);
+  tally.add(sample.chunk(), std::vector(sample.positions.size(), sample.expansion));
+  std::vector<const SandwichSums*> earlier;
+  for (const auto& sums : fitted.statistics.totals().saved_noise)
+    earlier.push_back(&(*sums)[response].sandwich);
+  return tally.finish(earlier);
+}
+
+// No one covariate shows noise that follows a mixture of them, such as the gap between two. So, as
+// in White (1980), each coefficient's sandwich variance is set against the one of even noise. If
+// the noise is even, their ratio is about a chi-square over its degrees of freedom.
+bool has_larger_errors(const Fitted& fitted, std::size_t response, double dispersion) {
+  const std::size_t terms = fitted.summary.terms.size();
+  if (terms < 2 || terms > most_tested_terms || fitted.estimates.design) return false;
+  CoefficientAxes axes = usual_axes(fitted, response);
+  const VarianceFunction even{.level = std::log(mean_noise_variance(fitted.posterior(response)))};
+  const SandwichSums sums =
+      sum_sample(fitted, response, fitted.statistics.totals().reservoir.rows(few_rows), axes, even);
+  const auto is_larger = [&](const ErrorChange& change) {
+    const double df = 2 / dispersion / change.inverse_df;
+    return f_test_p_value(1 + change.added / change.covered, df, HUGE_VAL) <
+           0.02 / static_cast<double>(terms);
+  };
+  return std::ranges::any_of(
+      SandwichCovariance(std::move(axes), sums).changes(fitted.estimates.coefficients.all_forms()),
+      is_larger);
+}
+
 NoiseModel fit_noise(const Fitted& fitted, std::size_t response, const SampledRows& sample,
                      const VarianceRegression& regression, bool is_uneven) {
   auto [function, variance_sums] = regression.fit();
@@ -147,11 +180,7 @@ NoiseModel fit_noise(const Fitted& fitted, std::size_t response, const SampledRo
                                         variance_sums.squares / variance_sums.weight);
   }
   CoefficientAxes axes = usual_axes(fitted, response);
-  SandwichTally tally(fitted, response, axes, function);
-  tally.add(sample.chunk(), std::vector(sample.positions.size(), sample.expansion));
-  std::vector<const SandwichSums*> earlier;
-  for (const auto& sums : saved) earlier.push_back(&(*sums)[response].sandwich);
-  NoiseSums sums{std::move(variance_sums), tally.finish(earlier)};
+  NoiseSums sums{std::move(variance_sums), sum_sample(fitted, response, sample, axes, function)};
   if (!is_uneven) return {.sums = std::move(sums)};
   SandwichCovariance covariance(std::move(axes), sums.sandwich);
   return {std::move(function), std::move(covariance), std::move(sums)};
@@ -184,9 +213,11 @@ NoiseFindings study_noise(const Fitted& fitted) {
       found.warnings.push_back(*warning);
     if (!may_vary) continue;
     const auto regression = regress_variance(fitted, response, std::move(residuals.squares));
-    if (regression.free_weight() > 0 &&
-        (fitted.options.noise ||
-         (regression.free_weight() >= least_residual_df && regression.finds_uneven())))
+    const bool is_uneven =
+        fitted.options.noise || (regression.free_weight() >= least_residual_df &&
+                                 (regression.finds_uneven() ||
+                                  has_larger_errors(fitted, response, regression.dispersion())));
+    if (is_uneven && regression.free_weight() > 0)
       found.models[response] = fit_noise(fitted, response, sample, regression, true);
   }
   return found;

@@ -41,7 +41,7 @@ SampledRows pick_rows(const Chunk& chunk, std::span<const std::size_t> rows) {
 
 bool has_many_weights(const Fitted& fitted) {
   const Totals& totals = fitted.statistics.totals();
-  auto weights = static_cast<double>(fitted.summary.rank);
+  double weights = fitted.summary.observations - fitted.summary.residual_df;
   for (const Scheme::Place& group : totals.scheme->groups) {
     if (fitted.absorption || !group.grouping) continue;
     weights +=
@@ -83,8 +83,7 @@ void SandwichTally::add_slice(const Residuals& part, std::span<const double> exp
     for (std::size_t row = 0; row < count; ++row)
       lengths[row] += coordinates[axis][row] * coordinates[axis][row];
   }
-  std::optional<Projection> projection;
-  if (projects_) projection.emplace(slice.project(response_));
+  const std::vector<double> leverages = projects_ ? slice.rough_leverages(response_) : lengths;
 
   std::vector<double> meat_weights(count);
   Matrix weights(3, count);
@@ -93,8 +92,7 @@ void SandwichTally::add_slice(const Residuals& part, std::span<const double> exp
     const double expansion = expansions[slice.rows().chunk_row(row)];
     const double observations = expansion * slice.frequency(row);
     const double precision = slice.precision(row);
-    const double leverage =
-        std::min(precision * (projection ? projection->leverage(row) : lengths[row]), 1.0);
+    const double leverage = std::min(precision * leverages[row], 1.0);
     const double square = precision * part.values[at] * part.values[at] / noise_variance_;
     const double modelled = slice.noise(variance_, row, part.fitted[at]).variance / noise_variance_;
     // At the far end of a long tail the model has only this row to go by, and falls short.

@@ -290,6 +290,7 @@ VarianceRegression::VarianceRegression(SquaredResiduals rows,
   free_weight_ = weight;
 
   const WorkingResponses working(rows_, std::vector(rows_.weights.size(), std::log(mean_square_)));
+  dispersion_ = std::max(dispersion_of(working.totals) / rows_.expansion, 2.0);
   const std::size_t count = rows_.covariates.size();
   candidates_.resize(count);
   const double operations = 200 * static_cast<double>(count * rows_.weights.size());

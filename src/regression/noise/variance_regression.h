@@ -35,6 +35,9 @@ class VarianceRegression {
   /// The residual degrees of freedom of all the rows; zero if every residual is.
   [[nodiscard]] double free_weight() const { return free_weight_; }
 
+  /// The variance of a squared residual over its squared mean, which is 2 for even Normal noise.
+  [[nodiscard]] double dispersion() const { return dispersion_; }
+
   /// Fits the covariates of highest evidence together. The sums include the earlier ones.
   [[nodiscard]] std::pair<VarianceFunction, VarianceSums> fit() const;
 
@@ -51,6 +54,7 @@ class VarianceRegression {
   /// Of all the rows' squared residuals.
   double mean_square_ = 0;
   double free_weight_ = 0;
+  double dispersion_ = 2;
   /// The best first.
   std::vector<Candidate> candidates_;
 };

@@ -170,18 +170,27 @@ WideMatrix Predictor::means(std::size_t response) const {
   return sums;
 }
 
+// The absorbed effects' own error: exact for one factor, or for balanced ones.
+double Predictor::absorbed_leverage(std::size_t row) const {
+  double leverage = 1 / totals_.weight.high;
+  for (const Absorption::Factor& factor : fitted_.absorption->factors) {
+    const std::size_t cell = factor.first + std::max(cells_[factor.grouping][row], 0);
+    leverage += 1 / fitted_.absorption->weights[cell] - 1 / totals_.weight.high;
+  }
+  return leverage;
+}
+
 Projection Predictor::project(std::size_t response) const {
   Projection result = fitted_.posterior(response).project(forms_);
-  // The absorbed effects' own error: exact for one factor, or for balanced ones.
-  for (std::size_t row = 0; fitted_.absorption && row < expander_.count(); ++row) {
-    double leverage = 1 / totals_.weight.high;
-    for (const Absorption::Factor& factor : fitted_.absorption->factors) {
-      leverage += 1 / fitted_.absorption
-                          ->weights[factor.first + std::max(cells_[factor.grouping][row], 0)] -
-                  1 / totals_.weight.high;
-    }
-    result.add_leverage(row, leverage);
-  }
+  for (std::size_t row = 0; fitted_.absorption && row < expander_.count(); ++row)
+    result.add_leverage(row, absorbed_leverage(row));
+  return result;
+}
+
+std::vector<double> Predictor::rough_leverages(std::size_t response) const {
+  std::vector<double> result = fitted_.posterior(response).rough_leverages(forms_);
+  for (std::size_t row = 0; fitted_.absorption && row < result.size(); ++row)
+    result[row] += absorbed_leverage(row);
   return result;
 }
 

@@ -46,6 +46,8 @@ class Predictor {
   [[nodiscard]] const LinearForms& forms() const { return forms_; }
   [[nodiscard]] WideMatrix means(std::size_t response) const;
   [[nodiscard]] Projection project(std::size_t response) const;
+  /// At precision 1.
+  [[nodiscard]] std::vector<double> rough_leverages(std::size_t response) const;
 
   /// A row's number, or its level's index, which is negative for a new one.
   [[nodiscard]] double covariate(const Covariate& which, std::size_t row) const {
@@ -72,6 +74,7 @@ class Predictor {
   void centre_terms();
   /// What the absorbed effects make of one of their columns, in each row.
   [[nodiscard]] WideMatrix absorbed_part(std::size_t column) const;
+  [[nodiscard]] double absorbed_leverage(std::size_t row) const;
   [[nodiscard]] bool is_out_of_range(std::size_t row) const;
   void flag_rows(bool is_complete);
   void flag_unconnected();

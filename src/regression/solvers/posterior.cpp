@@ -20,6 +20,13 @@ WideMatrix Posterior::means(const LinearForms& forms) const {
 
 Projection Posterior::project(const LinearForms& forms) const { return {*this, forms}; }
 
+std::vector<double> Posterior::rough_leverages(const LinearForms& forms) const {
+  const Projection projection = project(forms);
+  std::vector<double> result;
+  while (result.size() < forms.size()) result.push_back(projection.leverage(result.size()));
+  return result;
+}
+
 Posterior::Covariance Posterior::covariance(const LinearForms& forms) const {
   if (shares.size() == 1) return {within_covariance(forms), Matrix(forms.size(), forms.size())};
   Matrix offsets = marginals(forms).offsets.transposed();

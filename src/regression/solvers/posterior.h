@@ -55,6 +55,8 @@ class Posterior {
   [[nodiscard]] virtual WideMatrix means(const LinearForms& forms) const;
   /// The law of each form by itself.
   [[nodiscard]] Projection project(const LinearForms& forms) const;
+  /// Each form's variance over the noise's, to within what is needed to correct a residual.
+  [[nodiscard]] virtual std::vector<double> rough_leverages(const LinearForms& forms) const;
   [[nodiscard]] Covariance covariance(const LinearForms& forms) const;
   /// Of the forms, and of the noise.
   [[nodiscard]] Draws draw(const LinearForms& forms, std::size_t count, Random& random) const;

@@ -76,6 +76,16 @@ double System::for_each_precision(const Variances& variances, Visit visit) const
   return log_determinant;
 }
 
+std::vector<double> System::diagonal(const Variances& variances) const {
+  std::vector<double> result;
+  while (result.size() < columns())
+    result.push_back(equations_.high[equations_.pattern.starts[result.size()]]);
+  for_each_precision(variances, [&](std::size_t i, std::size_t j, double precision) {
+    if (i == j) result[i] += precision;
+  });
+  return result;
+}
+
 System::Solution System::solve(const Variances& variances) const {
   std::vector<double> values = equations_.high;
   const Pattern& pattern = equations_.pattern;

@@ -33,6 +33,9 @@ class System {
   };
   [[nodiscard]] Solution solve(const Variances& variances) const;
 
+  /// Of X'X + K.
+  [[nodiscard]] std::vector<double> diagonal(const Variances& variances) const;
+
   /// |y - Xw|^2, in double-double.
   [[nodiscard]] double residual_squares(std::span<const double> weights) const;
 

@@ -100,6 +100,8 @@ std::vector<double> SparsePosterior::factor_components() {
   for (std::size_t index = 0; index < count; ++index)
     add_scaled(centres[index], -1, mean_.data(), mean_.size());
   offsets_ = centres.transposed();
+  if (system_.plan().fills_in())
+    diagonal_ = system_.diagonal(scales_.parts[likeliest_component()].for_spreads);
   return squares;
 }
 
@@ -108,6 +110,25 @@ WideMatrix SparsePosterior::means(const LinearForms& forms) const {
   for (std::size_t form = 0; form < forms.effects.size(); ++form)
     sums[0].set(form, sums[0][form] + sparse_dot(forms.effects[form], mean_));
   return sums;
+}
+
+std::size_t SparsePosterior::likeliest_component() const {
+  return std::ranges::max_element(shares) - shares.begin();
+}
+
+// Where large groups are crossed, a row reaches most of the factor, which is too costly. They are
+// then taken as balanced against each other, which leaves the diagonal of the precision.
+std::vector<double> SparsePosterior::rough_leverages(const LinearForms& forms) const {
+  const SparseCholesky& factor = factors_[likeliest_component()];
+  SparseCholesky::Scratch scratch;
+  std::vector<double> result;
+  for (SparseVector& x : design_->in_columns(forms)) {
+    std::erase_if(x, [&](const Entry& entry) { return entry.index >= mean_.size(); });
+    double& sum = result.emplace_back(diagonal_.empty() ? factor.inverse_form(x, scratch) : 0);
+    if (diagonal_.empty()) continue;
+    for (const auto& [column, value] : x) sum += value * value / diagonal_[column];
+  }
+  return result;
 }
 
 std::vector<double> SparsePosterior::column_means(std::size_t component) const {
@@ -170,18 +191,26 @@ Posterior::Marginals SparsePosterior::marginals(const LinearForms& forms) const 
   return result;
 }
 
+Matrix SparsePosterior::covariance_with_columns(std::span<const SparseVector> forms,
+                                                std::span<const double> multiples) const {
+  Matrix result(forms.size(), mean_.size());
+  for (std::size_t component = 0; component < multiples.size(); ++component)
+    factors_[component].add_inverse_times(multiples[component], forms, result);
+  return result;
+}
+
 Matrix SparsePosterior::summed_covariance(const LinearForms& forms,
                                           std::span<const double> multiples) const {
+  constexpr std::size_t batch = 64;
   const std::vector<SparseVector> x = design_->in_columns(forms);
   Matrix result(x.size(), x.size());
-  for (std::size_t i = 0; i < x.size(); ++i) {
-    std::vector<double> with_columns(mean_.size());
-    for (std::size_t component = 0; component < multiples.size(); ++component) {
-      add_scaled(with_columns.data(), multiples[component],
-                 factors_[component].inverse_times(x[i]).data(), mean_.size());
+  for (std::size_t first = 0; first < x.size(); first += batch) {
+    const Matrix with_columns = covariance_with_columns(
+        std::span(x).subspan(first, std::min(batch, x.size() - first)), multiples);
+    for (std::size_t i = first; i < first + with_columns.rows(); ++i) {
+      for (std::size_t j = i; j < x.size(); ++j)
+        result[i][j] = result[j][i] = sparse_dot(x[j], {with_columns[i - first], mean_.size()});
     }
-    for (std::size_t j = i; j < x.size(); ++j)
-      result[i][j] = result[j][i] = sparse_dot(x[j], with_columns);
   }
   return result;
 }
@@ -219,14 +248,7 @@ double SparsePosterior::test_df(const LinearForms& forms, std::size_t given) con
 }
 
 Posterior::CovarianceWith SparsePosterior::covariance_with(const LinearForms& fixed) const {
-  Matrix with_columns(fixed.size(), mean_.size());
-  for (std::size_t form = 0; const SparseVector& x : design_->in_columns(fixed)) {
-    for (std::size_t component = 0; component < shares.size(); ++component) {
-      add_scaled(with_columns[form], shares[component], factors_[component].inverse_times(x).data(),
-                 mean_.size());
-    }
-    ++form;
-  }
+  const Matrix with_columns = covariance_with_columns(design_->in_columns(fixed), shares);
   return [this, by_column = with_columns.transposed()](const LinearForms& forms) {
     Matrix result(forms.size(), by_column.columns());
     for (std::size_t form = 0; const SparseVector& x : design_->in_columns(forms)) {

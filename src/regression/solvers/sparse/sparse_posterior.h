@@ -28,6 +28,7 @@ class SparsePosterior final : public Posterior {
   SparsePosterior& operator=(const SparsePosterior&) = delete;
 
   [[nodiscard]] WideMatrix means(const LinearForms& forms) const override;
+  [[nodiscard]] std::vector<double> rough_leverages(const LinearForms& forms) const override;
   [[nodiscard]] Loadings loadings(const LinearForms& forms) const override;
   [[nodiscard]] double test_df(const LinearForms& forms, std::size_t given) const override;
   [[nodiscard]] CovarianceWith covariance_with(const LinearForms& fixed) const override;
@@ -36,6 +37,7 @@ class SparsePosterior final : public Posterior {
   [[nodiscard]] const System& system() const { return system_; }
   [[nodiscard]] const Scales& scales() const { return scales_; }
 
+  [[nodiscard]] std::size_t likeliest_component() const;
   /// A component's inverted factor, and the mean that it gives each column's weight.
   [[nodiscard]] const SparseCholesky& inverse(std::size_t component) const {
     return factors_[component];
@@ -61,7 +63,10 @@ class SparsePosterior final : public Posterior {
   const Satterthwaite& satterthwaite() const;
   /// Returns each component's least sum of squared residuals and penalty.
   std::vector<double> factor_components();
-  /// The sum of the components' covariances over their noise variances, times `multiples`.
+  /// The sum of the components' covariances over their noise variances, times `multiples`: as
+  /// forms by columns, and as forms by forms.
+  [[nodiscard]] Matrix covariance_with_columns(std::span<const SparseVector> forms,
+                                               std::span<const double> multiples) const;
   [[nodiscard]] Matrix summed_covariance(const LinearForms& forms,
                                          std::span<const double> multiples) const;
   [[nodiscard]] double unseen_variance(std::size_t component, std::span<const Entry> x) const;
@@ -71,6 +76,8 @@ class SparsePosterior final : public Posterior {
   Scales scales_;
   /// Inverted, one for each component.
   std::vector<SparseCholesky> factors_;
+  /// Of the likeliest component's posterior precision. It is set only if large groups are crossed.
+  std::vector<double> diagonal_;
   /// Of each column's weight.
   std::vector<double> mean_;
   /// Columns by components: the mean there, less the overall mean.
