@@ -45,10 +45,14 @@ set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SUITEI_VERSION="${PROJECT_VERSION}")
 
 file(GLOB_RECURSE cli_sources CONFIGURE_DEPENDS src/cli/*.cpp)
-add_executable(suitei_cli ${cli_sources})
+list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
+# The Python module holds the commands too; see src/cli/common/package.h.
+add_library(suitei_commands OBJECT ${cli_sources})
+target_link_libraries(suitei_commands PUBLIC suitei suitei_internals PRIVATE CLI11::CLI11)
+suitei_group_by_directory(suitei_commands)
+add_executable(suitei_cli src/cli/main.cpp)
 set_target_properties(suitei_cli PROPERTIES OUTPUT_NAME suitei)
-target_link_libraries(suitei_cli PRIVATE suitei suitei_internals CLI11::CLI11)
-suitei_group_by_directory(suitei_cli)
+target_link_libraries(suitei_cli PRIVATE suitei_commands)
 
 if(SUITEI_PYTHON)
   add_subdirectory(python)

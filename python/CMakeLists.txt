@@ -12,7 +12,7 @@ file(GLOB_RECURSE binding_sources CONFIGURE_DEPENDS bindings/*.cpp)
 nanobind_add_module(_core STABLE_ABI NOMINSIZE NB_SUPPRESS_WARNINGS NB_DOMAIN suitei
                     ${binding_sources})
 target_include_directories(_core PRIVATE bindings)
-target_link_libraries(_core PRIVATE suitei suitei_internals)
+target_link_libraries(_core PRIVATE suitei_commands)
 
 if(SKBUILD)
   set(stub_directory "${CMAKE_CURRENT_BINARY_DIR}/stubs/_core")
@@ -24,6 +24,11 @@ else()
   set_target_properties(_core PROPERTIES
                         LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_SOURCE_DIR}/suitei")
   set(stub_directory "${CMAKE_CURRENT_SOURCE_DIR}/suitei/_core")
+  # What pip would install beside the program. SUITEI_PYTHON may name another interpreter.
+  file(GENERATE OUTPUT "${PROJECT_BINARY_DIR}/suitei-python" CONTENT "#!/bin/sh
+export PYTHONPATH='${CMAKE_CURRENT_SOURCE_DIR}'
+exec \"\${SUITEI_PYTHON:-${Python_EXECUTABLE}}\" -m suitei \"$@\"
+" FILE_PERMISSIONS OWNER_READ OWNER_WRITE OWNER_EXECUTE)
 endif()
 
 if(NOT CMAKE_CROSSCOMPILING)

@@ -27,6 +27,7 @@ NB_MODULE(_core, module) {
   module.attr("version") = to_str(suitei::version());
   module.def("simd_target", [] { return to_str(suitei::simd_target()); });
   module.def("lay_out_table", lay_out_table);
+  bind_host(module);
   bind_crf(module.def_submodule("crf"));
   bind_distributed(module.def_submodule("distributed"));
   bind_lattice(module.def_submodule("lattice"));

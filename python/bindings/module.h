@@ -7,6 +7,7 @@ namespace suitei::python {
 
 void bind_crf(nanobind::module_ module);
 void bind_distributed(nanobind::module_ module);
+void bind_host(nanobind::module_& module);
 void bind_lattice(nanobind::module_ module);
 void bind_regression(nanobind::module_ module);
 

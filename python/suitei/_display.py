@@ -30,8 +30,10 @@ class ProgressLine:
         self._due = time.monotonic() + self._DELAY_SECONDS
         self._width = 0
 
-    def update(self, text: str) -> None:
-        if self._verbose:
+    def update(self, text: str, *, is_minor: bool = False) -> None:
+        """Minor updates get a line of their own only now and then."""
+        if self._verbose and (not is_minor or time.monotonic() >= self._due):
+            self._due = time.monotonic() + self._DELAY_SECONDS
             print(text, file=sys.stderr, flush=True)
         elif self._live and time.monotonic() >= self._due:
             self._due = time.monotonic() + self._INTERVAL_SECONDS

@@ -28,6 +28,11 @@ void trim_heap() {
 #endif
 }
 
+std::filesystem::path own_program() {
+  std::error_code ignored;
+  return std::filesystem::read_symlink("/proc/self/exe", ignored);
+}
+
 void prefer_huge_pages(void* memory, std::size_t bytes) { madvise(memory, bytes, MADV_HUGEPAGE); }
 
 int open_nameless(const std::filesystem::path& folder) {
@@ -54,6 +59,7 @@ namespace suitei::platform {
 
 int allowed_cores() { return static_cast<int>(std::max(1U, std::thread::hardware_concurrency())); }
 void trim_heap() {}
+std::filesystem::path own_program() { return {}; }
 void prefer_huge_pages(void* /*memory*/, std::size_t /*bytes*/) {}
 int open_nameless(const std::filesystem::path& /*folder*/) { return -1; }
 bool give_name(int /*nameless*/, const std::filesystem::path& /*path*/) { return false; }

@@ -13,6 +13,9 @@ namespace suitei::platform {
 /// Returns the heap's free pages to the system, if the C library can.
 void trim_heap();
 
+/// The file of the running program, past any links; empty if it is unknown.
+[[nodiscard]] std::filesystem::path own_program();
+
 void prefer_huge_pages(void* memory, std::size_t bytes);
 
 /// A descriptor for a new file in `folder` that has no name, so that not even a kill leaves it

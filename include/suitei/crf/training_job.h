@@ -48,6 +48,10 @@ struct TrainingJob {
   /// In place of `segmenter`, one that is open already.
   std::optional<Model> segmenter_model = {};
 
+  /// Needs a runtime; see encoder.h.
+  std::string encoder = {};
+  int encoder_layer = 0;
+
   TrainOptions options = {};
   /// Told each warning as it arises, so those about the data come before the fit. The result lists
   /// them all. Called on the calling thread; may throw.
@@ -61,6 +65,11 @@ struct TrainingJob {
         {"segment", &segment, "Learn the word boundaries too, so that the model analyses raw text"},
         {"segmenter", &segmenter,
          "A model trained with segment, whose words and tags become features of an entity model"},
+        {"encoder", &encoder,
+         "A pretrained encoder, as a Hugging Face name or a folder, whose vectors become features"},
+        {"encoder_layer", &encoder_layer,
+         "The layer that gives those vectors (default: two thirds of the way up)",
+         unset_or_up_to(1000)},
     };
   }
 

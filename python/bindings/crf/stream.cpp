@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "base/team.h"
+#include "crf/encoder/encoder.h"
 
 namespace suitei::python {
 namespace {
@@ -123,6 +124,10 @@ void for_each_batch(const SequenceSource& source, Converter converter, int threa
     without_gil([&] { done.get(); });
     collect();
   }
+}
+
+int overlapping_threads(const crf::FeatureTemplate& features, int threads) {
+  return crf::Encoder::of(features) != nullptr ? 1 : threads;
 }
 
 }  // namespace suitei::python

@@ -27,4 +27,8 @@ void for_each_batch(
     const std::function<void(std::span<const crf::Sequence>)>& work,
     const std::function<void()>& collect = [] {});
 
+/// The `threads` for that. An encoder's batches are slow, so they stay on the calling thread, which
+/// alone sees Ctrl-C.
+[[nodiscard]] int overlapping_threads(const crf::FeatureTemplate& features, int threads);
+
 }  // namespace suitei::python

@@ -219,7 +219,9 @@ class ObjectTagger {
       work(batch);
       if (!warnings) warnings = crf::review(tagger_.model(), batch);
     };
-    for_each_batch(source, converter_, threads, review_and_work, collect);
+    for_each_batch(source, converter_,
+                   overlapping_threads(tagger_.model().feature_template(), threads),
+                   review_and_work, collect);
     if (warnings) warn(*warnings);
   }
 

@@ -93,7 +93,8 @@ class ObjectJob : public crf::TrainingJob {
       const nb::gil_scoped_acquire acquire;
       Converter converter = Converter::for_training(chosen);
       converter.measure_vectors(widths);
-      for_each_batch(source, std::move(converter), options.threads, add);
+      for_each_batch(source, std::move(converter), overlapping_threads(chosen, options.threads),
+                     add);
     };
   }
 

@@ -77,6 +77,9 @@ class Monitor(ProgressLine):
         progress = Progress._from_fields(fields)
         if progress.iteration == 0:
             return True
+        if progress.stage == "encode":
+            self.update(f"encoded {progress.iteration} tokens", is_minor=True)
+            return True
         if progress.stage == "segment":
             self.update(f"word boundaries: {progress}")
             return True

@@ -87,6 +87,21 @@ def read_parquet(
         raise InputError(f"{file.path}: {error}") from None
 
 
+def as_csv(path: Path, decimal: str) -> str | bytes:
+    """Parquet or a workbook, for the command line."""
+    if path.suffix.lower() in _WORKBOOKS:
+        return _sheet_as_csv(path, None, decimal)
+    if decimal != ".":
+        raise InvalidArgument("Parquet has no decimal mark")
+    table = read_parquet(CsvFile(path), (), list)
+    text = io.BytesIO()
+    try:
+        _reader("pyarrow.csv", "parquet").write_csv(table, text)
+    except (ValueError, NotImplementedError) as error:
+        raise InputError(f"{path}: {error}") from None
+    return text.getvalue()
+
+
 def _sheet_as_csv(path: Path, name: str | None, decimal: str) -> str:
     """A line for each row, so that the core reads it by its usual rules and errors give the row."""
     calamine = _reader("python_calamine", "excel")

@@ -12,8 +12,9 @@
 #include "base/text.h"
 #include "cli/common/console.h"
 #include "cli/common/outputs.h"
+#include "cli/common/package.h"
 #include "io/bytes/file_guard.h"
-#include "suitei/error.h"
+#include "suitei/missing_package.h"
 #include "suitei/version.h"
 
 namespace suitei::cli {
@@ -203,7 +204,15 @@ void Command::run(std::function<void()> action) {
     const io::FileGuard guard;
     io::FileGuard::declare_output("/dev/stdout");
     declare_outputs(given);
-    action();
+    try {
+      action();
+    } catch (const MissingPackage& error) {
+      const auto is_pipe = [](const std::filesystem::path& path) {
+        return path == "-" || path == "/dev/stdin" || std::filesystem::is_other(path);
+      };
+      if (std::ranges::none_of(guard.inputs(), is_pipe)) throw;
+      throw Error(error.what(), "to read this from a pipe, run `python -m suitei` in its place");
+    }
   });
 }
 
@@ -229,6 +238,9 @@ int run_program(int argc, char** argv, const std::function<void(Command)>& decla
   } catch (const CLI::ParseError& error) {
     return fail(fmt::format("{}\nhint: add --help for the options and an example", error.what()),
                 2);
+  } catch (const MissingPackage& error) {
+    hand_over(argc, argv);
+    return fail(error.what(), 1);
   } catch (const InvalidArgument& error) {
     return fail(error.what(), 2);
   } catch (const std::bad_alloc&) {

@@ -24,7 +24,7 @@ void run_audit(AuditRequest& request) {
     request.job.options.on_progress = [fold =
                                            std::make_shared<int>()](const crf::Progress& progress) {
       *fold += progress.iteration == 0 ? 1 : 0;
-      show_progress(fmt::format("fold {}  iteration {}", *fold, progress.iteration));
+      show_progress((*fold > 0 ? fmt::format("fold {}  ", *fold) : "") + step_name(progress));
       return true;
     };
   }

@@ -19,6 +19,7 @@ struct TrainRequest : CrfTraining {
 
 std::string progress_line(const crf::Progress& progress, crf::Metric metric) {
   if (progress.iteration == 0) return fmt::format("{} features", progress.features);
+  if (progress.stage == "encode") return step_name(progress);
   std::string line = fmt::format("{}  objective {:.3f}  {:.1f} s", step_name(progress),
                                  progress.objective, progress.seconds);
   if (progress.dev) {

@@ -44,6 +44,8 @@ void CrfTraining::finish(const crf::TrainResult& fit, const io::Json& more,
 }
 
 std::string step_name(const crf::Progress& progress) {
+  if (progress.stage == "encode")
+    return "encoded " + std::to_string(progress.iteration) + " tokens";
   const char* step = progress.stage == "sample"    ? "sampler step "
                      : progress.stage == "segment" ? "word boundaries: iteration "
                                                    : "iteration ";

@@ -4,6 +4,7 @@
 
 #include "base/text.h"
 #include "cli/common/console.h"
+#include "cli/common/package.h"
 #include "regression/solvers/posterior.h"
 #include "suitei/error.h"
 
@@ -11,7 +12,8 @@ namespace suitei::cli {
 
 void TableArguments::declare(Command& command) {
   command.required("DATA", &path,
-                   "A CSV or TSV file with a header, gzipped or not; - is standard input");
+                   "A CSV or TSV file with a header, gzipped or not, Parquet or a workbook; - is "
+                   "standard input");
   command.encoding(&encoding);
   command.option("--separator", &separator,
                  "One character, 'tab' or 'space' (default: as in the header)");
@@ -29,7 +31,12 @@ regression::RunOptions TableArguments::run() const {
 
 regression::CsvFile TableArguments::file() const {
   regression::CsvFile file{path, encoding, std::nullopt, decimal, missing};
-  if (!separator) return file;
+  file.contents = converted_table(path, decimal.value_or('.'));
+  if (file.contents) {
+    file.separator = ',';
+    file.decimal = decimal.value_or('.');
+  }
+  if (!separator || file.contents) return file;
   const std::string word = ascii_lower(*separator);
   if (word == "tab" || word == "\\t") {
     file.separator = '\t';

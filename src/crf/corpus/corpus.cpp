@@ -111,11 +111,11 @@ void append_sequence(CorpusData& data, const Sequence& sequence, Expansion& expa
   if (sequence.empty()) return;
   check_labels(data, sequence);
   if (data.is_full()) data.move_to_disk();
-  const std::size_t dense_values = data.dense.values.size() + expansion.sourced.dense.values.size();
-  if (dense_values > data.dense.values.capacity()) {
-    // The corpus holds each value as a float, and so do the trainer's batches.
-    require_memory(2.0 * sizeof(float) * static_cast<double>(dense_values),
-                   "training with word vectors", "use vectors with fewer dimensions");
+  const std::size_t dense_values = data.dense.size() + expansion.sourced.dense.size();
+  if (dense_values > std::max(data.dense.values.capacity(), data.dense.codes.capacity())) {
+    // The trainer's batches hold the rows a second time.
+    require_memory(2.0 * static_cast<double>(data.dense.bytes()),
+                   "training with word vectors or an encoder", "use one with fewer dimensions");
   }
   data.dense.append(expansion.sourced.dense, 0, sequence.size());
   const AttributeList& list = expansion.list;
@@ -197,7 +197,8 @@ void Corpus::add(std::span<const Sequence> sequences, int threads) {
   note_raw_text(*data_, sequences);
   // Ids follow first appearance, so one member numbers a group while the rest expand the next.
   constexpr std::size_t group = 64;
-  Team team(sequences.size() > group ? resolve_threads(threads) : 1);
+  const bool has_rows = data_->features.resources().dense_width() > 0;
+  Team team(sequences.size() > (has_rows ? 1 : group) ? resolve_threads(threads) : 1);
   std::vector<Expansion> expanded(group);
   std::vector<Expansion> expanding(group);
   std::span<const Sequence> ready;

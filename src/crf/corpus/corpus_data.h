@@ -162,7 +162,7 @@ struct CorpusData : Vocabulary, EncodedTokens {
 
   [[nodiscard]] bool is_full() const {
     const std::size_t sparse = 12 * gold.size() + 4 * occurrences.size() + 8 * values.size();
-    return static_cast<double>(sparse + 4 * dense.values.size() + words.bytes()) > shard_bytes;
+    return static_cast<double>(sparse + dense.bytes() + words.bytes()) > shard_bytes;
   }
   [[nodiscard]] bool is_streamed() const { return !disk.places.empty(); }
   [[nodiscard]] std::size_t shards() const { return disk.places.size() + 1; }

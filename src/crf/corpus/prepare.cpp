@@ -149,7 +149,7 @@ void copy_with_attributes(const CorpusData& from, CorpusData& to,
   } else {
     constexpr std::size_t class_attributes = 8;
     to.occurrences.reserve(from.occurrences.size() + class_attributes * from.gold.size());
-    to.dense.values.reserve(from.dense.values.size());
+    to.dense.reserve(from.dense, from.gold.size());
   }
   AttributeList list;
   for_each_sequence(from, [&](const WordedSequence& sequence) {

@@ -161,6 +161,7 @@ void SourceFeatures::assign(const FeatureTemplate& features, const Sequence& seq
   const Resources& resources = features.resources();
   attributes.resize(resources.sources.size());
   dense.width = stage == Stage::learnt ? 0 : resources.dense_width();
+  dense.clear();
   dense.values.assign(dense.width * sequence.size(), 0);
   for (std::size_t i = 0, column = 0; i < attributes.size(); ++i) {
     const FeatureSource& source = *resources.sources[i];

@@ -1,6 +1,5 @@
 #pragma once
 
-#include <algorithm>
 #include <cstddef>
 #include <functional>
 #include <memory>
@@ -9,7 +8,7 @@
 #include <string_view>
 #include <vector>
 
-#include "base/memory.h"
+#include "crf/features/dense_rows.h"
 #include "suitei/crf/sequence.h"
 #include "suitei/warning.h"
 
@@ -31,28 +30,6 @@ using SourcePointer = std::shared_ptr<const FeatureSource>;
 /// only what the others teach, as new text will. Otherwise the model would trust it blindly.
 inline constexpr std::size_t jackknife_parts = 10;
 
-/// A matrix with a row of real-valued attributes for each token. A token that has none has zeros.
-struct DenseRows {
-  std::size_t width = 0;
-  AlignedVector<float> values;
-
-  [[nodiscard]] std::span<const float> rows(std::size_t first, std::size_t count) const {
-    return std::span(values).subspan(first * width, count * width);
-  }
-  /// A token's row, or nothing if it is all zeros.
-  [[nodiscard]] std::span<const float> operator[](std::size_t token) const {
-    const std::span<const float> row = rows(token, 1);
-    return std::ranges::all_of(row, std::logical_not()) ? row.first(0) : row;
-  }
-
-  void append(const DenseRows& from, std::size_t first, std::size_t count) {
-    width = from.width;
-    const std::span<const float> more = from.rows(first, count);
-    values.insert(values.end(), more.begin(), more.end());
-  }
-  void each_part(auto visit) { visit(width, values); }
-};
-
 /// The training data, as a source sees it before training starts.
 class TrainingText {
  public:
@@ -69,8 +46,8 @@ class TrainingText {
 };
 
 /// Something that knows more about tokens than their columns say: a lexicon, word clusters, word
-/// vectors, the labels that words had in training, or another model. A model holds its sources.
-/// A source is immutable, and is called from many threads at once.
+/// vectors, an encoder, the labels that words had in training, or another model. A model holds its
+/// sources. A source is immutable, and is called from many threads at once.
 ///
 /// It overrides one or more of the three groups of methods below. To be opened from a file, it also
 /// needs a line in sources/template_file.cpp.

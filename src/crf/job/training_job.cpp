@@ -5,6 +5,9 @@
 #include <utility>
 
 #include "crf/audit/doubts.h"
+#include "crf/encoder/encoder.h"
+#include "crf/features/resources.h"
+#include "crf/features/rules.h"
 #include "crf/formats/column_checks.h"
 #include "crf/text/dictionary_file.h"
 #include "crf/train/options.h"
@@ -35,7 +38,7 @@ class JobRun {
   void check_options() const { static_cast<void>(resolve_options(options_)); }
 
   [[nodiscard]] FeatureTemplate features() const {
-    const FeatureTemplate features = read_resources();
+    const FeatureTemplate features = with_encoder(read_resources());
     if (!has_segmenter()) return features;
     const auto is_text = [&](const auto& path) { return holds_text(format_of(path, reading_)); };
     const LabelledData& data = job_.data;
@@ -83,6 +86,9 @@ class JobRun {
 
   [[nodiscard]] TrainResult finish(TrainResult result) {
     result.model = remember_reading(result.model, job_.data.files, reading_);
+    if (const Encoder* encoder = Encoder::of(result.model.feature_template())) {
+      result.model = result.model.with_metadata("encoder_layer", std::to_string(encoder->layer()));
+    }
     for (const Warning& warning : result.warnings) warn(warning);
     result.warnings = std::move(warnings_);
     return result;
@@ -116,6 +122,32 @@ class JobRun {
         "as UTF-8 or CP932");
   }
 
+  /// With the job's encoder, or else any that it has already, set to report and remember its work.
+  [[nodiscard]] FeatureTemplate with_encoder(const FeatureTemplate& features) const {
+    std::optional<Encoder> fetched;
+    if (!job_.encoder.empty()) {
+      if (!features.rules().adapts_to_data) {
+        throw InvalidArgument("an encoder goes only with the built-in features",
+                              "leave out the template, and give words or text, not attributes");
+      }
+      fetched.emplace(job_.encoder, job_.encoder_layer);
+    } else if (job_.encoder_layer != 0) {
+      throw InvalidArgument("encoder_layer needs an encoder");
+    }
+    const Encoder* const encoder = fetched ? &*fetched : Encoder::of(features);
+    if (encoder == nullptr) return features;
+    memo_->room = memory_limit() / 16;
+    memo_->on_progress = [report = options_.on_progress](std::size_t tokens) {
+      Progress progress;
+      progress.stage = "encode";
+      progress.iteration = static_cast<int>(std::min<std::size_t>(tokens, INT32_MAX));
+      if (report) report(progress);
+    };
+    Resources resources = features.resources();
+    resources.set_source(std::make_shared<Encoder>(*encoder, memo_));
+    return features.with_resources(std::move(resources));
+  }
+
   [[nodiscard]] FeatureTemplate rules() const {
     if (job_.features) return *job_.features;
     if (job_.template_file) return FeatureTemplate::load(*job_.template_file, resource_encoding());
@@ -141,7 +173,7 @@ class JobRun {
   [[nodiscard]] Corpus learn_words() const {
     const TextOptions& resources = job_.resources;
     if (job_.features || job_.template_file || options_.warm_start || has_segmenter() ||
-        !resources.clusters.empty() || !resources.vectors.empty()) {
+        !resources.clusters.empty() || !resources.vectors.empty() || !job_.encoder.empty()) {
       throw InvalidArgument("segment has its own features, and of other files takes only lexicon");
     }
     SegmentedText text{.sentences = {},
@@ -157,6 +189,7 @@ class JobRun {
   ReadOptions reading_;
   TrainOptions options_;
   Corpus dev_;
+  std::shared_ptr<EncoderMemo> memo_ = std::make_shared<EncoderMemo>();
   std::vector<Warning> warnings_;
 };
 

@@ -14,8 +14,8 @@ struct StateKernels {
                            std::size_t token, const double* amounts, double* gradient);
   /// Adds rows of `stride` numbers, a padded count, to `sums`.
   void (*sum_rows)(std::span<const double* const> rows, std::size_t stride, double* sums);
-  /// scores += rows * weights, where `weights` has a padded row for each column of `rows`. Both
-  /// `weights` and `scores` must be aligned.
+  /// scores += rows * weights, where `weights` has a padded row for each column of `rows`, which
+  /// are floats. Both `weights` and `scores` must be aligned.
   void (*add_dense_scores)(const DenseRows& rows, const double* weights, std::size_t stride,
                            std::span<double> scores);
   /// sums += factor * codes, with no padding.

@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "crf/encoder/encoder.h"
 #include "crf/features/resources.h"
 #include "crf/features/rules.h"
 #include "crf/model/upgrade.h"
@@ -44,6 +45,7 @@ constexpr std::array openers{
     Opener{"lexicon", open_source<Lexicon>},
     Opener{"clusters", open_source<WordClusters>},
     Opener{"vectors", open_source<WordVectors>},
+    Opener{"encoder", open_source<Encoder>},
     Opener{"classes", open_source<WordClasses>},
 };
 

@@ -169,7 +169,7 @@ void Prediction::State::load(const CorpusData& corpus, std::size_t sequence,
                              std::span<const std::uint32_t> label_ids) {
   clear();
   file_.clear();
-  sourced_.dense.values.clear();
+  sourced_.dense.clear();
   sourced_.dense.append(corpus.dense, corpus.tokens_of(sequence).begin,
                         corpus.tokens_of(sequence).size());
   std::vector<std::uint32_t> ids;

@@ -6,6 +6,7 @@
 #include <cmath>
 
 #include "crf/corpus/prepare.h"
+#include "crf/encoder/encoder.h"
 #include "crf/features/resources.h"
 #include "crf/features/rules.h"
 #include "crf/model/model_data.h"
@@ -41,12 +42,14 @@ double informative_share(const Vocabulary& vocabulary, const Census& census) {
 // `options`, with c2 chosen for the data if it is unset and the features are built in.
 //
 // A rare entity's few features must outweigh the prior odds against it, which a strong prior would
-// not let them do. So the rarer the entities, the weaker the prior.
+// not let them do. So the rarer the entities, the weaker the prior. An encoder's features are
+// shared among entities, and need less of that.
 TrainOptions with_default_prior(TrainOptions options, const Vocabulary& vocabulary,
                                 const Census& census) {
   if (options.c2 || !vocabulary.features.rules().adapts_to_data || vocabulary.columns == 0)
     return options;
-  const double c2 = std::clamp(0.5 * informative_share(vocabulary, census), 0.01, 0.5);
+  const double least = Encoder::of(vocabulary.features) != nullptr ? 0.2 : 0.01;
+  const double c2 = std::clamp(0.5 * informative_share(vocabulary, census), least, 0.5);
   if (options.estimate != Estimate::ml) options.c2 = std::round(100 * c2) / 100;
   // An analyser is as accurate with a sixth of its weights, which then stay in the cache.
   if (vocabulary.features.resources().splitter().finds_words() && options.c1 == 0 &&
@@ -70,7 +73,8 @@ void offset_rare_entities(TrainResult& result, const TrainOptions& options) {
   const ModelData& model = result.model.data();
   const std::uint32_t bias = model.attributes.find("bias");
   const bool applies = options.patience == 0 && model.estimate == Estimate::map &&
-                       *options.c2 <= weak_prior && result.tokens > small_corpus &&
+                       *options.c2 <= weak_prior &&
+                       (result.tokens > small_corpus || Encoder::of(model.features) != nullptr) &&
                        bias != StringIndex::absent;
   if (!applies) return;
   std::vector<double> weights(model.weights.begin(), model.weights.end());

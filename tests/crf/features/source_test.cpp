@@ -1,7 +1,9 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <string>
+#include <tuple>
 #include <vector>
 
 #include "base/random.h"
@@ -17,32 +19,37 @@ namespace {
 constexpr std::size_t context_width = 7;
 
 /// Stands for an encoder: a token's values depend on its neighbour too, and some tokens have none.
-std::vector<float> context_row(const Sequence& sequence, std::size_t t) {
+/// Narrow values are those that DenseRows keeps in a byte.
+std::vector<float> context_row(const Sequence& sequence, std::size_t t, bool is_narrow) {
   std::vector<float> row;
   if (sequence.word(t) == "w0") return row;
   Random own(hash_string(sequence.word(t)));
   Random before(t > 0 ? hash_string(sequence.word(t - 1)) : 0);
   for (std::size_t d = 0; d < context_width; ++d) {
-    // Scales differ, so that columns get different units.
-    const double scale = d == 2 ? 9 : 1;
+    const double scale = d == 2 && !is_narrow ? 9 : 1;
     row.push_back(static_cast<float>(scale * (own.uniform() - 0.3 * before.uniform() - 0.35)));
+    if (is_narrow) row.back() = DenseRows::step * std::round(row.back() / DenseRows::step);
   }
   return row;
 }
 
 class ContextRows final : public FeatureSource {
  public:
+  explicit ContextRows(bool is_narrow) : is_narrow_(is_narrow) {}
   [[nodiscard]] std::string_view name() const override { return "context"; }
   [[nodiscard]] std::size_t dense_width() const override { return context_width; }
   void write_rows(const Sequence& sequence, float* rows, std::size_t stride) const override {
     for (std::size_t t = 0; t < sequence.size(); ++t)
-      std::ranges::copy(context_row(sequence, t), rows + t * stride);
+      std::ranges::copy(context_row(sequence, t, is_narrow_), rows + t * stride);
   }
+
+ private:
+  bool is_narrow_;
 };
 
 /// The same sequences twice: bare, and with the source's values as ready-made attributes.
 struct TwoWays {
-  TwoWays(std::size_t count, std::size_t labels, bool is_awkward) {
+  TwoWays(std::size_t count, std::size_t labels, bool is_awkward, bool is_narrow = true) {
     Random random(5);
     const auto below = [&](std::size_t end) { return random.bits() % end; };
     for (std::size_t i = 0; i < count; ++i) {
@@ -52,7 +59,7 @@ struct TwoWays {
       bare.emplace_back();
       spelled.emplace_back();
       for (std::size_t t = 0; t < words.size(); ++t) {
-        const std::vector<float> row = context_row(words, t);
+        const std::vector<float> row = context_row(words, t, is_narrow);
         const bool is_high = !row.empty() && row[0] > random.uniform() - 0.5;
         const std::string label = "L" + std::to_string(is_high ? 0 : below(labels));
         for (Sequence* out : {&bare.back(), &spelled.back()}) {
@@ -65,7 +72,7 @@ struct TwoWays {
       }
     }
     Resources resources;
-    resources.set_source(std::make_shared<ContextRows>());
+    resources.set_source(std::make_shared<ContextRows>(is_narrow));
     with_rows = Corpus(plain.with_resources(resources));
     with_rows.add(bare);
     with_attributes.add(spelled);
@@ -93,8 +100,9 @@ void expect_same_predictions(const TwoWays& data, const Model& dense, const Mode
 }
 
 TEST(DenseRows, GiveTheModelThatTheSameValuesGiveAsAttributes) {
-  for (const auto& [labels, is_awkward] : {std::pair{3, false}, {19, false}, {3, true}}) {
-    const TwoWays data(60, labels, is_awkward);
+  for (const auto& [labels, is_awkward, is_narrow] :
+       {std::tuple{3, false, false}, {19, false, false}, {3, true, false}, {3, true, true}}) {
+    const TwoWays data(60, labels, is_awkward, is_narrow);
     for (const Algorithm algorithm : {Algorithm::lbfgs, Algorithm::sgd, Algorithm::arow}) {
       SCOPED_TRACE(std::to_string(labels) + " labels, " + std::string(to_string(algorithm)));
       TrainOptions options;

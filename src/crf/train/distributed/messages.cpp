@@ -19,10 +19,13 @@ namespace {
 
 class Packer {
  public:
-  Packer(std::string_view kind, const Vocabulary& vocabulary) : writer_(kind) {
+  /// Only a summary needs the template's sources, of which an encoder may take 100 MB.
+  Packer(std::string_view kind, const Vocabulary& vocabulary, bool with_sources = false)
+      : features_(with_sources ? vocabulary.features : vocabulary.features.with_resources({})),
+        writer_(kind) {
     writer_.set("version", version());
     writer_.set("columns", static_cast<double>(vocabulary.columns));
-    save_template(vocabulary.features, writer_);
+    save_template(features_, writer_);
     add_table("labels", vocabulary.labels.index());
     add_table("attributes", vocabulary.attributes.index());
     (*this)("pairings", vocabulary.pairings);
@@ -44,6 +47,7 @@ class Packer {
     writer_.add(name + ".slots", index.slots);
   }
 
+  FeatureTemplate features_;
   io::ContainerWriter writer_;
 };
 
@@ -163,7 +167,7 @@ void share_counts(Corpus& corpus, std::string counts) {
 }
 
 std::string pack_summary(const Vocabulary& vocabulary, const Census& census) {
-  Packer packer("corpus summary", vocabulary);
+  Packer packer("corpus summary", vocabulary, /*with_sources=*/true);
   visit_census(packer, census);
   return packer.to_bytes();
 }

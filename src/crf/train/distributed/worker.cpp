@@ -26,7 +26,7 @@ void renumber(Corpus own, CorpusData& agreed) {
   const std::size_t labels = agreed.labels.size();
   const std::size_t attributes = agreed.attributes.size();
   agreed.occurrences.reserve(own.data().occurrences.size());
-  agreed.dense.values.reserve(own.data().dense.values.size());
+  agreed.dense.reserve(own.data().dense, own.tokens());
   append_sequences(agreed, own.data());
   require_no_more(agreed.labels, labels);
   require_no_more(agreed.attributes, attributes);

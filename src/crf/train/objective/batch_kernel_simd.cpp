@@ -116,23 +116,52 @@ class Pass {
   }
 
  private:
-  void score_slots(const Batches::Batch& batch, const Real* weights, Real* scores) const {
+  /// Calls `visit(first slot, slots, their dense rows)`. Rows of bytes become floats a few at a
+  /// time, so that those stay in the cache.
+  template <class Visit>
+  void for_dense_rows(const Batches::Batch& batch, Visit visit) {
+    const DenseRows& dense = all_.dense;
+    const std::size_t offset = batch.slots.begin * dense.width;
+    if (dense.codes.empty()) return visit(0, batch.slots.size(), &dense.values[offset]);
+    constexpr std::size_t slots_at_once = 32;
+    constexpr hn::ScalableTag<float> df;
+    constexpr hn::Rebind<std::int32_t, decltype(df)> d32;
+    constexpr hn::Rebind<std::int8_t, decltype(df)> d8;
+    decoded_.resize(slots_at_once * dense.width);
+    float* HWY_RESTRICT const out = decoded_.data();
+    for (std::size_t first = 0; first < batch.slots.size(); first += slots_at_once) {
+      const std::size_t slots = std::min(slots_at_once, batch.slots.size() - first);
+      const std::int8_t* const codes = &dense.codes[offset + first * dense.width];
+      const std::size_t count = slots * dense.width;
+      std::size_t i = 0;
+      for (; i + hn::MaxLanes(df) <= count; i += hn::MaxLanes(df)) {
+        const auto code = hn::ConvertTo(df, hn::PromoteTo(d32, hn::LoadU(d8, codes + i)));
+        hn::Store(hn::Mul(code, hn::Set(df, DenseRows::step)), df, out + i);
+      }
+      for (; i < count; ++i) out[i] = DenseRows::step * static_cast<float>(codes[i]);
+      visit(first, slots, out);
+    }
+  }
+
+  void score_slots(const Batches::Batch& batch, const Real* weights, Real* scores) {
     const auto gather = valued_ ? Scoring<Tag, true>::gather : Scoring<Tag, false>::gather;
     gather(all_, batch, weights, padding_.data(), scores);
     const std::size_t width = all_.dense.width;
     if (width == 0) return;
-    const float* const rows = &all_.dense.values[batch.slots.begin * width];
-    multiply(d, DenseProduct{rows, width, 1, weights + first_dense(), scores, batch.slots.size(),
-                             width, all_.stride, true});
+    for_dense_rows(batch, [&](std::size_t first, std::size_t slots, const float* rows) {
+      multiply(d, DenseProduct{rows, width, 1, weights + first_dense(),
+                               scores + first * all_.stride, slots, width, all_.stride, true});
+    });
   }
 
   /// The gradient of the dense rows' weights is transpose(rows) * residuals.
   void scatter_dense(const Batches::Batch& batch, const Real* residuals) {
     const std::size_t width = all_.dense.width;
-    const float* const rows = &all_.dense.values[batch.slots.begin * width];
     dense_slopes_.resize(width * all_.stride);
-    multiply(d, DenseProduct{rows, 1, width, residuals, dense_slopes_.data(), width,
-                             batch.slots.size(), all_.stride, false});
+    for_dense_rows(batch, [&](std::size_t first, std::size_t slots, const float* rows) {
+      multiply(d, DenseProduct{rows, 1, width, residuals + first * all_.stride,
+                               dense_slopes_.data(), width, slots, all_.stride, first > 0});
+    });
     const auto slots = static_cast<Real>(batch.slots.size());
     for (std::size_t i = first_dense(); const Real slope : dense_slopes_) {
       if (has_snapshot_) sink_.sums[i] += slots * memory_.correction[i];
@@ -263,6 +292,7 @@ class Pass {
   lattice::VaryingSteps<Real>* steps_ = nullptr;
   std::vector<Real> step_slopes_;
   AlignedVector<Real> dense_slopes_;
+  AlignedVector<float> decoded_;
 };
 
 template <class Tag, class Real>

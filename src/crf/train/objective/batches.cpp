@@ -147,7 +147,7 @@ class BatchBuilder {
   void reserve(std::size_t tokens, std::size_t padded_uses, std::size_t single_uses) {
     out_.gold.reserve(tokens);
     out_.padded_groups.reserve(tokens);
-    out_.dense.values.reserve(tokens * out_.dense.width);
+    out_.dense.reserve(corpus_.dense, tokens);
     out_.padded_rows.reserve(padded_uses + Batches::lookahead);
     out_.single_weights.reserve(single_uses + Batches::lookahead);
     out_.single_cells.reserve(single_uses);
@@ -266,8 +266,8 @@ class BatchBuilder {
         if (!corpus_.values.empty()) out_.single_values.push_back(value);
       }
     }
-    for (std::size_t column = 0; const float value : corpus_.dense.rows(token, 1))
-      value_sum += std::abs(out_.dense.values.emplace_back(value / space_.unit(column++)));
+    if (corpus_.dense.width > 0) out_.dense.append(corpus_.dense, token, 1);
+    for (const float value : corpus_.dense[token]) value_sum += std::abs(value);
     out_.pages.back().singles.end = out_.single_cells.size();
     add_labels(token, slot);
     out_.padded_groups.push_back({slot, padded_rows});

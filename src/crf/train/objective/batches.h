@@ -99,7 +99,7 @@ struct Batches {
   AlignedVector<std::uint16_t> gold;
   /// Ordered by `rows` within a batch, which makes the loop over rows predictable.
   AlignedVector<PaddedGroup> padded_groups;
-  /// Each column is divided by its attribute's unit.
+  /// Their attributes' unit is 1.
   DenseRows dense;
 
   /// Offsets into the local copy.

@@ -9,6 +9,7 @@
 #include <numeric>
 
 #include "crf/features/attribute_list.h"
+#include "crf/features/resources.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -168,14 +169,19 @@ void find_twins(FeatureSpace& space, const Census& census) {
   }
 }
 
-void choose_units(FeatureSpace& space, const Census& census, const TrainOptions& options) {
+/// The first `dense` rows get no unit. They are many and act together, so at a size of 1 each they
+/// would force short steps on every other feature.
+void choose_units(FeatureSpace& space, const Census& census, std::size_t dense,
+                  const TrainOptions& options) {
   // Under a prior, small values need no help: their weights are as easy to find as any.
   const double least = options.estimate == Estimate::ml
                            ? 0
                            : std::min(1.0, options.c1 + std::sqrt(options.c2.value_or(1)));
   for (std::size_t row = 0; row < census.attributes.size(); ++row) {
     const double magnitude = census.attributes[row].magnitude;
-    if (magnitude == 1 || magnitude == 0) continue;
+    for (auto [k, end] = space.rows().row(row); row < dense && k < end; ++k)
+      space.features.counts[k] *= static_cast<float>(magnitude * magnitude);
+    if (magnitude == 1 || magnitude == 0 || row < dense) continue;
     space.units.resize(census.attributes.size() + 1, 1);
     space.units[row] = std::ldexp(1.0, std::max(std::ilogb(std::max(magnitude, least)), -900));
   }
@@ -208,7 +214,7 @@ FeatureSpace make_feature_space(const Vocabulary& vocabulary, const Census& cens
   space.features = select_features(vocabulary, census, options);
   space.corpus_size = census.size;
   space.has_perfect_predictor = has_perfect_predictor(space.rows(), census);
-  choose_units(space, census, options);
+  choose_units(space, census, vocabulary.features.resources().dense_width(), options);
   find_twins(space, census);
   space.twins.resize(space.leader.size());
   space.first_variable.resize(space.leader.size());

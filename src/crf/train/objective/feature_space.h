@@ -17,7 +17,8 @@ struct SelectedFeatures {
   std::uint32_t labels = 0;
   AlignedVector<std::uint32_t> starts;
   AlignedVector<std::uint32_t> cells;
-  /// How often each feature occurs with its own labels.
+  /// How often each feature occurs with its own labels. For a column of the dense rows, whose
+  /// values keep their size, that times their mean square.
   AlignedVector<float> counts;
   /// How many `min_value_sum` dropped for a negative sum.
   std::size_t dropped_as_negative = 0;

@@ -279,7 +279,7 @@ int useful_threads(int threads, const CorpusData& corpus) {
   if (corpus.is_streamed()) return threads;
   constexpr std::size_t work_per_thread = 100'000;
   const std::size_t labels = corpus.labels.size();
-  const std::size_t values = corpus.occurrences.size() + corpus.dense.values.size();
+  const std::size_t values = corpus.occurrences.size() + corpus.dense.size();
   const std::size_t work = corpus.gold.size() * labels * labels + 8 * values;
   return static_cast<int>(std::min<std::size_t>(threads, 1 + work / work_per_thread));
 }

@@ -20,7 +20,7 @@ struct SequenceView {
     const std::size_t count = starts.back() - starts.front();
     attributes = std::span(corpus.occurrences).subspan(starts.front(), count);
     if (!corpus.values.empty()) values = std::span(corpus.values).subspan(starts.front(), count);
-    dense = corpus.dense.rows(tokens.begin, tokens.size());
+    dense = corpus.dense.stored(tokens.begin, tokens.size());
   }
 
   [[nodiscard]] std::uint64_t hash() const {
@@ -46,7 +46,7 @@ struct SequenceView {
   std::span<const std::size_t> starts;
   std::span<const std::uint32_t> attributes;
   std::span<const double> values;
-  std::span<const float> dense;
+  std::span<const std::byte> dense;
 };
 
 bool suits_kernel(const EncodedTokens& corpus, const std::vector<bool>& has_edges,

@@ -1,0 +1,85 @@
+"""Layers with 8-bit weights, which export as standard ONNX operators."""
+
+from collections.abc import Callable
+from typing import Any, TypeVar
+
+import torch
+
+_T = TypeVar("_T")
+
+
+def quantise(model: torch.nn.Module, run: Callable[[], _T]) -> _T:
+    """Replaces the model's linear layers and embeddings, after watching their inputs in `run`."""
+    peaks: dict[torch.nn.Module, torch.Tensor] = {}
+
+    def watch(layer: torch.nn.Module, inputs: tuple[torch.Tensor]) -> None:
+        peak = inputs[0].abs().flatten(0, -2).amax(0)
+        peaks[layer] = torch.maximum(peak, peaks.get(layer, peak))
+
+    for layer in model.modules():
+        if type(layer) is torch.nn.Linear:
+            layer.register_forward_pre_hook(watch)
+    result = run()
+    for name, layer in list(model.named_modules()):
+        if layer in peaks:
+            model.set_submodule(name, _Linear(layer, peaks[layer]))
+        elif layer is model.get_input_embeddings() and type(layer) is torch.nn.Embedding:
+            model.set_submodule(name, _Embedding(layer))
+    return result
+
+
+def _codes(matrix: torch.Tensor, top: int) -> tuple[torch.Tensor, torch.Tensor]:
+    """Bytes from -top to top and a scale for each row, whose product is nearly the matrix."""
+    scales = torch.linalg.vector_norm(matrix, torch.inf, dim=1).clamp(min=1e-12) / top
+    blocks = zip(matrix.split(4096), scales.split(4096), strict=True)
+    return torch.cat([(x / scale[:, None]).round().to(torch.int8) for x, scale in blocks]), scales
+
+
+class _Embedding(torch.nn.Module):
+    def __init__(self, layer: torch.nn.Embedding) -> None:
+        super().__init__()
+        codes, scales = _codes(layer.weight, 127)
+        self.register_buffer("codes", codes)
+        self.register_buffer("scales", scales[:, None])
+
+    def forward(self, ids: torch.Tensor) -> torch.Tensor:
+        look_up = torch.nn.functional.embedding
+        return look_up(ids, self.codes).float() * look_up(ids, self.scales)
+
+
+class _Linear(torch.nn.Module):
+    """The input is rounded to bytes as it comes, with one scale for all its columns.
+
+    A few columns are tens of times larger than the others, which would then keep only two or three
+    bits. So column j is divided by s_j = sqrt(max(1, peak_j / median peak)), and its weights are
+    multiplied by that (SmoothQuant; Xiao et al. 2023).
+    """
+
+    def __init__(self, layer: torch.nn.Linear, peaks: torch.Tensor) -> None:
+        super().__init__()
+        smoothing = (peaks / peaks.median().clamp(min=1e-6)).clamp(min=1).sqrt()
+        # With larger weights, sums of two products would saturate on x86 processors without VNNI.
+        codes, scales = _codes(layer.weight * smoothing, 64)
+        self.register_buffer("shrink", 1 / smoothing)
+        self.register_buffer("codes", codes.T.contiguous())
+        self.register_buffer("scales", scales)
+        self.bias = layer.bias
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        product = _Product.apply(x * self.shrink, self.codes, self.scales)
+        return product if self.bias is None else product + self.bias
+
+
+class _Product(torch.autograd.Function):
+    @staticmethod
+    def forward(_: Any, x: torch.Tensor, codes: torch.Tensor, scales: torch.Tensor) -> torch.Tensor:
+        return x @ codes.float() * scales
+
+    @staticmethod
+    def symbolic(graph: Any, x: Any, codes: Any, scales: Any) -> Any:
+        """The pattern that ONNX Runtime fuses into one integer kernel."""
+        x_codes, x_scale, x_zero = graph.op("DynamicQuantizeLinear", x, outputs=3)
+        zero = graph.op("Constant", value_t=torch.zeros((), dtype=torch.int8))
+        sums = graph.op("MatMulInteger", x_codes, codes, x_zero, zero)
+        as_float = graph.op("Cast", sums, to_i=torch.onnx.TensorProtoDataType.FLOAT)
+        return graph.op("Mul", as_float, graph.op("Mul", x_scale, scales))
