@@ -315,3 +315,12 @@ def test_robust_errors_count_a_smooth_by_its_effective_degrees_of_freedom(errors
         for settings in (errors, {"noise": "even"})
     )
     assert robust.standard_errors[1] == pytest.approx(even.standard_errors[1], rel=0.25)
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_a_few_events_are_enough_for_uneven_noise(sign):
+    row = np.arange(1000)
+    treated = 1.0 * (row < 100)
+    y = sign * np.where(treated, row % 25 == 0, row % 50 == 0)
+    found = Regression("y ~ treated").fit({"treated": treated, "y": y}).summary()
+    assert_allclose(found.standard_errors, hc2_errors(np.c_[np.ones(1000), treated], y), rtol=0.02)

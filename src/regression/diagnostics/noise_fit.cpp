@@ -72,6 +72,36 @@ class SerialCorrelation {
   double squares_ = 0;
 };
 
+// A response that piles up at its least or its greatest value, as 0 or 1 and small counts do, has a
+// variance that must follow its mean. A test would miss that just where the events are few.
+class BoundCounter {
+ public:
+  void add(double value, double frequency) {
+    total_ += frequency;
+    least_.add(-value, frequency);
+    greatest_.add(value, frequency);
+  }
+
+  [[nodiscard]] bool piles_up() const {
+    return total_ >= 30 && std::max(least_.count, greatest_.count) > total_ / 3;
+  }
+
+ private:
+  struct Maximum {
+    void add(double next, double frequency) {
+      if (next > value) *this = {next, 0};
+      if (next == value) count += frequency;
+    }
+
+    double value = -HUGE_VAL;
+    double count = 0;
+  };
+
+  double total_ = 0;
+  Maximum least_;
+  Maximum greatest_;
+};
+
 // The residuals of one response on a sample of the rows.
 class SampleResiduals {
  public:
@@ -97,6 +127,7 @@ class SampleResiduals {
 
   SquaredResiduals squares;
   SerialCorrelation correlation;
+  BoundCounter bounds;
 
  private:
   void add_squares(const Residuals& part) {
@@ -104,9 +135,11 @@ class SampleResiduals {
     const std::vector<double> leverages = has_leverages_
                                               ? slice.rough_leverages(part.response)
                                               : std::vector<double>(slice.rows().count());
+    const ConstWideRun observed = part.slice.observed(part.response);
     std::vector<std::size_t> kept;
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
+      bounds.add(observed.high[row], slice.frequency(row));
       const double leverage = slice.precision(row) * leverages[row];
       if (!(leverage < 0.999)) continue;
       const double residual = part.values[at];
@@ -214,9 +247,10 @@ NoiseFindings study_noise(const Fitted& fitted) {
     if (!may_vary) continue;
     const auto regression = regress_variance(fitted, response, std::move(residuals.squares));
     const bool is_uneven =
-        fitted.options.noise || (regression.free_weight() >= least_residual_df &&
-                                 (regression.finds_uneven() ||
-                                  has_larger_errors(fitted, response, regression.dispersion())));
+        fitted.options.noise ||
+        (regression.free_weight() >= least_residual_df &&
+         (regression.finds_uneven() || (residuals.bounds.piles_up() && fitted.summary.rank > 1) ||
+          has_larger_errors(fitted, response, regression.dispersion())));
     if (is_uneven && regression.free_weight() > 0)
       found.models[response] = fit_noise(fitted, response, sample, regression, true);
   }
