@@ -51,5 +51,6 @@ nav:
       - internals/architecture.md
       - internals/glossary.md
       - internals/extending.md
+      - internals/solvers.md
       - internals/mathematics-regression.md
       - internals/mathematics-crf.md
