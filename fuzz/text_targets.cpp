@@ -135,6 +135,23 @@ std::vector<std::string> brat_seeds() {
       "a b c\fT1\tB-X 0 1\ta\nT2\tI-X 2 3\tb\nT3\tY 4 5\tc\nE1\tY:T3 Theme:T1\n"};
 }
 
+/// A byte that chooses the options, and a table or JSON.
+void run_fields(std::string_view input) {
+  crf::ReadOptions options;
+  options.format = crf::Format::fields;
+  options.threads = 1;
+  const std::size_t choice = take_choice(input, 3);
+  options.labelled = choice != 1;
+  options.keep_empty = choice == 2;
+  crf::SequenceReader reader(as_file(input), options);
+  for (crf::SequenceBatch batch; reader.read(batch);) use_annotated(batch.sequences());
+}
+
+std::vector<std::string> field_seeds() {
+  return {"\0text,n,unit\n200g 2 東京,2,G\n\"a, b\",\"[\"\"a\"\"]\",x\n"s, "\1line\na;b\n"s,
+          "\2"s + R"([{"t": "1 ｅ 1", "n": [1, 1.0], "u": "e", "m": {}}, {"t": "b"}])"};
+}
+
 crf::FeatureTemplate features_with(std::string_view input) {
   const std::size_t kind = take_choice(input, 3);
   crf::TextOptions files;
@@ -183,6 +200,7 @@ std::vector<Target> text_targets() {
   return {{"raw_text", run_raw_text, raw_text_seeds},
           {"spans", run_spans, span_seeds},
           {"brat", run_brat, brat_seeds},
+          {"fields", run_fields, field_seeds},
           {"word_files", run_word_files, word_file_seeds},
           {"packed_model", run_packed_model, packed_model_seeds}};
 }

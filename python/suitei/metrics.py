@@ -74,6 +74,13 @@ class Evaluation:
     word_f1: float | None = field(default=None, repr=False)
     tagged_word_f1: float | None = field(default=None, repr=False)
     """With `word_f1`, None unless `Tagger.evaluate` was given `from_text`."""
+    entity_calibration_error: float | None = field(default=None, repr=False)
+    """The mean gap between probability and precision, over five equal bins of entities found."""
+    entity_thresholds: list[dict[str, float]] = field(default_factory=list, repr=False)
+    """Each has a "threshold" of probability, and the "predicted", "precision" and "recall"."""
+    complete_sequences: int = field(default=0, repr=False)
+    exact_sequences: int = field(default=0, repr=False)
+    """Of the `complete_sequences`, whose entities are all known, those with all of them right."""
 
     @classmethod
     def _from_fields(cls, found: Any) -> "Evaluation":
@@ -127,6 +134,7 @@ class Evaluation:
             "tagged word F1": self.tagged_word_f1,
             "log loss": self.log_loss,
             "calibration error": self.calibration_error,
+            "entity calibration error": self.entity_calibration_error,
         }
         known = [f"{name} {x:.4f}" for name, x in figures.items() if x is not None and x == x]
         return Table(

@@ -102,10 +102,15 @@ Rows total_rows(const Evaluation& evaluation) {
     rows.push_back(share("entity precision", all->correct, all->predicted));
     rows.push_back(share("entity recall", all->correct, all->gold));
     rows.push_back({"entity F1", percent(all->f1()), ""});
+    rows.push_back(
+        share("all entities right", evaluation.exact_sequences, evaluation.complete_sequences));
   }
+  if (const std::optional<double> error = evaluation.entity_calibration_error())
+    rows.push_back({"entity calibration error", fmt::format("{:.4f}", *error), ""});
   if (!evaluation.reliability.empty()) {
     rows.push_back({"log loss", fmt::format("{:.4f}", evaluation.log_loss), ""});
-    rows.push_back({"calibration error", fmt::format("{:.4f}", evaluation.calibration_error), ""});
+    rows.push_back({evaluation.entities.empty() ? "calibration error" : "token calibration error",
+                    fmt::format("{:.4f}", evaluation.calibration_error), ""});
   }
   return rows;
 }
@@ -131,14 +136,49 @@ Panel accuracy_panel(std::string title, std::string x_label, const Mark& line) {
   return panel;
 }
 
-void add_confidence(const Evaluation& evaluation, std::vector<Section>& page) {
-  if (evaluation.reliability.empty()) return;
+Panel reliability_panel(std::string title, std::string x_label,
+                        const std::vector<crf::ConfidenceGroup>& groups) {
   Mark bins{Mark::Shape::line, curve_colour, "", {}, {}};
-  Mark kept = bins;
-  for (const crf::ConfidenceGroup& bin : evaluation.reliability) {
+  for (const crf::ConfidenceGroup& bin : groups) {
     bins.x.push_back(100 * bin.confidence);
     bins.y.push_back(100 * bin.accuracy);
   }
+  Panel panel = accuracy_panel(std::move(title), std::move(x_label), bins);
+  panel.x.cover(std::array{panel.y.from, panel.y.to});
+  panel.y = panel.x;
+  panel.marks.push_back(
+      {Mark::Shape::dashed_line, reference_colour, "perfect calibration", {0, 100}, {0, 100}});
+  return panel;
+}
+
+void add_entity_confidence(const Evaluation& evaluation, std::vector<Section>& page) {
+  if (evaluation.entity_reliability.empty()) return;
+  Mark curve{Mark::Shape::line, curve_colour, "", {}, {}};
+  Rows rows{{"probability at least", "entities", "precision", "recall", "F1"}};
+  for (const auto& [threshold, score] : evaluation.entity_thresholds) {
+    if (score.predicted == 0) continue;
+    curve.x.push_back(100 * score.recall());
+    curve.y.push_back(100 * score.precision());
+    rows.push_back({fmt::format("{:.2f}", threshold), std::to_string(score.predicted),
+                    percent(score.precision()), percent(score.recall()), percent(score.f1())});
+  }
+  std::array panels{reliability_panel("Reliability of entities", "probability (%)",
+                                      evaluation.entity_reliability),
+                    accuracy_panel("Keeping only confident entities", "recall (%)", curve)};
+  panels[0].y_label = "entities right (%)";
+  panels[1].y_label = "precision (%)";
+  page.push_back(
+      {.above = {"Left: each point is a fifth of the entities found. Below the dashed line, their "
+                 "probabilities are too high.",
+                 "Right, and in the table: what is left of the entities above each threshold."},
+       .cells = rows,
+       .heading = "Confidence in entities",
+       .figure = draw_chart("Entities by probability", panels, 2)});
+}
+
+void add_confidence(const Evaluation& evaluation, std::vector<Section>& page) {
+  if (evaluation.reliability.empty()) return;
+  Mark kept{Mark::Shape::line, curve_colour, "", {}, {}};
   Rows rows{{"confidence at least", "kept", "accuracy"}};
   std::vector<double> listed{1, 0.95, 0.9, 0.8, 0.5};
   for (const crf::ConfidenceGroup& group : evaluation.coverage) {
@@ -150,20 +190,18 @@ void add_confidence(const Evaluation& evaluation, std::vector<Section>& page) {
     rows.push_back({fmt::format("{:.4f}", group.confidence), fmt::format("{:.0f}%", kept.x.back()),
                     percent(group.accuracy)});
   }
-  std::array panels{accuracy_panel("Reliability", "confidence in the top label (%)", bins),
-                    accuracy_panel("Keeping only confident tokens", "tokens kept (%)", kept)};
-  panels[0].x.cover(std::array{panels[0].y.from, panels[0].y.to});
-  panels[0].y = panels[0].x;
-  panels[0].marks.push_back(
-      {Mark::Shape::dashed_line, reference_colour, "perfect calibration", {0, 100}, {0, 100}});
+  const std::array panels{
+      reliability_panel("Reliability", "confidence in the top label (%)", evaluation.reliability),
+      accuracy_panel("Keeping only confident tokens", "tokens kept (%)", kept)};
   page.push_back(
       {.above = {"Left: each point is an equal share of the tokens. Below the dashed line, the "
                  "model is more confident than it is right.",
                  "Right, and in the table: what is gained by accepting labels above a confidence "
                  "threshold and sending the rest for review."},
        .cells = rows,
-       .heading = "Confidence",
-       .figure = draw_chart("Accuracy by confidence", panels, 2)});
+       .heading = "Confidence in tokens",
+       .figure = draw_chart("Accuracy by confidence", panels, 2),
+       .folded = !evaluation.entity_reliability.empty()});
 }
 
 void add_scores(const char* subject, std::vector<Score> scores, std::vector<Section>& page) {
@@ -254,18 +292,20 @@ void add_confusions(const Evaluation& evaluation, std::vector<Section>& page) {
 
 void add_mistakes(const Evaluation& evaluation, std::vector<Section>& page) {
   if (evaluation.mistakes.empty()) return;
-  Rows rows{{"sequence:token", "confidence", "gold", "predicted", "context"}};
+  const bool has_lines = evaluation.mistakes.front().line > 0;
+  Rows rows{{has_lines ? "place" : "sequence:token", "confidence", "gold", "predicted", "context"}};
   for (const crf::Mistake& mistake : evaluation.mistakes) {
     std::string context;
     for (const std::string& word : mistake.before) context += escape_markup(word) + ' ';
     if (!mistake.word.empty()) context += "<mark>" + escape_markup(mistake.word) + "</mark>";
     for (const std::string& word : mistake.after) context += ' ' + escape_markup(word);
-    rows.push_back({fmt::format("{}:{}", mistake.sequence + 1, mistake.token + 1),
+    rows.push_back({has_lines ? place_cell(mistake.file, mistake.line, mistake.sequence)
+                              : fmt::format("{}:{}", mistake.sequence + 1, mistake.token + 1),
                     percent(mistake.confidence), mistake.gold, mistake.predicted,
                     marked_up("", "<bdi>" + context + "</bdi>")});
   }
   page.push_back({.above = {"Check the gold labels here first: a sure model often disagrees with a "
-                            "slip in the data. Sequences and tokens count from 1."},
+                            "slip in the data."},
                   .cells = rows,
                   .left_columns = 5,
                   .heading = "Most confident mistakes",
@@ -305,6 +345,14 @@ io::Json as_json(const Evaluation& evaluation) {
   io::Json confusions = io::Json::object();
   for (const auto [gold, predicted, tokens] : evaluation.confusions)
     confusions[evaluation.labels[gold].name][evaluation.labels[predicted].name] = tokens;
+  const std::optional<double> entity_error = evaluation.entity_calibration_error();
+  io::Json thresholds = io::Json::array();
+  for (const auto& [threshold, score] : evaluation.entity_thresholds) {
+    thresholds.push_back({{"threshold", threshold},
+                          {"predicted", score.predicted},
+                          {"precision", score.precision()},
+                          {"recall", score.recall()}});
+  }
   io::Json json{{"tokens", evaluation.tokens},
                 {"correct_tokens", evaluation.correct_tokens},
                 {"sequences", evaluation.sequences},
@@ -316,6 +364,10 @@ io::Json as_json(const Evaluation& evaluation) {
                 {"entity_f1", entities ? io::Json(entities->f1()) : io::Json()},
                 {"log_loss", evaluation.log_loss},
                 {"calibration_error", evaluation.calibration_error},
+                {"entity_calibration_error", entity_error ? io::Json(*entity_error) : io::Json()},
+                {"entity_thresholds", std::move(thresholds)},
+                {"complete_sequences", evaluation.complete_sequences},
+                {"exact_sequences", evaluation.exact_sequences},
                 {"labels", scores_json(evaluation.labels)},
                 {"entities", scores_json(evaluation.entities)},
                 {"entities_by_novelty", scores_json(evaluation.entities_by_novelty)},
@@ -374,6 +426,7 @@ namespace suitei::crf {
 std::string html_report(const Evaluation& evaluation, std::string_view title) {
   std::vector<report::Section> page;
   report::add_totals(evaluation, page);
+  report::add_entity_confidence(evaluation, page);
   report::add_confidence(evaluation, page);
   report::add_scores("entity", evaluation.entities, page);
   report::add_scores("label", evaluation.labels, page);

@@ -114,12 +114,12 @@ def test_awkward_spans_are_mended_counted_and_shown_by_line(cli):
     ]
     result = cli.json("crf", "train", write(cli, "a.jsonl", *records), "-o", "m")
     found = dict(zip(result["warning_codes"], result["warnings"], strict=True))
-    assert found["span_overlaps"].endswith(": 1\n  a.jsonl:1: 'Japan'")
+    assert set(found) == {"span_spaces", "skipped_records"}
     assert found["span_spaces"].endswith(": 1\n  a.jsonl:2: 'Bank of Japan '")
-    assert found["span_cuts_token"].endswith(": 1\n  a.jsonl:3: 'iPhone'")
     assert found["skipped_records"].endswith(": 1\n  a.jsonl:4")
     # Scoring is against the file's own ranges, which no labelling of these tokens can match.
-    cli("crf", "train", write(cli, "b.jsonl", records[2]), "-o", "m")
+    whole_word = {"text": text, "spans": [[0, 13, "ORG"], [20, 27, "PRODUCT"]]}
+    cli("crf", "train", write(cli, "b.jsonl", whole_word), "-o", "m")
     scores = cli.json("crf", "eval", "m", write(cli, "c.jsonl", records[0], records[2]))
     assert (scores["entity_precision"], scores["entity_recall"]) == (0.5, 0.5)
     errors = {kind: counts["all"] for kind, counts in scores["entity_errors"].items()}

@@ -171,8 +171,9 @@ def test_a_long_text_gets_the_same_answers_under_the_saved_decoding(cli, cpp):
 
 
 def test_the_best_labellings_of_a_long_text_are_the_best_joins_of_its_parts():
+    # So much white space leaves no token near a cut, and the pieces then share nothing.
     tagger = suitei.Tagger.train("reviews.jsonl")
-    parts = [f"We had {dish}" + " " * 3000 + ".\n\n" for dish in ("pho", "the ramen", "Lima")]
+    parts = [f"We had {dish}" + " " * 15_000 + ".\n\n" for dish in ("pho", "the ramen", "Lima")]
     joins = [
         ([*a.labels, *b.labels, *c.labels], a[1] + b[1] + c[1])
         for a, b, c in itertools.product(*(tagger(part, nbest=20).nbest for part in parts))

@@ -66,8 +66,8 @@ def test_documents_stream_display_pickle_and_train(tagger):
 
 
 def test_mended_spans_warn_and_audit_runs(examples):
-    with pytest.warns(suitei.SuiteiWarning, match="cut a token"):
-        suitei.Tagger.train([("big iPhones", {"entities": [(4, 10, "X")]})])
+    with pytest.warns(suitei.SuiteiWarning, match="white space at an end"):
+        suitei.Tagger.train([("big iPhones", {"entities": [(3, 10, "X")]})])
     records = list(map(json.loads, (examples / "reviews.jsonl").read_text("utf-8").splitlines()))
     records[0]["spans"].pop()
     doubts = suitei.Tagger.audit(records)
@@ -80,7 +80,11 @@ def test_hidden_states_give_one_distribution_over_the_user_s_labels(estimate, sc
     X = [["a", "b", "c"], ["b", "a"], ["c", "c", "a", "b"]]
     y = [["B-X", "I-X", "O"], ["B-X", "B-Y"], ["O", None, "B-X", {"I-X", "O"}]]
     crf = suitei.CRF(
-        estimate=estimate, scheme=scheme, c2=1, forbidden_transitions=[("B-Y", "B-Y")]
+        estimate=estimate,
+        scheme=scheme,
+        c2=1,
+        calibrate=False,
+        forbidden_transitions=[("B-Y", "B-Y")],
     ).fit(X, y)
     assert crf.classes_ == ["B-X", "I-X", "O", "B-Y"]
     prediction = crf.analyze(["a", "b", "c", "a"], allowed=[None, {"I-X", "B-X", "O"}, None, None])

@@ -46,6 +46,7 @@ class Corpus {
   [[nodiscard]] const CorpusData& data() const;
   [[nodiscard]] CorpusData& data();
   [[nodiscard]] const CorpusData& streamable_data() const { return *data_; }
+  [[nodiscard]] CorpusData& streamable_data() { return *data_; }
 
  private:
   std::unique_ptr<CorpusData> data_;

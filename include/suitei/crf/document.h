@@ -51,6 +51,8 @@ struct Document {
   std::string task_keys = {};
   /// Whether the text outside its spans is unknown, and not known to hold no entity.
   bool is_partial = false;
+  /// Types that may stand anywhere outside its spans, though no others do.
+  std::vector<std::string> unknown_types = {};
 };
 
 }  // namespace suitei::crf

@@ -34,11 +34,17 @@ struct Confusion {
   std::size_t tokens = 0;
 };
 
-/// Tokens grouped by the marginal probability of a label, and the share for which it was right.
+/// Tokens or entities grouped by their probability, and the share of them that are right.
 struct ConfidenceGroup {
   std::size_t tokens = 0;
   double confidence = 0;
   double accuracy = 0;
+};
+
+/// The score of the entities whose probability is at least `threshold`.
+struct ThresholdScore {
+  double threshold = 0;
+  Score score;
 };
 
 /// A wrongly labelled token, with the first column of it and its neighbours if there is one.
@@ -53,6 +59,9 @@ struct Mistake {
   std::vector<std::string> before = {};
   std::string word = {};
   std::vector<std::string> after = {};
+  /// Only for raw text.
+  std::string file = {};
+  std::uint64_t line = 0;
 };
 
 enum class ErrorKind {
@@ -71,7 +80,7 @@ enum class ErrorKind {
 struct EntityError {
   std::string file;
   std::uint64_t line = 0;
-  /// The position of its sequence in the input, from 0.
+  /// The position of its sequence or document in the input, from 0.
   std::size_t sequence = 0;
   std::string context;
   /// Parts of `context`. A missed entity has no prediction, and a spurious one no gold.
@@ -85,7 +94,7 @@ struct ErrorGroup {
   /// Whether training had an entity with the same text; none if the model does not know.
   std::optional<bool> seen;
   std::size_t count = 0;
-  /// The first 20.
+  /// Up to 20, from as many sequences or documents as can be, in order.
   std::vector<EntityError> examples = {};
 };
 
@@ -126,6 +135,17 @@ struct Evaluation {
   /// Scores named "words" and "tagged words", if evaluate_file() was asked for them.
   std::vector<Score> from_text = {};
 
+  /// The entities found, in five bins of equal count; empty if their probabilities are not known.
+  std::vector<ConfidenceGroup> entity_reliability = {};
+  /// For 0 and some round thresholds above it, in ascending order; empty likewise.
+  std::vector<ThresholdScore> entity_thresholds = {};
+  /// The sequences or documents whose entities are all known, and those of them in which just these
+  /// were found.
+  std::size_t complete_sequences = 0;
+  std::size_t exact_sequences = 0;
+
+  /// The mean absolute gap between probability and accuracy over `entity_reliability`.
+  [[nodiscard]] std::optional<double> entity_calibration_error() const;
   [[nodiscard]] double token_accuracy() const;
   [[nodiscard]] double sequence_accuracy() const;
   /// All entity types together; none if there are no entities.
@@ -158,6 +178,8 @@ class Evaluator {
 
   /// Zero `threads` uses every core available to the process.
   void add(std::span<const Sequence> sequences, int threads = 0);
+  /// Tags annotated texts as Tagger::tag_text() does. Each counts as one sequence.
+  void add(std::span<const Document> documents, int threads = 0);
   [[nodiscard]] Evaluation result() const;
 
  private:

@@ -27,6 +27,7 @@ enum class Format {
   text,      ///< Raw text, a document on each line.
   spans,     ///< JSON or JSON Lines with text and character offsets.
   brat,      ///< Pairs of NAME.txt and NAME.ann: a folder of them, or one .ann file.
+  fields,    ///< A table or JSON records: a text, and the value of each of its fields.
 };
 
 /// The CoNLL-U field that holds the labels.
@@ -86,6 +87,7 @@ struct ReadOptions {
   std::string text_key = {};
   std::vector<std::string> label_key = {};
   std::optional<OffsetUnit> offset_unit = {};
+  bool keep_empty = false;
 
   [[nodiscard]] Options list() {
     return {
@@ -106,12 +108,15 @@ struct ReadOptions {
         {"label_names", &label_names,
          "What JSON's labels 0, 1, 2... stand for, such as O,B-PER,I-PER"},
         {"text_key", &text_key,
-         "JSON key that holds the text (default: the one with the spans' stated text, or text)"},
+         "JSON key or column that holds the text (default: the one with the spans' stated text, or "
+         "text)"},
         {"label_key", &label_key,
-         "JSON key, or tag of Label Studio, that holds the labels; may be repeated (default: the "
-         "annotation tool's own)"},
+         "JSON key, column or tag of Label Studio that holds labels; may be repeated (default: the "
+         "annotation tool's own, or every field)"},
         {"offset_unit", &offset_unit,
          "What the offsets of spans count (default: what fits the file's spans)"},
+        {"keep_empty", &keep_empty,
+         "Take a record of fields with no value for a text that has none, not for unlabelled"},
         {"keep_going", &keep_going, "Leave out the labelled records that have a fault, and go on"},
     };
   }
@@ -137,6 +142,9 @@ struct ReadOptions {
 class SequenceBatch {
  public:
   [[nodiscard]] std::span<const Sequence> sequences() const { return {sequences_.data(), size_}; }
+
+  /// What they were cut from, if the format holds raw text.
+  [[nodiscard]] std::span<const Document> documents() const { return documents_; }
 
   /// The number of a token's line in its file.
   [[nodiscard]] std::uint64_t line_number(std::size_t sequence, std::size_t token) const;
@@ -175,6 +183,8 @@ class DocumentStream;
 class SequenceReader {
  public:
   explicit SequenceReader(const std::filesystem::path& path, ReadOptions options = {});
+  /// Reads documents that are in memory.
+  SequenceReader(std::vector<Document> documents, ReadOptions options);
   SequenceReader(SequenceReader&& other) noexcept;
   SequenceReader& operator=(SequenceReader&& other) noexcept;
   ~SequenceReader();

@@ -38,7 +38,8 @@ struct SegmentedText {
 
 /// An analyser that always takes these for words, the longest first, and gives them their tags if
 /// they have any. The file is a lexicon, by default in UTF-8; it is not saved with the model. A tag
-/// that the model lacks is an InputError in a list, and a warning in MeCab's CSV.
+/// that the model lacks is an InputError in a list, and a warning in MeCab's CSV. For a model of
+/// entities they are names to find, each with one of its types.
 [[nodiscard]] Model with_user_dictionary(
     const Model& analyser, const std::filesystem::path& path, std::string_view encoding = {},
     const std::function<void(const Warning&)>& on_warning = {});

@@ -81,7 +81,7 @@ struct Entity {
   std::string type;
   std::size_t begin = 0;
   std::size_t end = 0;
-  /// That an entity of this type has exactly these bounds.
+  /// That an entity of this type has exactly these bounds; calibrated, if the model was.
   double probability = 0;
 };
 
@@ -130,7 +130,8 @@ struct Labelling {
   Path labels = {};
   /// The marginal probability of each label.
   std::vector<double> confidence = {};
-  /// In order of their first tokens.
+  /// In order of their first tokens, and then longest first. Only those of the best labelling
+  /// include the nested ones, which have no labels.
   std::vector<Entity> entities = {};
   double log_probability = 0;
   /// The features that the labels fire, which add up to `score`.
@@ -161,6 +162,13 @@ struct DocumentPrediction : Labelling {
     return {offsets[entity.begin].begin, offsets[entity.end - 1].end};
   }
 };
+
+/// The texts of each type, in order of appearance. A type that was not found is left out.
+using FieldTexts = std::vector<std::pair<std::string, std::vector<std::string>>>;
+
+/// The entities found in `text`; or, if the model marks none, each run of one label.
+[[nodiscard]] FieldTexts fields_of(const Model& model, const DocumentPrediction& found,
+                                   std::string_view text);
 
 /// A model's distribution over the paths of one sequence. It does its work on first use and keeps
 /// it, so it serves one thread at a time. It outlives the Tagger and Sequence it came from.
@@ -250,6 +258,9 @@ class Tagger {
   [[nodiscard]] std::vector<DocumentPrediction> tag_text(std::span<const Document> documents,
                                                          int threads = 0,
                                                          const Details& details = {}) const;
+
+  /// The same, as fields_of() gives it.
+  [[nodiscard]] FieldTexts parse(std::string_view text) const;
 
   /// Calls `visit(position, prediction)` for each document as it is finished, from several threads
   /// at once. It may change the prediction, or move from it.

@@ -52,6 +52,8 @@ struct TrainingJob {
   std::string encoder = {};
   int encoder_layer = 0;
 
+  bool calibrate = true;
+
   TrainOptions options = {};
   /// Told each warning as it arises, so those about the data come before the fit. The result lists
   /// them all. Called on the calling thread; may throw.
@@ -62,6 +64,8 @@ struct TrainingJob {
         {"lexicon_encoding", &lexicon_encoding,
          "Encoding of the template, word lists, vectors and dictionaries (default: as a dicrc "
          "says, or that of the data)"},
+        {"calibrate", &calibrate,
+         "With the built-in features, fit entities' probabilities to held-out parts of the data"},
         {"segment", &segment, "Learn the word boundaries too, so that the model analyses raw text"},
         {"segmenter", &segmenter,
          "A model trained with segment, whose words and tags become features of an entity model"},
@@ -73,7 +77,8 @@ struct TrainingJob {
     };
   }
 
-  /// As crf::train(). A corpus too large for `options.memory` streams from disk.
+  /// As crf::train(); but it also learns where spans cut words, which lie inside others, and how
+  /// far to trust its entities. A corpus too large for `options.memory` streams from disk.
   [[nodiscard]] TrainResult train() const;
 
   /// As crf::tune(), with `options` in place of `tuning.train`.

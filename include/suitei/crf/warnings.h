@@ -23,6 +23,8 @@ inline constexpr WarningCode span_spaces{"span_spaces"};
 inline constexpr WarningCode span_cuts_token{"span_cuts_token"};
 inline constexpr WarningCode span_overlaps{"span_overlaps"};
 inline constexpr WarningCode span_fragments{"span_fragments"};
+inline constexpr WarningCode missing_values{"missing_values"};
+inline constexpr WarningCode unused_columns{"unused_columns"};
 inline constexpr WarningCode faulty_records{"faulty_records"};
 inline constexpr WarningCode skipped_records{"skipped_records"};
 inline constexpr WarningCode several_annotations{"several_annotations"};

@@ -54,6 +54,14 @@ std::vector<crf::DocumentPrediction> tag_texts(const crf::Tagger& tagger,
   return without_gil([&] { return tagger.tag_text(documents, threads, {.nbest = nbest}); });
 }
 
+nb::dict parse_text(const crf::Tagger& tagger, const nb::bytes& text) {
+  const std::string_view bytes(text.c_str(), text.size());
+  nb::dict fields;
+  for (const auto& [type, texts] : without_gil([&] { return tagger.parse(bytes); }))
+    fields[to_str(type)] = to_str_list(texts);
+  return fields;
+}
+
 crf::Evaluation evaluate_text(const crf::Tagger& tagger, const std::filesystem::path& path,
                               crf::ReadOptions reading, bool from_text) {
   return with_warnings([&](const OnWarning& on_warning) {
@@ -90,6 +98,7 @@ void bind_crf_text(nb::module_& module) {
   nb::class_<crf::Tagger>(module, "TextTagger")
       .def(nb::init<crf::Model, const crf::TaggerOptions&>())
       .def("tag", tag_texts)
+      .def("parse", parse_text)
       .def("evaluate", evaluate_text);
 
   module.def("with_user_dictionary", add_user_dictionary);

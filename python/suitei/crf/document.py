@@ -36,7 +36,7 @@ class TextEntity(NamedTuple):
     begin: int
     end: int
     probability: float
-    """That there is an entity of this type with exactly these bounds."""
+    """That there is an entity of this type with exactly these bounds. It may be calibrated."""
 
 
 class Document:
@@ -120,6 +120,8 @@ class Document:
     def _repr_html_(self) -> str:
         parts, done = [], 0
         for start, end, label, probability in self._marks():
+            if start < done:  # It is nested in the one before, or overlaps it.
+                continue
             hue = zlib.crc32(label.encode(errors="replace")) % 360
             parts += [
                 html.escape(self.text[done:start]),

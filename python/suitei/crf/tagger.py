@@ -31,7 +31,9 @@ class Tagger:
 
     Wherever it takes annotations, they are a path, a list of paths, or a list of records such as
     `{"text": "Ada left", "spans": [{"start": 0, "end": 3, "label": "PER"}]}`, in any shape that a
-    file may have. Keywords are those of `CRF`, and for reading `format`, `encoding`, `label_field`,
+    file may have. With `format="fields"` they may be a data frame.
+
+    Keywords are those of `CRF`, and for reading `format`, `encoding`, `label_field`,
     `label_names` and the like. One tagger may serve many threads.
     """
 
@@ -97,6 +99,10 @@ class Tagger:
         batches = iter(lambda: list(itertools.islice(rest, batch_size)), [])
         return itertools.chain.from_iterable(self._tag(batch, nbest) for batch in batches)
 
+    def parse(self, text: str) -> dict[str, list[str]]:
+        """The texts of each type of entity, in order. A type that is not found is left out."""
+        return self._core.parse(_utf8(text))
+
     def fields(self, token: Token) -> list[str] | None:
         """Those of the dictionary's entry for a token with its label, such as its reading."""
         found = core.dictionary_fields(self._model, token, token.label)
@@ -160,11 +166,15 @@ def _estimator_and_job(params: dict[str, Any]) -> tuple[CRF, core.TrainingJob]:
 
 
 @contextlib.contextmanager
-def _as_files(data: Annotations | None) -> Iterator[list[Path]]:
+def _as_files(data: Any) -> Iterator[list[Path]]:
     """Records become a file, so that the core's one reader decides what they mean."""
     if data is None:
         yield []
         return
+    if hasattr(data, "to_dicts"):  # polars
+        data = data.to_dicts()
+    elif hasattr(data, "columns") and hasattr(data, "to_dict"):  # pandas
+        data = data.astype(object).where(data.notna(), None).to_dict("records")
     items = [data] if isinstance(data, str | os.PathLike) else list(data)
     if items and all(isinstance(item, str | os.PathLike) for item in items):
         yield [Path(item) for item in items]

@@ -204,7 +204,7 @@ void declare_output_format(Command& command, const OutputFormat** target) {
   std::vector<std::pair<std::string, const OutputFormat*>> choices;
   for (const OutputFormat* format :
        {&column_output, &json_output, &conllu_output, &span_output, &doccano_output,
-        &label_studio_output, &mecab_output, &wakati_output}) {
+        &label_studio_output, &field_output, &mecab_output, &wakati_output}) {
     choices.emplace_back(format->name, format);
   }
   command.choice("--output-format", target, choices, "What to print; Prodigy imports spans");

@@ -62,6 +62,6 @@ struct OutputFormat {
 };
 
 extern const OutputFormat column_output, conllu_output, json_output, span_output, doccano_output,
-    label_studio_output, mecab_output, wakati_output;
+    label_studio_output, field_output, mecab_output, wakati_output;
 
 }  // namespace suitei::cli

@@ -1,4 +1,7 @@
-// Predictions in the forms that annotation tools import, and that `crf train` reads again.
+// Entities in the forms that annotation tools import, and that `crf train` reads again; and as
+// fields.
+
+#include <utility>
 
 #include "cli/crf/json_text.h"
 #include "cli/crf/tag_output.h"
@@ -37,19 +40,10 @@ class SpanRecord {
 
   /// With offsets in UTF-16 units.
   void write_doccano(JsonText& json) {
-    std::size_t byte = 0;
-    std::size_t units = 0;
-    const auto utf16_offset = [&](std::size_t end) {
-      for (; byte < end; ++byte) {
-        if (!crf::is_continuation(text_[byte]))
-          units += static_cast<unsigned char>(text_[byte]) >= 0xF0 ? 2 : 1;
-      }
-      return units;
-    };
     open_flat("label", json);
     for (const crf::Entity& entity : found_.entities) {
-      json.open('[').value(utf16_offset(found_.bytes_of(entity).begin));
-      json.value(utf16_offset(found_.bytes_of(entity).end)).value(entity.type).close(']');
+      const auto [start, end] = offsets_of(entity, /*in_utf16=*/true);
+      json.open('[').value(start).value(end).value(entity.type).close(']');
     }
     json.close(']').close('}');
   }
@@ -87,15 +81,32 @@ class SpanRecord {
     json.key(spans_key).open('[');
   }
 
+  /// Entities come in order of their starts, but may overlap.
+  crf::Extent offsets_of(const crf::Entity& entity, bool in_utf16) {
+    const auto units_in = [&](crf::Extent bytes) {
+      std::size_t units = 0;
+      for (const char byte : bytes.of(text_)) {
+        if (!crf::is_continuation(byte))
+          units += in_utf16 && static_cast<unsigned char>(byte) >= 0xF0 ? 2 : 1;
+      }
+      return units;
+    };
+    const crf::Extent bytes = found_.bytes_of(entity);
+    units_before_ += units_in({std::exchange(bytes_before_, bytes.begin), bytes.begin});
+    return {units_before_, units_before_ + units_in(bytes)};
+  }
+
   void add_place(const crf::Entity& entity, JsonText& json) {
-    const auto [start, end] = characters_.of(found_.bytes_of(entity));
+    const auto [start, end] = offsets_of(entity, /*in_utf16=*/false);
     json.set("start", start).set("end", end).set("text", found_.bytes_of(entity).of(text_));
   }
 
   crf::DocumentPrediction& found_;
   std::string buffer_;
   std::string_view text_;
-  crf::CharacterCounter characters_{text_};
+  /// Of the latest entity.
+  std::size_t bytes_before_ = 0;
+  std::size_t units_before_ = 0;
   /// Null if there are none.
   Keys data_keys_;
   Keys task_keys_;
@@ -108,6 +119,18 @@ void write_record(const TagContext& context, const Tagged& tagged, std::string& 
   if (ends_line) out += '\n';
 }
 
+void write_fields(const TagContext& context, const Tagged& tagged, std::string& out) {
+  std::string buffer;
+  const std::string_view text = tagged.text(context.format, buffer);
+  JsonText json(out);
+  json.open('{');
+  for (const auto& field : crf::fields_of(context.model, tagged.found, text))
+    json.set_array(field.first, field.second.size(),
+                   [&](std::size_t i) { json.value(field.second[i]); });
+  json.close('}');
+  out += '\n';
+}
+
 void ask_for_spans(const crf::Model& model, crf::Details& details) {
   details.entities = true;
   details.confidence = !model.marks_entities();
@@ -115,6 +138,7 @@ void ask_for_spans(const crf::Model& model, crf::Details& details) {
 
 }  // namespace
 
+const OutputFormat field_output{.name = "fields", .write = write_fields, .ask = ask_for_spans};
 const OutputFormat span_output{
     .name = "spans", .write = write_record<&SpanRecord::write_spans, true>, .ask = ask_for_spans};
 const OutputFormat doccano_output{.name = "doccano",

@@ -31,9 +31,10 @@ std::pair<std::string, std::string> split_transition(const crf::Model& model,
 
 void TaggerFlags::declare(Command& command, std::initializer_list<std::string_view> except) {
   command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
-  command.option("--user-dictionary", &user_dictionary_,
-                 "Words that raw text must be cut into: a list, each perhaps with a tab and its "
-                 "label, or MeCab CSV");
+  command.option(
+      "--user-dictionary", &user_dictionary_,
+      "Names to find, or words that raw text must be cut into: a list, each perhaps with "
+      "a tab and its type or label, or MeCab CSV");
   command.option("--lexicon-encoding", &lexicon_encoding_,
                  "Encoding of the user dictionary (default: as a dicrc says, or that of the data)");
   command.options(options_.list(), except);

@@ -249,6 +249,10 @@ void append_sequences(CorpusData& to, const CorpusData& from,
       const std::uint32_t gold = from.gold[token];
       to.gold.push_back(gold == CorpusData::unknown_label ? gold : label_ids[gold]);
     }
+    if (from.document_of(position) != 0) {
+      to.documents.resize(to.sequences());
+      to.documents.push_back(from.documents[position]);
+    }
     to.sequence_starts.push_back(to.gold.size());
     to.sequence_weights.push_back(from.sequence_weights[position]);
   }

@@ -146,6 +146,9 @@ struct EncodedTokens {
 struct CorpusData : Vocabulary, EncodedTokens {
   /// By label, where it first stood, as a message starts: "train.txt:12: ". It may be short.
   std::vector<std::string> label_origins;
+  /// By sequence, those on disk included: a hash that the pieces of one document share, or 0. It
+  /// may be short.
+  std::vector<std::uint32_t> documents;
   /// Whether it has the attributes that prepare.h adds.
   bool is_prepared = false;
   /// For a shard of a cluster: what all the shards together counted.
@@ -160,6 +163,9 @@ struct CorpusData : Vocabulary, EncodedTokens {
     std::size_t tokens = 0;
   } disk;
 
+  [[nodiscard]] std::uint32_t document_of(std::size_t sequence) const {
+    return sequence < documents.size() ? documents[sequence] : 0;
+  }
   [[nodiscard]] bool is_full() const {
     const std::size_t sparse = 12 * gold.size() + 4 * occurrences.size() + 8 * values.size();
     return static_cast<double>(sparse + dense.bytes() + words.bytes()) > shard_bytes;

@@ -41,6 +41,8 @@ void for_each_sequence(const CorpusData& corpus, Visit visit) {
         words.add_column(word);
         hash = 31 * hash + hash_string(word);
       }
+      // A name recurs in its own document, which must not vouch for itself.
+      if (corpus.document_of(done) != 0) hash = corpus.document_of(done);
       visit(WordedSequence{shard, shard.tokens_of(i), shard.sequence_weights[i], words,
                            done++ * jackknife_parts / all,
                            std::uint64_t{hash} * jackknife_parts >> 32U});
@@ -135,6 +137,7 @@ CorpusData& take_vocabulary(const CorpusData& from, Corpus& copy) {
   CorpusData& to = copy.data();
   static_cast<Vocabulary&>(to) = static_cast<const Vocabulary&>(from);
   to.label_origins = from.label_origins;
+  to.documents = from.documents;
   to.is_prepared = true;
   return to;
 }

@@ -9,6 +9,7 @@
 #include "crf/evaluate/tally.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/prediction_state.h"
+#include "crf/text/span_labels.h"
 #include "io/bytes/byte_source.h"
 #include "suitei/crf/reader.h"
 #include "suitei/crf/review.h"
@@ -23,21 +24,30 @@ double share(std::size_t part, std::size_t whole) {
   return whole == 0 ? 0 : static_cast<double>(part) / static_cast<double>(whole);
 }
 
-/// Completes verdicts that hold their gold labels.
+/// Completes a verdict that holds its gold label, given the marginals of its token.
+void judge(std::span<const double> row, std::size_t predicted, Verdict& verdict) {
+  const std::size_t top = std::ranges::max_element(row) - row.begin();
+  verdict = {.gold = verdict.gold,
+             .predicted = predicted,
+             .top = top,
+             .gold_probability = verdict.gold < row.size() ? row[verdict.gold] : 0,
+             .predicted_probability = row[predicted],
+             .top_probability = row[top]};
+}
+
 void judge(Prediction& prediction, std::span<Verdict> verdicts) {
   const Path& path = prediction.labels();
+  for (std::size_t t = 0; t < verdicts.size(); ++t)
+    judge(prediction.state().by_label(t, prediction.state().marginals(t)), path[t], verdicts[t]);
+}
+
+std::vector<Verdict> gold_verdicts(const Sequence& sequence, Tally& tally) {
+  std::vector<Verdict> verdicts(sequence.size());
   for (std::size_t t = 0; t < verdicts.size(); ++t) {
-    const std::span<const double> row =
-        prediction.state().by_label(t, prediction.state().marginals(t));
-    const std::size_t top = std::ranges::max_element(row) - row.begin();
-    const std::size_t gold = verdicts[t].gold;
-    verdicts[t] = {.gold = verdicts[t].gold,
-                   .predicted = path[t],
-                   .top = top,
-                   .gold_probability = gold < row.size() ? row[gold] : 0,
-                   .predicted_probability = row[path[t]],
-                   .top_probability = row[top]};
+    if (sequence.labels().count(t) == 1)
+      verdicts[t].gold = tally.label_id(sequence.labels().at(t, 0));
   }
+  return verdicts;
 }
 
 std::vector<std::uint32_t> ids_in(const StringIndex& index, const StringTable& names, int threads) {
@@ -56,6 +66,11 @@ std::vector<std::uint32_t> ids_in(const StringIndex& index, const StringTable& n
 double Score::precision() const { return share(correct, predicted); }
 double Score::recall() const { return share(correct, gold); }
 double Score::f1() const { return share(2 * correct, predicted + gold); }
+
+std::optional<double> Evaluation::entity_calibration_error() const {
+  if (entity_reliability.empty()) return std::nullopt;
+  return calibration_error_of(entity_reliability);
+}
 
 double Evaluation::token_accuracy() const { return share(correct_tokens, tokens); }
 double Evaluation::sequence_accuracy() const { return share(correct_sequences, sequences); }
@@ -92,18 +107,35 @@ Evaluator::~Evaluator() = default;
 
 void Evaluator::add(std::span<const Sequence> sequences, int threads) {
   Tally& tally = state_->tally;
-  std::vector<std::vector<Verdict>> verdicts(sequences.size());
-  for (std::size_t i = 0; i < sequences.size(); ++i) {
-    const TokenTexts& labels = sequences[i].labels();
-    verdicts[i].resize(sequences[i].size());
-    for (std::size_t t = 0; t < verdicts[i].size(); ++t) {
-      if (labels.count(t) == 1) verdicts[i][t].gold = tally.label_id(labels.at(t, 0));
-    }
+  std::vector<std::vector<Verdict>> verdicts;
+  verdicts.reserve(sequences.size());
+  for (const Sequence& sequence : sequences) verdicts.push_back(gold_verdicts(sequence, tally));
+  std::vector<std::vector<Entity>> entities(sequences.size());
+  const auto judge_sequence = [&](std::size_t i, Prediction& prediction) {
+    judge(prediction, verdicts[i]);
+    entities[i] = prediction.entities(prediction.labels());
+  };
+  state_->tagger.predict(sequences, judge_sequence, threads);
+  const bool marks_entities = state_->tagger.model().marks_entities();
+  for (std::size_t i = 0; i < sequences.size(); ++i)
+    tally.add(verdicts[i], {&sequences[i], marks_entities ? &entities[i] : nullptr, nullptr});
+}
+
+void Evaluator::add(std::span<const Document> documents, int threads) {
+  const Model& model = state_->tagger.model();
+  const std::size_t labels = model.labels().size();
+  const std::vector<DocumentPrediction> all = state_->tagger.tag_text(
+      documents, threads, {.offsets = false, .confidence = false, .marginals = true});
+  for (std::size_t i = 0; i < all.size(); ++i) {
+    const DocumentPrediction& found = all[i];
+    if (found.tokens.empty()) continue;
+    const Sequence sequence = labelled_sequence(documents[i], found.tokens);
+    std::vector<Verdict> verdicts = gold_verdicts(sequence, state_->tally);
+    for (std::size_t t = 0; t < verdicts.size(); ++t)
+      judge(std::span(found.marginals).subspan(t * labels, labels), found.labels[t], verdicts[t]);
+    state_->tally.add(
+        verdicts, {&sequence, model.marks_entities() ? &found.entities : nullptr, &documents[i]});
   }
-  state_->tagger.predict(
-      sequences, [&](std::size_t i, Prediction& prediction) { judge(prediction, verdicts[i]); },
-      threads);
-  for (std::size_t i = 0; i < sequences.size(); ++i) tally.add(verdicts[i], &sequences[i]);
 }
 
 Evaluation Evaluator::result() const { return state_->tally.result(); }
@@ -120,7 +152,11 @@ Evaluation evaluate_file(const Tagger& tagger, const std::filesystem::path& path
   SequenceBatch batch;
   for (bool is_first = true; reader.read(batch); is_first = false) {
     if (is_first) std::ranges::for_each(review(model, batch.sequences()), warn);
-    evaluator.add(batch.sequences(), options.threads);
+    if (batch.documents().empty() || !model.marks_entities()) {
+      evaluator.add(batch.sequences(), options.threads);
+    } else {
+      evaluator.add(batch.documents(), options.threads);
+    }
     if (from_text) found.add(tagger, batch.sequences(), options.threads);
   }
   Evaluation result = evaluator.result();

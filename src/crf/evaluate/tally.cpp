@@ -21,22 +21,6 @@ std::size_t count_right(std::span<const double> outcomes) {
   return std::ranges::count_if(outcomes, [](double x) { return !std::signbit(x); });
 }
 
-std::vector<ConfidenceGroup> reliability_of(std::vector<double> outcomes) {
-  // Stable, as sorting ties by their outcome would make a calibrated model look otherwise.
-  std::ranges::stable_sort(outcomes, {}, [](double x) { return std::abs(x); });
-  std::vector<ConfidenceGroup> bins;
-  std::span<const double> left = outcomes;
-  for (std::size_t bins_left = reliability_bins; !left.empty(); --bins_left) {
-    const std::span<const double> bin = left.first((left.size() + bins_left - 1) / bins_left);
-    double confidence = 0;
-    for (const double x : bin) confidence += std::abs(x);
-    const auto size = static_cast<double>(bin.size());
-    bins.push_back({bin.size(), confidence / size, static_cast<double>(count_right(bin)) / size});
-    left = left.subspan(bin.size());
-  }
-  return bins;
-}
-
 std::vector<ConfidenceGroup> coverage_of(std::vector<double> outcomes) {
   std::ranges::sort(outcomes, std::greater{}, [](double x) { return std::abs(x); });
   std::vector<ConfidenceGroup> groups;
@@ -71,7 +55,7 @@ std::size_t Tally::label_id(std::string_view name) {
   return id;
 }
 
-void Tally::add(std::span<const Verdict> verdicts, const Sequence* sequence) {
+void Tally::add(std::span<const Verdict> verdicts, const Subject& subject) {
   std::size_t scored = 0;
   std::size_t right = 0;
   for (std::size_t t = 0; t < verdicts.size(); ++t) {
@@ -91,7 +75,7 @@ void Tally::add(std::span<const Verdict> verdicts, const Sequence* sequence) {
     loss_ -= std::log(std::clamp(verdict.gold_probability, least_probability, 1.0));
     top_outcomes_.push_back(outcome(verdict.top_probability, verdict.top == verdict.gold));
     predicted_outcomes_.push_back(outcome(verdict.predicted_probability, is_right));
-    if (!is_right) add_mistake(verdicts, t, sequence);
+    if (!is_right) add_mistake(verdicts, t, subject);
   }
   totals_.tokens += scored;
   totals_.correct_tokens += right;
@@ -100,47 +84,67 @@ void Tally::add(std::span<const Verdict> verdicts, const Sequence* sequence) {
     ++totals_.sequences;
     totals_.correct_sequences += right == scored ? 1 : 0;
   }
-  if (scheme_.types() > 0) add_entities(verdicts, sequence);
+  if (scheme_.types() > 0) add_entities(verdicts, subject);
   ++position_;
 }
 
-void Tally::add_entities(std::span<const Verdict> verdicts, const Sequence* sequence) {
+void Tally::add_entities(std::span<const Verdict> verdicts, const Subject& subject) {
   Path gold;
   Path predicted;
   for (const Verdict& verdict : verdicts) {
     gold.push_back(verdict.gold == Verdict::unlabelled ? verdict.predicted : verdict.gold);
     predicted.push_back(verdict.predicted);
   }
-  // An entity's bounds depend on the labels beside it too.
-  const auto scored_entities = [&](const Path& path) {
-    std::vector<EntitySpan> spans = scheme_.entities(path);
-    std::erase_if(spans, [&](const EntitySpan& span) {
-      return std::any_of(
-          verdicts.begin() + static_cast<std::ptrdiff_t>(std::max<std::size_t>(span.begin, 1) - 1),
-          verdicts.begin() + static_cast<std::ptrdiff_t>(std::min(span.end + 1, verdicts.size())),
-          [](const Verdict& v) { return v.gold == Verdict::unlabelled; });
-    });
-    return spans;
-  };
-  std::vector<EntitySpan> wanted = scored_entities(gold);
-  std::vector<EntitySpan> found = scored_entities(predicted);
-  if (sequence != nullptr && sequence->has_text()) {
-    for (std::vector<EntitySpan>* spans : {&wanted, &found}) {
-      for (EntitySpan& span : *spans) {
-        span = {span.type, sequence->extent(span.begin).begin, sequence->extent(span.end - 1).end};
-      }
-    }
-    if (sequence->spans()) {
-      wanted.clear();
-      for (const auto& [bytes, type] : *sequence->spans())
-        wanted.push_back({scheme_.type_id(type), bytes.begin, bytes.end});
-    }
+  std::vector<EntitySpan> wanted = scheme_.entities(gold);
+  std::vector<EntityTally::Found> found;
+  if (subject.entities == nullptr) {
+    for (const EntitySpan& span : scheme_.entities(predicted)) found.push_back({span});
+  } else {
+    for (const auto& [type, begin, end, probability] : *subject.entities)
+      found.push_back({{scheme_.type_id(type), begin, end}, probability});
   }
-  entities_.add(wanted, found, {scheme_, sequence, position_});
+
+  const auto is_unlabelled = [](const Verdict& verdict) {
+    return verdict.gold == Verdict::unlabelled;
+  };
+  const bool lacks_types = subject.document != nullptr && !subject.document->unknown_types.empty();
+  const bool lacks_labels = !lacks_types && std::ranges::any_of(verdicts, is_unlabelled);
+  const auto is_unscored = [&](const EntitySpan& span) {
+    if (lacks_types)
+      return std::ranges::count(subject.document->unknown_types, scheme_.type_name(span.type)) > 0;
+    if (!lacks_labels) return false;
+    // An entity's bounds depend on the labels beside it too.
+    const std::size_t begin = std::max<std::size_t>(span.begin, 1) - 1;
+    return std::ranges::any_of(
+        verdicts.subspan(begin, std::min(span.end + 1, verdicts.size()) - begin), is_unlabelled);
+  };
+  const Sequence* const sequence = subject.sequence;
+  const bool has_text = sequence != nullptr && sequence->has_text();
+  const auto keep_scored = [&](auto& spans) {
+    std::erase_if(spans, is_unscored);
+    for (EntitySpan& span : spans) {
+      if (has_text)
+        span = {span.type, sequence->extent(span.begin).begin, sequence->extent(span.end - 1).end};
+    }
+  };
+  keep_scored(wanted);
+  keep_scored(found);
+  if (has_text && sequence->spans() && !lacks_labels) {
+    wanted.clear();
+    for (const auto& [bytes, type] : *sequence->spans())
+      wanted.push_back({scheme_.type_id(type), bytes.begin, bytes.end});
+    std::erase_if(wanted, is_unscored);
+  }
+  const bool is_exact =
+      entities_.add(wanted, found, {scheme_, sequence, position_, subject.fills_file()});
+  if (lacks_types || lacks_labels) return;
+  ++totals_.complete_sequences;
+  totals_.exact_sequences += is_exact ? 1 : 0;
 }
 
 void Tally::add_mistake(std::span<const Verdict> verdicts, std::size_t token,
-                        const Sequence* sequence) {
+                        const Subject& subject) {
+  const Sequence* const sequence = subject.sequence;
   const Verdict& verdict = verdicts[token];
   std::vector<Mistake>& mistakes = totals_.mistakes;
   const auto place = std::ranges::upper_bound(mistakes, verdict.predicted_probability,
@@ -157,6 +161,10 @@ void Tally::add_mistake(std::span<const Verdict> verdicts, std::size_t token,
     } else {
       (t < token ? mistake.before : mistake.after).emplace_back(sequence->word(t));
     }
+  }
+  if (subject.document != nullptr) {
+    mistake.file = sequence->file();
+    mistake.line = line_at(*sequence, sequence->extent(token).begin, subject.fills_file());
   }
   mistakes.insert(place, std::move(mistake));
   if (mistakes.size() > kept_mistakes) mistakes.pop_back();
@@ -180,11 +188,8 @@ Evaluation Tally::result() const {
   }
   const auto tokens = static_cast<double>(std::max<std::size_t>(result.tokens, 1));
   result.log_loss = loss_ / tokens;
-  result.reliability = reliability_of(top_outcomes_);
-  for (const ConfidenceGroup& bin : result.reliability) {
-    result.calibration_error +=
-        std::abs(bin.confidence - bin.accuracy) * static_cast<double>(bin.tokens) / tokens;
-  }
+  result.reliability = reliability_of(top_outcomes_, reliability_bins);
+  result.calibration_error = calibration_error_of(result.reliability);
   result.coverage = coverage_of(predicted_outcomes_);
   return result;
 }

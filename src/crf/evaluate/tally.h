@@ -37,13 +37,23 @@ class Tally {
   /// Labels are numbered as they first appear.
   [[nodiscard]] std::size_t label_id(std::string_view name);
 
-  /// One sequence; `sequence`, which may be null, gives its mistakes their context.
-  void add(std::span<const Verdict> verdicts, const Sequence* sequence = nullptr);
+  /// What is known of one sequence besides its verdicts. Any of it may be null.
+  struct Subject {
+    /// Gives its mistakes their context.
+    const Sequence* sequence;
+    /// In place of those that the predicted labels mark.
+    const std::vector<Entity>* entities;
+    /// If the sequence is the whole of it.
+    const Document* document;
+
+    [[nodiscard]] bool fills_file() const { return document != nullptr && document->fills_file; }
+  };
+  void add(std::span<const Verdict> verdicts, const Subject& subject = {});
   [[nodiscard]] Evaluation result() const;
 
  private:
-  void add_entities(std::span<const Verdict> verdicts, const Sequence* sequence);
-  void add_mistake(std::span<const Verdict> verdicts, std::size_t token, const Sequence* sequence);
+  void add_entities(std::span<const Verdict> verdicts, const Subject& subject);
+  void add_mistake(std::span<const Verdict> verdicts, std::size_t token, const Subject& subject);
 
   bool has_probabilities_ = false;
   StringTable labels_;

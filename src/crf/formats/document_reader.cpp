@@ -32,7 +32,29 @@ void log_fault(AnnotationLog& log, const Document& document, const SpanFault& fa
   }
 }
 
+class HeldDocuments final : public DocumentSource {
+ public:
+  explicit HeldDocuments(std::vector<Document> documents) : documents_(std::move(documents)) {}
+
+  bool read(std::vector<Document>& documents) override {
+    constexpr std::size_t batch_bytes = std::size_t{1} << 20U;
+    if (next_ == documents_.size()) return false;
+    for (std::size_t bytes = 0; bytes < batch_bytes && next_ < documents_.size();)
+      bytes += 1 + documents.emplace_back(std::move(documents_[next_++])).text.size();
+    return true;
+  }
+
+ private:
+  std::vector<Document> documents_;
+  std::size_t next_ = 0;
+};
+
 }  // namespace
+
+DocumentStream::DocumentStream(std::vector<Document> documents, ReadOptions options)
+    : format_(Format::spans),
+      options_(std::move(options)),
+      source_(std::make_unique<HeldDocuments>(std::move(documents))) {}
 
 DocumentStream::DocumentStream(const std::filesystem::path& path,
                                std::function<io::TextReader()> open, ReadOptions options)
@@ -40,7 +62,7 @@ DocumentStream::DocumentStream(const std::filesystem::path& path,
       format_(format_of(path, options)),
       options_(complete_options(std::move(options), format_, name_)) {
   if (!holds_text(format_)) {
-    throw InvalidArgument("only the formats text, spans and brat hold documents");
+    throw InvalidArgument("only the formats text, spans, brat and fields hold documents");
   }
   source_ = traits_of(format_).documents({path, std::move(open), options_, log_});
 }
@@ -75,6 +97,9 @@ void DocumentStream::finish() {
 bool DocumentStream::read(std::vector<Document>& documents, std::vector<Sequence>& sequences) {
   const FeatureTemplate features = options_.model ? options_.model->feature_template()
                                                   : options_.features.value_or(FeatureTemplate());
+  // A TrainingJob fits the tokeniser and learns nested spans, and scoring takes spans as they are.
+  const bool loses_spans =
+      !options_.model && features.resources().splitter().name() != fitted_tokenizer_name;
   sequences.clear();
   while (sequences.empty() && read(documents)) {
     std::vector<std::vector<Sequence>> pieces(documents.size());
@@ -85,7 +110,10 @@ bool DocumentStream::read(std::vector<Document>& documents, std::vector<Sequence
     });
     for (std::size_t i = 0; i < documents.size(); ++i) {
       std::ranges::move(pieces[i], std::back_inserter(sequences));
-      for (const SpanFault& fault : faults[i]) log_fault(log_, documents[i], fault);
+      for (const SpanFault& fault : faults[i]) {
+        if (fault.kind == SpanFault::Kind::spaces || loses_spans)
+          log_fault(log_, documents[i], fault);
+      }
     }
   }
   return !sequences.empty();

@@ -14,6 +14,7 @@ class DocumentStream {
   /// `open` is called here, if at all.
   DocumentStream(const std::filesystem::path& path, std::function<io::TextReader()> open,
                  ReadOptions options);
+  DocumentStream(std::vector<Document> documents, ReadOptions options);
   DocumentStream(const DocumentStream&) = delete;
   DocumentStream& operator=(const DocumentStream&) = delete;
   ~DocumentStream() = default;

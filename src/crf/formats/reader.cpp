@@ -267,6 +267,9 @@ SequenceReader::SequenceReader(const std::filesystem::path& path, std::optional<
 SequenceReader::SequenceReader(const std::filesystem::path& path, ReadOptions options)
     : SequenceReader(path, std::nullopt, std::move(options)) {}
 
+SequenceReader::SequenceReader(std::vector<Document> documents, ReadOptions options)
+    : documents_(std::make_unique<DocumentStream>(std::move(documents), std::move(options))) {}
+
 SequenceReader SequenceReader::from_text(std::string text, ReadOptions options, std::string name) {
   return {std::move(name), std::move(text), std::move(options)};
 }

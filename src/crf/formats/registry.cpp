@@ -6,13 +6,13 @@
 namespace suitei::crf {
 
 extern const FormatTraits column_format, conllu_format, attribute_format, text_format, span_format,
-    brat_format, mecab_format, plain_format;
+    brat_format, field_format, mecab_format, plain_format;
 
 namespace {
 /// A Format is an index into this list, whether or not it has an enumerator.
 constexpr std::array known_formats{&column_format, &conllu_format, &attribute_format,
                                    &text_format,   &span_format,   &brat_format,
-                                   &mecab_format,  &plain_format};
+                                   &field_format,  &mecab_format,  &plain_format};
 }  // namespace
 
 const FormatTraits& traits_of(Format format) {

@@ -5,10 +5,13 @@
 #include <utility>
 
 #include "crf/audit/doubts.h"
+#include "crf/corpus/prepare.h"
 #include "crf/encoder/encoder.h"
+#include "crf/entities/entity_training.h"
 #include "crf/features/resources.h"
 #include "crf/features/rules.h"
 #include "crf/formats/column_checks.h"
+#include "crf/formats/training_files.h"
 #include "crf/text/dictionary_file.h"
 #include "crf/train/options.h"
 #include "io/text/encoding_error.h"
@@ -52,17 +55,32 @@ class JobRun {
 
   /// The training data, reviewed; and the dev set, into options().
   [[nodiscard]] Corpus read_corpora(bool may_stream) {
-    Corpus corpus = job_.segment ? learn_words() : Corpus(features());
-    if (!job_.segment) {
-      if (may_stream) allow_streaming(corpus, options_);
-      read(job_.data, corpus);
-    }
+    Corpus corpus = job_.segment ? learn_words() : read_training_data(may_stream);
     review_labels(corpus);
     read_dev(corpus.feature_template());
     return corpus;
   }
 
-  void read_dev(const FeatureTemplate& features) { read(job_.dev, dev_ = Corpus(features)); }
+  void read_dev(const FeatureTemplate& features) {
+    read_into(dev_ = Corpus(features), job_.dev.files, reading_);
+    add_sequences(job_.dev, dev_);
+  }
+
+  [[nodiscard]] TrainingFiles files() const { return {job_.data.files, reading_}; }
+
+  [[nodiscard]] TrainResult train(Corpus corpus) const {
+    PreparedCorpus prepared(corpus);
+    const std::vector<Warning> warnings = prepared.warnings();
+    if (std::optional<Corpus> copy = std::move(prepared).release()) corpus = std::move(*copy);
+    TrainResult result = crf::train(corpus, options_);
+    result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
+    complete_entities(corpus, result);
+    return result;
+  }
+
+  void complete_entities(const Corpus& prepared, TrainResult& result) const {
+    if (!job_.segment) entities_.finish(prepared, options_, job_.calibrate, result);
+  }
 
   void review_labels(const Corpus& corpus) {
     for (const Warning& warning : review(corpus)) warn(warning);
@@ -74,14 +92,6 @@ class JobRun {
     job_.data.sequences(features, [&](std::span<const Sequence> batch) {
       for (const Sequence& sequence : batch) sequences.emplace_back(sequence).set_origin({}, 0);
     });
-  }
-
-  [[nodiscard]] SequenceReader reader(const std::filesystem::path& path,
-                                      const FeatureTemplate& features) const {
-    ReadOptions reading = reading_;
-    reading.features = features;
-    reading.template_columns = features.columns();
-    return SequenceReader(path, std::move(reading));
   }
 
   [[nodiscard]] TrainResult finish(TrainResult result) {
@@ -157,8 +167,18 @@ class JobRun {
     return {job_.data.has_columns ? builtin : none, {}};
   }
 
-  void read(const LabelledData& data, Corpus& corpus) const {
-    read_into(corpus, data.files, reading_);
+  [[nodiscard]] Corpus read_training_data(bool may_stream) {
+    TrainingFiles source = files();
+    Corpus corpus(source.fit_to_text(features()));
+    if (may_stream) allow_streaming(corpus, options_);
+    entities_.survey(source.documents());
+    source.read_into(corpus, [&](const SequenceBatch& batch) { entities_.note(batch, corpus); });
+    add_sequences(job_.data, corpus);
+    entities_.complete(corpus);
+    return corpus;
+  }
+
+  void add_sequences(const LabelledData& data, Corpus& corpus) const {
     if (!data.sequences) return;
     // Whoever names the features has looked at the data, as has whoever names a file's format.
     bool is_unchecked = !job_.features && !job_.template_file && !options_.warm_start;
@@ -190,6 +210,7 @@ class JobRun {
   TrainOptions options_;
   Corpus dev_;
   std::shared_ptr<EncoderMemo> memo_ = std::make_shared<EncoderMemo>();
+  EntityTraining entities_;
   std::vector<Warning> warnings_;
 };
 
@@ -198,13 +219,16 @@ class JobRun {
 TrainResult TrainingJob::train() const {
   JobRun run(*this);
   run.check_options();
-  return run.finish(crf::train(run.read_corpora(/*may_stream=*/true), run.options()));
+  return run.finish(run.train(run.read_corpora(/*may_stream=*/true)));
 }
 
 TuneResult TrainingJob::tune(TuneOptions tuning) const {
   JobRun run(*this);
   tuning.train = run.options();
-  TuneResult result = crf::tune(run.read_corpora(/*may_stream=*/false), tuning);
+  const Corpus corpus = run.read_corpora(/*may_stream=*/false);
+  TuneResult result = crf::tune(corpus, tuning);
+  if (result.fit.model.marks_entities())
+    run.complete_entities(PreparedCorpus(corpus).corpus(), result.fit);
   result.fit = run.finish(std::move(result.fit));
   return result;
 }
@@ -214,14 +238,15 @@ Audit TrainingJob::audit(const AuditOptions& auditing) const {
   check(AuditOptions(auditing).list());
   JobRun run(*this);
   run.check_options();
-  const FeatureTemplate chosen = run.features();
+  TrainingFiles files = run.files();
+  const FeatureTemplate chosen = files.fit_to_text(run.features());
 
   // The batches are kept, since they know the line of each token.
   std::deque<SequenceBatch> batches;
   std::vector<std::pair<const SequenceBatch*, std::size_t>> places;
   std::vector<Sequence> sequences;
-  for (const std::filesystem::path& path : data.files) {
-    for (SequenceReader reader = run.reader(path, chosen); reader.read(batches.emplace_back());) {
+  for (std::size_t file = 0; file < data.files.size(); ++file) {
+    for (SequenceReader reader = files.reader(file, chosen); reader.read(batches.emplace_back());) {
       for (std::size_t i = 0; const Sequence& sequence : batches.back().sequences()) {
         sequences.push_back(sequence);
         places.emplace_back(&batches.back(), i++);

@@ -10,6 +10,7 @@
 #include "crf/features/resources.h"
 #include "crf/model/model_data.h"
 #include "crf/text/entity_scheme.h"
+#include "io/text/scanning.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
 
@@ -140,6 +141,14 @@ std::vector<double> Model::draws(std::size_t feature) const {
 }
 
 const std::map<std::string, std::string>& Model::metadata() const { return data_->metadata; }
+
+std::optional<double> number_fact(const Model& model, const std::string& key) {
+  const auto found = model.metadata().find(key);
+  if (found == model.metadata().end()) return std::nullopt;
+  std::string_view text = found->second;
+  const std::optional<double> number = take_number(text);
+  return number && std::isfinite(*number) ? number : std::nullopt;
+}
 
 Model Model::with_weights(std::vector<double> weights) const {
   if (weights.size() != data_->weights.size() || !all_finite<double>(weights)) {

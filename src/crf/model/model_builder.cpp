@@ -1,7 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <map>
 #include <numeric>
+#include <utility>
 
 #include "crf/model/model_data.h"
 #include "suitei/error.h"
@@ -41,6 +43,53 @@ void keep_weights_but_zeros(ModelData& model, const StringIndex& attributes,
   model.rows.starts = model.keep(std::move(starts));
   model.rows.cells = model.keep(std::move(cells));
   model.weights = model.keep(std::move(kept));
+}
+
+Model with_changed_weights(const Model& model, std::span<const WeightChange> changes) {
+  if (changes.empty()) return model;
+  const ModelData& old = model.data();
+  StringTable names(old.attributes);
+  std::map<std::pair<std::size_t, std::uint32_t>, double> amounts;
+  for (const auto& [attribute, state, amount] : changes) {
+    const std::uint32_t cell = old.label_ids.find(state);
+    if (cell != StringIndex::absent) amounts[{names.intern(attribute), cell}] += amount;
+  }
+
+  std::vector<std::uint32_t> starts = {0};
+  std::vector<std::uint32_t> cells;
+  std::vector<double> weights;
+  std::vector<float> scales;
+  std::vector<std::int8_t> codes;
+  cells.reserve(old.weights.size() + amounts.size());
+  weights.reserve(cells.capacity());
+  auto change = amounts.begin();
+  for (std::size_t row = 0; row <= names.size(); ++row) {
+    Range rest = row < old.attributes.size() ? old.rows.row(row) : Range{};
+    if (row == names.size()) rest = old.rows.transition_row();
+    const auto has_change = [&] { return change != amounts.end() && change->first.first == row; };
+    while (rest.size() > 0 || has_change()) {
+      const std::uint32_t old_cell = rest.size() > 0 ? old.rows.cells[rest.begin] : UINT32_MAX;
+      cells.push_back(has_change() ? std::min(old_cell, change->first.second) : old_cell);
+      const bool is_old = cells.back() == old_cell;
+      weights.push_back(is_old ? old.weights[rest.begin] : 0);
+      if (has_change() && change->first.second == cells.back())
+        weights.back() += (change++)->second;
+      if (old.draw_count > 0) scales.push_back(is_old ? old.draw_scales[rest.begin] : 0);
+      for (std::size_t d = 0; d < old.draw_count; ++d)
+        codes.push_back(is_old ? old.draw_codes[rest.begin * old.draw_count + d] : std::int8_t{0});
+      rest.begin += is_old ? 1 : 0;
+    }
+    starts.push_back(cells.size());
+  }
+  ModelData data = old;
+  data.packed = {};
+  data.attributes = data.keep(std::move(names)).index();
+  data.rows.starts = data.keep(std::move(starts));
+  data.rows.cells = data.keep(std::move(cells));
+  data.weights = data.keep(std::move(weights));
+  data.draw_scales = data.keep(std::move(scales));
+  data.draw_codes = data.keep(std::move(codes));
+  return seal(std::move(data));
 }
 
 ModelBuilder::ModelBuilder(std::vector<std::string> labels, FeatureTemplate features,

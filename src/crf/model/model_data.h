@@ -3,6 +3,7 @@
 #include <cstdint>
 #include <map>
 #include <memory>
+#include <optional>
 #include <span>
 #include <string>
 #include <utility>
@@ -18,6 +19,8 @@ class Container;
 }
 
 namespace suitei::crf {
+
+class UserNames;
 
 /// A model's arrays, whether they lie in a mapped file or on the heap.
 struct ModelData {
@@ -41,6 +44,12 @@ struct ModelData {
   /// in their place.
   std::span<const char> packed;
 
+  /// If not empty, the file of a second model, which finds the entities that overlap a given one.
+  /// It has no template of its own; see nested_model().
+  std::span<const char> nested;
+  /// Null unless the user gave a dictionary. It is not saved.
+  std::shared_ptr<const UserNames> user_names;
+
   // Set by seal().
   StringTable label_ids;
   LabelStates states;
@@ -60,6 +69,22 @@ struct ModelData {
 
 /// The fact that holds a model's own TaggerOptions::recall_bias.
 inline constexpr const char* recall_bias_key = "tagger.recall_bias";
+
+/// The fact of this name as a number, if the model has it and it is one.
+[[nodiscard]] std::optional<double> number_fact(const Model& model, const std::string& key);
+
+/// ModelData::nested, opened with the template of `model`.
+[[nodiscard]] std::optional<Model> nested_model(const Model& model);
+[[nodiscard]] Model with_nested_model(const Model& model, const Model& nested);
+
+/// Something to add to the weight of an attribute with a state.
+struct WeightChange {
+  std::string attribute;
+  std::string state;
+  double amount;
+};
+/// A feature that the model lacks is added. The draws of a Bayes model move with their mean.
+[[nodiscard]] Model with_changed_weights(const Model& model, std::span<const WeightChange> changes);
 
 /// Throws InputError naming `source` for no labels or too many.
 void check_label_count(std::size_t labels, std::string_view source);

@@ -18,6 +18,7 @@ io::ContainerWriter model_writer(const ModelData& data) {
   std::vector<std::string> facts;
   for (const auto& [key, value] : data.metadata) facts.insert(facts.end(), {key, value});
   writer.add_strings("facts", facts);
+  if (!data.nested.empty()) writer.add("nested", data.nested);
   if (!data.packed.empty()) {
     writer.add("packed", data.packed);
     return writer;
@@ -54,6 +55,7 @@ Model read_model(const io::Container& container) {
   data.labels = container.strings("labels");
   const std::vector<std::string> facts = container.strings("facts");
   for (std::size_t i = 1; i < facts.size(); i += 2) data.metadata[facts[i - 1]] = facts[i];
+  if (container.has("nested")) data.nested = container.array<char>("nested");
   if (container.has("packed")) {
     data.packed = container.array<char>("packed");
     unpack_model(data, container.blob().name());
@@ -70,6 +72,23 @@ Model read_model(const io::Container& container) {
   data.draw_scales = container.array<float>("draw_scales");
   data.draw_codes = container.array<std::int8_t>("draw_codes");
   return seal(std::move(data), container.blob().name());
+}
+
+std::optional<Model> nested_model(const Model& model) {
+  const std::span<const char> file = model.data().nested;
+  if (file.empty()) return std::nullopt;
+  ModelData data = Model::from_bytes({file.begin(), file.end()}).data();
+  data.features = model.feature_template();
+  data.nested = {};
+  return seal(std::move(data));
+}
+
+Model with_nested_model(const Model& model, const Model& nested) {
+  ModelData bare = nested.data();
+  bare.features = FeatureTemplate(FeatureTemplate::Syntax::none, {});
+  ModelData data = model.data();
+  data.nested = data.keep(seal(std::move(bare)).to_bytes());
+  return Model(std::make_shared<const ModelData>(std::move(data)));
 }
 
 Model Model::load(const std::filesystem::path& path) {

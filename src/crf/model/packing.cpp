@@ -135,6 +135,7 @@ class Shrinker {
     small.columns = model_.columns;
     small.estimate = model_.estimate == Estimate::bayes ? Estimate::map : model_.estimate;
     small.metadata = model_.metadata;
+    small.nested = small.keep(std::string(model_.nested.begin(), model_.nested.end()));
     small.packed = small.keep(pack_model(model_, kept));
     const std::size_t bytes = Model(std::make_shared<const ModelData>(small)).to_bytes().size();
     return {count, bytes, std::move(small)};
@@ -220,8 +221,18 @@ void unpack_model(ModelData& model, const std::string& source) {
 }
 
 Model Model::within_size(std::size_t bytes) const {
-  if (to_bytes().size() <= bytes) return *this;
-  const Shrinker shrinker(*data_);
+  const std::size_t size = to_bytes().size();
+  if (size <= bytes) return *this;
+  ModelData data = *data_;
+  if (!data.nested.empty()) {
+    // The two models share the room as they did before.
+    constexpr double least_share = 2000;
+    const double share = static_cast<double>(data.nested.size()) / static_cast<double>(size);
+    const auto room = static_cast<std::size_t>(least_share + share * static_cast<double>(bytes));
+    data.nested = data.keep(
+        from_bytes({data.nested.begin(), data.nested.end()}).within_size(room).to_bytes());
+  }
+  const Shrinker shrinker(data);
   Shrinker::Attempt fits = shrinker.keep(0);
   if (fits.bytes > bytes) {
     throw InvalidArgument(

@@ -2,6 +2,7 @@
 
 #include "crf/features/resources.h"
 #include "crf/model/model_data.h"
+#include "crf/model/user_names.h"
 #include "crf/segment/boundary_model.h"
 #include "crf/segment/sources.h"
 #include "crf/text/pieces.h"
@@ -92,8 +93,11 @@ Corpus learn_segmentation(const SegmentedText& text, const TrainOptions& options
 Model with_user_dictionary(const Model& analyser, const std::filesystem::path& path,
                            std::string_view encoding,
                            const std::function<void(const Warning&)>& on_warning) {
-  if (segmenter_of(analyser) == nullptr)
-    throw InvalidArgument("a user dictionary needs a model that was trained with --segment");
+  if (segmenter_of(analyser) == nullptr) {
+    if (analyser.marks_entities()) return with_user_names(analyser, path, encoding, on_warning);
+    throw InvalidArgument(
+        "a user dictionary needs a model that marks entities, or was trained with --segment");
+  }
   const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
   segmenter->user_dictionary =
       std::make_shared<UserDictionary>(path, encoding, analyser.labels(), on_warning);

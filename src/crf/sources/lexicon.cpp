@@ -162,6 +162,10 @@ std::vector<Lexicon::Match> Lexicon::find_matches(const Sequence& sequence) cons
   return matches;
 }
 
+std::string Lexicon::attribute(char place, std::string_view type) {
+  return fmt::format("lexicon={}-{}", place, type);
+}
+
 void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
   std::vector<NameMark> marks;
   for (const Match& match : find_matches(sequence))
@@ -172,7 +176,7 @@ void Lexicon::add_attributes(const Sequence& sequence, Sequence& out) const {
     while (out.size() <= token) out.add_token();
     const TokenTexts& columns = sequence.columns();
     const std::string shape = shape_of(columns.count(token) > 0 ? columns.at(token, 0) : "");
-    out.add_attribute(fmt::format("lexicon={}-{}", place, types_[type]));
+    out.add_attribute(attribute(place, types_[type]));
     out.add_attribute(fmt::format("lexicon|shape={}-{}|{}", place, types_[type], shape));
   }
 }

@@ -23,6 +23,9 @@ class Lexicon final : public FeatureSource {
   explicit Lexicon(const io::Container& container);
 
   [[nodiscard]] std::string_view name() const override { return "lexicon"; }
+  [[nodiscard]] const std::vector<std::string>& types() const { return types_; }
+  /// The attribute of a token whose place in a name is B, I, E or S.
+  [[nodiscard]] static std::string attribute(char place, std::string_view type);
   void save(io::ContainerWriter& writer) const override;
   void add_attributes(const Sequence& sequence, Sequence& out) const override;
   void review(const TrainingText& text, std::vector<Warning>& warnings) const override;

@@ -36,6 +36,10 @@ struct Opener {
 constexpr std::array openers{
     Opener{"unicode-1",
            [](const io::Container&, Resources& out) { out.tokenizer = unicode_tokenizer(); }},
+    Opener{fitted_tokenizer_name,
+           [](const io::Container& file, Resources& out) {
+             out.tokenizer = open_fitted_tokenizer(file);
+           }},
     Opener{"segmenter-1",
            [](const io::Container& file, Resources& out) {
              out.tokenizer = std::make_shared<Segmenter>(file);

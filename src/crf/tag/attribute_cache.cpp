@@ -128,10 +128,12 @@ void AttributeCache::choose_sums() {
   rows_.resize(scratch);
 }
 
-bool AttributeCache::serves(const Sequence& sequence) const {
+bool AttributeCache::serves(const Sequence& sequence, Range tokens) const {
   if (places_.empty()) return false;
   const std::size_t most = builtin_ ? rules_->columns : limits::crf_columns;
-  for (std::size_t t = 0; t < sequence.size(); ++t) {
+  const auto reach = static_cast<std::size_t>(reach_);
+  const std::size_t end = std::min(tokens.end + reach, sequence.size());
+  for (std::size_t t = std::max(tokens.begin, reach) - reach; t < end; ++t) {
     const std::size_t count = sequence.columns().count(t);
     if (count < rules_->columns || count > most) return false;
   }

@@ -31,9 +31,9 @@ class AttributeCache {
   AttributeCache(const AttributeCache&) = delete;
   AttributeCache& operator=(const AttributeCache&) = delete;
 
-  /// Whether the template reads only nearby words, and the sequence has just the usual columns. Its
-  /// ready-made attributes are left to the caller.
-  [[nodiscard]] bool serves(const Sequence& sequence) const;
+  /// Whether the template reads only nearby words, and those around the tokens have just the usual
+  /// columns. Ready-made attributes are left to the caller.
+  [[nodiscard]] bool serves(const Sequence& sequence, Range tokens) const;
 
   /// For each of the tokens and each rule that is in no sum, the attribute's id or
   /// StringIndex::absent. Valid until the next call, which may take up to 2^19 tokens.

@@ -1,5 +1,5 @@
-// A long document is tagged in pieces, which the model takes to be independent. So a labelling of
-// the whole is one labelling of each piece, and its probability is the product of theirs.
+// A long document is tagged in pieces that are independent; see PieceLoader. So a labelling of the
+// whole is one labelling of each piece, and its probability is the product of theirs.
 
 #include <algorithm>
 #include <atomic>
@@ -8,9 +8,9 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/random.h"
-#include "crf/features/resources.h"
-#include "crf/tag/prediction_state.h"
-#include "crf/text/pieces.h"
+#include "crf/tag/nested_entities.h"
+#include "crf/tag/piece_loader.h"
+#include "crf/tag/repeated_names.h"
 #include "crf/text/unicode.h"
 #include "suitei/crf/tagger.h"
 
@@ -108,25 +108,25 @@ class PieceJoiner {
   PieceJoiner(const Details& details, std::size_t position)
       : details_(details), position_(details.first_position + position) {}
 
-  void add_tokens(const Sequence& piece) {
+  /// The text of the part's sequence starts at byte `offset` of the document.
+  void add_tokens(const SequencePart& part, std::size_t offset) {
     const std::size_t before = whole_.tokens.size();
-    whole_.tokens.resize(before + piece.size());
-    for (std::size_t t = 0; t < piece.size(); ++t)
-      whole_.tokens[before + t] = {bytes_ + piece.extent(t).begin, bytes_ + piece.extent(t).end};
-    bytes_ += piece.text().size();
-    if (!details_.offsets) return;
-    CharacterCounter counter(piece.text(), characters_);
-    whole_.offsets.resize(before + piece.size());
-    for (std::size_t t = 0; t < piece.size(); ++t)
-      whole_.offsets[before + t] = counter.of(piece.extent(t));
-    characters_ = counter.at(piece.text().size());
+    whole_.tokens.resize(before + part.tokens.size());
+    for (std::size_t t = 0; t < part.tokens.size(); ++t) {
+      const Extent bytes = part.sequence->extent(part.tokens.begin + t);
+      whole_.tokens[before + t] = {offset + bytes.begin, offset + bytes.end};
+    }
   }
 
   void add_labels(Prediction& prediction) {
     if (details_.nbest != 0 || details_.samples != 0) add_lists(prediction);
     const Path& best = prediction.labels();
     const double log_probability = details_.log_probability ? prediction.log_probability(best) : 0;
+    const std::size_t tokens = whole_.labels.size();
+    const std::size_t entities = whole_.entities.size();
     append_piece(whole_, describe_path(prediction, {best, log_probability}, details_));
+    if (!whole_.tokens.empty() && prediction.state().tagger().nested)
+      add_nested(prediction.state(), tokens, entities);
     if (details_.marginals) append_all(whole_.marginals, prediction.marginals());
     if (details_.uncertainty) append_all(whole_.uncertainty, prediction.uncertainty());
     if (details_.explanation) whole_.log_partition += prediction.log_partition();
@@ -138,6 +138,23 @@ class PieceJoiner {
   }
 
  private:
+  /// For the latest piece, which has so many tokens and entities before it.
+  void add_nested(const Prediction::State& state, std::size_t tokens, std::size_t entities) {
+    std::vector<Entity> found;
+    append_all(found, std::span(whole_.entities).subspan(entities));
+    whole_.entities.resize(entities);
+    const auto renumber = [&](std::size_t from, std::size_t to) {
+      for (Entity& entity : found) {
+        entity.begin = entity.begin + to - from;
+        entity.end = entity.end + to - from;
+      }
+    };
+    renumber(tokens, state.part().tokens.begin);
+    add_nested_entities(state, found);
+    renumber(state.part().tokens.begin, tokens);
+    append_all(whole_.entities, found);
+  }
+
   void add_lists(Prediction& prediction) {
     const auto describe_all = [&](std::vector<ScoredPath> paths) {
       constexpr Details labels_only{.confidence = false, .entities = false};
@@ -168,10 +185,21 @@ class PieceJoiner {
   std::uint64_t position_;
   DocumentPrediction whole_;
   BestJoins nbest_;
-  /// The size of the earlier pieces' text.
-  std::size_t bytes_ = 0;
-  std::size_t characters_ = 0;
 };
+
+/// What needs the whole of the document.
+void complete_document(const Document& document, const Details& details, Prediction& scratch,
+                       DocumentPrediction& found) {
+  const TaggerData& tagger = scratch.state().tagger();
+  const std::size_t entities = found.entities.size();
+  if (tagger.repeat_bonus > 0 && document.tokens.empty())
+    label_repeated_names(document, details, scratch, found);
+  if (tagger.nested || found.entities.size() > entities) sort_entities(found.entities);
+  if (!details.offsets) return;
+  CharacterCounter counter(document.text);
+  found.offsets.reserve(found.tokens.size());
+  for (const Extent token : found.tokens) found.offsets.push_back(counter.of(token));
+}
 
 /// The sequence's own labels, if each token has one that the model knows.
 std::optional<Path> given_labels(const Model& model, const Sequence& sequence) {
@@ -189,7 +217,6 @@ std::optional<Path> given_labels(const Model& model, const Sequence& sequence) {
 
 void Tagger::predict(std::span<const Document> documents, const Details& details,
                      const DocumentVisitor& visit, int threads) const {
-  const Tokenizer& tokenizer = model().feature_template().resources().splitter();
   // Only the calling thread hears of an interrupt, and the others may be deep in long documents.
   std::atomic<bool> was_interrupted = false;
   const auto goes_on = [&] {
@@ -203,15 +230,15 @@ void Tagger::predict(std::span<const Document> documents, const Details& details
   };
   const auto tag_document = [&](std::size_t i, Prediction& prediction) {
     PieceJoiner joiner(details, i);
-    Sequence& piece = prediction.state().scratch_sequence();
-    for (Pieces pieces(documents[i], tokenizer); !pieces.done();) {
+    for (PieceLoader pieces(documents[i], prediction.state()); !pieces.done();) {
       if (!goes_on()) return;
-      pieces.next(piece);
-      prediction.state().load(piece);
-      joiner.add_tokens(piece);
+      const std::size_t offset = pieces.load_next();
+      joiner.add_tokens(prediction.state().part(), offset);
       joiner.add_labels(prediction);
     }
-    visit(i, joiner.finish());
+    DocumentPrediction& found = joiner.finish();
+    complete_document(documents[i], details, prediction, found);
+    visit(i, found);
   };
   predict_each(
       *this, documents.size(), threads, [](std::size_t, Prediction::State&) {}, tag_document);
@@ -243,6 +270,27 @@ std::vector<DocumentPrediction> Tagger::tag_text(std::span<const Document> docum
 DocumentPrediction Tagger::tag_text(std::string_view text, const Details& details) const {
   const Document document{std::string(text)};
   return std::move(tag_text({&document, 1}, 1, details).front());
+}
+
+FieldTexts Tagger::parse(std::string_view text) const {
+  return fields_of(model(), tag_text(text, {.offsets = false, .confidence = false}), text);
+}
+
+FieldTexts fields_of(const Model& model, const DocumentPrediction& found, std::string_view text) {
+  FieldTexts fields;
+  const auto add = [&](const Entity& entity) {
+    auto field = std::ranges::find(fields, entity.type, &FieldTexts::value_type::first);
+    if (field == fields.end()) field = fields.insert(field, {entity.type, {}});
+    field->second.emplace_back(found.bytes_of(entity).of(text));
+  };
+  std::ranges::for_each(found.entities, add);
+  const Path& labels = found.labels;
+  for (std::size_t begin = 0, end = 0; !model.marks_entities() && end < labels.size();
+       begin = end) {
+    while (end < labels.size() && labels[end] == labels[begin]) ++end;
+    add({model.labels()[labels[begin]], begin, end});
+  }
+  return fields;
 }
 
 }  // namespace suitei::crf

@@ -128,7 +128,13 @@ std::vector<Entity> Prediction::entities(std::span<const std::size_t> path) {
       entities[i].probability += entity_probability(lattice, scheme, spans[i]);
     }
   }
-  for (Entity& entity : entities) entity.probability /= static_cast<double>(state_->components());
+  const std::optional<Calibration>& calibration = state_->tagger().calibration;
+  for (std::size_t i = 0; i < spans.size(); ++i) {
+    double& probability = entities[i].probability;
+    probability /= static_cast<double>(state_->components());
+    if (calibration && !state_->is_user_name(spans[i]))
+      probability = calibration->probability(log_odds(probability));
+  }
   return entities;
 }
 

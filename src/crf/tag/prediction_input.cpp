@@ -7,6 +7,7 @@
 #include "base/text.h"
 #include "crf/features/builtin.h"
 #include "crf/model/model_data.h"
+#include "crf/model/user_names.h"
 #include "crf/scores/state_kernels.h"
 #include "crf/tag/prediction_state.h"
 #include "crf/text/sequence_error.h"
@@ -41,6 +42,7 @@ void Prediction::State::clear() {
   values_.clear();
   summed_.clear();
   allowed_.clear();
+  user_names_.clear();
   loaded_draws_.clear();
   states_.clear();
   labels_.clear();
@@ -49,11 +51,31 @@ void Prediction::State::clear() {
 }
 
 void Prediction::State::load(const Sequence& sequence) {
+  load(read(sequence));
+  if (!summed_.empty()) part_.sequence = &(sequence_ = sequence);
+}
+
+SequencePart Prediction::State::read(const Sequence& sequence) {
+  sourced_.assign(tagger_->model.feature_template(), sequence);
+  return {&sequence, &sourced_, {0, sequence.size()}};
+}
+
+void Prediction::State::load(SequencePart part) {
   clear();
+  part_ = std::move(part);
+  const Sequence& sequence = *part_.sequence;
   file_ = sequence.file();
   line_ = sequence.line();
+  dense_ = &part_.sourced->dense;
+  if (part_.tokens.begin > 0) {
+    const std::size_t width = copied_rows_.width = dense_->width;
+    const auto rows =
+        std::span(dense_->values).subspan(part_.tokens.begin * width, part_.tokens.size() * width);
+    copied_rows_.clear();
+    copied_rows_.values.assign(rows.begin(), rows.end());
+    dense_ = &copied_rows_;
+  }
   const ModelData& model = tagger_->model.data();
-  sourced_.assign(model.features, sequence);
   const bool by_characters = model.features.rules().adapts_to_data && is_by_characters(sequence);
   if (!caches_) caches_ = tagger_->borrow_cache();
   std::unique_ptr<AttributeCache>& cache = (*caches_)[by_characters ? 1 : 0];
@@ -65,28 +87,29 @@ void Prediction::State::load(const Sequence& sequence) {
     cache = std::make_unique<AttributeCache>(model, by_characters,
                                              sums ? &tagger_->potentials : nullptr);
   }
-  find_attributes(sequence, cache->serves(sequence) ? cache.get() : nullptr);
-  if (!summed_.empty()) sequence_ = sequence;
-  find_allowed_labels(sequence);
+  find_attributes(cache->serves(sequence, part_.tokens) ? cache.get() : nullptr);
+  find_allowed_labels();
   lattice_.load(tagger_->potentials, input());
+  if (model.user_names) hold_user_names();
 }
 
-void Prediction::State::find_attributes(const Sequence& sequence, AttributeCache* cache) {
+void Prediction::State::find_attributes(AttributeCache* cache) {
+  const Range all = part_.tokens;
   const bool sums = cache != nullptr && cache->has_sums();
   const std::size_t stride = sums ? lattice::padded(tagger_->potentials.labels()) : 0;
-  require_memory(static_cast<double>(4 * sizeof(double) * stride * sequence.size()),
+  require_memory(static_cast<double>(4 * sizeof(double) * stride * all.size()),
                  "the longest sequence", "separate sequences with blank lines");
-  summed_.assign(sequence.size() * stride, 0);
+  summed_.assign(all.size() * stride, 0);
   // In pieces, so that a long sequence never holds all its names.
   constexpr std::size_t piece = 128;
-  for (std::size_t t = 0; t < sequence.size(); t += piece) {
-    const Range tokens{t, std::min(t + piece, sequence.size())};
-    append_attributes(sequence, tokens, cache);
-    if (sums) cache->add_sums(std::span(summed_).subspan(t * stride, tokens.size() * stride));
+  for (std::size_t t = all.begin; t < all.end; t += piece) {
+    const Range tokens{t, std::min(t + piece, all.end)};
+    append_attributes(tokens, cache);
+    if (sums)
+      cache->add_sums(std::span(summed_).subspan((t - all.begin) * stride, tokens.size() * stride));
   }
-  if (sums && sourced_.dense.width > 0)
-    state_kernels().add_dense_scores(sourced_.dense, tagger_->dense_weights.data(), stride,
-                                     summed_);
+  if (sums && dense_->width > 0)
+    state_kernels().add_dense_scores(*dense_, tagger_->dense_weights.data(), stride, summed_);
 }
 
 void Prediction::State::list_all_attributes() {
@@ -94,24 +117,26 @@ void Prediction::State::list_all_attributes() {
   token_starts_.assign(1, 0);
   attributes_.clear();
   values_.clear();
-  find_attributes(sequence_, nullptr);
+  find_attributes(nullptr);
 }
 
 void Prediction::State::return_cache() {
   if (caches_) tagger_->return_cache(std::move(caches_));
 }
 
-void Prediction::State::append_attributes(const Sequence& sequence, Range tokens,
-                                          AttributeCache* cache) {
+void Prediction::State::append_attributes(Range tokens, AttributeCache* cache) {
+  const Sequence& sequence = *part_.sequence;
+  const std::span<const Sequence> sourced = part_.sourced->attributes;
+  const std::size_t first = size();
   static const FeatureTemplate ready_made(FeatureTemplate::Syntax::none, {});
   const ModelData& model = tagger_->model.data();
   const auto cached =
       cache != nullptr ? cache->find(sequence, tokens) : std::span<const std::uint32_t>();
   std::span<const std::uint32_t> named;
   if (cache == nullptr || !sequence.attributes().empty() ||
-      !std::ranges::all_of(sourced_.attributes, &Sequence::empty)) {
+      !std::ranges::all_of(sourced, &Sequence::empty)) {
     extract_attributes(cache == nullptr ? model.features : ready_made, sequence, tokens, names_,
-                       Stage::all, sourced_.attributes);
+                       Stage::all, sourced);
     named = finder_.find(model, names_);
   }
   const auto has_value = [](const AttributeList::Item& item) { return item.value != 1; };
@@ -119,7 +144,10 @@ void Prediction::State::append_attributes(const Sequence& sequence, Range tokens
       !values_.empty() || (!named.empty() && std::ranges::any_of(names_.items, has_value));
   const std::size_t rules = cached.size() / tokens.size();
   std::size_t count = attributes_.size();
-  attributes_.resize(count + cached.size() + named.size());
+  std::size_t further = 0;
+  for (std::size_t t = 0; !part_.attributes.empty() && t < tokens.size(); ++t)
+    further += part_.attributes[first + t].size();
+  attributes_.resize(count + cached.size() + named.size() + further);
   if (has_values) values_.resize(attributes_.size(), 1);
   for (std::size_t t = 0; t < tokens.size(); ++t) {
     for (const std::uint32_t id : cached.subspan(t * rules, rules)) {
@@ -134,20 +162,21 @@ void Prediction::State::append_attributes(const Sequence& sequence, Range tokens
       if (has_values) values_[count] = is_known ? names_.items[i].value : 1;
       count += is_known ? 1 : 0;
     }
+    for (const std::uint32_t id : part_.attributes[first + t]) attributes_[count++] = id;
     token_starts_.push_back(count);
   }
   attributes_.resize(count);
   if (has_values) values_.resize(count);
-  if (cache != nullptr)
-    prefetch_rows(model, std::span(attributes_).subspan(token_starts_[tokens.begin]));
+  if (cache != nullptr) prefetch_rows(model, std::span(attributes_).subspan(token_starts_[first]));
 }
 
-void Prediction::State::find_allowed_labels(const Sequence& sequence) {
+void Prediction::State::find_allowed_labels() {
+  const Sequence& sequence = *part_.sequence;
   const TokenTexts& names = sequence.allowed_labels();
   const TokenTexts& own = sequence.labels();
-  if (names.empty() && !tagger_->keep_labels) return;
+  if (names.empty() && !tagger_->keep_labels && part_.states.empty()) return;
   std::vector<std::uint32_t> ids;
-  for (std::size_t t = 0; t < sequence.size(); ++t) {
+  for (auto [t, end] = part_.tokens; t < end; ++t) {
     for (std::size_t i = 0; tagger_->keep_labels && i < own.count(t); ++i) {
       if (const auto id = tagger_->model.find_label(own.at(t, i)))
         tagger_->states.append_states(*id, ids);
@@ -160,18 +189,65 @@ void Prediction::State::find_allowed_labels(const Sequence& sequence) {
       }
       tagger_->states.append_states(*id, ids);
     }
-    set_distinct(allowed_, t, ids);
+    const std::span held = part_.states[t - part_.tokens.begin];
+    if (!held.empty()) ids.assign(held.begin(), held.end());
+    set_distinct(allowed_, t - part_.tokens.begin, ids);
   }
 }
 
-void Prediction::State::load(const CorpusData& corpus, std::size_t sequence,
+// A name gives way to a longer entity that holds it, as Japan does to the Bank of Japan, and to
+// labels that the caller fixed.
+void Prediction::State::hold_user_names() {
+  const EntityScheme& scheme = tagger_->scheme;
+  user_names_ = tagger_->model.data().user_names->find(*part_.sequence, part_.tokens);
+  if (user_names_.empty()) return;
+  const std::vector<EntitySpan> found = scheme.entities(states());
+  std::erase_if(user_names_, [&](const EntitySpan& name) {
+    for (std::size_t t = name.begin; t < name.end; ++t) {
+      if (slot_of(allowed(t), scheme.label_in(name, t)) == allowed(t).size()) return true;
+    }
+    const auto around = std::ranges::lower_bound(found, name.end, {}, &EntitySpan::end);
+    return around != found.end() && around->begin <= name.begin &&
+           around->end - around->begin > name.end - name.begin;
+  });
+  constexpr std::uint32_t unheld = UINT32_MAX;
+  std::vector<std::uint32_t> held(size() + 2, unheld);
+  for (const EntitySpan& name : user_names_) {
+    for (std::size_t t = name.begin; t < name.end; ++t) held[t + 1] = scheme.label_in(name, t);
+  }
+  LabelSets narrowed;
+  std::vector<std::uint32_t> ids;
+  for (std::size_t t = 0; t < size(); ++t) {
+    const std::uint32_t before = held[t];
+    const std::uint32_t after = held[t + 2];
+    for (const std::uint32_t state : allowed(t)) {
+      const bool would_join = (before != unheld && scheme.joins(before, state)) ||
+                              (after != unheld && scheme.joins(state, after));
+      if (held[t + 1] == unheld ? !would_join : state == held[t + 1]) ids.push_back(state);
+    }
+    set_distinct(narrowed, t, ids);
+  }
+  allowed_ = std::move(narrowed);
+  states_.clear();
+  loaded_draws_.clear();
+  mean_marginals_.clear();
+  lattice_.load(tagger_->potentials, input());
+}
+
+bool Prediction::State::is_user_name(const EntitySpan& entity) const {
+  const auto name = std::ranges::lower_bound(user_names_, entity.begin, {}, &EntitySpan::begin);
+  return name != user_names_.end() && *name == entity;
+}
+
+void Prediction::State::load(const EncodedTokens& corpus, std::size_t sequence,
                              std::span<const std::uint32_t> attribute_ids,
                              std::span<const std::uint32_t> label_ids) {
   clear();
   file_.clear();
-  sourced_.dense.clear();
-  sourced_.dense.append(corpus.dense, corpus.tokens_of(sequence).begin,
-                        corpus.tokens_of(sequence).size());
+  copied_rows_.clear();
+  copied_rows_.append(corpus.dense, corpus.tokens_of(sequence).begin,
+                      corpus.tokens_of(sequence).size());
+  dense_ = &copied_rows_;
   std::vector<std::uint32_t> ids;
   for (auto [token, last] = corpus.tokens_of(sequence); token < last; ++token) {
     for (auto [i, end] = corpus.occurrences_of(token); i < end; ++i) {

@@ -10,6 +10,7 @@
 #include "crf/features/attribute_list.h"
 #include "crf/scores/feature_lattice.h"
 #include "crf/tag/attribute_cache.h"
+#include "crf/tag/calibration.h"
 #include "crf/text/entity_scheme.h"
 #include "crf/text/label_states.h"
 #include "suitei/crf/tagger.h"
@@ -44,6 +45,11 @@ struct TaggerData {
   std::vector<Potentials> draws;
   /// For decoding by marginals: no scores, only the bans.
   std::optional<Potentials> bans_only;
+  std::optional<Calibration> calibration;
+  /// See repeated_names.h; 0 if the model has none.
+  double repeat_bonus;
+  /// For the model's nested_model().
+  std::optional<Tagger> nested;
 
   /// Caches outlast the calls and threads that fill them; no result depends on what they hold.
   [[nodiscard]] std::unique_ptr<AttributeCaches> borrow_cache() const;
@@ -55,6 +61,17 @@ struct TaggerData {
   /// Owned, or null. There is no lock, which a forked child could inherit while it is held.
   mutable std::array<std::atomic<AttributeCaches*>, limits::threads> idle_caches_ = {};
   mutable std::atomic<Prediction::State*> idle_state_ = nullptr;
+};
+
+/// The tokens of a sequence that are to be labelled. The others are context for their features.
+struct SequencePart {
+  const Sequence* sequence = nullptr;
+  /// What the sources made of the whole sequence.
+  const SourceFeatures* sourced = nullptr;
+  Range tokens = {};
+  /// By token of the part: the ids of further attributes, and the states that it is held to.
+  TokenLists<std::uint32_t> attributes = {};
+  LabelSets states = {};
 };
 
 /// One sequence as a tagger sees it, and what has been worked out about it. Reuse it, to keep its
@@ -69,17 +86,23 @@ class Prediction::State {
   static void retire(std::unique_ptr<State> state);
 
   void load(const Sequence& sequence);
+  /// Runs the sources over a sequence, and gives all of it as a part. It is valid until the next
+  /// call, while the sequence lives.
+  [[nodiscard]] SequencePart read(const Sequence& sequence);
+  /// What it refers to must stay as it is while this is in use.
+  void load(SequencePart part);
+  [[nodiscard]] const SequencePart& part() const { return part_; }
   /// Hands the tagger back the cache that load() borrowed.
   void return_cache();
   /// Loads a sequence of a corpus, given the model's id for each of the corpus's attributes and
   /// labels, or StringIndex::absent.
-  void load(const CorpusData& corpus, std::size_t sequence,
+  void load(const EncodedTokens& corpus, std::size_t sequence,
             std::span<const std::uint32_t> attribute_ids, std::span<const std::uint32_t> label_ids);
 
   [[nodiscard]] const TaggerData& tagger() const { return *tagger_; }
   [[nodiscard]] Observations input() const {
     const std::span<const std::uint32_t> columns = tagger_->dense_attributes;
-    const DenseRows* dense = summed_.empty() && !columns.empty() ? &sourced_.dense : nullptr;
+    const DenseRows* dense = summed_.empty() && !columns.empty() ? dense_ : nullptr;
     return {token_starts_, attributes_, values_, &allowed_, 0, summed_, dense, columns};
   }
   /// Makes input() list the attributes that were summed too.
@@ -90,6 +113,8 @@ class Prediction::State {
   [[nodiscard]] const Path& states();
   [[nodiscard]] const Path& labels();
   [[nodiscard]] std::vector<ScoredPath> nbest(std::size_t count);
+  /// Whether the user's dictionary put this entity there.
+  [[nodiscard]] bool is_user_name(const EntitySpan& entity) const;
   /// Fills in each path's probability.
   void weigh(std::span<ScoredPath> paths);
 
@@ -117,9 +142,10 @@ class Prediction::State {
 
  private:
   void clear();
-  void find_attributes(const Sequence& sequence, AttributeCache* cache);
-  void append_attributes(const Sequence& sequence, Range tokens, AttributeCache* cache);
-  void find_allowed_labels(const Sequence& sequence);
+  void find_attributes(AttributeCache* cache);
+  void append_attributes(Range tokens, AttributeCache* cache);
+  void find_allowed_labels();
+  void hold_user_names();
   void require_path(bool found, const Lattice& lattice) const;
   [[nodiscard]] std::span<const double> mean_marginals();
   [[nodiscard]] std::vector<double> bias_by_cell() const;
@@ -133,14 +159,19 @@ class Prediction::State {
   Sequence scratch_;
   Sequence sequence_;
   SourceFeatures sourced_;
+  SequencePart part_;
+  /// The part's rows. They are copied if they are not the first of their sequence.
+  const DenseRows* dense_ = nullptr;
+  DenseRows copied_rows_;
   AttributeList names_;
   AttributeFinder finder_;
   std::vector<std::size_t> token_starts_ = {0};
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;
-  /// The scores of the cache's sums and the dense rows. While there are any, `sequence_` is set.
+  /// The scores of the cache's sums and the dense rows. While there are any, `part_` is valid.
   AlignedVector<double> summed_;
   LabelSets allowed_;
+  std::vector<EntitySpan> user_names_;
 
   FeatureLattice lattice_;
   /// One for each draw, or for a long sequence one that serves them in turn.

@@ -8,7 +8,7 @@
 #include "crf/model/model_data.h"
 #include "crf/tag/bans.h"
 #include "crf/tag/prediction_state.h"
-#include "io/text/scanning.h"
+#include "crf/tag/repeated_names.h"
 #include "lattice/exact/kernels.h"
 #include "suitei/error.h"
 
@@ -22,12 +22,7 @@ TaggerOptions completed_options(const Model& model, TaggerOptions options) {
   if (!options.scheme) options.scheme = saved.scheme.value_or(Scheme::none);
   for (const auto& pair : saved.forbidden_transitions)
     options.forbidden_transitions.push_back(pair);
-  if (!options.recall_bias) {
-    const auto stored = model.metadata().find(recall_bias_key);
-    std::string_view text =
-        stored == model.metadata().end() ? "" : std::string_view(stored->second);
-    options.recall_bias = take_number(text).value_or(0);
-  }
+  if (!options.recall_bias) options.recall_bias = number_fact(model, recall_bias_key).value_or(0);
   check(options.list());
   if (options.recall_bias != 0 && !model.marks_entities()) {
     throw InvalidArgument("a recall bias needs labels that mark entities, such as B-LOC and O");
@@ -54,7 +49,11 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
       bans(bans_of(model, options)),
       padded_rows(model.data().rows, model.weights()),
       potentials(blank_potentials(model.data(), bans)),
-      draws(model.draw_count(), potentials) {
+      draws(model.draw_count(), potentials),
+      calibration(Calibration::of(model)),
+      repeat_bonus(number_fact(model, repeat_bonus_key).value_or(0)) {
+  if (const std::optional<Model> inner = nested_model(model))
+    nested.emplace(*inner, TaggerOptions{.decoder = decoder, .recall_bias = recall_bias});
   const ModelData& data = model.data();
   const std::size_t stride = lattice::padded(data.rows.labels);
   for (const std::string& name : data.features.resources().dense_attributes()) {

@@ -38,6 +38,15 @@ bool EntityScheme::marks_entities() const {
   return has_role("BI", true) || (!has_other_labels_ && (has_role("BI") || has_role("ES", true)));
 }
 
+std::uint32_t EntityScheme::label_in(const EntitySpan& entity, std::size_t t) const {
+  const bool is_last = t + 1 == entity.end;
+  const std::string_view for_first = is_last ? "SBEI" : "BIES";
+  const std::string_view for_later = is_last ? "EISB" : "IEBS";
+  const std::string_view roles = t == entity.begin ? for_first : for_later;
+  return std::ranges::min(labels_of(entity.type), {},
+                          [&](std::uint32_t label) { return roles.find(parts_[label].role); });
+}
+
 std::vector<EntitySpan> EntityScheme::entities(std::span<const std::size_t> path) const {
   std::vector<EntitySpan> spans;
   for (std::size_t t = 0; t < path.size(); ++t) {

@@ -47,6 +47,10 @@ class EntityScheme {
     return is_open(previous) && can_continue(label) && parts_[previous].type == parts_[label].type;
   }
 
+  /// The label for token `t` of an entity; or the nearest to it that there is, which may not join
+  /// the token to the one before.
+  [[nodiscard]] std::uint32_t label_in(const EntitySpan& entity, std::size_t t) const;
+
   [[nodiscard]] std::vector<EntitySpan> entities(std::span<const std::size_t> path) const;
 
   [[nodiscard]] bool is_outside(std::size_t label) const { return parts_[label].role == 'O'; }

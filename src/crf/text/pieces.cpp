@@ -63,12 +63,26 @@ std::size_t first_piece_size(std::string_view text) {
   return cut;
 }
 
+std::size_t Pieces::next_end() {
+  const std::string_view text = document_.text;
+  std::size_t end = piece_.end + first_piece_size(text.substr(piece_.end));
+  for (; !spans_.empty() && spans_.front().bytes.begin < end; spans_ = spans_.subspan(1)) {
+    const std::size_t span_end = spans_.front().bytes.end;
+    if (span_end <= end) continue;
+    // The rest of a word goes with it, so that the word is cut as it would be anywhere else.
+    const std::string_view rest = text.substr(span_end, piece_bytes / 8);
+    const std::size_t space = rest.find_first_of(" \t\r\n");
+    end = span_end + (space != std::string_view::npos ? space : 0);
+    if (span_end + rest.size() == text.size()) end = text.size();
+  }
+  return end;
+}
+
 Extent Pieces::next(Sequence& sequence) {
   const std::string_view text = document_.text;
   if (document_.fills_file) line_ += std::ranges::count(piece_.of(text), '\n');
-  const std::string_view rest = text.substr(piece_.end);
   const bool is_split = !document_.tokens.empty();
-  piece_ = {piece_.end, piece_.end + (is_split ? rest.size() : first_piece_size(rest))};
+  piece_ = {piece_.end, is_split ? text.size() : next_end()};
   started_ = true;
   sequence.clear();
   sequence.set_origin(document_.file, line_);

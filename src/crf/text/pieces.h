@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <span>
 #include <string_view>
 
 #include "crf/text/tokenizer.h"
@@ -9,7 +10,7 @@
 
 namespace suitei::crf {
 
-/// The most text that one sequence takes.
+/// The most text that one sequence takes, unless a span runs on.
 inline constexpr std::size_t piece_bytes = 4096;
 
 /// How much of `text` to take next: all if it is short, and otherwise up to the end of a paragraph,
@@ -19,9 +20,9 @@ inline constexpr std::size_t piece_bytes = 4096;
 /// A document as sequences, whose texts lie end to end. There is at least one; any may be empty.
 class Pieces {
  public:
-  /// Both must outlive this.
-  Pieces(const Document& document, const Tokenizer& tokenizer)
-      : document_(document), tokenizer_(tokenizer), line_(document.line) {}
+  /// No piece ends inside one of `spans`, which are sorted. All three must outlive this.
+  Pieces(const Document& document, const Tokenizer& tokenizer, std::span<const Span> spans = {})
+      : document_(document), tokenizer_(tokenizer), spans_(spans), line_(document.line) {}
 
   [[nodiscard]] bool done() const { return started_ && piece_.end == document_.text.size(); }
 
@@ -29,8 +30,12 @@ class Pieces {
   Extent next(Sequence& sequence);
 
  private:
+  [[nodiscard]] std::size_t next_end();
+
   const Document& document_;
   const Tokenizer& tokenizer_;
+  /// Those after the latest piece.
+  std::span<const Span> spans_;
   Extent piece_;
   std::uint64_t line_;
   bool started_ = false;

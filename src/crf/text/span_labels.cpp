@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <ranges>
+#include <utility>
 
 #include "crf/text/pieces.h"
 #include "crf/text/unicode.h"
@@ -46,8 +47,13 @@ std::vector<Span> outermost_spans(std::vector<Span> spans, std::vector<SpanFault
 /// Gives each token, in order through the document, the label of the first span that it touches.
 class SpanLabeller {
  public:
-  SpanLabeller(std::vector<Span> spans, bool is_partial)
-      : spans_(std::move(spans)), labelled_(spans_.size()), is_partial_(is_partial) {}
+  SpanLabeller(std::vector<Span> spans, const Document& document)
+      : spans_(std::move(spans)), labelled_(spans_.size()) {
+    if (document.is_partial) return;
+    outside_labels_.emplace_back("O");
+    for (const std::string& type : document.unknown_types)
+      outside_labels_.insert(outside_labels_.end(), {"B-" + type, "I-" + type});
+  }
 
   void label(Sequence& piece, std::size_t offset) {
     std::size_t open = spans_.size();
@@ -55,7 +61,7 @@ class SpanLabeller {
       const Extent token{offset + piece.extent(t).begin, offset + piece.extent(t).end};
       while (next_ < spans_.size() && spans_[next_].bytes.end <= token.begin) ++next_;
       if (next_ == spans_.size() || spans_[next_].bytes.begin >= token.end) {
-        if (!is_partial_) piece.add_label_at(t, "O");
+        for (const std::string& label : outside_labels_) piece.add_label_at(t, label);
         continue;
       }
       piece.add_label_at(t, (open == next_ ? "I-" : "B-") + spans_[next_].type);
@@ -76,7 +82,8 @@ class SpanLabeller {
   std::vector<Span> spans_;
   /// For each span, the extent of the tokens that took its label.
   std::vector<Extent> labelled_;
-  bool is_partial_;
+  /// What a token outside the spans may be.
+  std::vector<std::string> outside_labels_;
   std::size_t next_ = 0;
 };
 
@@ -86,13 +93,13 @@ void append_labelled_pieces(const Document& document, const Tokenizer& tokenizer
                             std::vector<Sequence>& pieces, std::vector<SpanFault>& faults) {
   const bool is_annotated = document.spans && document.labels.empty();
   const std::vector<Span> spans = is_annotated ? tidy_spans(document, faults) : std::vector<Span>();
-  SpanLabeller labeller(outermost_spans(spans, faults), document.is_partial);
+  SpanLabeller labeller(outermost_spans(spans, faults), document);
   auto span = spans.begin();
-  for (Pieces rest(document, tokenizer); !rest.done();) {
+  for (Pieces rest(document, tokenizer, spans); !rest.done();) {
     Sequence& piece = pieces.emplace_back();
     const auto [begin, end] = rest.next(piece);
-    if (is_annotated) labeller.label(piece, begin);
-    if (is_annotated && !document.is_partial) {
+    if (is_annotated) {
+      labeller.label(piece, begin);
       std::vector<Span> own;
       for (; span != spans.end() && span->bytes.begin < end; ++span) {
         own.push_back({{span->bytes.begin - begin, span->bytes.end - begin}, span->type});
@@ -102,6 +109,48 @@ void append_labelled_pieces(const Document& document, const Tokenizer& tokenizer
     if (piece.empty()) pieces.pop_back();
   }
   labeller.report(faults);
+}
+
+Sequence labelled_sequence(const Document& document, std::span<const Extent> tokens) {
+  Sequence sequence;
+  sequence.set_origin(document.file, document.line);
+  sequence.set_text(document.text);
+  for (std::size_t t = 0; t < tokens.size(); ++t) {
+    sequence.add_token(tokens[t]).add_column(tokens[t].of(document.text));
+    if (t < document.labels.size() && !document.labels[t].empty())
+      sequence.add_label(document.labels[t]);
+  }
+  if (!document.spans || !document.labels.empty()) return sequence;
+  std::vector<SpanFault> faults;
+  sequence.set_spans(tidy_spans(document, faults));
+  SpanLabeller(outermost_spans(*sequence.spans(), faults), document).label(sequence, 0);
+  return sequence;
+}
+
+std::vector<SpanFamily> span_families(std::vector<Span> spans) {
+  std::vector<SpanFamily> families;
+  // By family: all the spans that lost to its parent.
+  std::vector<std::vector<Span>> descendants;
+  const auto add_generation = [&](std::vector<Span> members, std::size_t depth) {
+    std::ranges::sort(members);
+    std::vector<SpanFault> lost;
+    std::vector<Span> outermost = outermost_spans(std::move(members), lost);
+    const std::size_t first = families.size();
+    for (const Span& span : outermost) families.push_back({span, {}, depth});
+    descendants.resize(families.size());
+    for (SpanFault& fault : lost) {
+      const auto winner = std::ranges::upper_bound(outermost, fault.span.bytes.begin, {},
+                                                   [](const Span& span) { return span.bytes.end; });
+      descendants[first + (winner - outermost.begin())].push_back(std::move(fault.span));
+    }
+    return outermost;
+  };
+  add_generation(std::move(spans), 0);
+  for (std::size_t i = 0; i < families.size(); ++i) {
+    std::vector<Span> children = add_generation(std::move(descendants[i]), families[i].depth + 1);
+    families[i].children = std::move(children);
+  }
+  return families;
 }
 
 }  // namespace suitei::crf

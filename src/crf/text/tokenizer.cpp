@@ -2,9 +2,13 @@
 
 #include <algorithm>
 #include <array>
+#include <utility>
 
 #include "base/text.h"
+#include "crf/text/layout.h"
 #include "crf/text/unicode.h"
+#include "crf/text/word_cuts.h"
+#include "io/container/container.h"
 #include "io/text/scanning.h"
 
 namespace suitei::crf {
@@ -40,6 +44,10 @@ std::size_t word_size(std::string_view text) {
   std::size_t size = 0;
   while (size < text.size()) {
     const std::string_view rest = text.substr(size);
+    if (rest[0] >= 'a' && rest[0] <= 'z' && rest.size() > 1 && (rest[1] & 0x80) == 0) {
+      ++size;
+      continue;
+    }
     const bool in_number = (rest[0] == '.' || rest[0] == ',') && rest.size() > 1 &&
                            is_digit(rest[1]) && is_digit(text[size - 1]);
     if (!in_number && !starts_with_kind(rest, CharacterKind::letter)) break;
@@ -57,36 +65,96 @@ std::size_t symbol_size(std::string_view text, bool follows_word) {
   return size + first_cluster_size(text.substr(size));
 }
 
+/// Calls `visit(bytes, kind, previous)` for each token, with the kinds of its first character and
+/// of the token or space before it.
+template <class Visit>
+void visit_tokens(std::string_view text, Visit visit) {
+  CharacterKind previous = CharacterKind::symbol;
+  for (std::size_t begin = 0; begin < text.size();) {
+    const std::string_view rest = text.substr(begin);
+    const Character first = first_character(rest);
+    std::size_t size = first.size;
+    if (first.kind != CharacterKind::space) {
+      size = first.kind == CharacterKind::letter
+                 ? word_size(rest)
+                 : symbol_size(rest, previous == CharacterKind::letter);
+      visit(Extent{begin, begin + size}, first.kind, previous);
+    }
+    previous = first.kind;
+    begin += size;
+  }
+}
+
+/// Whether most commas follow a space. Such text was cut into tokens before it was annotated, and
+/// its spaces would mislead a model about text as people write it.
+bool was_tokenized(std::span<const Document> documents) {
+  std::ptrdiff_t balance = 0;
+  for (const Document& document : documents) {
+    const std::string_view text = document.text;
+    for (std::size_t at = 0; (at = text.find(", ", at + 1)) != std::string_view::npos;)
+      balance += text[at - 1] == ' ' ? 1 : -1;
+  }
+  return balance > 0;
+}
+
 class UnicodeTokenizer final : public Tokenizer {
  public:
-  [[nodiscard]] std::string_view name() const override { return "unicode-1"; }
+  /// Which gaps between tokens become attributes. A model file holds the number.
+  enum class Layout : std::uint8_t { none, lines, lines_and_spaces };
+
+  UnicodeTokenizer() = default;
+  UnicodeTokenizer(WordCuts cuts, Layout layout)
+      : is_fitted_(true), cuts_(std::move(cuts)), layout_(layout) {}
+
+  [[nodiscard]] std::string_view name() const override {
+    return is_fitted_ ? fitted_tokenizer_name : "unicode-1";
+  }
+  [[nodiscard]] const WordCuts& cuts() const { return cuts_; }
+
+  void save(io::ContainerWriter& writer) const override {
+    if (!is_fitted_) return;
+    writer.add_strings("tokenizer.cuts", cuts_.rules());
+    writer.set("tokenizer.layout", static_cast<double>(layout_));
+  }
 
   void split(Sequence& sequence) const override {
     const std::string_view text = sequence.text();
     std::string buffer;
-    CharacterKind previous = CharacterKind::symbol;
-    for (std::size_t begin = 0; begin < text.size();) {
-      const std::string_view rest = text.substr(begin);
-      const Character first = first_character(rest);
-      std::size_t size = first.size;
-      if (first.kind != CharacterKind::space) {
-        size = first.kind == CharacterKind::letter
-                   ? word_size(rest)
-                   : symbol_size(rest, previous == CharacterKind::letter);
-        sequence.add_token({begin, begin + size});
-        sequence.add_column(normalized(rest.substr(0, size), buffer));
+    CharacterKind latest = CharacterKind::space;
+    visit_tokens(text, [&](Extent bytes, CharacterKind kind, CharacterKind previous) {
+      const std::string_view word = bytes.of(text);
+      const bool is_unspaced = kind == CharacterKind::unspaced;
+      for (Extent part; part.end < word.size();) {
+        part = {part.end, cuts_.next(word, part.end)};
+        const Gap gap = marked_gap(sequence, bytes.begin + part.begin,
+                                   is_unspaced || previous == CharacterKind::unspaced);
+        // Where most lines end in a full stop, it would teach that no entity ends a line.
+        const bool is_after_stop = gap >= Gap::wrap && latest == CharacterKind::symbol;
+        if (gap != Gap::space && !is_after_stop) sequence.add_attribute(attribute_before(gap));
+        latest = kind;
+        sequence.add_token({bytes.begin + part.begin, bytes.begin + part.end});
+        sequence.add_column(normalized(part.of(word), buffer));
+        if (gap != Gap::space) sequence.add_attribute(attribute_after(gap));
       }
       // Korean and Thai do have spaces, which single characters would otherwise lose.
-      if (first.kind == CharacterKind::unspaced) {
-        if (previous == CharacterKind::space) sequence.add_attribute("space_before");
-        if (starts_with_kind(rest.substr(size), CharacterKind::space)) {
-          sequence.add_attribute("space_after");
-        }
-      }
-      previous = first.kind;
-      begin += size;
-    }
+      if (!is_unspaced) return;
+      if (previous == CharacterKind::space) sequence.add_attribute("space_before");
+      if (starts_with_kind(text.substr(bytes.end), CharacterKind::space))
+        sequence.add_attribute("space_after");
+    });
   }
+
+ private:
+  /// The gap from the latest token up to byte `end`; a plain space if it is not to be marked.
+  [[nodiscard]] Gap marked_gap(const Sequence& sequence, std::size_t end, bool is_unspaced) const {
+    if (layout_ == Layout::none || sequence.empty()) return Gap::space;
+    const Gap gap = gap_at(sequence.text(), {sequence.extent(sequence.size() - 1).end, end});
+    return gap == Gap::none && (is_unspaced || layout_ == Layout::lines) ? Gap::space : gap;
+  }
+
+  bool is_fitted_ = false;
+  WordCuts cuts_;
+  Layout layout_ = Layout::none;
 };
 
 }  // namespace
@@ -94,6 +162,27 @@ class UnicodeTokenizer final : public Tokenizer {
 const std::shared_ptr<const Tokenizer>& unicode_tokenizer() {
   static const std::shared_ptr<const Tokenizer> tokenizer = std::make_shared<UnicodeTokenizer>();
   return tokenizer;
+}
+
+void for_each_token(std::string_view text, const std::function<void(Extent)>& visit) {
+  visit_tokens(text, [&](Extent bytes, CharacterKind, CharacterKind) { visit(bytes); });
+}
+
+std::shared_ptr<const Tokenizer> fit_tokenizer(std::span<const Document> documents,
+                                               const Tokenizer& earlier, bool marks_layout) {
+  using enum UnicodeTokenizer::Layout;
+  const auto* const known = dynamic_cast<const UnicodeTokenizer*>(&earlier);
+  WordCuts cuts = known != nullptr ? known->cuts() : WordCuts();
+  cuts.learn(documents);
+  if (!marks_layout) return std::make_shared<UnicodeTokenizer>(std::move(cuts), none);
+  return std::make_shared<UnicodeTokenizer>(std::move(cuts),
+                                            was_tokenized(documents) ? lines : lines_and_spaces);
+}
+
+std::shared_ptr<const Tokenizer> open_fitted_tokenizer(const io::Container& file) {
+  return std::make_shared<UnicodeTokenizer>(
+      WordCuts(file.strings("tokenizer.cuts")),
+      static_cast<UnicodeTokenizer::Layout>(file.count("tokenizer.layout", 2)));
 }
 
 }  // namespace suitei::crf

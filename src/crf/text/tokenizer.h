@@ -1,13 +1,16 @@
 #pragma once
 
+#include <functional>
 #include <memory>
+#include <span>
 #include <string_view>
 
 #include "suitei/crf/sequence.h"
 
 namespace suitei::io {
+class Container;
 class ContainerWriter;
-}
+}  // namespace suitei::io
 
 namespace suitei::crf {
 
@@ -32,5 +35,15 @@ class Tokenizer {
 /// Words where a script has spaces and characters where it has none, with each symbol apart. A
 /// token's one column is its text in NFKC.
 [[nodiscard]] const std::shared_ptr<const Tokenizer>& unicode_tokenizer();
+/// Calls `visit(bytes)` for each of that tokeniser's tokens.
+void for_each_token(std::string_view text, const std::function<void(Extent)>& visit);
+
+/// That tokeniser, made to cut words wherever the spans of these documents need it, and wherever
+/// `earlier` did. With `marks_layout`, tokens get the attributes of layout.h.
+[[nodiscard]] std::shared_ptr<const Tokenizer> fit_tokenizer(std::span<const Document> documents,
+                                                             const Tokenizer& earlier,
+                                                             bool marks_layout);
+[[nodiscard]] std::shared_ptr<const Tokenizer> open_fitted_tokenizer(const io::Container& file);
+inline constexpr std::string_view fitted_tokenizer_name = "unicode-2";
 
 }  // namespace suitei::crf

@@ -38,7 +38,7 @@ void expect_same_as_spelled(const Model& model, AttributeCache& cache, const Seq
   for (const AttributeList::Item& item : list.items) {
     expected.push_back(model.data().attributes.find(list.name(item)));
   }
-  ASSERT_TRUE(cache.serves(sequence));
+  ASSERT_TRUE(cache.serves(sequence, {0, sequence.size()}));
   ASSERT_TRUE(std::ranges::equal(cache.find(sequence, tokens), expected));
 }
 
@@ -118,10 +118,11 @@ TEST(AttributeCache, LeavesTheUnusualAlone) {
   Sequence sequence = random_text(random, 3);
   for (const char* text : {"u:%x[@1,0]", "u:%x[100,0]"}) {
     const Model model = model_knowing(FeatureTemplate(Syntax::wapiti, text), sequence);
-    EXPECT_FALSE(AttributeCache(model.data()).serves(sequence)) << text;
+    EXPECT_FALSE(AttributeCache(model.data()).serves(sequence, {0, sequence.size()})) << text;
   }
   const Model model = model_knowing(FeatureTemplate(), sequence);
-  EXPECT_FALSE(AttributeCache(model.data()).serves(Sequence(sequence).add_column("third")));
+  EXPECT_FALSE(AttributeCache(model.data())
+                   .serves(Sequence(sequence).add_column("third"), {0, sequence.size()}));
 }
 
 }  // namespace

@@ -1,5 +1,6 @@
 #include "crf/train/objective/monitor.h"
 
+#include "base/interrupt.h"
 #include "crf/train/objective/weights_model.h"
 
 namespace suitei::crf {
@@ -15,6 +16,7 @@ Monitor::Monitor(const Vocabulary& vocabulary, const FeatureRows& rows, const Tr
 }
 
 bool Monitor::observe(Progress progress, const std::function<std::vector<double>()>& weights) {
+  InterruptScope::poll();
   const bool checkpoint_due = checkpoint_.is_due(since_checkpoint_.seconds());
   if (weights && (checkpoint_due || options_.dev != nullptr)) {
     std::vector<double> current = weights();

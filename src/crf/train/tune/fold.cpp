@@ -25,8 +25,9 @@ double distance(Penalties a, Penalties b) {
          std::abs(log_penalty(a.c2) - log_penalty(b.c2));
 }
 
-/// A hash of all that a model sees of a sequence.
-std::uint64_t hash_of_attributes(const CorpusData& corpus, std::size_t sequence) {
+}  // namespace
+
+std::uint64_t hash_of_attributes(const EncodedTokens& corpus, std::size_t sequence) {
   std::uint64_t hash = 0;
   for (auto [token, last] = corpus.tokens_of(sequence); token < last; ++token) {
     hash = mix_bits(hash + 1);
@@ -36,8 +37,6 @@ std::uint64_t hash_of_attributes(const CorpusData& corpus, std::size_t sequence)
   }
   return hash;
 }
-
-}  // namespace
 
 std::vector<int> deal_folds(const Corpus& corpus, int folds, std::uint64_t seed) {
   std::unordered_map<std::uint64_t, std::size_t> distinct;

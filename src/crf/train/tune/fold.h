@@ -9,6 +9,9 @@
 
 namespace suitei::crf {
 
+/// A hash of all that a model sees of a sequence.
+[[nodiscard]] std::uint64_t hash_of_attributes(const EncodedTokens& corpus, std::size_t sequence);
+
 /// Each sequence's fold, at random. Sequences with the same attributes share one, since a copy in
 /// training would vouch for its twin. Throws InvalidArgument unless there are from 2 folds to one
 /// for each distinct sequence.
