@@ -146,11 +146,11 @@ crf::Model read_crfsuite(std::string_view bytes, const std::string& source) {
   return std::move(builder).build();
 }
 
-std::string write_crfsuite(const crf::Model& source) {
-  const crf::ModelData& model = source.data();
-  const CrfsuiteFeatures features = list_features(model);
+std::string write_crfsuite(const crf::Model& model) {
+  const crf::ModelData& data = model.data();
+  const CrfsuiteFeatures features = list_features(data);
   CrfsuiteHeader header;
-  header.labels = model.labels.size();
+  header.labels = data.labels.size();
   header.attributes = features.attributes.size();
   std::string file(sizeof header, '\0');
   header.features_at = file.size();
@@ -159,7 +159,7 @@ std::string write_crfsuite(const crf::Model& source) {
   append_u32(file, features.size());
   file += features.records;
   header.labels_at = file.size();
-  append_dictionary(file, std::vector<std::string_view>(model.labels.begin(), model.labels.end()));
+  append_dictionary(file, std::vector<std::string_view>(data.labels.begin(), data.labels.end()));
   header.attributes_at = file.size();
   append_dictionary(file, features.attributes);
   file.resize(round_up(file.size(), 4));

@@ -41,7 +41,7 @@ class JobRun {
   void check_options() const { static_cast<void>(resolve_options(options_)); }
 
   [[nodiscard]] FeatureTemplate features() const {
-    const FeatureTemplate features = with_encoder(read_resources());
+    FeatureTemplate features = with_encoder(read_resources());
     if (!has_segmenter()) return features;
     const auto is_text = [&](const auto& path) { return holds_text(format_of(path, reading_)); };
     const LabelledData& data = job_.data;
