@@ -12,10 +12,11 @@ from suitei.exceptions import (
     NotFittedError,
     SuiteiWarning,
 )
-from suitei.regression import Regression
+from suitei.regression import Classifier, Regression
 
 __all__ = [
     "CRF",
+    "Classifier",
     "ConvergenceWarning",
     "Error",
     "InputError",

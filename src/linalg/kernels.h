@@ -23,6 +23,9 @@ void add_scaled(double* y, double scale, const double* x, std::size_t count);
 /// y *= x, entry by entry.
 void multiply_each(WideRun y, ConstWideRun x, std::size_t count);
 
+/// product = x * y, entry by entry.
+void multiply_each(double* product, const double* x, const double* y, std::size_t count);
+
 /// y -= shift. Returns whether any low part of the result is not zero.
 bool subtract_shift(WideRun y, DoubleDouble shift, std::size_t count);
 

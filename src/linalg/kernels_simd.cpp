@@ -25,6 +25,12 @@ void add_scaled_plain(double* y, double scale, const double* x, std::size_t coun
   });
 }
 
+void multiply_plain(double* product, const double* x, const double* y, std::size_t count) {
+  for_each_vector(count, [=](auto d, std::size_t at) HWY_ATTR {
+    hn::StoreU(hn::LoadU(d, x + at) * hn::LoadU(d, y + at), d, product + at);
+  });
+}
+
 double dot(const double* x, const double* y, std::size_t count) {
   Vector sums[4] = {hn::Zero(tag), hn::Zero(tag), hn::Zero(tag), hn::Zero(tag)};
   std::size_t at = 0;
@@ -221,6 +227,7 @@ HWY_AFTER_NAMESPACE();
 namespace suitei::linalg {
 
 HWY_EXPORT(add_scaled_plain);
+HWY_EXPORT(multiply_plain);
 HWY_EXPORT(dot);
 HWY_EXPORT(cover);
 HWY_EXPORT(pass_through);
@@ -231,6 +238,11 @@ HWY_EXPORT(multiply);
 void add_scaled(double* y, double scale, const double* x, std::size_t count) {
   init_simd();
   HWY_DYNAMIC_DISPATCH(add_scaled_plain)(y, scale, x, count);
+}
+
+void multiply_each(double* product, const double* x, const double* y, std::size_t count) {
+  init_simd();
+  HWY_DYNAMIC_DISPATCH(multiply_plain)(product, x, y, count);
 }
 
 double dot(const double* x, const double* y, std::size_t count) {

@@ -160,7 +160,8 @@ void SparseCholesky::solve(Matrix& vectors, std::size_t skipped) const {
 void SparseCholesky::invert() { tail_ = invert_upper(tail_, tail_.rows() - 1); }
 
 // The squared norm of R^-T x. A heap yields the rows of the head that x reaches, in order.
-double SparseCholesky::inverse_form(std::span<const Entry> x, Scratch& scratch) const {
+double SparseCholesky::inverse_form(std::span<const Entry> x, Scratch& scratch,
+                                    std::size_t skipped) const {
   const Pattern& pattern = plan_->head_;
   const std::size_t head = plan_->head();
   const std::size_t tail = tail_.rows();
@@ -195,7 +196,7 @@ double SparseCholesky::inverse_form(std::span<const Entry> x, Scratch& scratch) 
     if (row < tail) add_scaled(scratch.white.data() + row, value, tail_[row] + row, tail - row);
   }
   scratch.tail.clear();
-  return sum + dot(scratch.white.data(), scratch.white.data(), tail);
+  return sum + dot(scratch.white.data(), scratch.white.data(), tail - skipped);
 }
 
 // A^-1 = R^-1 R^-T, and the leading part of R^-1 is the inverse of the leading part of R.
@@ -254,13 +255,15 @@ void SparseCholesky::add_inverse_times(double multiple, std::span<const std::vec
   }
 }
 
-std::vector<double> SparseCholesky::inverse_times(std::span<const Entry> x) const {
+std::vector<double> SparseCholesky::inverse_times(std::span<const Entry> x,
+                                                  std::size_t skipped) const {
   const std::size_t head = plan_->head();
   std::vector<double> z = whiten_head(x);
   for (std::size_t row = tail_.rows(); row-- > 0;) {
     const double value = std::exchange(z[head + row], 0);
     if (value != 0) add_scaled(&z[head + row], value, tail_[row] + row, tail_.rows() - row);
   }
+  z.resize(z.size() - 1 - skipped);
   return colour(std::move(z));
 }
 

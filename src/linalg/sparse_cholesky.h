@@ -102,11 +102,12 @@ class SparseCholesky {
     std::vector<double> white;
   };
 
-  /// x' A^-1 x, in time that depends on the rows that x reaches.
-  [[nodiscard]] double inverse_form(std::span<const Entry> x, Scratch& scratch) const;
+  /// x' A^-1 x, in time that depends on the rows that x reaches. Here and below, A is taken
+  /// without the `skipped` trailing rows before the right-hand side.
+  [[nodiscard]] double inverse_form(std::span<const Entry> x, Scratch& scratch,
+                                    std::size_t skipped = 0) const;
 
-  /// The rows and columns `indices` of A^-1, which must be trailing ones. A is taken without the
-  /// `skipped` rows before the right-hand side.
+  /// The rows and columns `indices` of A^-1, which must be trailing ones.
   [[nodiscard]] Matrix inverse_block(std::span<const std::uint32_t> indices,
                                      std::size_t skipped = 0) const;
 
@@ -114,7 +115,8 @@ class SparseCholesky {
   [[nodiscard]] std::vector<double> colour(std::vector<double> z) const;
 
   /// A^-1 x.
-  [[nodiscard]] std::vector<double> inverse_times(std::span<const Entry> x) const;
+  [[nodiscard]] std::vector<double> inverse_times(std::span<const Entry> x,
+                                                  std::size_t skipped = 0) const;
   /// Adds a multiple of that, for each of several x, to a row of `sums`.
   void add_inverse_times(double multiple, std::span<const std::vector<Entry>> x,
                          Matrix& sums) const;

@@ -163,9 +163,14 @@ std::string draw_panel(const Panel& panel, double width) {
       chart_text(0, -26, R"(font-size="14" font-weight="bold")", panel.title, width * 0.8) +
       chart_text(0, -9, R"(fill="#555")", panel.note, width);
   std::string grid;
-  for (const Tick& tick : panel.x_seconds > 0
-                              ? choose_time_ticks(panel.x, panel.x_seconds, width / 70)
-                              : choose_ticks(panel.x, width / 55)) {
+  std::vector<Tick> ticks;
+  for (const std::string& name : panel.x_names)
+    ticks.push_back({static_cast<double>(ticks.size()), name});
+  if (ticks.empty()) {
+    ticks = panel.x_seconds > 0 ? choose_time_ticks(panel.x, panel.x_seconds, width / 70)
+                                : choose_ticks(panel.x, width / 55);
+  }
+  for (const Tick& tick : ticks) {
     grid += fmt::format("M{:.1f} 0V{}", plane.across(tick.value), frame_height);
     svg += chart_text(plane.across(tick.value), frame_height + 16,
                       R"(text-anchor="middle" font-size="11")", tick.label);

@@ -13,6 +13,7 @@ namespace suitei::report {
 
 inline constexpr std::string_view data_colour = "#222222";
 inline constexpr std::string_view curve_colour = "#0b62a8";
+inline constexpr std::string_view mean_band_colour = "#9cc4e6";
 inline constexpr std::string_view reference_colour = "#d55e00";
 
 struct Extent {
@@ -55,6 +56,8 @@ struct Panel {
   std::vector<Mark> marks{};
   /// If x is a time since 1970, the seconds in its unit.
   double x_seconds = 0;
+  /// If x counts categories from 0, their names.
+  std::vector<std::string> x_names{};
 };
 
 /// The panels row by row, with one legend below.

@@ -1,5 +1,8 @@
 #include "report/regression_json.h"
 
+#include <cmath>
+#include <string>
+
 namespace suitei::regression {
 namespace {
 
@@ -75,6 +78,35 @@ io::Json response_json(const ResponseSummary& fit) {
           {"curves", json_list(fit.curves, curve_json)}};
 }
 
+io::Json text_or_null(const std::string& text) {
+  return text.empty() ? io::Json() : io::Json(text);
+}
+
+io::Json ratios_json(const Summary& summary) {
+  if (summary.ratio.empty()) return {};
+  const auto exps = [](const std::vector<double>& logs) {
+    return json_list(logs, [](double log) { return std::exp(log); });
+  };
+  const ResponseSummary& fit = summary.responses[0];
+  return {{"kind", summary.ratio},
+          {"estimates", exps(fit.coefficients)},
+          {"lower", exps(fit.lower)},
+          {"upper", exps(fit.upper)}};
+}
+
+io::Json family_json(const Summary& summary) {
+  io::Json parameters = io::Json::object();
+  for (const auto& [name, value] : summary.family_parameters) parameters[name] = value;
+  const auto suggested = summary.suggested_family;
+  return {{"family", suitei::to_string(summary.family)},
+          {"family_parameters", parameters},
+          {"outcomes", summary.outcomes},
+          {"overdispersed", text_or_null(summary.overdispersed)},
+          {"sampled", summary.is_sampled},
+          {"suggested_family", suggested ? io::Json(suitei::to_string(*suggested)) : io::Json()},
+          {"ratios", ratios_json(summary)}};
+}
+
 io::Json candidate_json(const Candidate& candidate) {
   return {{"formula", candidate.formula},
           {"terms", candidate.model.terms()},
@@ -109,19 +141,20 @@ io::Json as_json(const Summary& summary) {
   io::Json json{{"kind", "regression"},
                 {"formula", summary.formula},
                 {"estimate", to_string(summary.estimate)},
-                {"prior", summary.prior.empty() ? io::Json() : io::Json(summary.prior)},
+                {"prior", text_or_null(summary.prior)},
                 {"rows", summary.rows},
                 {"dropped_rows", summary.dropped_rows},
                 {"observations", summary.observations},
                 {"rank", summary.rank},
                 {"residual_df", summary.residual_df},
-                {"errors", summary.errors.empty() ? io::Json() : io::Json(summary.errors)},
+                {"errors", text_or_null(summary.errors)},
                 {"test_df", summary.test_df},
                 {"level", summary.level},
                 {"terms", summary.terms},
                 {"dropped_terms", summary.dropped_terms},
                 {"reml", summary.reml},
                 {"absorbed", json_list(summary.absorbed, absorbed_json)}};
+  json.update(family_json(summary));
   if (summary.responses.size() == 1) {
     json.update(response_json(summary.responses[0]));
   } else {

@@ -21,10 +21,10 @@ using report::curve_colour;
 using report::data_colour;
 using report::Extent;
 using report::Mark;
+using report::mean_band_colour;
 using report::Panel;
 using report::reference_colour;
 
-constexpr std::string_view mean_band_colour = "#9cc4e6";
 constexpr std::string_view observation_band_colour = "#d9e9f6";
 constexpr std::string_view noise_band_colour = "#d5e8d0";
 // Okabe and Ito's palette for the colour-blind. The last two digits are the opacity of a band.
@@ -109,7 +109,9 @@ std::vector<std::vector<double>> outlier_scores(const std::vector<Model>& models
       const double noise = model.fitted().summary.responses[part.response].noise_sd;
       for (std::size_t at = 0; at < part.rows.size(); ++at) {
         const std::size_t row = part.slice.rows().chunk_row(part.rows[at]);
-        scores[0][row] = std::max(scores[0][row], std::abs(part.values[at]) / noise - 4);
+        const double sd =
+            model.fitted().family ? 1 / std::sqrt(part.slice.precision(part.rows[at])) : noise;
+        scores[0][row] = std::max(scores[0][row], std::abs(part.values[at]) / sd - 4);
         score_ends(1, row, part.fitted[at]);
         if (axis && chunk.columns[*axis].is_numeric())
           score_ends(3, row, chunk.columns[*axis].number(row));
@@ -145,7 +147,8 @@ class Plotter {
         inputs_(plotted_inputs(models)),
         roles_(roles_of(models, inputs_)),
         sample_(
-            data, inputs_, options.max_points, outlier_shares,
+            *detail::Source::open(data, detail::names_of(inputs_)), inputs_, options.max_points,
+            outlier_shares,
             [&](const detail::Chunk& chunk) {
               return outlier_scores(models, inputs_, roles_.axis, chunk);
             },
@@ -183,6 +186,9 @@ class Plotter {
     Panel panel;
     panel.title = fmt::format("{}, noise sd {:.3g}", estimate_title(model),
                               model.fitted().summary.responses[response].noise_sd);
+    if (model.fitted().family)
+      panel.title =
+          fmt::format("{}, {}", estimate_title(model), suitei::to_string(basis_of(model).family));
     panel.note = basis_of(model).formula.text;
     panel.y_label = model.responses()[response];
     return panel;
@@ -192,11 +198,15 @@ class Plotter {
                                         const Prediction& curve) const {
     const std::string percent = fmt::format("{:g}%", 100 * options_.level);
     if (model.options().estimate != Estimate::map) {
+      const Mark of_mean{Mark::Shape::band, mean_band_colour, percent + " for the mean", x,
+                         curve.mean_lower,  curve.mean_upper};
+      // A new trial is 0 or 1, wherever it is.
+      if (basis_of(model).family == Family::binomial) return {of_mean};
       return {{Mark::Shape::band, observation_band_colour, percent + " for a new observation", x,
                curve.lower, curve.upper},
-              {Mark::Shape::band, mean_band_colour, percent + " for the mean", x, curve.mean_lower,
-               curve.mean_upper}};
+              of_mean};
     }
+    if (model.fitted().family) return {};
     // A point estimate knows the noise, but nothing of its own error.
     Mark band{Mark::Shape::band, noise_band_colour, percent + " of the noise alone", x, {}};
     const double width = detail::two_sided_quantile(options_.level, HUGE_VAL);
@@ -354,8 +364,9 @@ class Plotter {
 
     Panel errors = agreement;
     errors.title = "Residuals";
-    errors.note =
-        fmt::format("R-squared {:.4f}", model.fitted().summary.responses[response].r_squared);
+    if (!model.fitted().family)
+      errors.note =
+          fmt::format("R-squared {:.4f}", model.fitted().summary.responses[response].r_squared);
     errors.y_label = "observed - predicted";
     errors.y = {0, 0};
     errors.y.cover(residuals);

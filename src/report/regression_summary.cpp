@@ -24,10 +24,13 @@ report::Rows coefficient_cells(const Summary& summary, const ResponseSummary& fi
                     {figure(tail) + "%", &fit.lower},
                     {figure(100 - tail) + "%", &fit.upper}});
   }
-  if (summary.estimate == Estimate::ml && !fit.groups.empty())
+  const bool is_gaussian = summary.family == Family::gaussian;
+  if (summary.estimate == Estimate::ml && !fit.groups.empty() && is_gaussian)
     columns.emplace_back("df", &fit.coefficient_df);
   if (summary.estimate == Estimate::ml)
-    columns.insert(columns.end(), {{"t", &fit.t_values}, {"p", &fit.p_values}});
+    columns.insert(columns.end(),
+                   {{is_gaussian || std::isfinite(summary.test_df) ? "t" : "z", &fit.t_values},
+                    {"p", &fit.p_values}});
   report::Rows cells = {{"term"}};
   for (const auto& [heading, values] : columns) cells[0].push_back(heading);
   for (std::size_t term = 0; term < summary.terms.size(); ++term) {
@@ -40,6 +43,33 @@ report::Rows coefficient_cells(const Summary& summary, const ResponseSummary& fi
   return cells;
 }
 
+report::Rows ratio_cells(const Summary& summary, const ResponseSummary& fit) {
+  const double tail = 50 * (1 - summary.level);
+  const std::size_t columns = summary.estimate == Estimate::map ? 2 : 4;
+  report::Rows cells = {{"term", summary.ratio, figure(tail) + "%", figure(100 - tail) + "%"}};
+  for (std::size_t term = summary.has_intercept ? 1 : 0; term < summary.terms.size(); ++term) {
+    if (summary.is_in_curve[term]) continue;
+    cells.push_back({summary.terms[term], figure(std::exp(fit.coefficients[term])),
+                     figure(std::exp(fit.lower[term])), figure(std::exp(fit.upper[term]))});
+  }
+  for (auto& row : cells) row.resize(columns);
+  return cells;
+}
+
+std::vector<std::string> family_lines(const Summary& summary) {
+  if (summary.family == Family::gaussian) return {};
+  std::vector<std::string> lines = {fmt::format("Family: {}", suitei::to_string(summary.family))};
+  if (summary.outcomes.size() == 2)
+    lines[0] +=
+        fmt::format("; '{}' counts as 1, and '{}' as 0", summary.outcomes[1], summary.outcomes[0]);
+  if (!summary.overdispersed.empty())
+    lines[0] += "; the counts are overdispersed, so they are taken as " + summary.overdispersed;
+  for (const auto& [name, value] : summary.family_parameters)
+    lines[0] += fmt::format(", {} {}", name, figure(value));
+  if (summary.is_sampled) lines.emplace_back("The posterior is not near Normal, so it was sampled");
+  return lines;
+}
+
 report::Rows curve_cells(const ResponseSummary& fit) {
   report::Rows cells = {{"curve", "knots", "effective df"}};
   for (const CurveSummary& curve : fit.curves) {
@@ -49,7 +79,7 @@ report::Rows curve_cells(const ResponseSummary& fit) {
   return cells;
 }
 
-std::vector<std::string> closing_lines(const Summary& summary, const ResponseSummary& fit) {
+std::vector<std::string> noise_lines(const Summary& summary, const ResponseSummary& fit) {
   std::vector<std::string> lines = {"Noise sd " + figure(fit.noise_sd)};
   if (fit.noise == Noise::uneven) lines[0] += " on average";
   if (!std::isnan(fit.residual_sd)) {
@@ -73,6 +103,16 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
     lines.push_back(
         fmt::format("{} {:.3f}", summary.reml ? "REML criterion" : "Deviance", fit.deviance));
   }
+  return lines;
+}
+
+std::vector<std::string> closing_lines(const Summary& summary, const ResponseSummary& fit) {
+  std::vector<std::string> lines;
+  if (summary.family == Family::gaussian) {
+    lines = noise_lines(summary, fit);
+  } else if (!std::isnan(fit.log_likelihood)) {
+    lines.push_back(fmt::format("Log likelihood {:.3f}", fit.log_likelihood));
+  }
   if (std::isfinite(fit.aic))
     lines.push_back(fmt::format("AIC {:.3f}; BIC {:.3f}", fit.aic, fit.bic));
   if (!std::isnan(fit.log_evidence))
@@ -85,6 +125,11 @@ std::vector<std::string> closing_lines(const Summary& summary, const ResponseSum
   if (!fit.pruned_terms.empty()) {
     lines.push_back(fmt::format("ARD pruned {} of the {} terms", fit.pruned_terms.size(),
                                 summary.terms.size()));
+  }
+  if (const auto family = summary.suggested_family) {
+    lines.push_back(fmt::format(
+        "{} is {}, which Normal noise may not suit; try the family {}", fit.response,
+        family == Family::binomial ? "only 0 and 1" : "a count", suitei::to_string(*family)));
   }
   return lines;
 }
@@ -124,6 +169,7 @@ std::vector<report::Section> sections_of(const Summary& summary) {
                                             summary.reml ? "reml" : to_string(summary.estimate),
                                             describe_rows(summary.rows, summary.dropped_rows))};
     }
+    std::ranges::copy(family_lines(summary), std::back_inserter(above));
     if (sections.empty() && !summary.prior.empty()) {
       above.push_back("Prior: " + summary.prior +
                       (summary.prior_is_fallback
@@ -139,6 +185,10 @@ std::vector<report::Section> sections_of(const Summary& summary) {
     }
     if (summary.responses.size() > 1) above.push_back("Response " + fit.response);
     sections.push_back({above, coefficient_cells(summary, fit), {}});
+    if (!summary.ratio.empty()) {
+      if (report::Rows cells = ratio_cells(summary, fit); cells.size() > 1)
+        sections.push_back({{}, std::move(cells), {}});
+    }
     if (!fit.curves.empty()) sections.push_back({{}, curve_cells(fit), {}});
     if (!fit.groups.empty())
       std::ranges::copy(group_sections(summary, fit), std::back_inserter(sections));

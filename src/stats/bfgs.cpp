@@ -16,13 +16,13 @@ using linalg::dot;
 using linalg::Matrix;
 
 // The variables are logarithms of scales, or the like, so one set of lengths suits them all.
-constexpr double difference_step = 1e-3;
 constexpr double longest_step = 2;
 constexpr double least_curvature = 0.02;
 
 // Returns the gradient at `mode.point`, and sets `mode.curvatures` from the same evaluations.
 std::vector<double> central_differences(const LogDensity& density, Mode& mode) {
   const std::size_t size = mode.point.size();
+  const double difference_step = density.difference_step;
   const AlongAxes along = density.through(mode.point);
   std::vector<double> values(2 * size);
   const double operations = density.operations * static_cast<double>(values.size());

@@ -21,6 +21,9 @@ struct LogDensity {
   /// If set, a cheaper way than `at` to evaluate along the axes through a point.
   std::function<AlongAxes(const Point&)> shortcut{};
 
+  /// Of central differences. It must be longer if `at` is itself the result of a search.
+  double difference_step = 1e-3;
+
   [[nodiscard]] AlongAxes through(const Point& point) const;
 };
 

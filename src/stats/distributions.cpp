@@ -1,7 +1,9 @@
 #include "stats/distributions.h"
 
 #include <algorithm>
+#include <array>
 #include <boost/math/special_functions/beta.hpp>
+#include <boost/math/special_functions/digamma.hpp>
 #include <boost/math/special_functions/erf.hpp>
 #include <cmath>
 #include <limits>
@@ -27,6 +29,14 @@ constexpr double normal_df = 1e15;
 // The table runs over u = |t| / (|t| + stretch), from 0 to 1.
 constexpr std::size_t table_cells = 1024;
 constexpr double table_stretch = 3;
+
+// From here on, log Gamma(x) is (x - 1/2) log x - x + log(2 pi) / 2 + stirling_rest(x), to 1e-15.
+constexpr double stirling_from = 50;
+
+double stirling_rest(double x) {
+  const double square = 1 / (x * x);
+  return (1.0 / 12 - square * (1.0 / 360 - square / 1260)) / x;
+}
 
 }  // namespace
 
@@ -58,6 +68,45 @@ double t_variance(double df) {
 }
 
 double log_gamma(double x) { return boost::math::lgamma(x, quietly); }
+
+double log_factorial(double k) {
+  static const auto table = [] {
+    std::array<double, 256> logs{};
+    for (std::size_t at = 0; at < logs.size(); ++at)
+      logs[at] = log_gamma(static_cast<double>(at) + 1);
+    return logs;
+  }();
+  return k >= 0 && k < table.size() && k == std::floor(k) ? table[static_cast<std::size_t>(k)]
+                                                          : log_gamma(k + 1);
+}
+
+double log_rising_ratio(double a, double k) {
+  if (k == 0 || k == 1) return 0;
+  if (a < stirling_from) return log_gamma(a + k) - log_gamma(a) - k * std::log(a);
+  return (a + k - 0.5) * std::log1p(k / a) - k + stirling_rest(a + k) - stirling_rest(a);
+}
+
+double digamma_rise(double a, double k) {
+  if (k == 0) return 0;
+  if (a < 1000) return boost::math::digamma(a + k, quietly) - boost::math::digamma(a, quietly);
+  return std::log1p(k / a) + k / (2 * a * (a + k)) + (1 / (a * a) - 1 / ((a + k) * (a + k))) / 12;
+}
+
+double log_gamma_peak(double a) {
+  if (a < stirling_from) return a * std::log(a) - a - log_gamma(a);
+  return std::log(a / (2 * std::numbers::pi)) / 2 - stirling_rest(a);
+}
+
+double gamma_cdf(double shape, double x) {
+  return std::isinf(x) ? 1 : boost::math::gamma_p(shape, x, quietly);
+}
+
+double beta_cdf(double a, double b, double x) { return boost::math::ibeta(a, b, x, quietly); }
+
+double t_cdf(double t, double df) {
+  const double tail = two_sided_p_value(t, df) / 2;
+  return t < 0 ? tail : 1 - tail;
+}
 
 double log_half_t(double log_scale, double df) {
   const double constant = std::numbers::ln2 + log_gamma((df + 1) / 2) - log_gamma(df / 2) -

@@ -18,6 +18,18 @@ namespace suitei::stats {
 [[nodiscard]] double t_variance(double df);
 
 [[nodiscard]] double log_gamma(double x);
+[[nodiscard]] double log_factorial(double k);
+/// log(a (a + 1) ... (a + k - 1) / a^k), which keeps its digits as a grows without bound.
+[[nodiscard]] double log_rising_ratio(double a, double k);
+/// digamma(a + k) - digamma(a), likewise.
+[[nodiscard]] double digamma_rise(double a, double k);
+/// log(a^a exp(-a) / Gamma(a)), likewise.
+[[nodiscard]] double log_gamma_peak(double a);
+
+/// Distribution functions. The gamma law has rate 1.
+[[nodiscard]] double gamma_cdf(double shape, double x);
+[[nodiscard]] double beta_cdf(double a, double b, double x);
+[[nodiscard]] double t_cdf(double t, double df);
 
 /// The log density of log s, where s is half-Cauchy with scale 1.
 [[nodiscard]] double log_half_cauchy(double log_scale);

@@ -86,6 +86,27 @@ def test_regression_on_arrays(client, estimate):
     assert_allclose(found, model.predict(X, return_std=True))
 
 
+@pytest.mark.parametrize(
+    ("formula", "settings"),
+    [
+        ("word ~ x + arm", {}),
+        ("count ~ x | g", {"family": "poisson", "estimate": "ml"}),
+        ("count ~ x + (1 | g)", {"family": "poisson", "estimate": "ml"}),
+    ],
+)
+def test_other_families_agree_across_partitions(client, formula, settings):
+    random = np.random.default_rng(0)
+    x, g = random.normal(size=240), np.arange(240) // 20
+    frame = pd.DataFrame({"x": x, "g": g, "arm": np.where(g < 9, "a", "b")})
+    frame["count"] = random.poisson(np.exp(x / 2 + random.normal(size=12)[g]))
+    frame["word"] = np.where((frame["count"] > 4) & (g > 3), "many", "few")
+    parts = dd.from_pandas(frame, 3)
+    model = suitei.dask.fit_regression(client, Regression(formula, **settings), parts)
+    found, whole = model.summary(), Regression(formula, **settings).fit(frame).summary()
+    assert found.family == whole.family
+    assert_allclose([found.lower, found.upper], [whole.lower, whole.upper], rtol=1e-5)
+
+
 def test_knots_and_group_levels_agree_across_partitions(client):
     random = np.random.default_rng(0)
     x, arm = np.sort(random.exponential(1, 900)), np.repeat(["a", "b", "c"], 300)

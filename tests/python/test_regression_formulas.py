@@ -24,7 +24,7 @@ def test_generated_formulas_agree_with_lm(read):
     table, wrong, refused = read(TABLE), [], []
     for case in cases:
         try:
-            model = Regression(case["formula"], estimate="ml").fit(table)
+            model = Regression(case["formula"], family="gaussian", estimate="ml").fit(table)
         except InputError as error:
             refused.append((case["formula"], str(error)))
             continue

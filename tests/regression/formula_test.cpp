@@ -71,7 +71,7 @@ TEST(Formula, MistakesAreNamed) {
            {"y ~ 2*x", "is not a term"},
            {"y ~ . - z", "no column 'z'"},
            {"y ~ y", "both a response and a predictor"},
-           {"g ~ x", "'g' holds text"},
+           {"g ~ x", "g has a third class"},
            {"y ~ spline(x)", "no function spline()"},
            {"y ~ poly(x, n)", "a degree must be a number"},
            {"y ~ poly(x, 1:3)", "regress compare"},

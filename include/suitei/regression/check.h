@@ -53,7 +53,7 @@ struct ResponseCheck {
   std::string response;
   std::vector<double> fitted;
   std::vector<double> residuals;
-  /// Each residual over its own standard deviation.
+  /// Each residual over its own standard deviation: Pearson's residual, standardised.
   std::vector<double> standardised;
   std::vector<double> leverages;
   /// Not available unless the rows are those of the fit.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <string>
@@ -13,6 +14,10 @@
 #include "suitei/warning.h"
 
 namespace suitei::regression {
+
+namespace detail {
+class Source;
+}
 
 /// Named columns in memory. Numbers and category codes are viewed, not copied, and must outlive
 /// the table. Strides count elements, not bytes, and may be negative. NaN is a missing number.
@@ -94,6 +99,9 @@ struct CsvFile {
   /// The table as UTF-8 text, if the caller has converted the file from another format. Nothing is
   /// then read from `path`, which names it in messages.
   std::optional<std::string> contents{};
+
+  /// For the library's own use: a pipe that has been opened and copied, to be read again.
+  std::shared_ptr<detail::Source> spooled{};
 };
 
 /// The rows given to a call: either of the above converts to it. A table is held by reference.

@@ -33,7 +33,8 @@ struct FitOptions {
   bool reml = false;
 
   /// With bayes. By default the rows decide, unless the prior states the noise, replaces the prior
-  /// on the weights, or has the scale integrate, evidence or ard; the noise is then even.
+  /// on the weights, or has the scale integrate, evidence or ard; the noise is then even. Under
+  /// poisson and binomial, `even` forbids the wider law that overdispersed counts would get.
   std::optional<Noise> noise{};
 };
 
@@ -44,6 +45,10 @@ struct PredictOptions {
   /// Leaving either out saves time, and leaves its vectors empty.
   bool sd = true;
   bool intervals = true;
+
+  /// For a response such as log(y): predicts y itself. Its mean is that of Normal noise on the
+  /// formula's scale. Throws InvalidArgument if there is no way back to y.
+  bool original_scale = false;
 };
 
 enum class RowFlag : std::uint8_t {
@@ -61,6 +66,7 @@ enum class RowFlag : std::uint8_t {
 /// Predictions of one response, with an entry for each input row.
 struct Prediction {
   std::string response;
+  /// On the response's own scale: under binomial, a probability.
   std::vector<double> mean;
 
   /// Of a new observation. For ml and map `sd` is the constant noise_sd, corrected for the degrees
@@ -88,13 +94,15 @@ struct Predictions {
 /// Independent draws from the posterior of one response.
 struct Draws {
   std::vector<double> coefficients;  ///< Draws by terms, row by row.
+  /// Not available unless the family is gaussian.
   std::vector<double> noise_sd;
 };
 
 /// A fitted regression. It is immutable, cheap to copy and safe to share between threads.
 class Model {
  public:
-  /// Throws InvalidArgument for a prior that does not suit the terms, or too few rows.
+  /// Throws InvalidArgument for a prior that does not suit the terms, or too few rows. Like
+  /// update() and merge(), it is only for the family gaussian; the others need fit().
   explicit Model(Statistics statistics, FitOptions options = {}, const RunOptions& run = {});
 
   [[nodiscard]] Summary summary(double level = 0.95) const;
@@ -120,7 +128,8 @@ class Model {
   /// Streams CSV to `write`, in constant memory: the input columns, then the predictions.
   std::vector<Warning> predict_csv(const CsvFile& file,
                                    const std::function<void(std::string_view)>& write,
-                                   double level = 0.95, const RunOptions& run = {}) const;
+                                   double level = 0.95, const RunOptions& run = {},
+                                   bool original_scale = false) const;
 
   /// Needs a bayes model. The same seed gives the same draws.
   [[nodiscard]] Draws draw(std::size_t count, std::uint64_t seed = 0,

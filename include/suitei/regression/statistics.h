@@ -2,11 +2,13 @@
 
 #include <cstdint>
 #include <memory>
+#include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "suitei/regression/data.h"
+#include "suitei/regression/family.h"
 
 namespace suitei::regression {
 
@@ -23,10 +25,13 @@ struct Formula {
   /// In R's notation: `y ~ x + poly(t, 3) + factor(site)`.
   std::string text;
 
+  /// By default binomial for a column of two text values or of truth values, and else gaussian.
+  std::optional<Family> family;
+
   /// A column that says how many rows each row stands for.
   std::string frequency_weights;
 
-  /// A column that divides the noise variance of each row.
+  /// A column that divides the noise variance of each row. For binomial, the number of trials.
   std::string precision_weights;
 
   /// Design::features(), if they are not just the predictors.
@@ -70,8 +75,8 @@ class Design {
   std::shared_ptr<const detail::Basis> basis_;
 };
 
-/// All that any estimate needs from the rows: their means and cross products, to about 30 digits.
-/// The size follows the categories that occur together, not the rows. Copies are cheap and
+/// All that any gaussian estimate needs from the rows: their means and cross products, to about 30
+/// digits. The size follows the categories that occur together, not the rows. Copies are cheap and
 /// independent. They also hold a sample of the rows, of about 2 MB, from which a model learns how
 /// the noise varies. That sample is in to_bytes(), but never in a model's file.
 class Statistics {
@@ -99,6 +104,7 @@ class Statistics {
   /// For the library's own use.
   explicit Statistics(std::shared_ptr<const detail::Totals> totals) : totals_(std::move(totals)) {}
   [[nodiscard]] const detail::Totals& totals() const { return *totals_; }
+  [[nodiscard]] const auto& shared_totals() const { return totals_; }
 
  private:
   std::shared_ptr<const detail::Totals> totals_;

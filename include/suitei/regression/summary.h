@@ -3,12 +3,15 @@
 #include <cstddef>
 #include <cstdint>
 #include <limits>
+#include <optional>
 #include <string>
+#include <utility>
 #include <vector>
 
 #include "suitei/estimate.h"
 #include "suitei/regression/data.h"
 #include "suitei/regression/errors.h"
+#include "suitei/regression/family.h"
 
 namespace suitei::regression {
 
@@ -167,6 +170,20 @@ struct Summary {
 
   bool reml = false;
   std::vector<AbsorbedFactor> absorbed{};
+
+  Family family = Family::gaussian;
+  /// The values of a response that is text, or true and false. The second counts as 1.
+  std::vector<std::string> outcomes{};
+  /// What the exp of a coefficient is, such as "odds ratio"; empty without a link.
+  std::string ratio{};
+  /// The wider law that bayes took because the counts vary too much for the family's, if it did.
+  std::string overdispersed{};
+  /// Such as the negative binomial's "theta".
+  std::vector<std::pair<std::string, double>> family_parameters{};
+  /// Whether the posterior is too skewed for a Normal approximation, and was sampled.
+  bool is_sampled = false;
+  /// The family to try, if none was named and the response is only 0 and 1, or counts.
+  std::optional<Family> suggested_family{};
 
   /// A coefficient table. The warnings are not in it.
   [[nodiscard]] std::string to_text() const;

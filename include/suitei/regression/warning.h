@@ -35,6 +35,8 @@ inline constexpr WarningCode negative_variance{"negative_variance"};
 inline constexpr WarningCode few_clusters{"few_clusters"};
 inline constexpr WarningCode few_groups{"few_groups"};
 inline constexpr WarningCode related_groups{"related_groups"};
+inline constexpr WarningCode constant_levels{"constant_levels"};
+inline constexpr WarningCode small_levels{"small_levels"};
 inline constexpr WarningCode unreliable_loo{"unreliable_loo"};
 
 // Of the prior.

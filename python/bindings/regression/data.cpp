@@ -93,6 +93,16 @@ void bind_formula(nb::module_& module) {
   nb::class_<Formula>(module, "Formula")
       .def(nb::init<std::string>())
       .def_ro("text", &Formula::text)
+      .def_prop_rw(
+          "family",
+          [](const Formula& self) -> std::optional<std::string_view> {
+            return self.family ? std::optional(to_string(*self.family)) : std::nullopt;
+          },
+          [](Formula& self, const std::optional<std::string>& name) {
+            self.family.reset();
+            if (name) self.family = from_string<regression::Family>("family", *name);
+          },
+          nb::for_setter(nb::arg("name").none()))
       .def_rw("frequency_weights", &Formula::frequency_weights)
       .def_rw("precision_weights", &Formula::precision_weights)
       .def_rw("features", &Formula::features);
@@ -127,7 +137,13 @@ void bind_statistics(nb::module_& module) {
       .def("merged", merged<Design>, ReleasesGil())
       .def("weighted", with_frequency_weights)
       .def_prop_ro("has_measured_range",
-                   [](const Design& self) { return self.basis()->facts.needs_first_pass(); })
+                   [](const Design& self) {
+                     return self.basis()->facts.needs_first_pass() ||
+                            !self.basis()->outcomes.empty();
+                   })
+      .def_prop_ro("family", [](const Design& self) { return to_string(self.basis()->family); })
+      .def_prop_ro("outcomes",
+                   [](const Design& self) { return to_str_list(self.basis()->outcomes); })
       .def_prop_ro("has_knots",
                    [](const Design& self) { return !self.basis()->facts.knots.empty(); })
       .def_prop_ro("formula", [](const Design& self) { return self.formula(); })

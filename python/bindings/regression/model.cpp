@@ -13,6 +13,8 @@
 #include "regression/bind.h"
 #include "regression/diagnostics/knot_check.h"
 #include "regression/inference/sandwich.h"
+#include "regression/model/family_cluster.h"
+#include "regression/model/family_model.h"
 #include "regression/model/upgrade.h"
 #include "regression/priors/prior.h"
 #include "report/regression_json.h"
@@ -59,10 +61,10 @@ nb::tuple summarise(const RegressionModel& model, double level) {
 }
 
 nb::tuple predict_rows(const RegressionModel& model, nb::handle rows, double level, bool sd,
-                       bool intervals, const Run& run) {
+                       bool intervals, bool original_scale, const Run& run) {
   const regression::Data data = to_data(rows);
-  regression::Predictions all =
-      without_gil([&] { return model.predict(data, {level, sd, intervals}, run.options()); });
+  regression::Predictions all = without_gil(
+      [&] { return model.predict(data, {level, sd, intervals, original_scale}, run.options()); });
   nb::list responses;
   for (regression::Prediction& one : all.responses) {
     nb::dict fields;
@@ -94,12 +96,12 @@ nb::list observed_responses(const RegressionModel& model, nb::handle rows, const
 nb::list predict_file(const RegressionModel& model, const regression::CsvFile& file,
                       const std::filesystem::path& path,
                       const std::vector<std::filesystem::path>& inputs, double level,
-                      const Run& run) {
+                      bool original_scale, const Run& run) {
   return messages_of(without_gil([&] {
     const io::FileGuard guard(inputs);
     io::AtomicFile output(path);
     const auto write = [&](std::string_view text) { output.write(text); };
-    auto warnings = model.predict_csv(file, write, level, run.options());
+    auto warnings = model.predict_csv(file, write, level, run.options(), original_scale);
     output.commit();
     return warnings;
   }));
@@ -141,6 +143,59 @@ nb::tuple test_hypotheses(const RegressionModel& model, const std::vector<std::s
 regression::Check check_rows(const RegressionModel& model, nb::handle rows, const Run& run) {
   const regression::Data data = to_data(rows);
   return without_gil([&] { return check(model, data, run.options()); });
+}
+
+RegressionModel fit_rows(nb::handle rows, const regression::Formula& formula, FitOptions options,
+                         const regression::ErrorOptions& errors, const Run& run) {
+  const regression::Data data = to_data(rows);
+  options.errors = errors;
+  return without_gil([&] { return fit(data, formula, options, run.options()); });
+}
+
+// With its picture, if it has curves.
+nb::tuple average_effects(const RegressionModel& model, nb::handle rows,
+                          std::vector<std::string> of, double level, bool curves, const Run& run) {
+  const regression::Data data = to_data(rows);
+  const regression::Effects found = without_gil(
+      [&] { return effects(model, data, {std::move(of), level, curves}, run.options()); });
+  return nb::make_tuple(report_of(found), to_str(curves ? found.to_svg() : ""));
+}
+
+nb::tuple score_rows(const RegressionModel& model, nb::handle rows, double level, const Run& run) {
+  const regression::Data data = to_data(rows);
+  return report_of(without_gil([&] { return evaluate(model, data, level, run.options()); }));
+}
+
+// For Dask, which carries each request to the partitions.
+void bind_family_cluster(nb::module_& module) {
+  using regression::detail::FamilyPartition;
+  nb::class_<FamilyPartition>(module, "FamilyPartition")
+      .def("__init__",
+           [](FamilyPartition* self, const regression::Statistics& all, nb::handle rows,
+              const Run& run) {
+             const regression::Data data = to_data(rows);
+             without_gil([&] { new (self) FamilyPartition(all, data, run.options()); });
+           })
+      .def("answer", [](const FamilyPartition& self, const nb::bytes& request) {
+        const std::string_view bytes(request.c_str(), request.size());
+        const std::string reply = without_gil([&] { return self.answer(bytes); });
+        return nb::bytes(reply.data(), reply.size());
+      });
+  module.def("fit_on_cluster", [](const regression::Statistics& all, const FitOptions& options,
+                                  nb::handle ask, const Run& run) {
+    const auto exchange = [ask](const std::string& request) {
+      const nb::gil_scoped_acquire acquire;
+      std::vector<std::string> replies;
+      for (const nb::handle reply : ask(nb::bytes(request.data(), request.size()))) {
+        const auto bytes = nb::cast<nb::bytes>(reply);
+        replies.emplace_back(bytes.c_str(), bytes.size());
+      }
+      return replies;
+    };
+    return without_gil([&] {
+      return regression::detail::fit_family_on_cluster(all, options, exchange, run.options());
+    });
+  });
 }
 
 void bind_check(nb::module_& module) {
@@ -255,25 +310,22 @@ void bind_regression_model(nb::module_& module) {
                              {terms, terms});
            })
       .def_prop_ro("errors", [](Self self) { return self.options().errors; })
-      .def("refined",
-           [](Self self, nb::handle rows, const Run& run) {
-             const regression::Data data = to_data(rows);
-             return without_gil([&] { return self.refined(data, run.options()); });
-           })
       .def("finer_design", finer_design)
-      .def("reviewed",
-           [](Self self, nb::handle rows, const regression::ErrorOptions& errors, const Run& run) {
-             const regression::Data data = to_data(rows);
-             return without_gil([&] { return self.reviewed(data, errors, run.options()); });
-           })
       .def("test", test_hypotheses)
       .def("check", check_rows)
+      .def("effects", average_effects)
+      .def("evaluate", score_rows)
       .def("summary", summarise)
       .def("predict", predict_rows)
       .def("observed", observed_responses)
       .def("predict_csv", predict_file)
       .def("draw", draw_posterior);
 
+  bind_family_cluster(module);
+  module.def("fit", fit_rows);
+  module.def("require_sufficient_sums", [](const regression::Design& design) {
+    regression::detail::require_sufficient_sums(*design.basis());
+  });
   module.def("compare", compare_formulas);
   module.def("plot", plot_models);
   module.def("row_flags", [] {

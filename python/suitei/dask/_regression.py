@@ -45,7 +45,8 @@ def fit_regression(
     """Fits `regression` as its `fit` would, partition by partition, and returns it.
 
     The data is read once, or twice if a range or a column's type must be agreed first. A
-    smooth is checked in one more pass, and fitted again if it needs more knots.
+    smooth is checked in one more pass, and fitted again if it needs more knots. Under a
+    family other than gaussian, the workers keep their rows for a pass at each step.
 
     Args:
         X: A Dask array or data frame, or CSV or Parquet files that the workers can open: a path,
@@ -73,12 +74,25 @@ def fit_regression(
         checks = [check(job, shared, place, *rows) for place, rows in partitions]
         return next(filter(None, client.gather(client.compute(checks))), None)
 
+    def fit_family(statistics: core.Statistics, run: core.Run) -> core.Model:
+        job = dask.delayed(_Job(schema, None, threads), pure=False, traverse=False)
+        shared = dask.delayed(statistics, pure=False, traverse=False)
+        keep = dask.delayed(_KeptRows, pure=False)
+        kept = client.compute([keep(job, shared, place, *rows) for place, rows in partitions])
+
+        def ask(request: bytes) -> list[bytes]:
+            replies = client.map(_KeptRows.answer, kept, request=request, pure=False)
+            return list(client.gather(replies))
+
+        return core.fit_on_cluster(statistics, options, ask, run)
+
     _, design, statistics = reduce(None)
     while True:
         statistics = statistics or reduce(design).statistics
         assert statistics is not None
         with regression._running() as run:
-            model = solve(statistics, options, run)
+            is_gaussian = design.family == "gaussian"
+            model = solve(statistics, options, run) if is_gaussian else fit_family(statistics, run)
         if not design.has_knots or (finer := more_knots(design, model)) is None:
             break
         design, statistics = finer, None
@@ -90,6 +104,24 @@ class _Job:
     schema: Schema
     design: core.Design | None
     threads: int
+
+
+class _KeptRows:
+    """A partition, expanded on first use. If Dask moves it, only its source travels."""
+
+    def __init__(self, job: _Job, statistics: core.Statistics, place: str, *part: Any) -> None:
+        self.job, self.statistics, self.place, self.part = job, statistics, place, part
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _KeptRows, (self.job, self.statistics, self.place, *self.part)
+
+    def answer(self, request: bytes) -> bytes:
+        with located(self.place):
+            if "expanded" not in vars(self):
+                data = self.job.schema.to_data(Rows(*self.part))
+                run = core.Run(self.job.threads)
+                self.expanded = core.FamilyPartition(self.statistics, data, run)
+            return self.expanded.answer(request)
 
 
 def _summarise(job: _Job, place: str, *part: Any) -> _Totals:

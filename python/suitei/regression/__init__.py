@@ -1,6 +1,7 @@
-"""Linear regression by maximum likelihood, MAP or full Bayes."""
+"""Linear and generalised linear regression by maximum likelihood, MAP or full Bayes."""
 
 from suitei.regression.choice import Candidate, Comparison, compare, plot
+from suitei.regression.classifier import Classifier
 from suitei.regression.estimator import Regression
 from suitei.regression.files import CsvFile
 from suitei.regression.results import (
@@ -9,6 +10,9 @@ from suitei.regression.results import (
     Contrasts,
     Curve,
     Draws,
+    Effect,
+    Effects,
+    Evaluation,
     GroupEffects,
     Prediction,
     Summary,
@@ -18,12 +22,16 @@ from suitei.regression.results import (
 __all__ = [
     "Candidate",
     "Check",
+    "Classifier",
     "Comparison",
     "Contrast",
     "Contrasts",
     "CsvFile",
     "Curve",
     "Draws",
+    "Effect",
+    "Effects",
+    "Evaluation",
     "GroupEffects",
     "Prediction",
     "Regression",

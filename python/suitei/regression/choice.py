@@ -66,7 +66,7 @@ def compare(
     texts = [formulas] if isinstance(formulas, str) else list(formulas)
     if not texts:
         raise InvalidArgument("there are no formulas to compare")
-    schemas = [Schema.infer(text, settings.fit_intercept, rows) for text in texts]
+    schemas = [Schema.infer(text, settings.fit_intercept, rows, settings.family) for text in texts]
     shared = covering(schemas)
     with settings._running() as run:
         (renderings, found), models = core.compare(

@@ -7,10 +7,10 @@ import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, Literal, get_args, overload
+from typing import Any, get_args
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import NDArray
 
 from suitei._core import regression as core
 from suitei._display import ProgressLine, Svg
@@ -24,6 +24,9 @@ from suitei.regression.results import (
     Contrasts,
     Curve,
     Draws,
+    Effect,
+    Effects,
+    Evaluation,
     Floats,
     GroupEffects,
     Prediction,
@@ -87,40 +90,26 @@ class Fit:
 
 
 class FittedRegression(Estimator):
-    """The half of `Regression` that only reads the model, and so may run on many threads."""
+    """The half of an estimator that only reads the model, and so may run on many threads."""
 
     threads: int | None
     verbose: bool | None
     _model: Fit
 
-    @overload
-    def predict(
-        self, X: Any, return_std: Literal[False] = False, *, precision_weight: Any = None
-    ) -> Floats: ...
-
-    @overload
-    def predict(
-        self, X: Any, return_std: Literal[True], *, precision_weight: Any = None
-    ) -> tuple[Floats, Floats]: ...
-
-    def predict(
-        self, X: Any, return_std: bool = False, *, precision_weight: Any = None
-    ) -> Floats | tuple[Floats, Floats]:
-        """The predictive mean of each row, or NaN for a row that has none.
-
-        Args:
-            return_std: Also returns the standard deviation of a new observation.
-            precision_weight: Of the new rows, if the model was fitted with such weights.
-        """
-        found, _ = self._predict(Rows(X, precision_weight=precision_weight), sd=return_std)
-        return (found["mean"], found["sd"]) if return_std else found["mean"]
-
     def predict_interval(
-        self, X: Any, level: float = 0.95, *, precision_weight: Any = None
+        self,
+        X: Any,
+        level: float = 0.95,
+        *,
+        precision_weight: Any = None,
+        original_scale: bool = False,
     ) -> Prediction:
-        """Means, standard deviations and intervals, for a new observation and for its mean."""
+        """Means, standard deviations and intervals, for a new observation and for its mean.
+
+        With `original_scale`, those of a response such as log(y) are of y itself.
+        """
         rows = Rows(X, precision_weight=precision_weight)
-        found, (flags, extrapolated) = self._predict(rows, sd=True, level=level)
+        found, (flags, extrapolated) = self._predict(rows, True, level, original_scale)
         return Prediction(
             **found,
             flag=_FLAGS[np.frombuffer(flags, np.uint8)],
@@ -132,6 +121,8 @@ class FittedRegression(Estimator):
         source: str | os.PathLike[str] | CsvFile,
         destination: str | os.PathLike[str],
         level: float = 0.95,
+        *,
+        original_scale: bool = False,
     ) -> None:
         """Writes a file's rows with their predictions, in constant memory."""
         if (file := as_file(source)) is None:
@@ -139,27 +130,10 @@ class FittedRegression(Estimator):
         with self._running() as run:
             # The package reads a workbook itself, so the core would not know of it.
             inputs = [file.path, *self._sources]
-            messages = self._solved().predict_csv(file._to_core(), destination, inputs, level, run)
+            messages = self._solved().predict_csv(
+                file._to_core(), destination, inputs, level, bool(original_scale), run
+            )
         warn_of(messages, stacklevel=2)
-
-    def score(self, X: Any, y: Any = None, sample_weight: ArrayLike | None = None) -> float:
-        """The centred R-squared over the rows that have a response and a prediction.
-
-        It is on the scale of the formula's left side, and averaged over the responses.
-        """
-        model = self._solved()
-        data = self._model.schema.to_data(Rows(X, y))
-        with self._running() as run:
-            responses, _, messages = model.predict(data, 0.95, False, False, run)
-            observed = model.observed(data, run)
-        warn_of(messages, stacklevel=2)
-        weights = np.ones(len(observed[0]))
-        if sample_weight is not None:
-            weights = to_numbers(sample_weight, "sample_weight")
-            if weights.shape != observed[0].shape:
-                raise InputError(f"sample_weight must have the shape {observed[0].shape}")
-        pairs = zip(observed, responses, strict=True)
-        return float(np.mean([_r_squared(seen, found["mean"], weights) for seen, found in pairs]))
 
     def summary(self, level: float = 0.95) -> Summary:
         """The coefficient table, with intervals that cover `level`, and the figures of the fit."""
@@ -195,13 +169,54 @@ class FittedRegression(Estimator):
     ) -> Check:
         """Residuals, leverages and Cook's distances. The arguments are those of `fit`."""
         model = self._solved()
-        data = self._model.schema.to_data(Rows(X, y, sample_weight, precision_weight))
+        data = self._observed(Rows(X, y, sample_weight, precision_weight))
         with self._running() as run:
             found = model.check(data, run)
         warn_of(found.warnings, stacklevel=2)
         figures = zip(*map(found.figures, range(len(model.responses))), strict=True)
         rows = found.rows().astype(np.int64) - 1
         return Check(found, rows, *(self._model.stack(values, axis=1) for values in figures))
+
+    def effects(
+        self,
+        X: Any,
+        of: str | Sequence[str] = (),
+        *,
+        level: float = 0.95,
+        plot: bool = False,
+        sample_weight: Any = None,
+    ) -> Effects:
+        """Each predictor's effect on the response's own scale, averaged over the rows of `X`.
+
+        Args:
+            of: The predictors' columns; by default all.
+            plot: Also draws how the average prediction follows each.
+        """
+        model = self._solved()
+        data = self._model.schema.to_data(Rows(X, sample_weight=sample_weight))
+        names = [of] if isinstance(of, str) else list(of)
+        with self._running() as run:
+            (renderings, found), picture = model.effects(data, names, level, bool(plot), run)
+        effects = [from_json(Effect, one) for one in found["effects"]]
+        drawn = Svg(picture) if plot else None
+        return from_json(Effects, found, _renderings=renderings, effects=effects, plot=drawn)
+
+    def evaluate(
+        self,
+        X: Any,
+        y: Any = None,
+        sample_weight: Any = None,
+        *,
+        precision_weight: Any = None,
+        level: float = 0.95,
+    ) -> Evaluation:
+        """Scores the predictions of rows that have a response. The data is given as to `fit`."""
+        model = self._solved()
+        data = self._observed(Rows(X, y, sample_weight, precision_weight))
+        with self._running() as run:
+            renderings, found = model.evaluate(data, level, run)
+        warn_of((warning["message"] for warning in found["warnings"]), stacklevel=2)
+        return from_json(Evaluation, found, _renderings=renderings)
 
     def draw(self, count: int = 1000, *, seed: int = 0) -> Draws:
         """Independent draws from the posterior of a Bayes model."""
@@ -280,6 +295,32 @@ class FittedRegression(Estimator):
         self._check_fitted()
         return self._model.model
 
+    def _encoded(self, rows: Rows) -> Rows:
+        """With `y` as the core is to see it."""
+        return rows
+
+    def _observed(self, rows: Rows) -> core.Table | core.CsvFile:
+        return self._model.schema.to_data(self._encoded(rows))
+
+    def _scored(self, rows: Rows, sample_weight: Any) -> list[tuple[Floats, Floats, Floats]]:
+        """For each response: the rows' observed and predicted values, and their weights."""
+        model = self._solved()
+        data = self._observed(rows)
+        with self._running() as run:
+            responses, _, messages = model.predict(data, 0.95, False, False, False, run)
+            observed = model.observed(data, run)
+        warn_of(messages, stacklevel=3)
+        weights = np.ones(len(observed[0]))
+        if sample_weight is not None:
+            weights = to_numbers(sample_weight, "sample_weight")
+            if weights.shape != observed[0].shape:
+                raise InputError(f"sample_weight must have the shape {observed[0].shape}")
+        scored = []
+        for seen, found in zip(observed, responses, strict=True):
+            known = np.isfinite(seen) & np.isfinite(found["mean"]) & (weights > 0)
+            scored.append((seen[known], found["mean"][known], weights[known]))
+        return scored
+
     def _has_intercept(self) -> bool:
         return self.terms_[:1] == [_INTERCEPT]
 
@@ -301,14 +342,19 @@ class FittedRegression(Estimator):
         return int(threads)
 
     def _predict(
-        self, rows: Rows, sd: bool, level: float | None = None
+        self, rows: Rows, sd: bool, level: float | None = None, original_scale: bool = False
     ) -> tuple[dict[str, Floats], tuple[bytes, bytes]]:
         model = self._solved()
         data = self._model.schema.to_data(rows, observed=False)
         intervals = level is not None
         with self._running() as run:
             responses, flags, messages = model.predict(
-                data, 0.95 if level is None else level, bool(sd), intervals, run
+                data,
+                0.95 if level is None else level,
+                bool(sd),
+                intervals,
+                bool(original_scale),
+                run,
             )
         warn_of(messages, stacklevel=3)
         stack = self._model.stack
@@ -325,17 +371,6 @@ class FittedRegression(Estimator):
         solved = [model._solved() for model in models]
         if max_points < 1:
             raise InvalidArgument(f"max_points must be positive, not {max_points}")
-        data = covering([model._model.schema for model in models]).to_data(rows)
+        data = covering([model._model.schema for model in models]).to_data(self._encoded(rows))
         with self._running() as run:
             return Svg(core.plot(solved, data, level, truth or "", max_points, run))
-
-
-def _r_squared(observed: Floats, predicted: Floats, weights: Floats) -> float:
-    known = np.isfinite(observed) & np.isfinite(predicted) & (weights > 0)
-    if known.sum() < 2:
-        return np.nan
-    observed, predicted, weights = observed[known], predicted[known], weights[known]
-    residual = weights @ (observed - predicted) ** 2
-    total = weights @ (observed - np.average(observed, weights=weights)) ** 2
-    # scikit-learn's convention for a constant response.
-    return float(1 - residual / total if total > 0 else residual == 0)

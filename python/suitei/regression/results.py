@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from suitei._core import regression as core
+from suitei._display import Svg
 
 Floats: TypeAlias = NDArray[np.float64]
 Backend: TypeAlias = Literal["pandas", "polars", "pyarrow"]
@@ -110,6 +111,15 @@ class Summary(Report):
     reml: bool
     absorbed: dict[str, int]
     """The number of levels of each absorbed factor."""
+    family: str
+    family_parameters: dict[str, float]
+    """Such as the negative binomial's "theta"."""
+    outcomes: list[str]
+    """The values of a response that is text. The second counts as 1."""
+    overdispersed: str | None
+    """The wider law that "bayes" took, if the counts vary too much for the family's."""
+    suggested_family: str | None
+    """One to try, if none was named and the response is only 0 and 1, or counts."""
 
     coefficients: Floats
     standard_errors: Floats
@@ -152,6 +162,10 @@ class Summary(Report):
             columns = {"response": [r for r in self.responses for _ in self.terms]} | columns
         figures = {"estimate": self.coefficients, "standard_error": self.standard_errors}
         figures |= {"lower": self.lower, "upper": self.upper}
+        if self.family not in ("gaussian", "student"):
+            with np.errstate(over="ignore"):
+                figures |= {"ratio": np.exp(self.coefficients)}
+                figures |= {"ratio_lower": np.exp(self.lower), "ratio_upper": np.exp(self.upper)}
         if self.estimate == "ml":
             figures |= {"t_value": self.t_values, "p_value": self.p_values}
         return _frame(columns | {name: v.ravel() for name, v in figures.items()}, backend)
@@ -183,6 +197,42 @@ class Contrasts(Report):
     contrasts: list[Contrast]
     joint: list[TermTest]
     """For "ml", one for each response."""
+
+
+class Effect(NamedTuple):
+    """What a change in a predictor, "per unit" or such as "b - a", does to the mean response."""
+
+    predictor: str
+    change: str
+    estimate: float
+    standard_error: float
+    lower: float
+    upper: float
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Effects(Report):
+    """Average effects on `response`, over so many `rows`."""
+
+    response: str
+    rows: int
+    effects: list[Effect]
+    plot: Svg | None
+    """Each predictor's curve, if it was asked for."""
+
+
+@dataclass(frozen=True, repr=False, eq=False)
+class Evaluation(Report):
+    """How well a model predicts some rows. NaN is a score that does not apply."""
+
+    rows: int
+    rmse: float
+    log_score: float
+    """The mean log predictive density; higher is better."""
+    coverage: float
+    auc: float
+    brier: float
+    calibration_error: float
 
 
 @dataclass(frozen=True, repr=False, eq=False)

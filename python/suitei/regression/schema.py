@@ -40,9 +40,13 @@ class Schema:
     """The columns that the terms read, once `.` has been expanded."""
     logical: bool = True
     """False reads booleans as numbers, so that without a formula each column has one weight."""
+    family: str | None = None
+    """As it was stated."""
 
     @classmethod
-    def infer(cls, formula: str | None, fit_intercept: bool, rows: Rows) -> "Schema":
+    def infer(
+        cls, formula: str | None, fit_intercept: bool, rows: Rows, family: str | None = None
+    ) -> "Schema":
         if formula is not None and not isinstance(formula, str):
             raise InvalidArgument(f"formula must be text, as in 'y ~ x', not {formula!r}")
         _check_y(rows.y)
@@ -50,15 +54,20 @@ class Schema:
         text = (formula or "~ .").strip()
         if text.startswith(("~", "～")):
             names = [_unused(name, features) for name in _response_names(rows.y)]
-            text = f"{' + '.join(map(core.quote_name, names))} {text}"
+            left = " + ".join(map(core.quote_name, names))
+            if family == "binomial" and len(names) == 2:
+                left = f"cbind({', '.join(map(core.quote_name, names))})"
+            text = f"{left} {text}"
         return cls(
             text if fit_intercept else f"{text} - 1",
             _weight_name(rows.sample_weight, "sample_weight", features),
             _weight_name(rows.precision_weight, "precision_weight", features),
             features,
             named,
-            flat=rows.y is None or (frame_keys(rows.y) is None and _shape(rows.y, "y")[1:] == ()),
+            flat=rows.y is None
+            or (frame_keys(rows.y) is None and len(_responses(rows.y).shape) < 2),
             logical=formula is not None,
+            family=None if family is None else str(family),
         )
 
     @classmethod
@@ -70,7 +79,9 @@ class Schema:
 
     def settled(self, design: core.Design) -> "Schema":
         """After a fit."""
-        return replace(self, features=tuple(design.features), predictors=tuple(design.predictors))
+        features, predictors = tuple(design.features), tuple(design.predictors)
+        flat = self.flat or (self.formula.startswith("cbind") and design.family == "binomial")
+        return replace(self, features=features, predictors=predictors, flat=flat)
 
     def weighted(self, sample_weight: Any) -> "Schema":
         """For the first batch that has frequency weights."""
@@ -81,6 +92,7 @@ class Schema:
         formula = core.Formula(self.formula)
         # A table that holds the responses too is not the shape of later arrays.
         formula.features = [] if rows.y is None else list(self.features)
+        formula.family = self.family
         formula.frequency_weights = self.frequency_weights
         formula.precision_weights = self.precision_weights
         return formula
@@ -213,6 +225,19 @@ def _shape(values: Any, what: str) -> tuple[int, ...]:
     return tuple(values.shape if hasattr(values, "shape") else to_numbers(values, what).shape)
 
 
+def _responses(y: Any, converted: bool = False) -> Any:
+    """Numbers, or else one column of text. Unless `converted`, anything with a shape will do."""
+    if hasattr(y, "shape") and not converted:
+        return y
+    try:
+        return to_numbers(y, "y")
+    except InputError:
+        text = np.asarray(y, dtype=object)
+        if text.ndim == 1 and any(isinstance(value, str) for value in text):
+            return text
+        raise
+
+
 def _numbered(stem: str, count: int) -> tuple[str, ...]:
     return tuple(f"{stem}{index}" for index in range(count))
 
@@ -250,7 +275,7 @@ def _response_names(y: Any) -> Sequence[str]:
         )
     if (keys := frame_keys(y)) is not None:
         return list(map(str, keys)) if _are_names(keys) else _numbered("y", len(keys))
-    if len(shape := _shape(y, "y")) == 2:
+    if len(shape := _responses(y).shape) == 2:
         return _numbered("y", shape[1])
     name = getattr(y, "name", None) if hasattr(y, "to_frame") else None
     return [name if isinstance(name, str) and name else "y"]
@@ -281,7 +306,7 @@ def _split(y: Any, names: list[str]) -> dict[str, Any]:
     elif hasattr(y, "to_frame"):
         columns = [y]
     else:
-        array = to_numbers(y, "y")
+        array = _responses(y, converted=True)
         columns = list(array.T) if array.ndim == 2 else [array]
     if len(columns) != len(names):
         raise InputError(f"y has {len(columns)} columns, but the responses are made of {names}")

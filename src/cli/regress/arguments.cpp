@@ -52,6 +52,9 @@ regression::CsvFile TableArguments::file() const {
 
 void PriorArguments::declare(Command& command) {
   using regression::PriorScale;
+  command.options(
+      {{"family", &family,
+        "The response's likelihood (default: binomial for two text values, else gaussian)"}});
   command.option("--weight-precision", &weight_precision,
                  "The prior N(0, 1/ALPHA) on every raw weight, the intercept included");
   command.option("--ridge", &ridge, "A ridge penalty on the raw slopes; 0 is the flat prior");
@@ -70,11 +73,12 @@ void PriorArguments::declare(Command& command) {
   command.option("--frequency-weights", &frequency_weights,
                  "A column of counts: how many rows each row stands for");
   command.option("--precision-weights", &precision_weights,
-                 "A column that divides each row's noise variance");
+                 "A column that divides each row's noise variance; for binomial, its trials");
 }
 
 regression::Formula PriorArguments::formula(const std::string& text) const {
   regression::Formula formula(text);
+  formula.family = family;
   formula.frequency_weights = frequency_weights;
   formula.precision_weights = precision_weights;
   return formula;

@@ -24,12 +24,13 @@ struct TableArguments {
   int threads = 0;
 };
 
-/// The rows' weights and the prior.
+/// The family, the rows' weights and the prior.
 struct PriorArguments {
   void declare(Command& command);
   [[nodiscard]] regression::Formula formula(const std::string& text) const;
   [[nodiscard]] regression::Prior prior() const;
 
+  std::optional<regression::Family> family;
   std::string frequency_weights;
   std::string precision_weights;
   std::string path;

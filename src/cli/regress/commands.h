@@ -10,6 +10,8 @@ void add_regress(Command program);
 
 void add_regress_fit(Command parent);
 void add_regress_predict(Command parent);
+void add_regress_effects(Command parent);
+void add_regress_eval(Command parent);
 void add_regress_compare(Command parent);
 void add_regress_test(Command parent);
 void add_regress_check(Command parent);

@@ -12,6 +12,7 @@ void add_regress_predict(Command parent) {
     TableArguments table;
     std::string output = "-";
     double level = 0.95;
+    bool original_scale = false;
   };
   const auto arguments = std::make_shared<Arguments>();
   Command command = parent.add("predict", "Predict each row of a table, with intervals, as CSV",
@@ -21,6 +22,8 @@ void add_regress_predict(Command parent) {
   command.option("-o,--output", &arguments->output, "Write the CSV to this file");
   command.writes(&arguments->output);
   declare_level(command, &arguments->level);
+  command.flag("--original-scale", &arguments->original_scale,
+               "For a response such as log(y): predict y itself");
 
   command.run([arguments] {
     const auto model = regression::Model::load(arguments->model);
@@ -30,7 +33,7 @@ void add_regress_predict(Command parent) {
     io::AtomicFile output(arguments->output);
     const auto warnings = model.predict_csv(
         arguments->table.file(), [&](std::string_view text) { output.write(text); },
-        arguments->level, run);
+        arguments->level, run, arguments->original_scale);
     output.commit();
     print_warnings(warnings);
   });

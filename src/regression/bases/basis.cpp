@@ -9,6 +9,7 @@
 
 #include "base/text.h"
 #include "regression/bases/binder.h"
+#include "regression/bases/levels.h"
 #include "suitei/error.h"
 
 namespace suitei::regression::detail {
@@ -30,6 +31,44 @@ std::vector<Syntax> split_responses(const Syntax& left) {
                    fmt::format("for the sum, write I({})", printable(spell(left))));
   }
   return left.operands;
+}
+
+void bind_responses(Basis& basis, Binder& binder, const Syntax& left) {
+  const io::ColumnSketch& column = basis.facts.column(left.text);
+  const bool is_text = left.kind == Syntax::Kind::name && column.type == io::ColumnType::text;
+  const bool is_logical = left.kind == Syntax::Kind::name && column.type == io::ColumnType::logical;
+  basis.family =
+      basis.formula.family.value_or(is_text || is_logical ? Family::binomial : Family::gaussian);
+  if (basis.family == Family::binomial && is_text) {
+    sort_levels(basis.outcomes = basis.facts.outcomes, column.levels);
+    if (basis.outcomes.size() > 2) {
+      refuse_formula(fmt::format("the response {} has more than two values: {}",
+                                 printable(left.text),
+                                 printable(fmt::to_string(fmt::join(basis.outcomes, ", ")))));
+    }
+    basis.responses = {binder.outcome(left, basis.outcomes)};
+    return;
+  }
+  if (basis.family == Family::binomial && is_logical)
+    basis.outcomes =
+        column.levels.empty() ? std::vector<std::string>{"false", "true"} : column.levels;
+  for (const Syntax& response : split_responses(left)) {
+    basis.responses.push_back(binder.value(response));
+    check_term_count(static_cast<double>(basis.responses.size()));
+  }
+  if (basis.family == Family::binomial && left.is_call("cbind") && basis.responses.size() == 2) {
+    basis.failures = basis.responses[1];
+    basis.responses.pop_back();
+    basis.responses[0].label = spell(left);
+    if (!basis.formula.precision_weights.empty()) {
+      refuse_formula("cbind() gives the numbers of trials, and so do precision weights",
+                     "give only one of the two; rows that repeat have frequency weights");
+    }
+  }
+  if (basis.family != Family::gaussian && basis.responses.size() > 1) {
+    refuse_formula(fmt::format("the family {} takes one response", suitei::to_string(basis.family)),
+                   "fit each by itself; for binomial, cbind(a, b) is successes and failures");
+  }
 }
 
 // R's rule: a factor leaves out its reference level if the rest of its term is already spanned.
@@ -135,6 +174,7 @@ void name_groups(Basis& basis) {
 std::vector<std::string> describe_columns(const Basis& basis) {
   std::vector<std::string> parts = {basis.intercept ? "an intercept" : "no intercept"};
   for (const Variable& response : basis.responses) parts.push_back("response " + response.label);
+  parts.push_back(fmt::format("the family {}", suitei::to_string(basis.family)));
   parts.push_back(fmt::format("precision weights '{}'", basis.formula.precision_weights));
   for (const Term& term : basis.terms) {
     std::string& part = parts.emplace_back();
@@ -181,13 +221,12 @@ Basis::Basis(Formula source, DataFacts data_facts)
                            .operators = std::vector<std::string>(list.offsets.size() - 1, "+")});
   }
   predictor_inputs = inputs.size();
-  for (const Syntax& response : split_responses(syntax.responses)) {
-    responses.push_back(binder.value(response));
-    const std::string& label = responses.back().label;
+  bind_responses(*this, binder, syntax.responses);
+  for (const Variable& response : responses) {
+    const std::string& label = response.label;
     if (std::ranges::find(variables, label, &Variable::label) != variables.end()) {
       refuse_formula(fmt::format("{} is both a response and a predictor", printable(label)));
     }
-    check_term_count(static_cast<double>(responses.size()));
   }
   if (inputs.empty()) refuse_formula("it names no column");
   if (!formula.frequency_weights.empty()) {

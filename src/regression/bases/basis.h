@@ -131,7 +131,14 @@ struct Basis {
   std::vector<GroupTerm> groups;
   bool absorbs = false;
   std::vector<Variable> responses;
-  /// Part of the mean, with a weight of 1. Statistics are kept of the responses less this.
+  /// The formula's, or else the one that the response's column calls for.
+  Family family = Family::gaussian;
+  /// For binomial: b of `cbind(a, b)`, whose a is the response; and the values of a response that
+  /// is text or true and false, of which the second counts as 1.
+  std::optional<Variable> failures;
+  std::vector<std::string> outcomes;
+  /// Part of the mean, with a weight of 1. Under gaussian, statistics are kept of the responses
+  /// less this.
   std::optional<Variable> offset;
   /// Doubts about how the formula uses a column.
   std::vector<Warning> warnings;

@@ -69,6 +69,8 @@ void write_basis(io::ContainerWriter& file, const Basis& basis, std::vector<doub
   file.set("formula", basis.formula.text);
   file.add_strings("weight_columns",
                    std::vector{basis.formula.frequency_weights, basis.formula.precision_weights});
+  file.set("family", basis.formula.family ? suitei::to_string(*basis.formula.family) : "");
+  if (!facts.outcomes.empty()) file.add_strings("outcomes", facts.outcomes);
   file.add_strings("dot_columns", facts.dot_columns);
   file.add_strings("features", facts.features);
   for (const auto& [holds, key] : conventions) {
@@ -135,6 +137,11 @@ Formula read_formula(const io::Container& file) {
   file.require(weights.size() == 2, "weight_columns");
   formula.frequency_weights = weights[0];
   formula.precision_weights = weights[1];
+  const std::string family = file.has("family") ? file.text("family") : "gaussian";
+  if (family.empty()) return formula;
+  const Names names = names_of(Family{});
+  file.require(std::ranges::count(names, family) > 0, "family");
+  formula.family = from_string<Family>("family", family);
   return formula;
 }
 
@@ -146,6 +153,7 @@ DataFacts read_facts(const io::Container& file) {
   DataFacts facts;
   for (const auto& [holds, key] : conventions) facts.*holds = file.has(key);
   facts.features = listed("features");
+  facts.outcomes = listed("outcomes");
   facts.dot_columns = file.strings("dot_columns");
   for (const auto& names : {facts.dot_columns, named_columns(read_formula(file))}) {
     for (const std::string& name : names) facts.columns[name] = {};

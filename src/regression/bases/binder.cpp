@@ -87,6 +87,13 @@ Variable Binder::value(const Syntax& syntax) {
   return variable;
 }
 
+Variable Binder::outcome(const Syntax& column, std::vector<std::string> values) {
+  values.resize(2);
+  Variable variable = value(derive(column, {.name = column.text, .levels = std::move(values)}));
+  variable.label = variable.stem = column.text;
+  return variable;
+}
+
 Variable Binder::expand(const Syntax& argument, Expansion expansion) {
   Variable variable = value(argument);
   variable.power = 0;

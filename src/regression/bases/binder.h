@@ -15,6 +15,8 @@ class Binder {
 
   /// One column of numbers.
   Variable value(const Syntax& syntax);
+  /// A column of text, as 0 for the first of two values and 1 for the second.
+  Variable outcome(const Syntax& column, std::vector<std::string> values);
   /// Several columns, made from the value of `argument`.
   Variable expand(const Syntax& argument, Expansion expansion);
   /// A category for each distinct value of a column or an expression.

@@ -33,6 +33,9 @@ void DataFacts::merge(const DataFacts& other) {
     const std::size_t count = knots.try_emplace(label, theirs).first->second.plain.size();
     if (samples[label].size() > 0) place_knots(label, std::max(count, theirs.plain.size()));
   }
+  for (const std::string& value : other.outcomes) {
+    if (std::ranges::count(outcomes, value) == 0) outcomes.push_back(value);
+  }
   for (const auto& [name, theirs] : other.group_levels) {
     std::vector<std::string>& levels = group_levels[name];
     levels.insert(levels.end(), theirs.begin(), theirs.end());

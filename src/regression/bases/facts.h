@@ -56,6 +56,9 @@ struct DataFacts {
   /// The levels of each category that stands before the bar of a group term, by its column.
   std::map<std::string, std::vector<std::string>> group_levels;
 
+  /// The values of a response that is text, of which the second counts as 1.
+  std::vector<std::string> outcomes;
+
   /// Conventions that a fit depends on, so that a model keeps those it was fitted with.
   /// Whether a truth value is always one column of 0 and 1, even where R would give it two.
   bool truth_values_are_numbers = false;

@@ -238,7 +238,7 @@ void Expander::expand(const Layout& layout, Block& block) {
 void Expander::expand_responses(const Layout& layout, Block& block) {
   for (std::size_t index = 0; index < basis_->responses.size(); ++index) {
     write_value(basis_->responses[index], block, layout.response_start() + index);
-    if (basis_->offset)
+    if (basis_->offset && basis_->family == Family::gaussian)
       add_scaled(block.wide(layout.response_start() + index), -1, offset(), count());
   }
 }

@@ -65,7 +65,7 @@ class Expander {
 
   /// The layout's terms may not have categories, which are never written out.
   void expand(const Layout& layout, Block& block);
-  /// Less the offset.
+  /// Under gaussian, less the offset.
   void expand_responses(const Layout& layout, Block& block);
   /// Needs a basis that has one. Valid until the next call that expands.
   [[nodiscard]] ConstWideRun offset();

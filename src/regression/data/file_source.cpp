@@ -1,11 +1,13 @@
 // The rows of a delimited file.
 
 #include <exception>
+#include <optional>
 #include <unordered_map>
 #include <utility>
 
 #include "base/team.h"
 #include "io/bytes/byte_source.h"
+#include "io/bytes/spool.h"
 #include "regression/data/source.h"
 #include "suitei/error.h"
 #include "suitei/regression/warning.h"
@@ -22,7 +24,7 @@ class FileSource final : public Source {
 
   [[nodiscard]] const std::vector<std::string>& names() const override { return reader_->names(); }
   [[nodiscard]] io::ColumnSketch sketch(std::size_t column) override {
-    if (std::exchange(scanned_, false)) reader_ = reopen();
+    if (!spool_ && std::exchange(scanned_, false)) reader_ = reopen();
     reader_->find_values(column);
     return reader_->sketch(column);
   }
@@ -30,7 +32,8 @@ class FileSource final : public Source {
 
   // While the workers parse one batch of blocks, one of them reads the next.
   void scan(const Scan& scan, const RunOptions& run) override {
-    if (std::exchange(scanned_, true)) reader_ = reopen();
+    if (!spool_ && std::exchange(scanned_, true)) reader_ = reopen();
+    next_spooled_ = 0;
     plan_requests(scan.inputs);
     Batch current(scan.slots);
     Batch next(scan.slots);
@@ -54,6 +57,14 @@ class FileSource final : public Source {
       if (current.failure) std::rethrow_exception(current.failure);
       if (run.on_progress) run.on_progress(rows);
     }
+  }
+
+  void spool() override {
+    if (spool_) return;
+    for (std::size_t column = 0; column < names().size(); ++column) reader_->find_values(column);
+    spool_.emplace();
+    for (io::TextBlock block; reader_->read(block);)
+      spooled_.emplace_back(spool_->write(block.text), block.first_line);
   }
 
  private:
@@ -87,10 +98,17 @@ class FileSource final : public Source {
     }
   }
 
+  bool read(io::TextBlock& block) {
+    if (!spool_) return reader_->read(block);
+    if (next_spooled_ == spooled_.size()) return false;
+    spool_->read(spooled_[next_spooled_].first, block.text);
+    block.first_line = spooled_[next_spooled_++].second;
+    return true;
+  }
+
   void fill(Batch& batch) {
     try {
-      for (batch.count = 0;
-           batch.count < batch.blocks.size() && reader_->read(batch.blocks[batch.count]);) {
+      for (batch.count = 0; batch.count < batch.blocks.size() && read(batch.blocks[batch.count]);) {
         ++batch.count;
       }
     } catch (const Error&) {
@@ -117,6 +135,10 @@ class FileSource final : public Source {
   io::TableOptions options_;
   std::unique_ptr<io::TableReader> reader_;
   bool scanned_ = false;
+  std::optional<io::Spool> spool_;
+  // Each block's place there, and its first line.
+  std::vector<std::pair<std::uint64_t, std::uint64_t>> spooled_;
+  std::size_t next_spooled_ = 0;
   std::uint64_t first_line_ = 0;
   std::vector<io::ColumnRequest> requests_;
   std::vector<std::size_t> request_of_;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <exception>
 #include <functional>
 #include <map>
 #include <optional>
@@ -95,6 +96,28 @@ DataFacts first_pass(const Basis& basis, Source& source, const RunOptions& run) 
   return facts;
 }
 
+// The first two values of a response that is text. A third is refused when the rows are read.
+std::vector<std::string> first_outcomes(Source& source, const std::string& name,
+                                        const RunOptions& run) {
+  struct Found : std::exception {};
+  std::vector<std::string> values;
+  const auto visit = [&](std::size_t /*slot*/, const Chunk& chunk) {
+    for (std::size_t row = 0; row < chunk.rows; ++row) {
+      const std::string_view word = chunk.columns[0].text[row];
+      if (word.empty() || (!values.empty() && word == values[0])) continue;
+      if (std::string value = level_name(word); values.empty() || value != values[0])
+        values.push_back(std::move(value));
+      if (values.size() == 2) throw Found();
+    }
+  };
+  try {
+    source.scan({{{name}}, 1, visit}, run);
+  } catch (const Found&) {
+    return values;
+  }
+  return values;
+}
+
 // How many values there are, and how many of them are outside a range, or far outside it.
 struct RangeCounts {
   double all = 0;
@@ -141,8 +164,17 @@ SharedBasis plan_basis(const Data& data, Source& source, const Formula& formula,
     std::erase_if(names, [&](const std::string& name) { return !used.contains(name); });
     if (names.size() == used.size()) basis.facts.features = std::move(names);
   }
+  const bool is_gaussian = basis.family == Family::gaussian;
+  const std::string response = basis.responses[0].label;
+  const bool is_text = !is_gaussian && basis.facts.column(response).type == io::ColumnType::text;
+  if (!is_gaussian && !is_repeatable(data) && (is_text || basis.facts.needs_first_pass()))
+    source.spool();
+  if (is_text) {
+    basis.facts.outcomes = first_outcomes(source, response, run);
+    basis = Basis(formula, basis.facts);
+  }
   if (!basis.facts.needs_first_pass()) return std::make_shared<const Basis>(std::move(basis));
-  if (is_repeatable(data))
+  if (is_repeatable(data) || !is_gaussian)
     return std::make_shared<const Basis>(formula, first_pass(basis, source, run));
   if (basis.measured.empty()) {
     refuse_formula(
@@ -206,6 +238,7 @@ SharedBasis merge_plans(const Basis& ours, const Basis& theirs) {
   other.moments = facts.moments;
   other.knots = facts.knots;
   other.group_levels = facts.group_levels;
+  other.outcomes = facts.outcomes;
   auto merged = std::make_shared<const Basis>(ours.formula, std::move(facts));
   merged->check_same_terms(Basis(theirs.formula, std::move(other)));
   return merged;

@@ -35,7 +35,7 @@ struct BestRows {
 
 }  // namespace
 
-RowSample::RowSample(const Data& data, std::span<const Input> inputs, std::size_t limit,
+RowSample::RowSample(Source& source, std::span<const Input> inputs, std::size_t limit,
                      std::span<const double> shares, const Scores& scores, const RunOptions& run)
     : numbers_(inputs.size()), text_(inputs.size()) {
   std::vector<BestRows> best;
@@ -44,14 +44,14 @@ RowSample::RowSample(const Data& data, std::span<const Input> inputs, std::size_
   best.push_back({limit});
   Random random(0);
   const auto visit = [&](std::size_t /*slot*/, const Chunk& chunk) {
-    const std::vector<std::vector<double>> found = scores(chunk);
+    const auto found = scores ? scores(chunk) : std::vector<std::vector<double>>();
     for (std::size_t row = 0; row < chunk.rows; ++row, ++total_rows_) {
       for (std::size_t at = 0; at < shares.size(); ++at)
         best[at].offer(found[at][row], total_rows_, chunk, row);
       best.back().offer(1 + random.uniform(), total_rows_, chunk, row);
     }
   };
-  Source::open(data, names_of(inputs))->scan({{inputs.begin(), inputs.end()}, 1, visit}, run);
+  source.scan({{inputs.begin(), inputs.end()}, 1, visit}, run);
 
   std::map<std::size_t, const SampledCells*> chosen;
   for (const BestRows& criterion : best) {

@@ -14,10 +14,10 @@ namespace suitei::regression::detail {
 class RowSample {
  public:
   /// For each of some criteria, a score for each row of the chunk. Of those above zero, the
-  /// highest are kept, up to the criterion's share of the sample.
+  /// highest are kept, up to the criterion's share of the sample. It may be null.
   using Scores = std::function<std::vector<std::vector<double>>(const Chunk&)>;
 
-  RowSample(const Data& data, std::span<const Input> inputs, std::size_t limit,
+  RowSample(Source& source, std::span<const Input> inputs, std::size_t limit,
             std::span<const double> shares, const Scores& scores, const RunOptions& run);
   RowSample(const RowSample&) = delete;
   RowSample& operator=(const RowSample&) = delete;

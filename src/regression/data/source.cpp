@@ -30,10 +30,11 @@ std::size_t choose_slots(const RunOptions& run, double bytes_each) {
   return static_cast<std::size_t>(std::clamp(affordable, 1.0, static_cast<double>(threads)));
 }
 
-std::unique_ptr<Source> Source::open(const Data& data, std::vector<std::string> expected,
+std::shared_ptr<Source> Source::open(const Data& data, std::vector<std::string> expected,
                                      bool keep_empty_rows) {
   const auto* file = std::get_if<CsvFile>(&data);
   if (file == nullptr) return open_table(std::get<0>(data).get());
+  if (file->spooled) return file->spooled;
   return open_file(*file, io::TableOptions{file->separator, file->decimal, file->missing,
                                            std::move(expected), keep_empty_rows});
 }
@@ -101,7 +102,16 @@ bool is_repeatable(const Data& data) {
   const auto* file = std::get_if<CsvFile>(&data);
   std::error_code absent;
   // An absent file is left for opening to report.
-  return file == nullptr || (file->path != "-" && !std::filesystem::is_other(file->path, absent));
+  return file == nullptr || file->spooled ||
+         (file->path != "-" && !std::filesystem::is_other(file->path, absent));
+}
+
+Data repeatable(const Data& data, const std::shared_ptr<Source>& source) {
+  if (is_repeatable(data)) return data;
+  source->spool();
+  CsvFile file = std::get<CsvFile>(data);
+  file.spooled = source;
+  return file;
 }
 
 std::vector<std::string> names_of(std::span<const Input> inputs) {

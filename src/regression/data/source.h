@@ -65,7 +65,7 @@ struct Scan {
 class Source {
  public:
   /// `expected` names help to find a file's header.
-  [[nodiscard]] static std::unique_ptr<Source> open(const Data& data,
+  [[nodiscard]] static std::shared_ptr<Source> open(const Data& data,
                                                     std::vector<std::string> expected,
                                                     bool keep_empty_rows = false);
   virtual ~Source() = default;
@@ -79,8 +79,10 @@ class Source {
   /// Null for a table.
   [[nodiscard]] virtual const io::TableReader* reader() const { return nullptr; }
 
-  /// One pass over all the rows. A second needs is_repeatable().
+  /// One pass over all the rows. A second needs is_repeatable(), or spool() before the first.
   virtual void scan(const Scan& scan, const RunOptions& run) = 0;
+  /// Copies what is left of a pipe to a temporary file.
+  virtual void spool() {}
 
   /// Throws InputError if there is no such column, or more than one.
   [[nodiscard]] std::size_t index_of(const std::string& name) const;
@@ -97,8 +99,11 @@ class Source {
   std::vector<Warning> warnings_;
 };
 
-/// False for a pipe.
+/// False for a pipe, unless it is spooled.
 [[nodiscard]] bool is_repeatable(const Data& data);
+
+/// `data` or, for a pipe that `source` has opened and not yet scanned, its spooled copy.
+[[nodiscard]] Data repeatable(const Data& data, const std::shared_ptr<Source>& source);
 
 [[nodiscard]] std::vector<std::string> names_of(std::span<const Input> inputs);
 

@@ -7,6 +7,7 @@
 
 #include "regression/diagnostics/residuals.h"
 #include "regression/inference/review.h"
+#include "regression/reweighting/family_fit.h"
 #include "suitei/error.h"
 #include "suitei/regression/warning.h"
 
@@ -21,11 +22,14 @@ struct CheckedRows {
   /// For each response with uneven noise, each row's sd.
   std::vector<std::vector<double>> noise_sds = std::vector<std::vector<double>>(responses.size());
   std::uint64_t seen = 0;
+  /// Weighted, and only where the family is not gaussian.
+  double response_squares = 0;
 
   void append(const CheckedRows& more) {
     for (const std::uint64_t row : more.rows) rows.push_back(seen + row);
     frequencies.insert(frequencies.end(), more.frequencies.begin(), more.frequencies.end());
     seen += more.seen;
+    response_squares += more.response_squares;
     for (std::size_t index = 0; index < responses.size(); ++index) {
       std::ranges::copy(more.noise_sds[index], std::back_inserter(noise_sds[index]));
       for (const auto field : {&ResponseCheck::fitted, &ResponseCheck::residuals,
@@ -38,6 +42,15 @@ struct CheckedRows {
   }
 };
 
+void add_pearson_residual(const detail::FamilyFit& fit, detail::Outcome outcome, double eta,
+                          ResponseCheck& figures) {
+  const double mean = figures.fitted.emplace_back(inverse_link(fit.likelihood->link, eta));
+  figures.residuals.push_back(outcome.y - mean);
+  figures.standardised.push_back(
+      (outcome.y - mean) /
+      std::sqrt(fit.likelihood->variance(mean, outcome.precision, fit.parameters)));
+}
+
 CheckedRows check_chunk(const Model& model, const detail::Chunk& chunk) {
   const detail::Fitted& fitted = model.fitted();
   CheckedRows result{{}, {}, std::vector<ResponseCheck>(fitted.responses.size())};
@@ -49,10 +62,16 @@ CheckedRows check_chunk(const Model& model, const detail::Chunk& chunk) {
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
       const double precision = part.slice.precision(row);
-      figures.fitted.push_back(part.fitted[at]);
-      figures.residuals.push_back(part.values[at]);
-      figures.standardised.push_back(part.values[at] * std::sqrt(precision));
-      figures.leverages.push_back(precision * projection.leverage(row));
+      if (fitted.family) {
+        add_pearson_residual(*fitted.family, part.outcomes[at], part.fitted[at], figures);
+        result.response_squares += part.slice.frequency(row) * part.outcomes[at].precision *
+                                   std::pow(part.outcomes[at].y, 2);
+      } else {
+        figures.fitted.push_back(part.fitted[at]);
+        figures.residuals.push_back(part.values[at]);
+        figures.standardised.push_back(part.values[at] * std::sqrt(precision));
+      }
+      figures.leverages.push_back(precision * detail::leverage_of(fitted, projection, row));
       if (noise != nullptr && noise->variance) {
         result.noise_sds[part.response].push_back(
             std::sqrt(part.slice.noise(*noise->variance, row, part.fitted[at]).variance));
@@ -66,8 +85,14 @@ CheckedRows check_chunk(const Model& model, const detail::Chunk& chunk) {
 }
 
 // They are if they are as many, and the response has the same sum of squares about the fit.
-bool are_fitted_rows(const Summary& summary, const CheckedRows& all) {
+// Under the other families it is the sum about zero.
+bool are_fitted_rows(const detail::Fitted& fitted, const CheckedRows& all) {
+  const Summary& summary = fitted.summary;
   if (all.rows.size() != summary.rows) return false;
+  if (fitted.family) {
+    const double squares = fitted.family->model().problem.raw_squares[0];
+    return std::abs(all.response_squares - squares) <= 1e-9 * squares;
+  }
   const ResponseSummary& fit = summary.responses[0];
   double squares = 0;
   for (std::size_t row = 0; row < all.rows.size(); ++row) {
@@ -111,7 +136,7 @@ Check check(const Model& model, const Data& data, const RunOptions& run) {
 
   const Summary& summary = fitted.summary;
   std::vector<Warning> warnings = source->warnings();
-  const bool were_fitted = are_fitted_rows(summary, all);
+  const bool were_fitted = are_fitted_rows(fitted, all);
   if (!were_fitted) {
     warnings.push_back(
         warning::other_rows("these are not the rows of the fit, so they are checked as new ones "
@@ -121,8 +146,9 @@ Check check(const Model& model, const Data& data, const RunOptions& run) {
     ResponseCheck& figures = all.responses[response];
     const ResponseSummary& fit = summary.responses[response];
     figures.response = fit.response;
-    all.noise_sds[response].resize(
-        all.rows.size(), summary.estimate == Estimate::bayes ? fit.noise_sd : fit.residual_sd);
+    double noise_sd = summary.estimate == Estimate::bayes ? fit.noise_sd : fit.residual_sd;
+    if (fitted.family) noise_sd = std::sqrt(fitted.posterior(0).noise_variances[0]);
+    all.noise_sds[response].resize(all.rows.size(), noise_sd);
     standardise(figures, all.noise_sds[response], all.frequencies, were_fitted);
   }
   const std::uint64_t dropped = all.seen - all.rows.size();

@@ -111,8 +111,8 @@ std::vector<Warning> check_groups(const Fitted& fitted) {
         group.cells < least_ml_levels) {
       warnings.push_back(warning::few_groups(
           fmt::format("{} has only {} levels, so ml makes their sd too small, and the intervals "
-                      "too narrow; use --reml, or the default estimate",
-                      label, group.cells)));
+                      "too narrow; use {}the default estimate",
+                      label, group.cells, fitted.family ? "" : "--reml, or ")));
     }
     for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
       const SparsePosterior* const posterior = fitted.estimates.sparse(response);

@@ -173,7 +173,7 @@ SharedBasis with_more_knots(const Basis& basis, const Fitted& fitted, const Data
   if (basis.facts.knots.empty() || !is_repeatable(data)) return nullptr;
   // Without noise the residuals always show a pattern, however small they are.
   const auto is_close = [](const ResponseSummary& fit) { return !(fit.r_squared < 1 - 1e-9); };
-  if (std::ranges::all_of(fitted.summary.responses, is_close)) return nullptr;
+  if (!fitted.family && std::ranges::all_of(fitted.summary.responses, is_close)) return nullptr;
 
   std::set<std::string> too_few;
   std::vector<BinnedResiduals> to_check;

@@ -234,7 +234,7 @@ bool noise_may_vary(const FitOptions& options) {
 
 NoiseFindings study_noise(const Fitted& fitted) {
   const Totals& totals = fitted.statistics.totals();
-  const bool may_vary = noise_may_vary(fitted.options);
+  const bool may_vary = !fitted.family && noise_may_vary(fitted.options);
   const SampledRows sample = totals.reservoir.rows(may_vary ? SIZE_MAX : few_rows);
   NoiseFindings found;
   if (fitted.options.estimate == Estimate::bayes) found.models.resize(fitted.responses.size());

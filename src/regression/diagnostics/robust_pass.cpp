@@ -166,8 +166,9 @@ class RobustPass {
       for (std::size_t at = 0; part.response == 0 && at < part.rows.size(); ++at) {
         const std::size_t row = part.rows[at];
         result.frequencies.push_back(part.slice.frequency(row));
-        result.is_exact.push_back(std::abs(part.values[at]) * std::sqrt(part.slice.precision(row)) <
-                                  1e-4 * fitted_.summary.responses[0].residual_sd);
+        result.is_exact.push_back(
+            std::abs(part.values[at]) * std::sqrt(part.slice.precision(row)) <
+            1e-4 * (fitted_.family ? 1 : fitted_.summary.responses[0].residual_sd));
         name_clusters(chunk, part.slice.rows().chunk_row(row), result.clusters);
         for (const auto variable : variables_) {
           if (variable) result.levels.push_back(part.slice.rows().level(*variable, row));

@@ -1,5 +1,8 @@
 #include "regression/diagnostics/second_pass.h"
 
+#include <algorithm>
+#include <cmath>
+#include <optional>
 #include <utility>
 
 #include "linalg/workers.h"
@@ -34,6 +37,37 @@ void check_errors_suit(const Fitted& fitted, const ErrorOptions& errors) {
   }
   if (!(fitted.summary.residual_df > 0))
     throw InputError("robust errors need more rows than terms");
+  if (fitted.summary.is_sampled)
+    throw InvalidArgument("a sampled posterior cannot take robust errors", "give them to fit()");
+}
+
+// Counts that lie far from zero are served well enough by the Normal law.
+std::optional<Family> suggest_family(const Fitted& fitted) {
+  const Basis& basis = fitted.layout().basis();
+  const Totals& totals = fitted.statistics.totals();
+  if (basis.formula.family || fitted.family || basis.responses.size() > 1) return std::nullopt;
+  const SampledRows sample = totals.reservoir.rows(256);
+  const Chunk chunk = sample.chunk();
+  if (chunk.rows == 0) return std::nullopt;
+  Expander rows(basis, leading_positions(basis, basis.inputs.size()), chunk.rows);
+  rows.begin(chunk);
+  rows.load(0, chunk.rows);
+  WideMatrix values(1, chunk.rows);
+  basis.responses[0].argument.evaluate(rows.inputs(), chunk.rows, values[0]);
+  Interval range;
+  for (const double y : std::span(values.high[0], chunk.rows)) {
+    if (std::isnan(y)) continue;
+    if (y < 0 || y != std::floor(y)) return std::nullopt;
+    range.cover({y, y});
+  }
+  // The sample may miss a rare event, but only 0 and 1 have the variance m (1 - m).
+  const std::size_t number = totals.means.size() - 1;
+  const double mean = totals.means[number].high;
+  const double variance = totals.products.high[number][number] / totals.weight.high;
+  if (!(variance > 0)) return std::nullopt;
+  if (range.to <= 1 && std::abs(mean * (1 - mean) / variance - 1) < 1e-9) return Family::binomial;
+  if (range.from > std::sqrt(variance)) return std::nullopt;
+  return Family::poisson;
 }
 
 }  // namespace
@@ -57,8 +91,10 @@ std::shared_ptr<const Review> review_sample(const Fitted& fitted, const RunOptio
   auto [models, warnings] = study_noise(fitted);
   warnings.insert(warnings.begin(), fitted.summary.warnings.begin(), fitted.summary.warnings.end());
   for (Warning& doubt : check_groups(fitted)) warnings.push_back(std::move(doubt));
-  return std::make_shared<const Review>(Review{
-      .options = fitted.options, .warnings = std::move(warnings), .noise = std::move(models)});
+  return std::make_shared<const Review>(Review{.options = fitted.options,
+                                               .warnings = std::move(warnings),
+                                               .noise = std::move(models),
+                                               .suggested_family = suggest_family(fitted)});
 }
 
 std::shared_ptr<const Review> review_rows(const Fitted& fitted, Review review, const Data& data,

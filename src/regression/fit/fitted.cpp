@@ -197,13 +197,13 @@ void report_fit(Fitted& fitted, const LeastSquares& fit) {
                     printable(label), moments.count)));
   }
   for (std::size_t response = 0; response < fitted.responses.size(); ++response) {
-    if (fit.is_exact(response)) {
+    if (!fitted.family && fit.is_exact(response)) {
       summary.warnings.push_back(
           warning::exact_fit(fmt::format("the terms fit {} exactly, so the data shows no noise",
                                          printable(fitted.responses[response]))));
     }
   }
-  if (fitted.options.estimate == Estimate::ml && summary.residual_df <= 0) {
+  if (!fitted.family && fitted.options.estimate == Estimate::ml && summary.residual_df <= 0) {
     summary.warnings.push_back(
         warning::saturated("there are no more observations than terms, so the fit "
                            "passes through every row and the noise cannot be estimated"));
@@ -214,12 +214,7 @@ void report_fit(Fitted& fitted, const LeastSquares& fit) {
 
 }  // namespace
 
-Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known)
-    : statistics(std::move(rows)), options(standard_form(std::move(fit_options))) {
-  const Totals& totals = statistics.totals();
-  const Workers workers(run.threads, [&] {
-    if (run.on_progress) run.on_progress(totals.rows + totals.dropped_rows);
-  });
+void check_has_rows(const Totals& totals) {
   if (totals.rows == 0) {
     throw InputError(totals.dropped_rows == 0
                          ? "there are no rows to fit"
@@ -228,12 +223,25 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
                          ? ""
                          : "look for an empty column, and leave it out of the formula");
   }
+}
+
+Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known,
+               std::shared_ptr<const FamilyFit> family_fit)
+    : statistics(std::move(rows)),
+      options(standard_form(std::move(fit_options))),
+      family(std::move(family_fit)) {
+  const Totals& totals = statistics.totals();
+  const Workers workers(run.threads, [&] {
+    if (run.on_progress) run.on_progress(totals.rows + totals.dropped_rows);
+  });
+  check_has_rows(totals);
   selection = layout().select();
   if (selection.names.empty() && !layout().basis().absorbs) refuse_formula("it has no terms");
   for (const Variable& response : layout().basis().responses) responses.push_back(response.label);
   const std::string weights_doubt = doubt_about_weights(totals);
   try {
-    estimates = solve(totals, selection, options, std::move(known));
+    estimates = family ? family_estimates(*family, options)
+                       : solve(totals, selection, options, std::move(known));
   } catch (const InputError& error) {
     if (weights_doubt.empty()) throw;
     throw InputError(weights_doubt + '\n' + error.what());
@@ -241,7 +249,7 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
 
   const std::unique_ptr<const FirstFit> first = std::move(estimates.first);
   const auto& [problem, fit] = *first;
-  absorption = problem.absorption;
+  absorption = estimates.absorption;
 
   summary.formula = layout().basis().formula.text;
   summary.estimate = options.estimate;
@@ -266,7 +274,8 @@ Fitted::Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, K
   const std::vector<Warning>& doubts = layout().basis().warnings;
   summary.warnings.insert(summary.warnings.end(), doubts.begin(), doubts.end());
   if (!weights_doubt.empty()) summary.warnings.push_back(warning::small_weights(weights_doubt));
-  for (std::size_t response = 0; response < responses.size(); ++response) {
+  if (family) describe_family(*this);
+  for (std::size_t response = 0; !family && response < responses.size(); ++response) {
     summary.responses.push_back(describe_response(*this, fit, response));
   }
   report_columns(*this, fit);

@@ -8,9 +8,13 @@
 
 namespace suitei::regression::detail {
 
-/// The state of a Model. All of it follows from the statistics and the options.
+struct FamilyFit;
+
+/// The state of a Model. All of it follows from the statistics and the options and, unless the
+/// family is gaussian, its FamilyFit. The statistics are then those of its working model.
 struct Fitted {
-  Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known = {});
+  Fitted(Statistics rows, FitOptions fit_options, const RunOptions& run, KnownScales known = {},
+         std::shared_ptr<const FamilyFit> family_fit = nullptr);
 
   [[nodiscard]] const Layout& layout() const { return statistics.totals().layout; }
 
@@ -25,6 +29,7 @@ struct Fitted {
 
   Statistics statistics;
   FitOptions options;
+  std::shared_ptr<const FamilyFit> family;
   Selection selection;
   std::vector<std::string> responses;
   Estimates estimates;
@@ -32,6 +37,13 @@ struct Fitted {
   /// Without the figures for each term, which cost more and are made on demand.
   Summary summary;
 };
+
+/// Throws InputError if there are none.
+void check_has_rows(const Totals& totals);
+
+[[nodiscard]] Estimates family_estimates(const FamilyFit& fit, const FitOptions& options);
+/// Adds the response's figures, and the family's, to the summary.
+void describe_family(Fitted& fitted);
 
 [[nodiscard]] std::vector<CurveSummary> describe_curves(const Layout& layout,
                                                         const SparsePosterior& posterior);

@@ -20,23 +20,6 @@ void warn_once(Estimates& result, Warning warning) {
     result.warnings.push_back(std::move(warning));
 }
 
-// What lme4 calls a singular fit: a group term's covariance is not positive definite.
-void check_boundary(const Basis& basis, const SparsePosterior& posterior, Estimates& result) {
-  for (const GroupedTerm& by_level : posterior.design().grouped) {
-    const std::size_t width = by_level.columns.size();
-    Matrix covariance(width + 1, width + 1);
-    for (std::size_t i = 0; i < width; ++i) {
-      std::copy_n(posterior.block_covariance(0, by_level.block) + i * width, width, covariance[i]);
-      covariance[i][i] -= 1e-8 + 1e-6 * covariance[i][i];
-    }
-    if (factor_bordered(covariance)) continue;
-    warn_once(result, warning::boundary_fit(fmt::format(
-                          "the likelihood is highest where the effects of {} have an sd of 0 or a "
-                          "correlation of 1; the default estimate, bayes, allows for that doubt",
-                          printable(basis.groups[by_level.group.value()].label))));
-  }
-}
-
 DenseEstimates dense_estimates(const SolverPlan& plan, const Selection& selection) {
   const LeastSquares& fit = plan.first->fit;
   if (plan.design && !plan.design->blocks.empty() && !plan.uses(Solver::sparse)) {
@@ -96,6 +79,24 @@ std::size_t sparse_rank(const BlockDesign& design, const Equations& equations) {
   return rank;
 }
 
+}  // namespace
+
+void check_boundary(const Basis& basis, const SparsePosterior& posterior, Estimates& result) {
+  for (const GroupedTerm& by_level : posterior.design().grouped) {
+    const std::size_t width = by_level.columns.size();
+    Matrix covariance(width + 1, width + 1);
+    for (std::size_t i = 0; i < width; ++i) {
+      std::copy_n(posterior.block_covariance(0, by_level.block) + i * width, width, covariance[i]);
+      covariance[i][i] -= 1e-8 + 1e-6 * covariance[i][i];
+    }
+    if (factor_bordered(covariance)) continue;
+    warn_once(result, warning::boundary_fit(fmt::format(
+                          "the likelihood is highest where the effects of {} have an sd of 0 or a "
+                          "correlation of 1; the default estimate, bayes, allows for that doubt",
+                          printable(basis.groups[by_level.group.value()].label))));
+  }
+}
+
 std::string prior_name(const FitOptions& options) {
   const Prior& prior = options.prior;
   if (options.estimate == Estimate::ml) return {};
@@ -103,8 +104,6 @@ std::string prior_name(const FitOptions& options) {
   if (!prior.weight_precision.empty()) return "weight_precision";
   return std::string(prior.ridge ? "ridge" : to_string(prior.scale));
 }
-
-}  // namespace
 
 Estimates solve(const Totals& totals, const Selection& selection, const FitOptions& options,
                 KnownScales known) {
@@ -128,7 +127,8 @@ Estimates solve(const Totals& totals, const Selection& selection, const FitOptio
                     ? plan.first->fit.factor.rank()
                     : std::min(selection.names.size(),
                                sparse_rank(*plan.design, result.sparse(0)->system().equations()));
-  if (const auto& absorption = plan.first->problem.absorption) {
+  result.absorption = plan.first->problem.absorption;
+  if (const auto& absorption = result.absorption) {
     result.rank += absorption->rank;
     for (const GroupTerm& group : basis.groups) result.flat_terms.push_back("| " + group.label);
     if (!absorption->converged) {

@@ -33,6 +33,8 @@ struct Estimates {
   /// Set if the sparse solver ran.
   std::shared_ptr<const BlockDesign> design;
 
+  std::shared_ptr<const Absorption> absorption;
+
   /// As Summary::prior.
   std::string prior;
   /// Of the terms, with any absorbed effects.
@@ -48,6 +50,12 @@ struct Estimates {
 /// Chooses a solver for each response, and runs it.
 [[nodiscard]] Estimates solve(const Totals& totals, const Selection& selection,
                               const FitOptions& options, KnownScales known);
+
+/// Warns of what lme4 calls a singular fit: a group term's covariance is not positive definite.
+void check_boundary(const Basis& basis, const SparsePosterior& posterior, Estimates& result);
+
+/// As Summary::prior.
+[[nodiscard]] std::string prior_name(const FitOptions& options);
 
 /// One for each column of each group term, in the formula's order.
 [[nodiscard]] std::vector<GroupSummary> describe_groups(const Totals& totals,

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <memory>
 #include <optional>
+#include <utility>
 #include <vector>
 
 #include "regression/solvers/blocks/block_design.h"
@@ -16,6 +17,7 @@ namespace suitei::regression::detail {
 /// the rank, names the dependent terms and tells an exact fit.
 struct FirstFit {
   FirstFit(const Totals& totals, const Selection& selection);
+  explicit FirstFit(NormalEquations equations) : problem(std::move(equations)), fit(problem) {}
   FirstFit(const FirstFit&) = delete;
   FirstFit& operator=(const FirstFit&) = delete;
 

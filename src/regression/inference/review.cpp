@@ -161,6 +161,7 @@ ErrorLaw error_law(const Fitted& fitted, const Review& review, std::size_t respo
 
 void add_tests(const Fitted& fitted, const Review& review, Summary& summary) {
   summary.warnings = review.warnings;
+  summary.suggested_family = review.suggested_family;
   for (std::size_t response = 0; response < review.noise.size(); ++response) {
     if (const auto& variance = review.noise[response].variance)
       describe_noise(fitted.layout().basis(), *variance, summary.responses[response]);

@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <optional>
 #include <vector>
 
 #include "regression/fit/fitted.h"
@@ -20,6 +21,8 @@ struct Review {
   std::vector<Warning> warnings{};
   /// For bayes, one for each response. They point into the fit.
   std::vector<NoiseModel> noise{};
+  /// As in Summary.
+  std::optional<Family> suggested_family{};
 
   [[nodiscard]] const NoiseModel* noise_of(std::size_t response) const {
     return noise.empty() ? nullptr : &noise[response];

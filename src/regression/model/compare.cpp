@@ -8,6 +8,7 @@
 #include "base/text.h"
 #include "regression/diagnostics/knot_check.h"
 #include "regression/diagnostics/residuals.h"
+#include "regression/model/family_model.h"
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
 #include "suitei/limits.h"
@@ -46,6 +47,9 @@ void check_same_observations(const detail::Basis& first, const detail::Basis& se
     refuse_pair(a.text, b.text, "they are densities of different responses",
                 "use the same left-hand side in every formula");
   }
+  if (first.family != second.family)
+    refuse_pair(a.text, b.text, "they have different families",
+                "compare those with `regress eval`");
   if (a.frequency_weights != b.frequency_weights) {
     refuse_pair(a.text, b.text, "they count the rows differently",
                 "use the same frequency weights");
@@ -97,10 +101,20 @@ void add_held_out_errors(const detail::Fitted& fitted, const detail::SharedInput
       // Of a row that stands for several observations, one is left out.
       const double weight = part.slice.frequency(row) * part.slice.precision(row);
       const double left_out = std::min(weight, part.slice.precision(row));
+      const double freedom = 1 - left_out * detail::leverage_of(fitted, projection, row);
+      sums.least_freedom = std::min(sums.least_freedom, freedom);
+      if (fitted.family) {
+        // One step of reweighting away from the fit (Pregibon, 1981).
+        const auto [y, precision] = part.outcomes[at];
+        const double eta = part.fitted[at] - part.values[at] * (1 / freedom - 1);
+        const double count = part.slice.frequency(row) * precision;
+        sums.squares += count * std::pow(y - inverse_link(fitted.family->likelihood->link, eta), 2);
+        sums.weight += count;
+        continue;
+      }
       sums.squares +=
           weight * std::pow(projection.held_out_error(row, part.values[at], left_out), 2);
       sums.weight += weight;
-      sums.least_freedom = std::min(sums.least_freedom, 1 - left_out * projection.leverage(row));
       if (part.response > 0) continue;
       sums.residual_squares += weight * part.values[at] * part.values[at];
       sums.response_squares += weight * observed[row] * observed[row];
@@ -143,10 +157,9 @@ void measure_held_out_errors(std::span<const detail::SharedBasis> bases, detail:
   }
 }
 
-void add_criteria(Candidate& candidate) {
-  const detail::Fitted by_ml(candidate.model.statistics(), {Estimate::ml}, {});
-  const Summary& summary = by_ml.summary;
-  if (!(summary.residual_df > 0)) return;
+// `summary` is of the same formula by maximum likelihood.
+void add_criteria(const Summary& summary, Candidate& candidate) {
+  if (summary.family == Family::gaussian && !(summary.residual_df > 0)) return;
   candidate.aic = candidate.bic = 0;
   for (const ResponseSummary& response : summary.responses) {
     candidate.aic += response.aic;
@@ -193,9 +206,6 @@ std::vector<detail::Totals> accumulate_with_enough_knots(std::vector<detail::Sha
 Comparison compare(const Data& data, const std::vector<Formula>& formulas, const Prior& prior,
                    const RunOptions& run) {
   detail::check_prior(prior);
-  // Under the weak prior, the evidence would charge each term for a width that is arbitrary.
-  FitOptions options{Estimate::bayes, prior};
-  if (prior.scale == PriorScale::weak) options.prior.scale = PriorScale::adaptive;
   const std::vector<Formula> all = expand_formulas(formulas);
   const auto source = detail::Source::open(data, detail::named_columns(all[0]));
   std::vector<detail::SharedBasis> bases;
@@ -204,24 +214,44 @@ Comparison compare(const Data& data, const std::vector<Formula>& formulas, const
     check_same_observations(*bases[0], *bases.back());
   }
 
+  FitOptions options{Estimate::bayes, prior};
+  const bool is_gaussian = bases[0]->family == Family::gaussian;
+  const Data rows = is_gaussian ? data : detail::repeatable(data, source);
+  std::vector<Model> models;
+  std::vector<std::optional<Model>> by_ml;
+  if (is_gaussian) {
+    // Under the weak prior, the evidence would charge each term for a width that is arbitrary.
+    if (prior.scale == PriorScale::weak) options.prior.scale = PriorScale::adaptive;
+    for (detail::Totals& totals : accumulate_with_enough_knots(bases, data, *source, run)) {
+      models.emplace_back(Statistics(std::make_shared<const detail::Totals>(std::move(totals))),
+                          options, run);
+    }
+  } else {
+    models =
+        detail::fit_families(bases, rows, *source, detail::standard_form(options), run, &by_ml);
+  }
+
   Comparison comparison;
-  for (detail::Totals& totals : accumulate_with_enough_knots(bases, data, *source, run)) {
-    if (!comparison.candidates.empty() && totals.rows != comparison.rows) {
-      refuse_pair(all[0].text, totals.layout.basis().formula.text, "they keep different rows",
+  for (std::size_t index = 0; const Model& model : models) {
+    const Summary& summary = model.fitted().summary;
+    if (!comparison.candidates.empty() && summary.rows != comparison.rows) {
+      refuse_pair(all[0].text, summary.formula, "they keep different rows",
                   "let the breaks of cut() cover every row");
     }
-    comparison.rows = totals.rows;
-    comparison.dropped_rows = totals.dropped_rows;
-    const Model model(Statistics(std::make_shared<const detail::Totals>(std::move(totals))),
-                      options, run);
-    const Summary& summary = model.fitted().summary;
+    comparison.rows = summary.rows;
+    comparison.dropped_rows = summary.dropped_rows;
     double log_evidence = 0;
     for (const ResponseSummary& response : summary.responses) log_evidence += response.log_evidence;
-    comparison.candidates.push_back({summary.formula, model, log_evidence});
-    add_criteria(comparison.candidates.back());
-    check_same_flat_terms(comparison.candidates[0], comparison.candidates.back());
+    Candidate& candidate =
+        comparison.candidates.emplace_back(Candidate{summary.formula, model, log_evidence});
+    if (is_gaussian) {
+      add_criteria(detail::Fitted(model.statistics(), {Estimate::ml}, {}).summary, candidate);
+    } else if (const std::optional<Model>& plain = by_ml[index++]) {
+      add_criteria(plain->fitted().summary, candidate);
+    }
+    check_same_flat_terms(comparison.candidates[0], candidate);
   }
-  if (detail::is_repeatable(data)) {
+  if (detail::is_repeatable(rows)) {
     measure_held_out_errors(bases, *source, run, comparison);
   } else {
     comparison.warnings.push_back(warning::single_pass(

@@ -8,6 +8,7 @@
 
 #include "regression/diagnostics/knot_check.h"
 #include "regression/diagnostics/second_pass.h"
+#include "regression/model/family_model.h"
 #include "regression/noise/symmetric.h"
 #include "regression/statistics/accumulate.h"
 #include "suitei/error.h"
@@ -74,19 +75,36 @@ FitOptions needing_one_pass(FitOptions options) {
   return options;
 }
 
+Statistics sufficient(Statistics statistics) {
+  detail::require_sufficient_sums(statistics.totals().layout.basis());
+  return statistics;
+}
+
 }  // namespace
 
 Model::Model(Statistics statistics, FitOptions options, const RunOptions& run)
-    : fitted_(std::make_shared<const detail::Fitted>(std::move(statistics),
+    : fitted_(std::make_shared<const detail::Fitted>(sufficient(std::move(statistics)),
                                                      needing_one_pass(std::move(options)), run)),
       review_(detail::review_sample(*fitted_, run)) {}
 
 Model fit(const Data& data, const Formula& formula, const FitOptions& options,
           const RunOptions& run) {
-  detail::check_errors_apply(options, data);
   FitOptions first_pass = detail::standard_form(options);
+  const auto source = detail::Source::open(data, detail::named_columns(formula));
+  std::vector bases = {detail::plan_basis(data, *source, formula, run)};
+  if (bases[0]->family != Family::gaussian) {
+    const Data rows = options.errors.is_classical() && bases[0]->facts.knots.empty()
+                          ? data
+                          : detail::repeatable(data, source);
+    detail::check_errors_apply(options, rows);
+    return detail::fit_families(bases, rows, *source, first_pass, run)[0].reviewed(
+        rows, options.errors, run);
+  }
+  detail::check_errors_apply(options, data);
   first_pass.errors = {};
-  return Model(Statistics(data, formula, run), first_pass, run)
+  auto totals =
+      std::make_shared<const detail::Totals>(std::move(detail::accumulate(bases, *source, run)[0]));
+  return Model(Statistics(std::move(totals)), first_pass, run)
       .refined(data, run)
       .reviewed(data, options.errors, run);
 }
@@ -168,20 +186,21 @@ Draws Model::draw(std::size_t count, std::uint64_t seed, std::size_t response) c
   Draws draws = posterior.draw(forms, count, random);
   if (const auto& covariance = review_->noise[response].covariance)
     covariance->adjust(forms, coefficients(response), draws);
+  if (fitted_->family) std::ranges::fill(draws.noise_sd, not_available);
   return draws;
 }
 
 Model Model::update(const Data& data, const RunOptions& run) const {
+  Statistics all = sufficient(statistics());
   needing_one_pass(options());
-  Statistics all = statistics();
   all.add(data, run);
   return Model(std::move(all), options(), run);
 }
 
 Model Model::merge(const Model& other) const {
+  Statistics all = sufficient(statistics());
   FitOptions both = detail::merge_options(options(), needing_one_pass(other.options()));
-  Statistics all = statistics();
-  all.merge(other.statistics());
+  all.merge(sufficient(other.statistics()));
   return Model(std::move(all), std::move(both));
 }
 

@@ -12,6 +12,7 @@
 #include "regression/diagnostics/noise_fit.h"
 #include "regression/inference/review.h"
 #include "regression/inference/sandwich.h"
+#include "regression/model/family_file.h"
 #include "regression/model/noise_file.h"
 #include "regression/model/upgrade.h"
 #include "suitei/error.h"
@@ -40,6 +41,13 @@ class ModelWriter : public detail::RegressionWriter {
     for (std::size_t response = 0; response < model.review().noise.size(); ++response)
       add_noise(model.fitted(), response, model.review().noise[response]);
     if (model.options().reml) set("reml", 1);
+    if (const auto family = model.review().suggested_family)
+      set("suggested_family", suitei::to_string(*family));
+    if (const auto& family = model.fitted().family) {
+      detail::write_family(*this, *family);
+      add_scales("scales.0", family->scales);
+      return;
+    }
     for (std::size_t response = 0; response < model.responses().size(); ++response) {
       if (const auto* posterior = model.fitted().estimates.sparse(response))
         add_scales(fmt::format("scales.{}", response), posterior->scales());
@@ -67,7 +75,7 @@ class ModelWriter : public detail::RegressionWriter {
     const std::string prefix = detail::noise_prefix(0, response);
     if (noise.sums) {
       detail::write_noise_sums(*this, prefix, *noise.sums);
-    } else if (detail::noise_may_vary(fitted.options)) {
+    } else if (!fitted.family && detail::noise_may_vary(fitted.options)) {
       detail::write_noise_sums(*this, prefix, detail::sum_even_noise(fitted, response));
     }
     if (noise.variance) detail::write_variance_function(*this, prefix + "curves", *noise.variance);
@@ -171,6 +179,8 @@ detail::NoiseModel read_noise(const io::Container& file, const detail::Fitted& f
 std::shared_ptr<const detail::Review> read_review(const io::Container& file,
                                                   const detail::Fitted& fitted) {
   detail::Review review{.options = fitted.options, .warnings = fitted.summary.warnings};
+  if (file.has("suggested_family"))
+    review.suggested_family = from_string<Family>("family", file.text("suggested_family"));
   if (file.has("meats")) read_errors(file, fitted, review);
   const auto warnings =
       file.has("warnings") ? file.strings("warnings") : std::vector<std::string>();
@@ -191,8 +201,15 @@ Model read_model(const io::Container& file) {
     detail::KnownScales known;
     while (known.size() < statistics.totals().layout.basis().responses.size())
       known.push_back(read_scales(file, fmt::format("scales.{}", known.size())));
-    const auto fitted = std::make_shared<const detail::Fitted>(
-        std::move(statistics), std::move(options), RunOptions{}, std::move(known));
+    std::shared_ptr<const detail::FamilyFit> family;
+    if (statistics.totals().layout.basis().family != Family::gaussian) {
+      file.require(known[0].has_value(), "scales.0");
+      family = detail::read_family(file, statistics.shared_totals(), options,
+                                   known[0].value_or(detail::Scales()));
+    }
+    const auto fitted =
+        std::make_shared<const detail::Fitted>(std::move(statistics), std::move(options),
+                                               RunOptions{}, std::move(known), std::move(family));
     return {fitted, read_review(file, *fitted)};
   } catch (const InvalidArgument& error) {
     throw InputError({file.blob().name()}, error.what());

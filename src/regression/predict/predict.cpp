@@ -10,7 +10,9 @@
 #include "io/table/fields.h"
 #include "regression/inference/review.h"
 #include "regression/predict/new_levels.h"
+#include "regression/predict/original_scale.h"
 #include "regression/predict/predictor.h"
+#include "regression/reweighting/outcomes.h"
 #include "suitei/regression/warning.h"
 
 namespace suitei::regression {
@@ -43,12 +45,16 @@ class PredictionPass {
       : fitted_(model.fitted()), noise_(model.review().noise), options_(options) {
     detail::check_level(options.level);
     const detail::Basis& basis = fitted_.layout().basis();
+    if (options.original_scale) {
+      scales_ = detail::original_scales(basis);
+      options_.sd = true;
+    }
     inputs_.assign(basis.inputs.begin(),
                    basis.inputs.begin() + static_cast<std::ptrdiff_t>(basis.predictor_inputs));
     positions_ = detail::leading_positions(basis, inputs_.size());
     source_ = detail::Source::open(data, detail::names_of(inputs_), true);
     const auto precision = basis.precision_input;
-    if (!precision || positions_[*precision] || !(options.sd || options.intervals)) return;
+    if (!precision || positions_[*precision] || !(options_.sd || options.intervals)) return;
     const std::string& name = basis.inputs[*precision].name;
     if (io::find_name(source_->names(), name)) {
       positions_[*precision] = inputs_.size();
@@ -61,6 +67,12 @@ class PredictionPass {
   }
 
   [[nodiscard]] const detail::Source& source() const { return *source_; }
+
+  [[nodiscard]] std::vector<std::string> responses() const {
+    std::vector<std::string> names = fitted_.responses;
+    std::ranges::transform(scales_, names.begin(), &detail::OriginalScale::column);
+    return names;
+  }
 
   // `convert` runs on the workers, and `collect` on the calling thread.
   template <class Convert, class Collect>
@@ -75,6 +87,8 @@ class PredictionPass {
       Predictions predictions;
       detail::Predictor predictor(fitted_, positions_, chunk.rows);
       predictor.predict(chunk, options_, noise_, predictions);
+      for (std::size_t at = 0; at < scales_.size(); ++at)
+        scales_[at].convert(predictions.responses[at], fitted_.options.estimate == Estimate::bayes);
       new_levels[slot] = detail::NewLevels(fitted_.layout(), predictor.rows());
       results[slot].first = predictions.flags;
       results[slot].second = convert(chunk, predictions);
@@ -101,9 +115,10 @@ class PredictionPass {
   const detail::Fitted& fitted_;
   std::span<const detail::NoiseModel> noise_;
   PredictOptions options_;
+  std::vector<detail::OriginalScale> scales_;
   std::vector<detail::Input> inputs_;
   std::vector<std::optional<std::size_t>> positions_;
-  std::unique_ptr<detail::Source> source_;
+  std::shared_ptr<detail::Source> source_;
   std::vector<Warning> warnings_;
 };
 
@@ -180,25 +195,23 @@ std::string_view to_string(RowFlag flag) { return flag_names.at(static_cast<std:
 Predictions Model::predict(const Data& data, const PredictOptions& options,
                            const RunOptions& run) const {
   Predictions all;
-  for (const std::string& name : responses()) all.responses.emplace_back().response = name;
+  PredictionPass pass(*this, data, options);
+  for (const std::string& name : pass.responses()) all.responses.emplace_back().response = name;
   const auto append = [](auto& to, const auto& from) {
     to.insert(to.end(), from.begin(), from.end());
   };
-  all.warnings =
-      PredictionPass(*this, data, options)
-          .run(
-              run,
-              [](const detail::Chunk& /*chunk*/, Predictions& part) { return std::move(part); },
-              [&](const Predictions& part) {
-                append(all.flags, part.flags);
-                append(all.extrapolated, part.extrapolated);
-                for (std::size_t index = 0; index < part.responses.size(); ++index) {
-                  Prediction& whole = all.responses[index];
-                  for (const auto& [field, member] : csv_fields)
-                    append(whole.*member, part.responses[index].*member);
-                  append(whole.mean_sd, part.responses[index].mean_sd);
-                }
-              });
+  all.warnings = pass.run(
+      run, [](const detail::Chunk& /*chunk*/, Predictions& part) { return std::move(part); },
+      [&](const Predictions& part) {
+        append(all.flags, part.flags);
+        append(all.extrapolated, part.extrapolated);
+        for (std::size_t index = 0; index < part.responses.size(); ++index) {
+          Prediction& whole = all.responses[index];
+          for (const auto& [field, member] : csv_fields)
+            append(whole.*member, part.responses[index].*member);
+          append(whole.mean_sd, part.responses[index].mean_sd);
+        }
+      });
   return all;
 }
 
@@ -206,7 +219,9 @@ std::vector<std::vector<double>> Model::observed(const Data& data, const RunOpti
   // A formula with the same left-hand side and no terms reads only the responses' columns.
   const detail::Basis& whole = fitted_->layout().basis();
   const std::string left = detail::spell(detail::parse_formula(whole.formula.text).responses);
-  const detail::Layout layout(std::make_shared<const detail::Basis>(left + " ~ 1", whole.facts));
+  Formula formula(left + " ~ 1");
+  formula.family = whole.family;
+  const detail::Layout layout(std::make_shared<const detail::Basis>(formula, whole.facts));
   const detail::Basis& basis = layout.basis();
   std::vector<std::vector<double>> values(layout.width());
   const auto visit = [&](std::size_t /*slot*/, const detail::Chunk& chunk) {
@@ -215,6 +230,11 @@ std::vector<std::vector<double>> Model::observed(const Data& data, const RunOpti
     detail::Block block(values.size(), chunk.rows);
     expander.begin(chunk);
     expander.load(0, chunk.rows);
+    if (basis.family != Family::gaussian) {
+      for (const auto [y, trials] : detail::read_outcomes(basis, chunk, expander))
+        values[0].push_back(trials > 0 ? y : not_available);
+      return;
+    }
     expander.expand_responses(layout, block);
     for (std::size_t index = 0; index < values.size(); ++index) {
       std::copy_n(block.values().high[index], chunk.rows, std::back_inserter(values[index]));
@@ -227,12 +247,13 @@ std::vector<std::vector<double>> Model::observed(const Data& data, const RunOpti
 
 std::vector<Warning> Model::predict_csv(const CsvFile& file,
                                         const std::function<void(std::string_view)>& write,
-                                        double level, const RunOptions& run) const {
-  PredictionPass pass(*this, file, {.level = level});
+                                        double level, const RunOptions& run,
+                                        bool original_scale) const {
+  PredictionPass pass(*this, file, {.level = level, .original_scale = original_scale});
   const io::TableReader& reader = *pass.source().reader();
   // The header waits for the first rows, so that an early error leaves no output.
   std::vector<std::string> renamed;
-  std::string header = csv_header(reader.names(), responses(), renamed);
+  std::string header = csv_header(reader.names(), pass.responses(), renamed);
   auto warnings = pass.run(
       run,
       [&](const detail::Chunk& chunk, Predictions& part) { return csv_rows(reader, chunk, part); },

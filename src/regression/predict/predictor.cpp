@@ -9,6 +9,7 @@
 #include <utility>
 
 #include "linalg/kernels.h"
+#include "regression/predict/response_law.h"
 
 namespace suitei::regression::detail {
 namespace {
@@ -35,6 +36,7 @@ void Predictor::for_each_slice(const Chunk& chunk, const std::function<void()>& 
   for (std::size_t first = 0; first < chunk.rows; first += capacity_) {
     const bool is_complete = expander_.load(first, std::min(capacity_, chunk.rows - first));
     expander_.expand(totals_.scheme->numbers, block_);
+    working_weights_.clear();
     find_cells();
     flag_rows(is_complete);
     centre_terms();
@@ -81,6 +83,16 @@ void Predictor::flag_rows(bool is_complete) {
   };
   std::ranges::for_each(scheme.terms, require_cells);
   if (basis_.absorbs) std::ranges::for_each(scheme.groups, require_cells);
+  // A family's fit leaves out the absorbed levels whose response never varies.
+  for (std::size_t at = 0;
+       fitted_.family && fitted_.absorption && at < fitted_.absorption->factors.size(); ++at) {
+    const Absorption::Factor& factor = fitted_.absorption->factors[at];
+    for (std::size_t row = 0; row < count; ++row) {
+      const std::int32_t cell = cells_[factor.grouping][row];
+      if (cell >= 0 && fitted_.absorption->weights[factor.first + cell] == 0)
+        flags_[row] = RowFlag::unseen_category;
+    }
+  }
   for (std::size_t row = 0; row < count; ++row) {
     if (std::isnan(probe[row])) flags_[row] = RowFlag::not_finite;
     if (!is_complete && expander_.is_missing(row, basis_.predictor_inputs))
@@ -264,7 +276,8 @@ class Predictor::Spreads {
     const double precision = rows_.precision(row);
     Projection::Spread of_mean = projection.spread(row, 0, wanted_);
     Projection::Spread of_observation;
-    if (precision > 0) of_observation = projection.spread(row, ratio / precision, wanted_);
+    if (precision > 0 && !rows_.fitted_.family)
+      of_observation = projection.spread(row, ratio / precision, wanted_);
     if (noise_ == nullptr) return {of_mean, of_observation};
 
     // The sandwich leaves out the error of the row's own group effects. That comes from rows of the
@@ -327,7 +340,10 @@ void Predictor::predict(const Chunk& chunk, const PredictOptions& options,
 void Predictor::predict_slice(std::size_t response, const PredictOptions& options, Spreads& spreads,
                               Prediction& result) {
   const Estimate estimate = fitted_.options.estimate;
-  const bool has_spread = estimate != Estimate::map && (options.sd || options.intervals);
+  // Beyond a link, even the posterior mean depends on the spread.
+  const bool has_spread =
+      estimate != Estimate::map &&
+      (options.sd || options.intervals || (fitted_.family && estimate == Estimate::bayes));
   WideMatrix centres = means(response);
   if (basis_.offset) add_scaled(centres[0], 1, expander_.offset(), expander_.count());
   // Absorbed levels may be most of the rows, and their residuals are then far below the noise.
@@ -349,7 +365,7 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
     if (flag == RowFlag::none && has_spread && projection) {
       std::tie(of_mean, of_observation) = spreads.of(*projection, row, mean);
       // One row of its own would say more about this mean than all the fitted ones do.
-      if (!has_new_level(row) && !fitted_.absorption &&
+      if (!has_new_level(row) && !fitted_.absorption && !fitted_.family &&
           projection->leverage(row) * (totals_.weight / totals_.observations).high > gap_leverage)
         extrapolated_[row] = true;
     }
@@ -367,7 +383,33 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
       result.mean_lower.push_back(mean + of_mean.lower);
       result.mean_upper.push_back(mean + of_mean.upper);
     }
+    if (fitted_.family && has_mean)
+      apply_family(row, flag == RowFlag::none && has_spread && projection ? &*projection : nullptr,
+                   of_mean, options, result);
   }
+}
+
+void Predictor::apply_family(std::size_t row, const Projection* projection,
+                             const Projection::Spread& of_mean, const PredictOptions& options,
+                             Prediction& result) const {
+  const FamilyFit& fit = *fitted_.family;
+  const Link link = fit.likelihood->link;
+  const double eta = result.mean.back();
+  const ResponseLaw::Moments at_estimate = ResponseLaw(fit, eta, 0, {}, precision(row)).moments();
+  result.mean.back() = at_estimate.mean;
+  if (options.sd && flags_[row] == RowFlag::none) result.sd.back() = at_estimate.sd;
+  if (projection == nullptr) return;
+  const ResponseLaw law(fit, eta, of_mean.scale, projection->offsets(row), precision(row));
+  const auto [mean, mean_sd, sd] = law.moments();
+  const bool is_bayes = fitted_.options.estimate == Estimate::bayes;
+  if (is_bayes) result.mean.back() = mean;
+  if (options.sd && is_bayes) result.sd.back() = sd;
+  if (options.sd && link != Link::identity) result.mean_sd.back() = mean_sd;
+  if (!options.intervals) return;
+  result.mean_lower.back() = inverse_link(link, result.mean_lower.back());
+  result.mean_upper.back() = inverse_link(link, result.mean_upper.back());
+  if (precision(row) > 0)
+    std::tie(result.lower.back(), result.upper.back()) = law.interval(options.level);
 }
 
 }  // namespace suitei::regression::detail

@@ -3,6 +3,7 @@
 #include <cstddef>
 #include <optional>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "regression/data/expander.h"
@@ -29,8 +30,10 @@ class Predictor {
 
   /// 1 if the model or the data has no such weights.
   [[nodiscard]] double precision(std::size_t row) const {
-    return weight(basis_.precision_input, row);
+    return working_weights_.empty() ? weight(basis_.precision_input, row) : working_weights_[row];
   }
+  /// Replaces the precisions, for this slice.
+  void reweight(std::vector<double> weights) { working_weights_ = std::move(weights); }
   [[nodiscard]] double frequency(std::size_t row) const {
     return weight(basis_.frequency_input, row);
   }
@@ -80,6 +83,11 @@ class Predictor {
   void flag_unconnected();
   [[nodiscard]] bool has_new_level(std::size_t row) const;
 
+  /// From the linear predictor's figures, which are the last of `result`, to the response's.
+  void apply_family(std::size_t row, const Projection* projection,
+                    const Projection::Spread& of_mean, const PredictOptions& options,
+                    Prediction& result) const;
+
   class Spreads;
   void predict_slice(std::size_t response, const PredictOptions& options, Spreads& spreads,
                      Prediction& result);
@@ -95,6 +103,7 @@ class Predictor {
   /// For each grouping and row, its cell; negative for one that the fit never saw.
   std::vector<std::vector<std::int32_t>> cells_;
   LinearForms forms_;
+  std::vector<double> working_weights_;
   std::vector<RowFlag> flags_;
   std::vector<bool> extrapolated_;
   /// For each pair of absorbed factors, once it is needed.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <functional>
 #include <memory>
+#include <span>
 #include <vector>
 
 #include "linalg/sparse_cholesky.h"
@@ -141,6 +142,11 @@ class Projection {
   [[nodiscard]] double leverage(std::size_t index) const;
   /// Adds to it what an independent error would.
   void add_leverage(std::size_t index, double amount);
+
+  /// A form's mean in each component, less its overall mean.
+  [[nodiscard]] std::span<const double> offsets(std::size_t index) const {
+    return {marginals_.offsets[index], marginals_.offsets.columns()};
+  }
 
   [[nodiscard]] bool is_estimable(std::size_t index) const { return marginals_.estimable[index]; }
 

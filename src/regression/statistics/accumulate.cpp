@@ -36,13 +36,16 @@ class Accumulator {
         sums_(scheme),
         tally_(scheme) {}
 
-  void add(const Chunk& chunk) {
+  void add(const Chunk& chunk, std::size_t slot, const SliceObserver& observe) {
     expander_.begin(chunk);
     check_width();
     for (std::size_t first = 0; first < chunk.rows; first += slice_rows) {
       const bool complete = expander_.load(first, std::min(slice_rows, chunk.rows - first));
       if (!complete || is_weighted() || inputs_.has_other_inputs(index_)) select_rows(chunk);
-      if (expander_.count() > 0) add_slice(chunk);
+      if (expander_.count() == 0) continue;
+      expand_slice();
+      if (observe) observe(index_, slot, chunk, expander_, block_.values());
+      add_slice(chunk);
     }
   }
 
@@ -115,7 +118,7 @@ class Accumulator {
     expander_.keep(kept_);
   }
 
-  void add_slice(const Chunk& chunk) {
+  void expand_slice() {
     const std::size_t width = layout_.width();
     const std::size_t count = expander_.count();
     if (sums_.rows == 0) {
@@ -128,6 +131,11 @@ class Accumulator {
     expander_.expand(layout_, block_);
     expander_.expand_responses(layout_, block_);
     std::fill_n(block_.plain(width), count, 1.0);
+  }
+
+  void add_slice(const Chunk& chunk) {
+    const std::size_t width = layout_.width();
+    const std::size_t count = expander_.count();
     for (std::size_t row = 0; is_weighted() && row < count; ++row) {
       weights_[0].set(row, two_product(weight_of(basis_.frequency_input, row),
                                        weight_of(basis_.precision_input, row)));
@@ -275,7 +283,7 @@ Totals combine_workers(const SharedBasis& basis, const std::shared_ptr<const Sch
 }  // namespace
 
 std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& source,
-                               const RunOptions& run) {
+                               const RunOptions& run, const SliceObserver& observe) {
   const SharedInputs inputs(bases);
   std::vector<std::shared_ptr<const Scheme>> schemes;
   double bytes = 0;
@@ -298,7 +306,7 @@ std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& sourc
       if (workers[slot].size() == index) {
         workers[slot].emplace_back(bases[index], *schemes[index], inputs, index);
       }
-      workers[slot][index].add(chunk);
+      workers[slot][index].add(chunk, slot, observe);
       reservoirs[index].offer(chunk);
     }
   };

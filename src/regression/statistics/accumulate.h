@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <memory>
 #include <span>
 #include <vector>
@@ -29,8 +30,14 @@ class SharedInputs {
   std::vector<std::vector<std::size_t>> others_;
 };
 
+/// Sees each slice of the rows that are summed for a basis, on the thread of its slot. `numbers`
+/// are those of the Scheme. No slot is as high as choose_slots().
+using SliceObserver = std::function<void(std::size_t basis, std::size_t slot, const Chunk& chunk,
+                                         Expander& rows, const WideMatrix& numbers)>;
+
 /// One pass that sums, for each basis, the rows that are complete for all of them.
 [[nodiscard]] std::vector<Totals> accumulate(std::span<const SharedBasis> bases, Source& source,
-                                             const RunOptions& run);
+                                             const RunOptions& run,
+                                             const SliceObserver& observe = {});
 
 }  // namespace suitei::regression::detail

@@ -111,6 +111,30 @@ System::Solution System::solve(const Variances& variances) const {
   return result;
 }
 
+std::vector<double> System::prior_times(const Variances& variances,
+                                        std::span<const double> weights) const {
+  std::vector<double> result(columns());
+  for_each_precision(variances, [&](std::size_t i, std::size_t j, double precision) {
+    result[i] += precision * weights[j];
+    if (i != j) result[j] += precision * weights[i];
+  });
+  return result;
+}
+
+std::vector<double> System::gram_times(std::span<const double> weights) const {
+  const Pattern& pattern = equations_.pattern;
+  std::vector<double> result(columns());
+  for (std::size_t row = 0; row < result.size(); ++row) {
+    // The last entry of a row is the response's.
+    for (std::size_t at = pattern.starts[row]; at + 1 < pattern.starts[row + 1]; ++at) {
+      const std::size_t column = pattern.columns[at];
+      result[row] += equations_.high[at] * weights[column];
+      if (column != row) result[column] += equations_.high[at] * weights[row];
+    }
+  }
+  return result;
+}
+
 double System::residual_squares(std::span<const double> weights) const {
   const Pattern& pattern = equations_.pattern;
   const auto weight = [&](std::size_t column) {

@@ -35,6 +35,10 @@ class System {
 
   /// Of X'X + K.
   [[nodiscard]] std::vector<double> diagonal(const Variances& variances) const;
+  /// K w, and X'X w.
+  [[nodiscard]] std::vector<double> prior_times(const Variances& variances,
+                                                std::span<const double> weights) const;
+  [[nodiscard]] std::vector<double> gram_times(std::span<const double> weights) const;
 
   /// |y - Xw|^2, in double-double.
   [[nodiscard]] double residual_squares(std::span<const double> weights) const;

@@ -76,6 +76,17 @@ double regularised(double variance, double most_variance) {
   return std::min(variance * (1 + 1e-9) + 1e-14, most_variance);
 }
 
+// Past this, a unit's prior precision is under 10^-14 of what its rows give, and rounding loses it.
+// A search that ends there has not converged.
+double most_variance(const Equations& equations, const ScaledBlock& block) {
+  return 1e14 * static_cast<double>(block.units()) / equations.observations;
+}
+
+// The variable on the diagonal of L that gives a standard deviation.
+double variable_for(double sd, bool has_prior) {
+  return has_prior ? std::log(sd) : std::asinh(sd / sinh_unit);
+}
+
 // The highest local maximum of values at even steps, by the parabola through it and its two
 // neighbours: its position, in steps, and its value. The ends do not count.
 std::pair<double, double> highest_peak(std::span<const double> values) {
@@ -161,16 +172,11 @@ class ScaleSearch {
         std::min(160e6 / system_.plan().bytes(), 1e9 / density_.operations));
   }
 
-  // Past this, a unit's prior precision is under 10^-14 of what its rows give, and rounding loses
-  // it. A search that ends there has not converged.
-  [[nodiscard]] double most_variance(const ScaledBlock& block) const {
-    return 1e14 * static_cast<double>(block.units()) / equations_.observations;
-  }
-
   [[nodiscard]] bool is_within_bounds(const Point& point) const {
     const Variances variances = prior_at(point).variances.for_means;
     for (std::size_t index = 0; index < equations_.blocks.size(); ++index) {
-      if (variances[system_.start_of(index)] > 0.5 * most_variance(equations_.blocks[index]))
+      if (variances[system_.start_of(index)] >
+          0.5 * most_variance(equations_, equations_.blocks[index]))
         return false;
     }
     return true;
@@ -182,18 +188,13 @@ class ScaleSearch {
     return std::log(variances[system_.start_of(levels.block)] * units) / 2;
   }
 
-  // The variable on the diagonal of L that gives a standard deviation.
-  [[nodiscard]] double variable_for(double sd) const {
-    return has_prior() ? std::log(sd) : std::asinh(sd / sinh_unit);
-  }
-
   // Every standard deviation at about half the noise's, and no correlation.
   [[nodiscard]] Point start() const {
     Point point;
     for (const ScaledBlock& block : equations_.blocks) {
       for (std::size_t i = 0; i < block.width; ++i) {
         point.resize(point.size() + i);
-        point.push_back(has_prior() ? -0.7 : variable_for(0.5));
+        point.push_back(has_prior() ? -0.7 : variable_for(0.5, false));
       }
     }
     if (has_slope_variable_) point.push_back(0);
@@ -205,20 +206,9 @@ class ScaleSearch {
   [[nodiscard]] PriorAtPoint prior_at(const Point& point) const {
     PriorAtPoint result;
     Variances& variances = result.variances.for_means;
-    const double* variables = point.data();
-    for (const ScaledBlock& block : equations_.blocks) {
-      const std::size_t width = block.width;
-      const auto [l, log_prior] = covariance_factor(variables, block, has_prior());
-      variables += width * (width + 1) / 2;
-      result.log_density += log_prior;
-      for (std::size_t i = 0; i < width; ++i) {
-        for (std::size_t j = 0; j < width; ++j) {
-          const double* const row = &l[i * width];
-          const double entry = std::inner_product(row, row + width, &l[j * width], 0.0);
-          variances.push_back(i == j ? regularised(entry, most_variance(block)) : entry);
-        }
-      }
-    }
+    BlockScales blocks = block_scales(equations_, point.data(), has_prior());
+    variances = std::move(blocks.variances);
+    result.log_density = blocks.log_prior;
     result.variances.for_spreads = variances;
     const auto append = [&](const SlopePrior::Match& match) {
       std::ranges::copy(match.for_means, std::back_inserter(variances));
@@ -244,7 +234,7 @@ class ScaleSearch {
   // Plain likelihood maximises over the flat weights, so their rows are left out of det A.
   [[nodiscard]] double log_density(double log_prior, double squares, double log_ratio) const {
     const double count = rule_ == ScaleRule::likelihood ? equations_.observations : system_.count();
-    const double fit = has_prior()
+    const double fit = has_prior() || noise_.sd
                            ? noise_.log_marginal(count, squares)
                            : -count / 2 * (1 + std::log(2 * std::numbers::pi * squares / count));
     const double value = log_prior + fit + (equations_.log_precisions - log_ratio) / 2;
@@ -380,14 +370,15 @@ class ScaleSearch {
     constexpr double step = 0.5;
     // At this scale the rows cannot tell a curve from none. Updating from far below it would lose
     // every digit.
-    const double first = variable_for(0.1 / std::sqrt(equations_.observations));
+    const double first = variable_for(0.1 / std::sqrt(equations_.observations), has_prior());
     Point centre = mode.point;
     for (const auto& [axis, block] : curves_)
       centre[axis] = std::max(has_prior() ? centre[axis] : std::abs(centre[axis]), first);
     const AlongAxes along = density_.through(centre);
     Mode best = mode;
     for (const auto& [axis, block] : curves_) {
-      const double last = variable_for(std::sqrt(most_variance(equations_.blocks[block])));
+      const double last =
+          variable_for(std::sqrt(most_variance(equations_, equations_.blocks[block])), has_prior());
       std::vector<double> values(static_cast<std::size_t>(std::max(last - first, 0.0) / step));
       const std::size_t scanned = axis;
       Workers::for_each(values.size(), density_.operations * static_cast<double>(values.size()),
@@ -450,6 +441,37 @@ class ScaleSearch {
 
 bool rows_are_ample(double observations, std::size_t slopes) {
   return observations >= 100 + 2 * static_cast<double>(slopes);
+}
+
+BlockScales block_scales(const Equations& equations, const double* variables, bool has_prior) {
+  BlockScales result;
+  for (const ScaledBlock& block : equations.blocks) {
+    const std::size_t width = block.width;
+    const auto [l, log_prior] = covariance_factor(variables, block, has_prior);
+    variables += width * (width + 1) / 2;
+    result.log_prior += log_prior;
+    for (std::size_t i = 0; i < width; ++i) {
+      for (std::size_t j = 0; j < width; ++j) {
+        const double* const row = &l[i * width];
+        const double entry = std::inner_product(row, row + width, &l[j * width], 0.0);
+        result.variances.push_back(i == j ? regularised(entry, most_variance(equations, block))
+                                          : entry);
+      }
+    }
+  }
+  return result;
+}
+
+std::vector<double> block_variables(const Equations& equations, const Variances& variances,
+                                    bool has_prior) {
+  std::vector<double> point;
+  for (const double* next = variances.data(); const ScaledBlock& block : equations.blocks) {
+    for (std::size_t i = 0; i < block.width; ++i, next += block.width) {
+      point.resize(point.size() + i);
+      point.push_back(variable_for(std::sqrt(next[i]), has_prior));
+    }
+  }
+  return point;
 }
 
 Scales settle_scales(const System& system, ScaleRule rule, const NoisePrior& noise) {

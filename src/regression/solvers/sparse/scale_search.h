@@ -41,6 +41,17 @@ struct Scales {
 /// Fewer slopes than this simply share a scale.
 inline constexpr std::size_t least_adaptive_slopes = 3;
 
+/// The blocks' covariances at a point of the search, and that point's log prior density.
+struct BlockScales {
+  Variances variances;
+  double log_prior = 0;
+};
+[[nodiscard]] BlockScales block_scales(const Equations& equations, const double* variables,
+                                       bool has_prior);
+/// The point that has these variances, and no correlation.
+[[nodiscard]] std::vector<double> block_variables(const Equations& equations,
+                                                  const Variances& variances, bool has_prior);
+
 /// Throws InputError if the equations are singular to working precision.
 [[nodiscard]] Scales settle_scales(const System& system, ScaleRule rule, const NoisePrior& noise);
 

@@ -56,8 +56,20 @@ SparsePosterior::SparsePosterior(std::shared_ptr<const BlockDesign> design, cons
   df = is_restricted_.has_value() ? HUGE_VAL : noise.df(system_.count());
   // Now, while the fit's threads are at hand. A model that is opened to predict never needs it.
   if (is_restricted_.has_value() && is_new) satterthwaite();
-  if (shares.size() > 1) quantiles_ = MixtureQuantiles(df);
+  read_weights(problem, response);
+}
 
+SparsePosterior::SparsePosterior(std::shared_ptr<const BlockDesign> design, Equations equations,
+                                 const NormalEquations& problem, Scales scales,
+                                 double degrees_of_freedom)
+    : design_(std::move(design)), system_(std::move(equations)), scales_(std::move(scales)) {
+  df = degrees_of_freedom;
+  noise_variances.assign(factor_components().size(), 1);
+  read_weights(problem, 0);
+}
+
+void SparsePosterior::read_weights(const NormalEquations& problem, std::size_t response) {
+  if (shares.size() > 1) quantiles_ = MixtureQuantiles(df);
   weights = problem.origins[response];
   dropped.assign(problem.terms, true);
   for (std::size_t column = design_->dense_first; const Combination& terms : design_->dense) {

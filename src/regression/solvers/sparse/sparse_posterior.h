@@ -23,6 +23,9 @@ class SparsePosterior final : public Posterior {
   SparsePosterior(std::shared_ptr<const BlockDesign> design, const Totals& totals,
                   const NormalEquations& problem, std::size_t response, const FitOptions& options,
                   std::optional<Scales> known);
+  /// Of equations whose noise has variance 1.
+  SparsePosterior(std::shared_ptr<const BlockDesign> design, Equations equations,
+                  const NormalEquations& problem, Scales scales, double degrees_of_freedom);
   // The factors point into the system.
   SparsePosterior(const SparsePosterior&) = delete;
   SparsePosterior& operator=(const SparsePosterior&) = delete;
@@ -63,6 +66,8 @@ class SparsePosterior final : public Posterior {
   const Satterthwaite& satterthwaite() const;
   /// Returns each component's least sum of squared residuals and penalty.
   std::vector<double> factor_components();
+  /// The last step of construction: sets the dense terms' weights from those of the columns.
+  void read_weights(const NormalEquations& problem, std::size_t response);
   /// The sum of the components' covariances over their noise variances, times `multiples`: as
   /// forms by columns, and as forms by forms.
   [[nodiscard]] Matrix covariance_with_columns(std::span<const SparseVector> forms,
