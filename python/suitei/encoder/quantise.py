@@ -50,24 +50,32 @@ class _Embedding(torch.nn.Module):
 class _Linear(torch.nn.Module):
     """The input is rounded to bytes as it comes, with one scale for all its columns.
 
-    A few columns are tens of times larger than the others, which would then keep only two or three
-    bits. So column j is divided by s_j = sqrt(max(1, peak_j / median peak)), and its weights are
-    multiplied by that (SmoothQuant; Xiao et al. 2023).
+    A few columns are far larger than the others, which would then keep only two or three bits. With
+    r_j the peak of column j over the median peak, the column is divided by sqrt(max(r_j, 1)) and
+    its weights are multiplied by that (Xiao et al. 2023). Where that would in turn spoil the
+    weights, the largest columns are multiplied apart, as floats (Dettmers et al. 2022).
     """
 
     def __init__(self, layer: torch.nn.Linear, peaks: torch.Tensor) -> None:
         super().__init__()
-        smoothing = (peaks / peaks.median().clamp(min=1e-6)).clamp(min=1).sqrt()
+        ratios = peaks / peaks.median().clamp(min=1e-6)
+        outliers = ratios.topk(min(16, len(ratios)) if ratios.max() > 32 else 0).indices
+        smoothing = ratios.clamp(min=1).sqrt()
         # With larger weights, sums of two products would saturate on x86 processors without VNNI.
-        codes, scales = _codes(layer.weight * smoothing, 64)
-        self.register_buffer("shrink", 1 / smoothing)
+        codes, scales = _codes(layer.weight * smoothing.index_fill(0, outliers, 0), 64)
+        self.register_buffer("shrink", (1 / smoothing).index_fill(0, outliers, 0))
         self.register_buffer("codes", codes.T.contiguous())
         self.register_buffer("scales", scales)
+        self.register_buffer("outliers", outliers)
+        self.register_buffer("outlier_weights", layer.weight[:, outliers].T.contiguous())
         self.bias = layer.bias
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        product = _Product.apply(x * self.shrink, self.codes, self.scales)
-        return product if self.bias is None else product + self.bias
+        y = _Product.apply(x * self.shrink, self.codes, self.scales)
+        y = y if self.bias is None else y + self.bias
+        if len(self.outliers) == 0:
+            return y
+        return y + x.index_select(x.dim() - 1, self.outliers) @ self.outlier_weights
 
 
 class _Product(torch.autograd.Function):
