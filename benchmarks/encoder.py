@@ -24,7 +24,8 @@ from common import CACHE, SHARED, machine, print_table, suitei
 
 ROBERTA, MINILM = "FacebookAI/roberta-base", "sentence-transformers/all-MiniLM-L6-v2"
 BRANDS = [
-    SHARED / f"data/fashion-brands/fashion_brands_{split}.jsonl.gz" for split in ("training", "eval")
+    SHARED / f"data/fashion-brands/fashion_brands_{split}.jsonl.gz"
+    for split in ("training", "eval")
 ]
 JAPANESE = [SHARED / f"data/ja-wikipedia-ner/{split}.json.gz" for split in ("train", "test")]
 FEW = CACHE / "brands-200.jsonl"

@@ -1,5 +1,6 @@
 """A pretrained encoder as features. It downloads all-MiniLM-L6-v2."""
 
+import io
 import json
 import os
 import shutil
@@ -13,9 +14,11 @@ import pytest
 import suitei
 
 torch = pytest.importorskip("torch")
+onnxruntime = pytest.importorskip("onnxruntime")
 transformers = pytest.importorskip("transformers")
 
 from suitei.encoder import export  # noqa: E402
+from suitei.encoder.quantise import quantise  # noqa: E402
 from suitei.encoder.session import Session  # noqa: E402
 
 MINI = "sentence-transformers/all-MiniLM-L6-v2"
@@ -135,6 +138,21 @@ def test_the_graph_gives_that_layer_at_any_length(kind, sizes, tokenizer, tmp_pa
         assert np.corrcoef(ours, theirs)[0, 1] > 0.99
 
 
+@pytest.mark.filterwarnings("ignore")
+def test_a_huge_activation_does_not_spoil_the_other_columns():
+    """As in XLM-RoBERTa, where a few units are thousands of times larger than the rest."""
+    torch.manual_seed(0)
+    model = torch.nn.Sequential(torch.nn.Linear(64, 8))
+    model.get_input_embeddings = lambda: None
+    x = torch.randn(50, 64)
+    x[0, 5] = 5000
+    with torch.no_grad():
+        exact = quantise(model, lambda: model(x))
+        torch.onnx.export(model, (x,), graph := io.BytesIO(), input_names=["x"], dynamo=False)
+    (rounded,) = onnxruntime.InferenceSession(graph.getvalue()).run(None, {"x": x.numpy()})
+    assert np.abs(rounded - exact.numpy()).max() < 0.05
+
+
 def test_subwords_are_placed_by_bytes_and_special_tokens_are_text(tiny, tokenizer):
     exported = export.fetch(str(tiny), 1)
     session = Session(exported.graph, exported.tokenizer.encode())
@@ -156,6 +174,28 @@ def test_partial_labels_bayes_and_lexicons_go_with_it(tiny, examples, tmp_path):
     reopened = suitei.CRF.from_bytes(crf.to_bytes())
     assert reopened.predict_marginals(X[:3]) == crf.predict_marginals(X[:3])
     assert reopened.score(X, y) > 0.9
+
+
+def test_nested_spans_and_calibration_encode_each_text_once(tiny, monkeypatch):
+    def record(city, number):
+        text = f"Room {number} of the Bank of {city} is shut."
+        start, inner = text.index("Bank"), text.index(city)
+        spans = [(start, inner + len(city), "ORG"), (inner, inner + len(city), "CITY")]
+        return [text, {"entities": spans}]
+
+    texts = []
+    split = Session.split
+    monkeypatch.setattr(
+        Session, "split", lambda self, text: texts.append(text) or split(self, text)
+    )
+    records = [record(city, n) for n in range(6) for city in ("Oslo", "Rome", "Lima", "Bern")]
+    tagger = suitei.Tagger.train(records, encoder=tiny)
+    assert sorted(texts) == sorted(text.encode() for text, _ in records)
+    assert tagger.crf.to_bytes().count(b'"WordPiece"') == 2  # The tokeniser's model and decoder.
+    texts.clear()
+    entities = found(tagger, record("Kyiv", 9)[0])
+    assert [entity[:2] for entity in entities] == [("Bank of Kyiv", "ORG"), ("Kyiv", "CITY")]
+    assert len(texts) == 1
 
 
 def test_dask_workers_reach_the_same_optimum(tiny, examples):

@@ -7,6 +7,8 @@
 #include <utility>
 
 #include "base/stopwatch.h"
+#include "crf/encoder/encoder.h"
+#include "crf/entities/entity_offset.h"
 #include "crf/entities/held_out.h"
 #include "crf/entities/list_bonus.h"
 #include "crf/features/parent_attributes.h"
@@ -138,12 +140,20 @@ void EntityTraining::finish(const Corpus& prepared, const TrainOptions& options,
   // A Bayes model's probabilities are those of its posterior, and each fold would need its sampler.
   const bool is_bayes = fit.model.estimate() == Estimate::bayes;
   calibrate = calibrate && !is_bayes && has_builtin_features(corpus);
+  const bool has_encoder = Encoder::of(corpus.features) != nullptr;
   Model& model = fit.model;
   if (has_builtin_features(corpus)) {
     std::vector<WeightChange> changes = line_break_penalties(corpus);
     const Lexicon* const lexicon = lexicon_of(corpus.features);
     if (calibrate || lexicon != nullptr) {
       HeldOutFits fits(corpus, fit, options);
+      if (const auto offset = number_fact(model, "entity_offset"); offset && has_encoder) {
+        const double change = best_offset_change(fits);
+        const std::vector<WeightChange> offsets = entity_offsets(model, change);
+        fits.change_weights(offsets);
+        changes.insert(changes.end(), offsets.begin(), offsets.end());
+        model = model.with_metadata("entity_offset", fmt::to_string(*offset + change));
+      }
       if (lexicon != nullptr) {
         const std::vector<WeightChange> bonuses = list_bonuses(*lexicon, corpus, fits);
         fits.change_weights(bonuses);

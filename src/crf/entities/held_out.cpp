@@ -67,6 +67,15 @@ std::optional<std::vector<EntitySpan>> gold_entities(const EncodedTokens& shard,
   return scheme.entities(gold);
 }
 
+std::vector<WeightChange> entity_offsets(const Model& model, double offset) {
+  std::vector<WeightChange> changes;
+  const ModelData& data = model.data();
+  for (std::size_t state = 0; offset != 0 && state < data.labels.size(); ++state) {
+    if (data.states.is_end(state)) changes.push_back({"bias", data.labels[state], offset});
+  }
+  return changes;
+}
+
 HeldOutFits::HeldOutFits(const CorpusData& prepared, const TrainResult& fit,
                          const TrainOptions& options)
     : corpus_(prepared), models_(fold_count) {
@@ -82,12 +91,8 @@ HeldOutFits::HeldOutFits(const CorpusData& prepared, const TrainResult& fit,
   });
 
   // The whole model has this offset only because its prior was left to the library.
-  std::vector<WeightChange> offsets;
-  const double offset = number_fact(fit.model, "entity_offset").value_or(0);
-  const ModelData& whole = fit.model.data();
-  for (std::size_t state = 0; offset != 0 && state < whole.labels.size(); ++state) {
-    if (whole.states.is_end(state)) offsets.push_back({"bias", whole.labels[state], offset});
-  }
+  const std::vector<WeightChange> offsets =
+      entity_offsets(fit.model, number_fact(fit.model, "entity_offset").value_or(0));
   const TrainOptions fitting = options_for_folds(fit, options);
   const std::size_t all = entities[0] + entities[1] + entities[2];
   for (std::size_t fold = fold_count, held_out = 0; fold-- > 0 && held_out < enough_entities;) {

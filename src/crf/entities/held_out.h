@@ -43,6 +43,9 @@ class HeldOutFits {
   std::vector<std::optional<Model>> models_;
 };
 
+/// The changes that add `offset` to the score of every entity.
+[[nodiscard]] std::vector<WeightChange> entity_offsets(const Model& model, double offset);
+
 /// The entities of a sequence; none unless each token has one label, and may have any.
 [[nodiscard]] std::optional<std::vector<EntitySpan>> gold_entities(const EncodedTokens& shard,
                                                                    std::size_t sequence,
