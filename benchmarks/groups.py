@@ -76,8 +76,8 @@ class Race:
         )
         np.testing.assert_allclose(figure, found, rtol=tolerance)
 
-    def r(self, library: str, call: str, figure: str) -> list[str]:
-        repeats = self.arguments.repeats
+    def r(self, library: str, call: str, figure: str, repeats: int | None = None) -> list[str]:
+        repeats = repeats or self.arguments.repeats
         script = R.format(
             library=library, path=self.path, repeats=repeats, call=call, figure=figure
         )

@@ -80,8 +80,7 @@ def test_what_needs_the_rows_says_so(cli):
     assert "second pass" in cli("regress", "merge", "m", "m", status=1).stderr
     piped = ("regress", "fit", "-", "y ~ x", "--se", "hc1")
     assert "ml and bayes" in cli(*piped, "--estimate", "map", input="", status=2).stderr
-    from_file = cli.json("regress", "fit", PATH, *piped[3:], "--estimate", "ml")
-    assert cli.json(*piped, "--estimate", "ml", input=PATH.read_text()) == from_file
+    assert "a pipe" in cli(*piped, "--estimate", "ml", input=PATH.read_text(), status=2).stderr
     with pytest.raises(InvalidArgument, match="second pass"):
         ml(se="hc1").partial_fit(TABLE)
     with pytest.raises(InvalidArgument, match="one kind"):

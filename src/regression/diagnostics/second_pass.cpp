@@ -72,13 +72,13 @@ std::optional<Family> suggest_family(const Fitted& fitted) {
 
 }  // namespace
 
-void check_errors_apply(const FitOptions& options, const Data& data) {
+void check_errors_apply(const FitOptions& options, bool has_second_pass) {
   if (checked_errors(options.errors).is_classical()) return;
   if (options.estimate == Estimate::map) {
     throw InvalidArgument("robust standard errors are for the estimates ml and bayes",
                           "map gives no errors at all");
   }
-  if (!is_repeatable(data)) {
+  if (!has_second_pass) {
     throw InvalidArgument("robust standard errors need a second pass, which a pipe does not allow",
                           "read from a file");
   }
@@ -101,7 +101,7 @@ std::shared_ptr<const Review> review_rows(const Fitted& fitted, Review review, c
                                           const ErrorOptions& errors, const RunOptions& run) {
   if (!review.options.errors.is_classical()) review = *review_sample(fitted, run);
   review.options.errors = checked_errors(errors);
-  check_errors_apply(review.options, data);
+  check_errors_apply(review.options, is_repeatable(data));
   if (errors.is_classical()) {
     for (std::size_t response = 0; response < review.noise.size(); ++response)
       refine_sandwich(fitted, response, data, run, review.noise[response]);

@@ -6,8 +6,8 @@
 
 namespace suitei::regression::detail {
 
-/// Throws InvalidArgument unless these errors can be had from a fit of this kind to `data`.
-void check_errors_apply(const FitOptions& options, const Data& data);
+/// Throws InvalidArgument unless these errors can be had from a fit of this kind.
+void check_errors_apply(const FitOptions& options, bool has_second_pass);
 
 /// What the fit's own sample of its rows shows.
 [[nodiscard]] std::shared_ptr<const Review> review_sample(const Fitted& fitted,

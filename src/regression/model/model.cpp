@@ -89,6 +89,7 @@ Model::Model(Statistics statistics, FitOptions options, const RunOptions& run)
 
 Model fit(const Data& data, const Formula& formula, const FitOptions& options,
           const RunOptions& run) {
+  detail::check_errors_apply(options, true);
   FitOptions first_pass = detail::standard_form(options);
   const auto source = detail::Source::open(data, detail::named_columns(formula));
   std::vector bases = {detail::plan_basis(data, *source, formula, run)};
@@ -96,11 +97,10 @@ Model fit(const Data& data, const Formula& formula, const FitOptions& options,
     const Data rows = options.errors.is_classical() && bases[0]->facts.knots.empty()
                           ? data
                           : detail::repeatable(data, source);
-    detail::check_errors_apply(options, rows);
     return detail::fit_families(bases, rows, *source, first_pass, run)[0].reviewed(
         rows, options.errors, run);
   }
-  detail::check_errors_apply(options, data);
+  detail::check_errors_apply(options, detail::is_repeatable(data));
   first_pass.errors = {};
   auto totals =
       std::make_shared<const detail::Totals>(std::move(detail::accumulate(bases, *source, run)[0]));
