@@ -1,8 +1,8 @@
 """Times the other likelihoods beside their peers, and counts how often their intervals hold.
 
-Every program starts from a table in memory, and all but scikit-learn end with standard errors. The
-peers are not dependencies: --rscript needs lme4 and fixest, and --glum is a Python that has glum
-and scikit-learn.
+Every program starts from a table in memory and ends with standard errors; NumPy finds those of
+scikit-learn. The peers are not dependencies: --rscript needs lme4 and fixest, and --glum is a
+Python that has glum and scikit-learn.
 """
 
 import argparse
@@ -23,15 +23,19 @@ import suitei
 # Each prints its best time and its log likelihood.
 LOGISTIC_PEER = """
 import timeit, numpy as np
+from glum import GeneralizedLinearRegressor
+from sklearn.linear_model import LogisticRegression
 x, y = np.load("{path}").values()
 def glum():
-    from glum import GeneralizedLinearRegressor as Model
-    model = Model(family="binomial", alpha=0).fit(x, y)
+    model = GeneralizedLinearRegressor(family="binomial", alpha=0).fit(x, y)
     model.std_errors(x, y, robust=False, expected_information=True)
     return model.intercept_, model.coef_
 def sklearn(solver):
-    from sklearn.linear_model import LogisticRegression as Model
-    model = Model(C=np.inf, solver=solver, tol=1e-5, max_iter=1000).fit(x, y)
+    model = LogisticRegression(C=np.inf, solver=solver, tol=1e-5, max_iter=1000).fit(x, y)
+    roots = np.sqrt(model.predict_proba(x).prod(axis=1))
+    scaled = x * roots[:, None]
+    edge = roots @ scaled
+    np.linalg.inv(np.block([[roots @ roots, edge], [edge[:, None], scaled.T @ scaled]]))
     return model.intercept_, model.coef_[0]
 found = []
 print(min(timeit.repeat(lambda: found.append({call}), number=1, repeat={repeats})))

@@ -103,11 +103,18 @@ void add_to_rows(double* sums, std::size_t stride, std::span<const std::uint32_t
     const WideRun y{high, high + width};
     const ConstWideRun x{rows, rows + width};
     const DoubleDouble scale = scales[k];
-    for_each_vector(width, [=](auto d, std::size_t at) HWY_ATTR {
-      store_wide(
-          d, wide_sum(load_wide(d, y, at), wide_product(set_wide(d, scale), load_wide(d, x, at))),
-          y, at);
-    });
+    std::size_t at = 0;
+    const auto add = [&](auto d) HWY_ATTR {
+      for (; at + hn::Lanes(d) <= width; at += hn::Lanes(d)) {
+        const auto product = wide_product(set_wide(d, scale), load_wide(d, x, at));
+        store_wide(d, wide_sum(load_wide(d, y, at), product), y, at);
+      }
+    };
+    // Rows are often shorter than a vector.
+    add(tag);
+    add(hn::CappedTag<double, 4>());
+    add(hn::CappedTag<double, 2>());
+    add(single);
   }
 }
 

@@ -17,7 +17,8 @@ namespace {
 // The overdispersed law is taken if it gains this much, which is AIC's price of its parameter.
 constexpr double overdispersion_price = 1;
 // A mean this many standard deviations from the mode stands for a skewness of about twice as much.
-constexpr double most_mean_shift = 0.07;
+// Below it, the sampler's own error would be the larger.
+constexpr double most_mean_shift = 0.15;
 // With fewer rows to spare, the doubt about a t law's two parameters shapes the posterior.
 constexpr double few_spare_rows = 100;
 

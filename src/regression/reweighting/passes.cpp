@@ -116,6 +116,7 @@ class WorkingTally {
     const bool is_first = query_.response == Query::Response::first;
     predict_linear(scheme_, places_, query_.weights, rows, responses_.data());
     double observations = 0;
+    DoubleDouble log_kernel;
     for (std::size_t row = 0; row < rows.count; ++row) {
       const Outcome outcome{rows.y[row], rows.precisions[row]};
       const double frequency = rows.frequencies[row];
@@ -133,7 +134,10 @@ class WorkingTally {
           is_first ? apply_link(likelihood.link, likelihood.start(outcome)) : predicted;
       const Working work = likelihood.work(outcome, eta, query_.parameters);
       const double score = work.score;
-      sums_.log_kernel += frequency * work.log_kernel;
+      // The rounding errors gather apart, so that each row waits for only one addition.
+      const DoubleDouble sum = two_sum(log_kernel.high, frequency * work.log_kernel);
+      log_kernel.high = sum.high;
+      log_kernel.low += sum.low;
       if (query_.wants_constant)
         sums_.log_constant += frequency * likelihood.log_constant(outcome, query_.parameters);
       if (!is_informing) {
@@ -145,6 +149,7 @@ class WorkingTally {
       responses_[row] = is_first ? eta - predicted + score / weight : score / (stride * weight);
     }
     observations_ += observations;
+    sums_.log_kernel += two_sum(log_kernel.high, log_kernel.low);
   }
 
   void add_scores(const RowSlice& rows) {
@@ -196,6 +201,8 @@ class WorkingTally {
     const std::vector<std::size_t>& right = scheme_.groupings[links.second].inner;
     const auto places = rows.places(categories_.cells.size() + pair);
     const std::size_t block = left.size() * right.size();
+    // The links are many, and met in no order.
+    for (const std::uint32_t place : places) __builtin_prefetch(&links.values[place * block], 1, 2);
     for (std::size_t at = 0; at < block; ++at) {
       const ConstWideRun a = weighted(rows, left[at / right.size()]);
       const double* const b = inner_number(scheme_, rows, right[at % right.size()]);
