@@ -20,11 +20,13 @@ nav:
   - Tutorial:
       - tutorial/curve.md
       - tutorial/groups.md
+      - tutorial/experiment.md
       - tutorial/entities.md
       - tutorial/japanese.md
   - Regression:
       - guide/regression.md
       - guide/groups.md
+      - guide/families.md
       - guide/inference.md
       - guide/python-regression.md
   - Sequence labelling:
