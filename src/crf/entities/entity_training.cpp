@@ -21,8 +21,9 @@
 namespace suitei::crf {
 namespace {
 
-// Both were chosen on development data.
-constexpr double line_break_penalty = 10;
+// In log odds. The last was chosen on development data.
+constexpr double run_on_penalty = 10;
+constexpr double line_end_bonus = 1.5;
 constexpr double repeat_bonus = 8;
 
 bool has_fitted_tokenizer(const FeatureTemplate& features) {
@@ -33,28 +34,43 @@ bool has_builtin_features(const Vocabulary& vocabulary) {
   return vocabulary.features.rules().adapts_to_data && vocabulary.columns > 0;
 }
 
-// A type that never runs on over a line break is taken to end at one. Training cannot learn that
-// from text with no line breaks, or with a full stop before each.
-std::vector<WeightChange> line_break_penalties(const CorpusData& corpus) {
-  if (!has_fitted_tokenizer(corpus.features)) return {};
-  const EntityScheme scheme(corpus.labels.to_strings());
-  const std::string name(attribute_after(Gap::line));
-  const std::uint32_t attribute = corpus.attributes.find(name);
-  std::vector<bool> runs_on(scheme.types());
+/// By type: whether a token of such an entity has the attribute, and a state of which `is_wanted`.
+std::vector<bool> types_seen_with(const CorpusData& corpus, const EntityScheme& scheme,
+                                  std::string_view attribute, const auto& is_wanted) {
+  const std::uint32_t id = corpus.attributes.find(attribute);
+  std::vector<bool> seen(scheme.types());
+  if (id == StringIndex::absent) return seen;
   corpus.for_each_shard([&](const EncodedTokens& shard) {
     for (std::size_t token = 0; token < shard.gold.size(); ++token) {
       const std::uint32_t state = shard.gold[token];
-      if (state == CorpusData::unknown_label || !scheme.can_continue(state)) continue;
+      if (state == CorpusData::unknown_label || !is_wanted(state)) continue;
       for (auto [k, end] = shard.occurrences_of(token); k < end; ++k) {
-        if (shard.occurrences[k] == attribute) runs_on[scheme.type_of(state)] = true;
+        if (shard.occurrences[k] == id) seen[scheme.type_of(state)] = true;
       }
     }
   });
+  return seen;
+}
+
+// Training learns nothing of line breaks from text that has none, or a full stop before each. So a
+// type that never runs on over one is taken not to. One that never ends a line is helped to, as the
+// features read on into the next line, and take a name there for more of this one.
+std::vector<WeightChange> line_break_priors(const CorpusData& corpus) {
+  if (!has_fitted_tokenizer(corpus.features)) return {};
+  const EntityScheme scheme(corpus.labels.to_strings());
   std::vector<WeightChange> changes;
-  for (std::uint32_t state = 0; state < corpus.labels.size(); ++state) {
-    if (scheme.can_continue(state) && !runs_on[scheme.type_of(state)])
-      changes.push_back({name, std::string(corpus.labels[state]), -line_break_penalty});
-  }
+  const auto change_unseen = [&](std::string_view attribute, double amount, const auto& is_wanted) {
+    const std::vector<bool> seen = types_seen_with(corpus, scheme, attribute, is_wanted);
+    for (std::uint32_t state = 0; state < corpus.labels.size(); ++state) {
+      if (is_wanted(state) && !seen[scheme.type_of(state)])
+        changes.push_back({std::string(attribute), std::string(corpus.labels[state]), amount});
+    }
+  };
+  change_unseen(attribute_after(Gap::line), -run_on_penalty,
+                [&](std::size_t state) { return scheme.can_continue(state); });
+  change_unseen(attribute_before(Gap::line), line_end_bonus, [&](std::size_t state) {
+    return scheme.can_continue(state) && !scheme.is_open(state);
+  });
   return changes;
 }
 
@@ -143,7 +159,7 @@ void EntityTraining::finish(const Corpus& prepared, const TrainOptions& options,
   const bool has_encoder = Encoder::of(corpus.features) != nullptr;
   Model& model = fit.model;
   if (has_builtin_features(corpus)) {
-    std::vector<WeightChange> changes = line_break_penalties(corpus);
+    std::vector<WeightChange> changes = line_break_priors(corpus);
     const Lexicon* const lexicon = lexicon_of(corpus.features);
     if (calibrate || lexicon != nullptr) {
       HeldOutFits fits(corpus, fit, options);

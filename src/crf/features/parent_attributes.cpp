@@ -20,7 +20,13 @@ std::vector<std::string> parent_attributes(const Sequence& sequence, Range paren
     return name.append({'=', place, '|'}).append(value);
   };
   constexpr std::size_t longest = 6;
+  std::string shapes;
+  for (std::size_t at = parent.begin; at < std::min(parent.end, parent.begin + longest); ++at)
+    shapes.append(shape_of(sequence.columns().at(at, 0))) += ' ';
   return {named("parent", type),
+          named("parent_shapes", shapes),
+          named("parent_capitals",
+                std::ranges::count(shapes, 'A') == std::ranges::count(shapes, ' ') ? "all" : "not"),
           named("parent_size", std::to_string(std::min(parent.size(), longest))),
           named("parent|lower", word(t)),
           named("parent|shape", std::string(type) + '|' + shape_of(sequence.columns().at(t, 0))),

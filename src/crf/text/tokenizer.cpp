@@ -85,26 +85,27 @@ void visit_tokens(std::string_view text, Visit visit) {
   }
 }
 
-/// Whether most commas follow a space. Such text was cut into tokens before it was annotated, and
-/// its spaces would mislead a model about text as people write it.
-bool was_tokenized(std::span<const Document> documents) {
-  std::ptrdiff_t balance = 0;
-  for (const Document& document : documents) {
-    const std::string_view text = document.text;
-    for (std::size_t at = 0; (at = text.find(", ", at + 1)) != std::string_view::npos;)
-      balance += text[at - 1] == ' ' ? 1 : -1;
-  }
-  return balance > 0;
+/// Whether tokens that meet at byte `at` do so as prose always has them: before a comma or 's, say,
+/// or after an opening bracket. That tells nothing, and text that was annotated in tokens lacks it.
+bool is_usual_join(std::string_view text, std::size_t at) {
+  constexpr std::array<std::string_view, 12> closing{".", ",", ";",  ":", "!", "?",
+                                                     ")", "]", "\"", "'", "”", "’"};
+  constexpr std::array<std::string_view, 5> opening{"(", "[", "\"", "“", "‘"};
+  const std::string_view rest = text.substr(at);
+  const auto closes = [&](std::string_view mark) {
+    return rest.starts_with(mark) &&
+           !starts_with_kind(rest.substr(mark.size()), CharacterKind::letter);
+  };
+  const auto opens = [&](std::string_view mark) { return text.substr(0, at).ends_with(mark); };
+  return std::ranges::any_of(closing, closes) || std::ranges::any_of(opening, opens) ||
+         clitic_size(rest) > 0 || negation_size(rest) > 0;
 }
 
 class UnicodeTokenizer final : public Tokenizer {
  public:
-  /// Which gaps between tokens become attributes. A model file holds the number.
-  enum class Layout : std::uint8_t { none, lines, lines_and_spaces };
-
   UnicodeTokenizer() = default;
-  UnicodeTokenizer(WordCuts cuts, Layout layout)
-      : is_fitted_(true), cuts_(std::move(cuts)), layout_(layout) {}
+  UnicodeTokenizer(WordCuts cuts, bool marks_layout)
+      : is_fitted_(true), cuts_(std::move(cuts)), marks_layout_(marks_layout) {}
 
   [[nodiscard]] std::string_view name() const override {
     return is_fitted_ ? fitted_tokenizer_name : "unicode-1";
@@ -114,7 +115,7 @@ class UnicodeTokenizer final : public Tokenizer {
   void save(io::ContainerWriter& writer) const override {
     if (!is_fitted_) return;
     writer.add_strings("tokenizer.cuts", cuts_.rules());
-    writer.set("tokenizer.layout", static_cast<double>(layout_));
+    writer.set("tokenizer.layout", marks_layout_ ? 1 : 0);
   }
 
   void split(Sequence& sequence) const override {
@@ -147,14 +148,15 @@ class UnicodeTokenizer final : public Tokenizer {
  private:
   /// The gap from the latest token up to byte `end`; a plain space if it is not to be marked.
   [[nodiscard]] Gap marked_gap(const Sequence& sequence, std::size_t end, bool is_unspaced) const {
-    if (layout_ == Layout::none || sequence.empty()) return Gap::space;
+    if (!marks_layout_ || sequence.empty()) return Gap::space;
     const Gap gap = gap_at(sequence.text(), {sequence.extent(sequence.size() - 1).end, end});
-    return gap == Gap::none && (is_unspaced || layout_ == Layout::lines) ? Gap::space : gap;
+    return gap == Gap::none && (is_unspaced || is_usual_join(sequence.text(), end)) ? Gap::space
+                                                                                    : gap;
   }
 
   bool is_fitted_ = false;
   WordCuts cuts_;
-  Layout layout_ = Layout::none;
+  bool marks_layout_ = false;
 };
 
 }  // namespace
@@ -170,19 +172,15 @@ void for_each_token(std::string_view text, const std::function<void(Extent)>& vi
 
 std::shared_ptr<const Tokenizer> fit_tokenizer(std::span<const Document> documents,
                                                const Tokenizer& earlier, bool marks_layout) {
-  using enum UnicodeTokenizer::Layout;
   const auto* const known = dynamic_cast<const UnicodeTokenizer*>(&earlier);
   WordCuts cuts = known != nullptr ? known->cuts() : WordCuts();
   cuts.learn(documents);
-  if (!marks_layout) return std::make_shared<UnicodeTokenizer>(std::move(cuts), none);
-  return std::make_shared<UnicodeTokenizer>(std::move(cuts),
-                                            was_tokenized(documents) ? lines : lines_and_spaces);
+  return std::make_shared<UnicodeTokenizer>(std::move(cuts), marks_layout);
 }
 
 std::shared_ptr<const Tokenizer> open_fitted_tokenizer(const io::Container& file) {
-  return std::make_shared<UnicodeTokenizer>(
-      WordCuts(file.strings("tokenizer.cuts")),
-      static_cast<UnicodeTokenizer::Layout>(file.count("tokenizer.layout", 2)));
+  return std::make_shared<UnicodeTokenizer>(WordCuts(file.strings("tokenizer.cuts")),
+                                            file.count("tokenizer.layout") > 0);
 }
 
 }  // namespace suitei::crf
