@@ -150,6 +150,17 @@ def test_a_name_that_is_sure_in_one_place_is_found_in_another(cli):
     assert sum(part["score"] for part in answer["explanation"]) == pytest.approx(answer["score"])
 
 
+def test_a_name_in_doubt_takes_the_type_that_it_has_elsewhere():
+    rng = random.Random(12)
+    forms = ["Ask [PER {}] now."] * 4 + ["Fly to [LOC {}] now."] * 4
+    forms += ["I like [PER {}] a lot."] * 3 + ["I like [LOC {}] a lot."] * 2
+    tagger = suitei.Tagger.train([record(form.format(made_up(rng).title())) for form in forms * 8])
+    assert found(tagger, "I like Zorblat a lot.") == [("Zorblat", "PER")]
+    text = "I like Zorblat a lot. " + "Fly to Zorblat now. " * 2
+    assert found(tagger, text) == [("Zorblat", "LOC")] * 3
+    assert tagger(text).labels.count("B-LOC") == 3
+
+
 def nested_records(count, seed):
     rng = random.Random(seed)
     forms = [
@@ -335,6 +346,16 @@ def test_a_hundred_texts_and_a_list_beat_the_list_alone(cli, shared_data):
         cli.json("crf", "eval", "m", folder / "fashion_brands_eval.jsonl.gz")["entity_f1"]
         > the_list_alone
     )
+
+
+def test_a_model_of_novels_parts_a_list_of_names(cli, shared_data):
+    (cli.directory / "novels").mkdir()
+    for path in sorted((shared_data / "litbank-80").iterdir())[:16]:
+        shutil.copy(path, cli.directory / "novels")
+    tagger = suitei.Tagger.train(cli.directory / "novels", calibrate=False)
+    entities = tagger("Present:\nJohn Smith\nMary Brown\nPeter Jones").entities
+    assert {entity.text.split()[0] for entity in entities} >= {"John", "Mary", "Peter"}
+    assert not any("\n" in entity.text for entity in entities)
 
 
 def test_a_user_dictionary_adds_names_without_retraining(cli, prose):

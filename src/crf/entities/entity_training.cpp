@@ -24,7 +24,7 @@ namespace {
 // In log odds. The last was chosen on development data.
 constexpr double run_on_penalty = 10;
 constexpr double line_end_bonus = 1.5;
-constexpr double repeat_bonus = 8;
+constexpr double repeat_bonus = 6;
 
 bool has_fitted_tokenizer(const FeatureTemplate& features) {
   return features.resources().splitter().name() == fitted_tokenizer_name;
@@ -134,11 +134,9 @@ void EntityTraining::complete(Corpus& corpus) const {
 
 Model EntityTraining::nested_fit(const CorpusData& prepared, TrainOptions options,
                                  bool calibrate) const {
-  options.dev = nullptr;
-  options.patience = 0;
+  constexpr double settled = 1e-2;
+  if (options.tolerance == 0 && has_builtin_features(prepared)) options.tolerance = settled;
   options.warm_start.reset();
-  options.checkpoint.clear();
-  options.on_progress = nullptr;
   const Corpus corpus = nested_->corpus(prepared);
   TrainResult fit = train(corpus, options);
   if (calibrate)
@@ -182,7 +180,7 @@ void EntityTraining::finish(const Corpus& prepared, const TrainOptions& options,
       model = model.with_metadata(repeat_bonus_key, fmt::to_string(repeat_bonus));
   }
   if (nested_ && nested_->depth() > 0) {
-    model = with_nested_model(model, nested_fit(corpus, options, calibrate));
+    model = with_nested_model(model, nested_fit(corpus, options_like(fit, options), calibrate));
   } else if (const auto earlier =
                  options.warm_start ? nested_model(*options.warm_start) : std::nullopt) {
     model = with_nested_model(model, *earlier);

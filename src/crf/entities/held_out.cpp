@@ -20,16 +20,11 @@ constexpr double fold_tolerance = 0.03;
 /// Judging more than these would only take time.
 constexpr std::size_t most_cases = 20'000;
 
-TrainOptions options_for_folds(const TrainResult& fit, TrainOptions options) {
-  options.c1 = number_fact(fit.model, "c1").value_or(0);
-  options.c2 = number_fact(fit.model, "c2");
+TrainOptions options_for_folds(const TrainResult& fit, const TrainOptions& given) {
+  TrainOptions options = options_like(fit, given);
   if (options.estimate == Estimate::bayes) options.estimate = Estimate::map;
   options.tolerance = std::max(options.tolerance, fold_tolerance);
   if (fit.stop_reason == StopReason::dev_score) options.max_iterations = fit.iterations;
-  options.dev = nullptr;
-  options.patience = 0;
-  options.checkpoint.clear();
-  options.on_progress = nullptr;
   return options;
 }
 
@@ -53,6 +48,16 @@ Corpus without_fold(const CorpusData& corpus, std::span<const std::uint8_t> fold
 }
 
 }  // namespace
+
+TrainOptions options_like(const TrainResult& fit, TrainOptions options) {
+  options.c1 = number_fact(fit.model, "c1").value_or(0);
+  options.c2 = number_fact(fit.model, "c2");
+  options.dev = nullptr;
+  options.patience = 0;
+  options.checkpoint.clear();
+  options.on_progress = nullptr;
+  return options;
+}
 
 std::optional<std::vector<EntitySpan>> gold_entities(const EncodedTokens& shard,
                                                      std::size_t sequence,

@@ -12,6 +12,9 @@
 
 namespace suitei::crf {
 
+/// For a further, silent fit with the penalties that came of `options`.
+[[nodiscard]] TrainOptions options_like(const TrainResult& fit, TrainOptions options);
+
 /// Models like one that was fitted to a corpus, each of which has not seen a third of it.
 ///
 /// A third is a run of the corpus, which keeps an article or an author together as new text would

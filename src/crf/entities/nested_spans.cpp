@@ -84,7 +84,8 @@ void NestedSpans::add_family(const Family& family, const Sequence& words,
   for (auto [t, end] = tokens_around(parent.tokens, overhang_, words.size()); t < end; ++t) {
     copy_attributes(shard, shard.tokens_of(sequence).begin + t, to);
     for (const std::string& name : parent_attributes(words, parent.tokens, parent.type, t))
-      to.add_occurrence(to.add_attribute(name, hash_string(name), pairs_with_label, no_rule), 1);
+      to.add_occurrence(to.add_attribute(name, hash_string(name), pairs_with_label, no_rule),
+                        parent_attribute_value);
     to.token_starts.push_back(to.occurrences.size());
     const auto child = std::ranges::upper_bound(
         family.children, t, {}, [](const Member& member) { return member.tokens.end; });

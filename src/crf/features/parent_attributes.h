@@ -20,6 +20,9 @@ inline constexpr const char* nesting_overhang_key = "overhang";
 /// The tokens to read, among `count`.
 [[nodiscard]] Range tokens_around(Range parent, std::size_t overhang, std::size_t count);
 
+/// The value of each. They are few beside the token's others, and this weakens their prior.
+inline constexpr std::size_t parent_attribute_value = 3;
+
 /// Those of token `t`.
 [[nodiscard]] std::vector<std::string> parent_attributes(const Sequence& sequence, Range parent,
                                                          std::string_view type, std::size_t t);

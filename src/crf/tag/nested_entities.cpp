@@ -22,7 +22,7 @@ SequencePart part_around(const Entity& parent, const SequencePart& outer, const 
   for (auto [t, end] = part.tokens; t < end; ++t) {
     ids.clear();
     for (const std::string& name : parent_attributes(*outer.sequence, tokens, parent.type, t))
-      ids.push_back(model.data().attributes.find(name));
+      ids.insert(ids.end(), parent_attribute_value, model.data().attributes.find(name));
     std::erase(ids, StringIndex::absent);
     part.attributes.set(t - part.tokens.begin, ids);
   }

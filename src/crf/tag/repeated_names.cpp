@@ -8,7 +8,9 @@
 #include <cmath>
 #include <map>
 #include <optional>
+#include <set>
 #include <string_view>
+#include <tuple>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -42,7 +44,13 @@ class RepeatedNames {
         found_(found) {}
 
   void label() {
-    list_names();
+    const std::vector<EntitySpan> places = list_names();
+    for (const EntitySpan& place : places) give_usual_type(place);
+    if (!retyped_.empty()) {
+      std::erase_if(found_.entities, [&](const Entity& entity) {
+        return retyped_.contains({entity.begin, entity.end, entity.type});
+      });
+    }
     for (std::size_t t = 0; !names_.empty() && t < found_.labels.size(); ++t) {
       if (!first_bytes_[static_cast<unsigned char>(word(t)[0])] || !is_outside(t)) continue;
       // Of the names that start with this word, a longer one sorts after its own beginning.
@@ -60,6 +68,8 @@ class RepeatedNames {
     std::vector<EntitySpan> places;
     /// The one that was surest, if it was more likely than not.
     std::optional<EntitySpan> source;
+    /// How often it was found with each type.
+    std::map<std::uint32_t, std::size_t> counts;
   };
 
   [[nodiscard]] std::string_view word(std::size_t t) const {
@@ -73,16 +83,19 @@ class RepeatedNames {
     return tagger_.scheme.is_outside(tagger_.states.open_state(found_.labels[t]));
   }
 
-  void list_names() {
+  /// Returns their places.
+  std::vector<EntitySpan> list_names() {
     constexpr std::size_t most_places = 3;
-    for (const EntitySpan& span :
-         tagger_.scheme.entities(tagger_.states.to_states(found_.labels))) {
-      const std::string_view text = text_of(span);
-      if (!looks_like_name(text)) continue;
-      std::vector<EntitySpan>& places = names_[text].places;
-      if (places.size() < most_places) places.push_back(span);
-      first_bytes_.set(static_cast<unsigned char>(text[0]));
+    std::vector<EntitySpan> spans =
+        tagger_.scheme.entities(tagger_.states.to_states(found_.labels));
+    std::erase_if(spans, [&](const EntitySpan& span) { return !looks_like_name(text_of(span)); });
+    for (const EntitySpan& span : spans) {
+      Name& name = names_[text_of(span)];
+      if (name.places.size() < most_places) name.places.push_back(span);
+      ++name.counts[span.type];
+      first_bytes_.set(static_cast<unsigned char>(word(span.begin)[0]));
     }
+    return spans;
   }
 
   /// Loads the tokens around a span, from and to one that is outside any entity if that is near.
@@ -139,6 +152,20 @@ class RepeatedNames {
       }
     }
     return name.source;
+  }
+
+  /// A name may well have two types, so the commoner gets only half the bonus.
+  void give_usual_type(const EntitySpan& place) {
+    const auto& counts = names_.at(text_of(place)).counts;
+    const auto usual =
+        std::ranges::max_element(counts, {}, [](const auto& count) { return count.second; });
+    if (usual->second == counts.at(place.type)) return;
+    const std::optional<Range> loaded = load_around(place);
+    if (!loaded) return;
+    const EntitySpan span{usual->first, place.begin, place.end};
+    const double odds = odds_of(span, *loaded) + tagger_.repeat_bonus / 2;
+    if (odds > odds_of(place, *loaded) && relabel(span, *loaded, odds))
+      retyped_.emplace(place.begin, place.end, tagger_.scheme.type_name(place.type));
   }
 
   bool label_at(std::size_t begin, std::string_view text, Name& name) {
@@ -206,6 +233,8 @@ class RepeatedNames {
   DocumentPrediction& found_;
   std::map<std::string_view, Name> names_;
   std::bitset<256> first_bytes_;
+  /// The entities that gave way to another type.
+  std::set<std::tuple<std::size_t, std::size_t, std::string_view>> retyped_;
 };
 
 }  // namespace
