@@ -172,9 +172,18 @@ def nested_records(count, seed):
 
 
 @pytest.mark.parametrize(
-    "flags", [[], ["--estimate", "bayes", "--sampler-steps", 100], ["--memory", "2MB"]]
+    "flags",
+    [
+        [],
+        ["--estimate", "bayes", "--sampler-steps", 100],
+        ["--memory", "2MB"],
+        ["--vectors", "v.txt"],
+    ],
 )
 def test_nested_spans_are_learnt_and_returned(cli, flags):
+    (cli.directory / "v.txt").write_text(
+        "".join(f"{city} 1 0.{i}\n" for i, city in enumerate(CITIES))
+    )
     result = cli.json(
         "crf", "train", write(cli, "a.jsonl", nested_records(60, 4)), "-o", "m", *flags
     )
@@ -182,6 +191,37 @@ def test_nested_spans_are_learnt_and_returned(cli, flags):
     scores = cli.json("crf", "eval", "m", write(cli, "b.jsonl", nested_records(20, 5)))
     assert scores["entity_f1"] > 0.9
     assert scores["entities"]["ORG"]["recall"] == 1, "each lies inside a PER"
+
+
+def test_tuning_and_a_warm_start_keep_nested_spans(cli):
+    cli(
+        "crf",
+        "tune",
+        write(cli, "a.jsonl", nested_records(60, 4)),
+        "-o",
+        "m",
+        "--c1",
+        0,
+        "--c2",
+        0.1,
+        "--folds",
+        2,
+    )
+    flat = [record(f"[PER Ada King] went to [LOC {city}].") for city in CITIES]
+    cli(
+        "crf",
+        "train",
+        write(cli, "b.jsonl", flat),
+        "-o",
+        "w",
+        "--warm-start",
+        "m",
+        "--max-iterations",
+        1,
+    )
+    for name in "mw":
+        assert "calibration.slope" in cli("inspect", name).stdout
+        assert cli.json("crf", "eval", name, "a.jsonl")["entities"]["ORG"]["recall"] == 1
 
 
 def test_each_output_keeps_what_it_can_of_nested_spans(cli):

@@ -46,12 +46,17 @@ class JsonText {
   }
 
   JsonText& value(std::string_view text) {
-    const auto needs_escape = [](char c) {
-      return static_cast<unsigned char>(c) < ' ' || c == '"' || c == '\\';
-    };
-    if (std::ranges::any_of(text, needs_escape) || valid_utf8_prefix(text) < text.size())
+    const auto is_control = [](char c) { return static_cast<unsigned char>(c) < ' '; };
+    if (std::ranges::any_of(text, is_control) || valid_utf8_prefix(text) < text.size())
       return raw(io::to_text(text, -1));
-    (next() += '"').append(text) += '"';
+    next() += '"';
+    std::size_t done = 0;
+    for (std::size_t at = 0; at < text.size(); ++at) {
+      if (text[at] != '"' && text[at] != '\\') continue;
+      out_.append(text, done, at - done) += '\\';
+      done = at;
+    }
+    out_.append(text, done) += '"';
     return *this;
   }
 

@@ -117,6 +117,7 @@ std::vector<Entity> Prediction::entities(std::span<const std::size_t> path) {
   const EntityScheme& scheme = state_->tagger().scheme;
   if (!state_->tagger().model.marks_entities()) return {};
   const std::vector<EntitySpan> spans = scheme.entities(states);
+  if (spans.empty()) return {};
   std::vector<Entity> entities;
   entities.reserve(spans.size());
   for (const EntitySpan& span : spans) {
