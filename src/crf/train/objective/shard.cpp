@@ -27,7 +27,7 @@ class Shard::Part {
   /// Returns the room for the share's batches.
   Batches& take(const Share& share) {
     share_ = &share;
-    memories_ = {};
+    memories_ = Memories();
     exact_.reset();
     return batches_;
   }
@@ -105,6 +105,8 @@ class Shard::Part {
   }
 
  private:
+  using Memories = std::tuple<KernelMemory<float>, KernelMemory<double>>;
+
   /// Calls `visit(variable, its place in this thread's copy)`.
   template <class Visit>
   void for_each_variable(Visit visit) const {
@@ -132,7 +134,7 @@ class Shard::Part {
   KernelMemory<Real>& load(std::span<const Real> x) {
     auto& memory = std::get<KernelMemory<Real>>(memories_);
     if (memory.weights.empty()) {
-      memories_ = {};
+      memories_ = Memories();
       memory.weights.resize(round_up(batches_.local_size, batches_.stride));
     }
     for_each_variable([&](std::size_t j, std::size_t i) { memory.weights[i] = x[j]; });
@@ -146,7 +148,7 @@ class Shard::Part {
 
   const Share* share_ = nullptr;
   Batches batches_;
-  std::tuple<KernelMemory<float>, KernelMemory<double>> memories_;
+  Memories memories_;
   std::optional<LabelledLattice> exact_;
   std::vector<double> exact_gradient_;
   double loss_ = 0;
