@@ -324,3 +324,13 @@ def test_a_few_events_are_enough_for_uneven_noise(sign):
     y = sign * np.where(treated, row % 25 == 0, row % 50 == 0)
     found = Regression("y ~ treated").fit({"treated": treated, "y": y}).summary()
     assert_allclose(found.standard_errors, hc2_errors(np.c_[np.ones(1000), treated], y), rtol=0.02)
+
+
+def test_hundreds_of_columns_do_not_make_the_noise_look_small():
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1700, 310))
+    sd = np.where(X[:, 0] > 0, 1.7, 1)
+    model = Regression().fit(X[:1500], (sd * random.normal(size=1700))[:1500])
+    found = model.predict_interval(X[1500:])
+    assert model.summary().noise == "uneven"
+    assert np.mean(found.sd**2 - found.mean_sd**2) == pytest.approx(np.mean(sd**2), rel=0.1)

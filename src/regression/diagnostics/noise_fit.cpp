@@ -108,6 +108,7 @@ class SampleResiduals {
   SampleResiduals(const Fitted& fitted, std::size_t response, const SampledRows& sample,
                   bool wants_squares)
       : has_leverages_(wants_squares && has_many_weights(fitted)),
+        mean_leverage_(mean_leverage(fitted)),
         has_groups_(!fitted.layout().basis().groups.empty() && !fitted.absorption),
         noise_sd_(std::sqrt(mean_noise_variance(fitted.posterior(response)))) {
     squares.expansion = sample.expansion;
@@ -132,15 +133,15 @@ class SampleResiduals {
  private:
   void add_squares(const Residuals& part) {
     const Predictor& slice = part.slice;
-    const std::vector<double> leverages = has_leverages_
-                                              ? slice.rough_leverages(part.response)
-                                              : std::vector<double>(slice.rows().count());
+    const std::vector<double> leverages =
+        has_leverages_ ? slice.rough_leverages(part.response) : std::vector<double>();
     const ConstWideRun observed = part.slice.observed(part.response);
     std::vector<std::size_t> kept;
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
       bounds.add(observed.high[row], slice.frequency(row));
-      const double leverage = slice.precision(row) * leverages[row];
+      const double leverage =
+          has_leverages_ ? slice.precision(row) * leverages[row] : mean_leverage_;
       if (!(leverage < 0.999)) continue;
       const double residual = part.values[at];
       kept.push_back(row);
@@ -157,6 +158,7 @@ class SampleResiduals {
   }
 
   bool has_leverages_;
+  double mean_leverage_;
   bool has_groups_;
   double noise_sd_;
 };

@@ -39,7 +39,7 @@ SampledRows pick_rows(const Chunk& chunk, std::span<const std::size_t> rows) {
 
 }  // namespace
 
-bool has_many_weights(const Fitted& fitted) {
+double mean_leverage(const Fitted& fitted) {
   const Totals& totals = fitted.statistics.totals();
   double weights = fitted.summary.observations - fitted.summary.residual_df;
   for (const Scheme::Place& group : totals.scheme->groups) {
@@ -47,7 +47,12 @@ bool has_many_weights(const Fitted& fitted) {
     weights +=
         static_cast<double>(totals.categories.cells[*group.grouping].size() * group.numbers.size());
   }
-  return weights > 0.02 * fitted.summary.observations;
+  return weights / fitted.summary.observations;
+}
+
+bool has_many_weights(const Fitted& fitted) {
+  constexpr std::size_t many_dense_terms = 300;
+  return mean_leverage(fitted) > (fitted.estimates.centres.size() > many_dense_terms ? 0.25 : 0.02);
 }
 
 SandwichTally::SandwichTally(const Fitted& fitted, std::size_t response,
@@ -192,7 +197,7 @@ SandwichSums SandwichTally::finish(std::span<const SandwichSums* const> earlier)
 SandwichSums sum_sandwich(const Fitted& fitted, std::size_t response, const CoefficientAxes& axes,
                           const VarianceFunction& variance, const Data& data,
                           const RunOptions& run) {
-  const double wanted = std::clamp(2e8 / std::pow(axes.size() + 1, 2), 2e4, 1e5);
+  const double wanted = std::clamp(1e8 / std::pow(axes.size() + 1, 2), 1e4, 1e5);
   const double rate = wanted / static_cast<double>(fitted.summary.rows);
   const double noise_variance = mean_noise_variance(fitted.posterior(response));
   const std::size_t slots = choose_slots(run, 1e6);
@@ -200,7 +205,7 @@ SandwichSums sum_sandwich(const Fitted& fitted, std::size_t response, const Coef
   std::deque<Predictor> predictors;
   while (tallies.size() < slots) {
     tallies.emplace_back(fitted, response, axes, variance);
-    predictors.push_back(whole_row_predictor(fitted));
+    predictors.emplace_back(whole_row_predictor(fitted)).allow_rough_means();
   }
   const auto visit = [&](std::size_t slot, const Chunk& chunk) {
     std::vector<std::size_t> rows;

@@ -8,7 +8,11 @@
 
 namespace suitei::regression::detail {
 
-/// Whether the weights, group effects included, are so many for the rows that leverages matter.
+/// The weights, group effects included, over the rows.
+[[nodiscard]] double mean_leverage(const Fitted& fitted);
+
+/// Whether that is so high that each row's own leverage is worth finding. With hundreds of dense
+/// terms it must be higher, since leverages then cost as much as the fit, and differ little.
 [[nodiscard]] bool has_many_weights(const Fitted& fitted);
 
 /// Sums a sandwich for uneven noise. A row with residual e and leverage h is given the variance

@@ -30,16 +30,20 @@ Predictor::Predictor(const Fitted& fitted, std::vector<std::optional<std::size_t
   std::fill_n(block_.plain(totals_.scheme->ones()), capacity_, 1.0);
 }
 
+void Predictor::allow_rough_means() {
+  is_rough_ = !fitted_.absorption && !fitted_.estimates.design;
+}
+
 void Predictor::for_each_slice(const Chunk& chunk, const std::function<void()>& visit) {
   expander_.begin(chunk);
   expander_.match(fitted_.layout());
   for (std::size_t first = 0; first < chunk.rows; first += capacity_) {
-    const bool is_complete = expander_.load(first, std::min(capacity_, chunk.rows - first));
+    is_complete_ = expander_.load(first, std::min(capacity_, chunk.rows - first));
     expander_.expand(totals_.scheme->numbers, block_);
     working_weights_.clear();
     find_cells();
-    flag_rows(is_complete);
-    centre_terms();
+    flag_rows();
+    if (!is_rough_) centre_terms();
     if (const auto& design = fitted_.estimates.design)
       forms_.effects = design->effects_of_rows(block_.values(), forms_.size(), cells_);
     visit();
@@ -66,7 +70,7 @@ void Predictor::find_cells() {
   }
 }
 
-void Predictor::flag_rows(bool is_complete) {
+void Predictor::flag_rows() {
   const std::size_t count = expander_.count();
   const Scheme& scheme = *totals_.scheme;
   // Zero times a number is NaN exactly where the number is not finite.
@@ -95,7 +99,7 @@ void Predictor::flag_rows(bool is_complete) {
   }
   for (std::size_t row = 0; row < count; ++row) {
     if (std::isnan(probe[row])) flags_[row] = RowFlag::not_finite;
-    if (!is_complete && expander_.is_missing(row, basis_.predictor_inputs))
+    if (!is_complete_ && expander_.is_missing(row, basis_.predictor_inputs))
       flags_[row] = RowFlag::missing;
     if (flags_[row] == RowFlag::none) continue;
     for (std::size_t number = 0; number < scheme.numbers.response_start(); ++number)
@@ -166,8 +170,9 @@ bool Predictor::is_out_of_range(std::size_t row) const {
 }
 
 bool Predictor::is_usable(std::size_t row) const {
-  return flags_[row] == RowFlag::none && !expander_.is_missing(row, basis_.inputs.size()) &&
-         frequency(row) > 0 && precision(row) > 0;
+  return flags_[row] == RowFlag::none &&
+         (is_complete_ || !expander_.is_missing(row, basis_.inputs.size())) && frequency(row) > 0 &&
+         precision(row) > 0;
 }
 
 ConstWideRun Predictor::observed(std::size_t response) {
@@ -175,7 +180,28 @@ ConstWideRun Predictor::observed(std::size_t response) {
   return block_.values()[totals_.scheme->numbers.response_start() + response];
 }
 
+WideMatrix Predictor::rough_means(std::size_t response) const {
+  const WideVector& weights = fitted_.posterior(response).weights;
+  const std::size_t count = expander_.count();
+  WideMatrix sums(1, count);
+  std::size_t term = weights.size() - sites_.size();
+  DoubleDouble height = term > 0 ? weights[0] : 0;
+  for (const auto& [number, grouping, cell] : sites_) {
+    const double* const values = block_.values().high[number];
+    if (!grouping) add_scaled(sums.high[0], weights[term].high, values, count);
+    for (std::size_t row = 0; grouping && row < count; ++row) {
+      if (std::cmp_equal(cells_[*grouping][row], cell))
+        sums.high[0][row] += weights[term].high * values[row];
+    }
+    height -= weights[term] * fitted_.estimates.centres[term];
+    ++term;
+  }
+  subtract_shift(sums[0], -height, count);
+  return sums;
+}
+
 WideMatrix Predictor::means(std::size_t response) const {
+  if (is_rough_) return rough_means(response);
   WideMatrix sums = fitted_.posterior(response).means(forms_);
   if (fitted_.absorption)
     add_scaled(sums[0], 1, absorbed_part(forms_.terms.rows() + response)[0], forms_.size());

@@ -18,6 +18,9 @@ class Predictor {
   Predictor(const Fitted& fitted, std::vector<std::optional<std::size_t>> positions,
             std::size_t rows);
 
+  /// From now on only means() is wanted, and not to every digit. It may then skip forms().
+  void allow_rough_means();
+
   /// Calls `visit` after expanding each slice; the methods below then apply to it.
   void for_each_slice(const Chunk& chunk, const std::function<void()>& visit);
 
@@ -75,11 +78,12 @@ class Predictor {
   }
   void find_cells();
   void centre_terms();
+  [[nodiscard]] WideMatrix rough_means(std::size_t response) const;
   /// What the absorbed effects make of one of their columns, in each row.
   [[nodiscard]] WideMatrix absorbed_part(std::size_t column) const;
   [[nodiscard]] double absorbed_leverage(std::size_t row) const;
   [[nodiscard]] bool is_out_of_range(std::size_t row) const;
-  void flag_rows(bool is_complete);
+  void flag_rows();
   void flag_unconnected();
   [[nodiscard]] bool has_new_level(std::size_t row) const;
 
@@ -102,6 +106,9 @@ class Predictor {
   Block block_;
   /// For each grouping and row, its cell; negative for one that the fit never saw.
   std::vector<std::vector<std::int32_t>> cells_;
+  bool is_rough_ = false;
+  /// Whether no row of the slice has a missing value.
+  bool is_complete_ = false;
   LinearForms forms_;
   std::vector<double> working_weights_;
   std::vector<RowFlag> flags_;
