@@ -334,3 +334,15 @@ def test_hundreds_of_columns_do_not_make_the_noise_look_small():
     found = model.predict_interval(X[1500:])
     assert model.summary().noise == "uneven"
     assert np.mean(found.sd**2 - found.mean_sd**2) == pytest.approx(np.mean(sd**2), rel=0.1)
+
+
+@pytest.mark.parametrize(("levels", "rows"), [(4, 50), (10, 100)])
+def test_a_large_level_s_residuals_do_not_pass_for_its_fitted_values(levels, rows):
+    g = np.repeat(np.arange(levels), rows)
+    found = []
+    for seed in range(8):
+        table = {"g": g, "t": g % 2, "y": g % 2 + np.random.default_rng(seed).normal(size=len(g))}
+        model = Regression("y ~ t + (1 | g)").fit(table)
+        assert_allclose(model.predict_interval(table).sd, 1, rtol=0.25)
+        found.append(model.summary().noise)
+    assert found.count("even") >= 6

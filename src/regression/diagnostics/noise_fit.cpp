@@ -109,8 +109,10 @@ class SampleResiduals {
                   bool wants_squares)
       : has_leverages_(wants_squares && has_many_weights(fitted)),
         mean_leverage_(mean_leverage(fitted)),
-        has_groups_(!fitted.layout().basis().groups.empty() && !fitted.absorption),
         noise_sd_(std::sqrt(mean_noise_variance(fitted.posterior(response)))) {
+    for (const Scheme::Place& group : fitted.statistics.totals().scheme->groups) {
+      if (group.grouping && !fitted.absorption) groupings_.push_back(*group.grouping);
+    }
     squares.expansion = sample.expansion;
     if (wants_squares) squares.covariates = noise_covariates(fitted.layout());
     squares.values.resize(squares.covariates.size());
@@ -131,6 +133,13 @@ class SampleResiduals {
   BoundCounter bounds;
 
  private:
+  // A shrunk effect is correlated with its rows' residuals, but not once the row is left out. That
+  // is for small levels only: knots would fall among a large one's rows, and read their residuals.
+  [[nodiscard]] bool is_left_out(const Predictor& slice, std::size_t row) const {
+    return std::ranges::any_of(
+        groupings_, [&](std::size_t grouping) { return slice.cell_share(grouping, row) < 0.02; });
+  }
+
   void add_squares(const Residuals& part) {
     const Predictor& slice = part.slice;
     const std::vector<double> leverages =
@@ -147,9 +156,8 @@ class SampleResiduals {
       kept.push_back(row);
       squares.weights.push_back(squares.expansion * slice.frequency(row) * (1 - leverage));
       squares.squares.push_back(slice.precision(row) * residual * residual / (1 - leverage));
-      // A shrunk effect is correlated with its rows' residuals, but not once the row is left out.
-      squares.values[0].push_back(part.fitted[at] -
-                                  (has_groups_ ? residual * leverage / (1 - leverage) : 0));
+      squares.values[0].push_back(
+          part.fitted[at] - (is_left_out(slice, row) ? residual * leverage / (1 - leverage) : 0));
     }
     for (std::size_t place = 1; place < squares.covariates.size(); ++place) {
       for (const std::size_t row : kept)
@@ -159,8 +167,9 @@ class SampleResiduals {
 
   bool has_leverages_;
   double mean_leverage_;
-  bool has_groups_;
   double noise_sd_;
+  // Of the group terms.
+  std::vector<std::size_t> groupings_;
 };
 
 VarianceRegression regress_variance(const Fitted& fitted, std::size_t response,

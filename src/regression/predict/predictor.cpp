@@ -239,6 +239,15 @@ VarianceFunction::Value Predictor::noise(const VarianceFunction& function, std::
   });
 }
 
+double Predictor::cell_share(std::size_t grouping, std::size_t row) const {
+  const Scheme& scheme = *totals_.scheme;
+  const Cells& cells = totals_.categories.cells[grouping];
+  const std::size_t place = scheme.groupings[grouping].place_of(scheme.ones());
+  if (place == cells.inner) return 1;
+  return cells.sums(std::max(cells_[grouping][row], 0), place).high[scheme.ones()] /
+         totals_.weight.high;
+}
+
 std::vector<double> Predictor::rarities() const {
   constexpr std::size_t most_cells = 300;
   const Scheme& scheme = *totals_.scheme;
@@ -253,14 +262,9 @@ std::vector<double> Predictor::rarities() const {
       result[row] = std::max(result[row], scale * (values[row] - mean) * (values[row] - mean));
   }
   for (std::size_t grouping = 0; grouping < cells_.size(); ++grouping) {
-    const Cells& cells = totals_.categories.cells[grouping];
-    const std::size_t place = scheme.groupings[grouping].place_of(scheme.ones());
-    if (cells.size() > most_cells || place == cells.inner) continue;
-    for (std::size_t row = 0; row < result.size(); ++row) {
-      const double weight =
-          cells.sums(std::max(cells_[grouping][row], 0), place).high[scheme.ones()];
-      result[row] = std::max(result[row], totals_.weight.high / weight);
-    }
+    if (totals_.categories.cells[grouping].size() > most_cells) continue;
+    for (std::size_t row = 0; row < result.size(); ++row)
+      result[row] = std::max(result[row], 1 / cell_share(grouping, row));
   }
   return result;
 }
@@ -388,7 +392,9 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
     const double mean = result.mean.emplace_back(has_mean ? centres.high[0][row] : not_available);
     Projection::Spread of_mean;
     Projection::Spread of_observation;
+    const Projection* known = nullptr;
     if (flag == RowFlag::none && has_spread && projection) {
+      known = &*projection;
       std::tie(of_mean, of_observation) = spreads.of(*projection, row, mean);
       // One row of its own would say more about this mean than all the fitted ones do.
       if (!has_new_level(row) && !fitted_.absorption && !fitted_.family &&
@@ -409,9 +415,7 @@ void Predictor::predict_slice(std::size_t response, const PredictOptions& option
       result.mean_lower.push_back(mean + of_mean.lower);
       result.mean_upper.push_back(mean + of_mean.upper);
     }
-    if (fitted_.family && has_mean)
-      apply_family(row, flag == RowFlag::none && has_spread && projection ? &*projection : nullptr,
-                   of_mean, options, result);
+    if (fitted_.family && has_mean) apply_family(row, known, of_mean, options, result);
   }
 }
 

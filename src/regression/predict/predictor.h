@@ -64,6 +64,9 @@ class Predictor {
   [[nodiscard]] VarianceFunction::Value noise(const VarianceFunction& function, std::size_t row,
                                               double mean) const;
 
+  /// The share of the fitted rows that are in the row's cell; 1 if the sums do not say.
+  [[nodiscard]] double cell_share(std::size_t grouping, std::size_t row) const;
+
   /// For each row, the most that one column alone would make its leverage, times the number of
   /// rows: a number's squared z-score, or one over a level's share. Large factors are left out.
   [[nodiscard]] std::vector<double> rarities() const;
