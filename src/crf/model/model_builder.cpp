@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <optional>
 #include <utility>
 
 #include "crf/model/model_data.h"
@@ -62,23 +63,30 @@ Model with_changed_weights(const Model& model, std::span<const WeightChange> cha
   std::vector<std::int8_t> codes;
   cells.reserve(old.weights.size() + amounts.size());
   weights.reserve(cells.capacity());
+  const auto add_feature = [&](std::uint32_t cell, std::optional<std::size_t> old_feature) {
+    cells.push_back(cell);
+    weights.push_back(old_feature ? old.weights[*old_feature] : 0);
+    if (old.draw_count == 0) return;
+    scales.push_back(old_feature ? old.draw_scales[*old_feature] : 0);
+    if (!old_feature) return codes.resize(codes.size() + old.draw_count);
+    const std::span own = old.draw_codes.subspan(*old_feature * old.draw_count, old.draw_count);
+    codes.insert(codes.end(), own.begin(), own.end());
+  };
   auto change = amounts.begin();
   for (std::size_t row = 0; row <= names.size(); ++row) {
     Range rest = row < old.attributes.size() ? old.rows.row(row) : Range{};
     if (row == names.size()) rest = old.rows.transition_row();
-    const auto has_change = [&] { return change != amounts.end() && change->first.first == row; };
-    while (rest.size() > 0 || has_change()) {
-      const std::uint32_t old_cell = rest.size() > 0 ? old.rows.cells[rest.begin] : UINT32_MAX;
-      cells.push_back(has_change() ? std::min(old_cell, change->first.second) : old_cell);
-      const bool is_old = cells.back() == old_cell;
-      weights.push_back(is_old ? old.weights[rest.begin] : 0);
-      if (has_change() && change->first.second == cells.back())
-        weights.back() += (change++)->second;
-      if (old.draw_count > 0) scales.push_back(is_old ? old.draw_scales[rest.begin] : 0);
-      for (std::size_t d = 0; d < old.draw_count; ++d)
-        codes.push_back(is_old ? old.draw_codes[rest.begin * old.draw_count + d] : std::int8_t{0});
-      rest.begin += is_old ? 1 : 0;
+    const auto copy_up_to = [&](std::uint32_t cell) {
+      for (; rest.size() > 0 && old.rows.cells[rest.begin] <= cell; ++rest.begin)
+        add_feature(old.rows.cells[rest.begin], rest.begin);
+    };
+    for (; change != amounts.end() && change->first.first == row; ++change) {
+      const std::uint32_t cell = change->first.second;
+      copy_up_to(cell);
+      if (cells.size() == starts.back() || cells.back() != cell) add_feature(cell, std::nullopt);
+      weights.back() += change->second;
     }
+    copy_up_to(UINT32_MAX);
     starts.push_back(cells.size());
   }
   ModelData data = old;
