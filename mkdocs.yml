@@ -31,6 +31,7 @@ nav:
       - guide/python-regression.md
   - Sequence labelling:
       - guide/text.md
+      - guide/encoders.md
       - guide/fields.md
       - guide/japanese.md
       - guide/sequence-files.md

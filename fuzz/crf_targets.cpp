@@ -3,6 +3,7 @@
 #include <string>
 #include <vector>
 
+#include "crf/encoder/graph_check.h"
 #include "suitei/crf/interop.h"
 #include "suitei/crf/reader.h"
 #include "suitei/crf/tagger.h"
@@ -145,12 +146,20 @@ std::vector<std::string> foreign_model_seeds() {
   return seeds;
 }
 
+void run_onnx_graph(std::string_view input) { crf::check_onnx_graph(input, "graph"); }
+
+/// A graph with a node, whose attribute holds a tensor, and with a tensor of its own.
+std::vector<std::string> onnx_graph_seeds() {
+  return {"\x08\x08\x3A\x0E\x0A\x08\x2A\x04\x2A\x02\x70\x00\x3A\x00\x2A\x02\x10\x01"s};
+}
+
 }  // namespace
 
 std::vector<Target> crf_targets() {
   return {{"sequences", run_sequences, sequence_seeds},
           {"template", run_template, template_seeds},
           {"crf_model", run_crf_model, crf_model_seeds},
+          {"onnx_graph", run_onnx_graph, onnx_graph_seeds},
           {"foreign_model", run_foreign_model, foreign_model_seeds}};
 }
 

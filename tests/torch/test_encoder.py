@@ -64,7 +64,7 @@ def tiny(tokenizer, tmp_path_factory):
 
 
 def test_it_finds_names_that_the_words_alone_do_not(tagger, examples):
-    # Neither name is in the training data, and neither stands where those there do.
+    # The lesson ends with this. Neither name is in the training data, or stands where those do.
     text = "Lasagna was all that Barcelona had to offer."
     wanted = [("Lasagna", "DISH"), ("Barcelona", "CITY")]
     assert [entity[:2] for entity in found(tagger, text)] == wanted

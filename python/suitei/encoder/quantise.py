@@ -16,10 +16,11 @@ def quantise(model: torch.nn.Module, run: Callable[[], _T]) -> _T:
         peak = inputs[0].abs().flatten(0, -2).amax(0)
         peaks[layer] = torch.maximum(peak, peaks.get(layer, peak))
 
-    for layer in model.modules():
-        if type(layer) is torch.nn.Linear:
-            layer.register_forward_pre_hook(watch)
+    linear = [layer for layer in model.modules() if type(layer) is torch.nn.Linear]
+    hooks = [layer.register_forward_pre_hook(watch) for layer in linear]
     result = run()
+    for hook in hooks:
+        hook.remove()
     for name, layer in list(model.named_modules()):
         if layer in peaks:
             model.set_submodule(name, _Linear(layer, peaks[layer]))

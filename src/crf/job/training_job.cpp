@@ -99,6 +99,10 @@ class JobRun {
     if (const Encoder* encoder = Encoder::of(result.model.feature_template())) {
       result.model = result.model.with_metadata("encoder_layer", std::to_string(encoder->layer()));
     }
+    // A folder's path says nothing to those who get the model.
+    if (std::error_code absent;
+        !job_.encoder.empty() && !std::filesystem::exists(job_.encoder, absent))
+      result.model = result.model.with_metadata("encoder", job_.encoder);
     for (const Warning& warning : result.warnings) warn(warning);
     result.warnings = std::move(warnings_);
     return result;
