@@ -185,7 +185,7 @@ def main() -> None:
     parser.add_argument("--rscript", default="Rscript")
     parser.add_argument("--glum", default=sys.executable)
     parser.add_argument("--rows", type=int, default=1_000_000)
-    parser.add_argument("--simulations", type=int, default=1000)
+    parser.add_argument("--simulations", type=int, default=400)
     parser.add_argument("--threads", type=int, default=min(2, os.cpu_count() or 1))
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()

@@ -31,10 +31,14 @@ class LinkFinder {
   }
 
   [[nodiscard]] std::uint32_t operator()(std::uint32_t first, std::uint32_t second) const {
-    const auto end = seconds_.begin() + starts_[first + 1];
-    const auto found = std::lower_bound(seconds_.begin() + starts_[first], end, second);
-    if (found == end) throw InputError("the rows changed while they were being fitted");
-    return static_cast<std::uint32_t>(found - seconds_.begin());
+    std::uint32_t found = starts_[first];
+    std::uint32_t count = starts_[first + 1] - found;
+    // Bisection with no branch on the data, so that the searches of several rows overlap.
+    for (; count > 1; count -= count / 2)
+      found += static_cast<std::uint32_t>(seconds_[found + count / 2] <= second) * (count / 2);
+    if (count == 0 || seconds_[found] != second)
+      throw InputError("the rows changed while they were being fitted");
+    return found;
   }
 
  private:

@@ -115,7 +115,8 @@ bool Newton::converge(Iterate& iterate, Moving moving, double tolerance) {
     // Either scoring overshoots, or this is all rounding.
     if (decrement < least_visible_decrement && decrement > 0.9 * previous) multiple /= 2;
     if (multiple < 0.1) return true;
-    const bool is_ending = round > 0 && decrement * decrement < tolerance * previous;
+    // The next decrement is guessed with a margin, since a second full pass would cost more.
+    const bool is_ending = round > 0 && 10 * decrement * decrement < tolerance * previous;
     const bool is_slow = round > 15 || (decrement < 1 && decrement > previous / 10);
     previous = decrement;
     if (!search_line(iterate, multiple, is_ending || is_slow ? 1 : iterate.stride)) return false;
@@ -142,6 +143,26 @@ bool Newton::is_representative(const Iterate& iterate) const {
       return false;
   }
   return true;
+}
+
+// Far from the mode, the sample can give the gradient too, until its own error is the larger.
+void Newton::climb_sample(Iterate& iterate) const {
+  const auto noise = static_cast<double>(model_->problem.terms * iterate.stride);
+  if (iterate.stride == 1 || !find_step(iterate, Moving::all)) return;
+  for (int round = 0; round < 5 && iterate.decrement > 10 * noise; ++round) {
+    Iterate next = iterate;
+    next.position.add(1, iterate.step);
+    Query query = query_at(next);
+    query.response = Query::Response::sampled;
+    auto totals = passes_.sum(query).totals;
+    if (!totals) return;
+    next.linear = std::make_shared<const Linearisation>(model_, std::move(totals),
+                                                        next.position.coefficients);
+    if (!is_representative(next) || !find_step(next, Moving::all) ||
+        next.decrement > iterate.decrement)
+      return;
+    iterate = std::move(next);
+  }
 }
 
 // Where the rows are separated, each step gains less and less, yet moves some rows' predictors as
@@ -196,6 +217,7 @@ Iterate Newton::first_mode(Position origin, Variances variances, Parameters para
     iterate.stride = 1;
     start();
   }
+  climb_sample(iterate);
   if (model_->prior.is_flat() && likelihood_.link != Link::identity) idle_steps_.emplace();
   const bool has_converged = find_step(iterate, Moving::all) &&
                              search_line(iterate, 1, iterate.stride) &&

@@ -60,6 +60,7 @@ class Newton {
   bool search_line(Iterate& iterate, double multiple, std::size_t stride);
   [[nodiscard]] std::size_t first_stride() const;
   [[nodiscard]] bool is_representative(const Iterate& iterate) const;
+  void climb_sample(Iterate& iterate) const;
   void check_separation(const Iterate& iterate);
 
   const Passes& passes_;

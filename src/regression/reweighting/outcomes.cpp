@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <string>
+#include <string_view>
 
 #include "base/text.h"
 
@@ -22,6 +23,26 @@ WideMatrix column_values(const Variable& variable, const Expander& rows) {
 }
 
 bool has_fraction(double count) { return std::abs(count - std::rint(count)) > 1e-6 * count; }
+
+struct Fault {
+  /// What the response must be; empty if it is.
+  std::string_view requirement;
+  std::string_view hint = "correct the row, or mark the value as missing";
+};
+
+Fault find_fault(const Likelihood& likelihood, double y, double failures, bool is_pair,
+                 bool are_whole) {
+  if (!std::isfinite(y + failures)) return {"finite"};
+  if (is_pair && (y < 0 || failures < 0)) return {"two counts, of successes and failures"};
+  if (!is_pair && !likelihood.requirement(y).empty()) return {likelihood.requirement(y)};
+  if (!are_whole || !(has_fraction(y) || has_fraction(failures))) return {};
+  return {is_pair ? "whole numbers" : "a whole number",
+          likelihood.link == Link::logit
+              ? "give counts as cbind(successes, failures), or the trials as precision weights; "
+                "with robust errors, any proportion will do"
+              : "for a rate, give the count and offset(log(exposure)); with robust errors, any "
+                "amount will do"};
+}
 
 }  // namespace
 
@@ -46,14 +67,6 @@ std::vector<Outcome> read_outcomes(const Basis& basis, const Chunk& chunk, const
       y = NAN;
       continue;
     }
-    const auto refuse = [&](std::string_view requirement, std::string_view hint = {}) {
-      chunk.refuse(
-          rows.chunk_row(row),
-          fmt::format("{} is {}, but under the family {} it must be {}", label,
-                      basis.failures ? fmt::format("{} and {}", y, other) : fmt::format("{}", y),
-                      likelihood.name, requirement),
-          hint.empty() ? "correct the row, or mark the value as missing" : hint);
-    };
     if (std::isinf(y) && !basis.outcomes.empty()) {
       chunk.refuse(rows.chunk_row(row),
                    fmt::format("{} has a third class, beside '{}' and '{}'", label,
@@ -62,15 +75,15 @@ std::vector<Outcome> read_outcomes(const Basis& basis, const Chunk& chunk, const
                                "I({} == \"{}\") with the family binomial",
                                label, printable(basis.outcomes.back())));
     }
-    if (!std::isfinite(y + other)) refuse("finite");
-    if (basis.failures && (y < 0 || other < 0)) refuse("two counts, of successes and failures");
-    if (!basis.failures && !likelihood.requirement(y).empty()) refuse(likelihood.requirement(y));
-    if (are_whole && (has_fraction(y) || has_fraction(other))) {
-      refuse(basis.failures ? "whole numbers" : "a whole number",
-             is_binomial ? "give counts as cbind(successes, failures), or the trials as precision "
-                           "weights; with robust errors, any proportion will do"
-                         : "for a rate, give the count and offset(log(exposure)); with robust "
-                           "errors, any amount will do");
+    const auto [requirement, hint] =
+        find_fault(likelihood, y, other, basis.failures.has_value(), are_whole);
+    if (!requirement.empty()) {
+      chunk.refuse(
+          rows.chunk_row(row),
+          fmt::format("{} is {}, but under the family {} it must be {}", label,
+                      basis.failures ? fmt::format("{} and {}", y, other) : fmt::format("{}", y),
+                      likelihood.name, requirement),
+          hint);
     }
     if (!basis.failures) continue;
     precision = y + other;

@@ -53,7 +53,7 @@ class WorkingTally {
 
   void add(const RowSlice& rows) {
     const bool is_informing = rows.index % query_.stride == 0;
-    if (!is_informing && query_.response == Query::Response::first) return;
+    if (!is_informing && query_.response != Query::Response::residual) return;
     weigh(rows, is_informing);
     if (!is_informing) {
       add_scores(rows);
@@ -146,7 +146,9 @@ class WorkingTally {
       }
       const double weight = work.floored_weight();
       weights_[row] = frequency * stride * weight;
-      responses_[row] = is_first ? eta - predicted + score / weight : score / (stride * weight);
+      responses_[row] = query_.response == Query::Response::residual
+                            ? score / (stride * weight)
+                            : eta - predicted + score / weight;
     }
     observations_ += observations;
     sums_.log_kernel += two_sum(log_kernel.high, log_kernel.low);

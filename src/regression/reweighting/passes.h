@@ -18,6 +18,7 @@ struct Query {
   enum class Response : std::uint8_t {
     observed,  ///< y itself, weighted by its precision.
     first,     ///< The working response at a mean near each row's y.
+    sampled,   ///< The working residual. For this and `first`, the informing slices stand for all.
     residual,  ///< The working residual.
   };
 
