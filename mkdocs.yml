@@ -34,6 +34,7 @@ nav:
       - guide/encoders.md
       - guide/fields.md
       - guide/japanese.md
+      - guide/mecab.md
       - guide/sequence-files.md
       - guide/training.md
       - guide/tagging.md

@@ -1,5 +1,6 @@
 # The tests replay what the fuzzers have found, so the targets are built for both.
-add_library(fuzz_targets STATIC crf_targets.cpp regression_targets.cpp segment_targets.cpp targets.cpp text_targets.cpp)
+add_library(fuzz_targets STATIC crf_targets.cpp mecab_targets.cpp regression_targets.cpp
+                                segment_targets.cpp targets.cpp text_targets.cpp)
 target_include_directories(fuzz_targets PUBLIC .)
 target_link_libraries(fuzz_targets PUBLIC suitei PRIVATE suitei_internals)
 target_compile_definitions(fuzz_targets PRIVATE SUITEI_SOURCE_DIR="${PROJECT_SOURCE_DIR}")

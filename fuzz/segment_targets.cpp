@@ -26,9 +26,8 @@ crf::Model analyser_of(std::string_view corpus, std::vector<std::string> lexicon
 
 /// The words must lie in order, and hold every byte that is no space.
 void analyse(const crf::Model& model, std::string_view text) {
-  const crf::DocumentPrediction tagged = crf::Tagger(model).tag_text(text);
+  const crf::DocumentPrediction tagged = crf::Tagger(model).tag_text(text, {.entries = true});
   std::size_t done = 0;
-  std::string fields;
   for (std::size_t t = 0; t < tagged.tokens.size(); ++t) {
     const crf::Extent word = tagged.tokens[t];
     expect(done <= word.begin && word.begin < word.end && word.end <= text.size(),
@@ -36,7 +35,7 @@ void analyse(const crf::Model& model, std::string_view text) {
     for (; done < word.begin; ++done)
       expect(static_cast<unsigned char>(text[done]) <= ' ', "only spaces are skipped");
     done = word.end;
-    crf::append_dictionary_fields(model, word.of(text), model.labels()[tagged.labels[t]], fields);
+    expect(tagged.entries.size() == tagged.tokens.size(), "each word has an entry");
   }
 }
 

@@ -17,6 +17,7 @@ std::vector<Target> all_targets() {
   std::vector<Target> targets = crf_targets();
   for (const Target& target : text_targets()) targets.push_back(target);
   for (const Target& target : regression_targets()) targets.push_back(target);
+  for (const Target& target : mecab_targets()) targets.push_back(target);
   for (const Target& target : segment_targets()) targets.push_back(target);
   return targets;
 }

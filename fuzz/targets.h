@@ -20,6 +20,7 @@ struct Target {
 
 [[nodiscard]] std::vector<Target> crf_targets();
 [[nodiscard]] std::vector<Target> text_targets();
+[[nodiscard]] std::vector<Target> mecab_targets();
 [[nodiscard]] std::vector<Target> segment_targets();
 [[nodiscard]] std::vector<Target> regression_targets();
 [[nodiscard]] std::vector<Target> all_targets();

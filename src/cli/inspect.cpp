@@ -8,7 +8,9 @@
 #include "cli/commands.h"
 #include "cli/common/console.h"
 #include "cli/regress/arguments.h"
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/interop/formats.h"
+#include "crf/mecab/dictionary.h"
 #include "crf/model/model_data.h"
 #include "io/container/container.h"
 #include "report/crf_results.h"
@@ -44,6 +46,8 @@ Strongest find_strongest(const crf::Model& model, const InspectArguments& argume
   const crf::FeatureRows& rows = model.data().rows;
   const crf::LabelStates& states = model.data().states;
   Strongest found;
+  // Such a model's weights are in its dictionary, and its chain only passes their result on.
+  if (crf::lattice_analyser_of(model.feature_template().resources()) != nullptr) return found;
   for (std::size_t row = 0; row <= rows.attributes(); ++row) {
     const bool is_plain = row == rows.attributes();
     const std::string_view name = is_plain ? "" : model.attribute(row);
@@ -167,15 +171,19 @@ void inspect_model(const InspectArguments& arguments) {
   if (!(arguments.level > 0 && arguments.level < 1)) {
     throw InvalidArgument("--level must lie between 0 and 1, such as 0.95");
   }
-  const io::Blob blob = io::Blob::open(arguments.model);
-  std::optional<io::Container> own;
-  if (io::Container::recognises(blob.bytes())) own.emplace(blob);
-  if (own && own->kind() == "regression") {
+  std::optional<crf::Model> opened;
+  if (crf::mecab::is_dictionary(arguments.model)) {
+    opened = crf::open_model(arguments.model);
+  } else if (const auto blob = io::Blob::open(arguments.model);
+             !io::Container::recognises(blob.bytes())) {
+    opened = interop::open_blob(blob);
+  } else if (const io::Container own(blob); own.kind() != "regression") {
+    opened = crf::read_model(own);
+  } else {
     const ResultArguments result{{}, arguments.level, arguments.json};
-    result.deliver(regression::Model::from_bytes(blob.bytes()));
-    return;
+    return result.deliver(regression::Model::from_bytes(blob.bytes()));
   }
-  const crf::Model model = own ? crf::read_model(*own) : interop::open_blob(blob);
+  const crf::Model& model = *opened;
   const Strongest strongest = find_strongest(model, arguments);
   print((arguments.json ? crf_as_json : crf_as_text)(model, strongest, arguments.level));
 }

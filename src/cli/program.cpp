@@ -22,6 +22,7 @@ int run_suitei(int argc, char** argv) {
     add_crfsuite(program);
     add_crfpp(program);
     add_wapiti(program);
+    add_mecab(program);
     add_manual(program);
   });
 }

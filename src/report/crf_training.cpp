@@ -1,22 +1,22 @@
 // What training gives, as JSON.
 
+#include "crf/analyser/lattice_analyser.h"
 #include "report/crf_results.h"
 
 namespace suitei::report {
 
 io::Json as_json(const crf::TrainResult& result) {
-  io::Json json{{"objective", result.objective},
-                {"iterations", result.iterations},
-                {"features", result.features},
-                {"stop_reason", to_string(result.stop_reason)},
-                {"active_features", result.model.weights().size()},
-                {"labels", result.model.labels().size()},
-                {"sequences", result.sequences},
-                {"tokens", result.tokens},
-                {"seconds", result.seconds},
-                {"serial_share", result.serial_share},
-                {"warnings", io::Json::array()},
-                {"warning_codes", io::Json::array()}};
+  // The weights over a dictionary are not the model's chain's, and all of them are kept.
+  const bool is_lattice =
+      crf::lattice_analyser_of(result.model.feature_template().resources()) != nullptr;
+  const std::size_t active_features = is_lattice ? result.features : result.model.weights().size();
+  io::Json json{
+      {"objective", result.objective},      {"iterations", result.iterations},
+      {"features", result.features},        {"stop_reason", to_string(result.stop_reason)},
+      {"active_features", active_features}, {"labels", result.model.labels().size()},
+      {"sequences", result.sequences},      {"tokens", result.tokens},
+      {"seconds", result.seconds},          {"serial_share", result.serial_share},
+      {"warnings", io::Json::array()},      {"warning_codes", io::Json::array()}};
   for (const Warning& warning : result.warnings) {
     json["warnings"].push_back(warning.message);
     json["warning_codes"].push_back(warning.code);

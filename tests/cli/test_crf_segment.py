@@ -121,11 +121,11 @@ def test_a_mecab_dictionary_gives_its_fields_in_its_own_encoding(cli, examples):
     assert tagger.fields(tagger("私は").tokens[0])[-1] == "ワタシ"
 
 
-def test_a_user_dictionary_forces_its_words(cli, analyser):
-    (cli.directory / "user.txt").write_text("は日\t動詞\nは日本\t形容詞\nです\n", "utf-8")
+def test_a_user_dictionary_adds_its_words(cli, analyser):
+    (cli.directory / "user.txt").write_text("私は\t動詞\n私は日本人\t形容詞\nです\n", "utf-8")
     (record,) = records(analyser("私は日本人です", "--json", "--user-dictionary", "user.txt"))
-    assert record["tokens"] == ["私", "は日本", "人", "です"]
-    assert record["labels"][1::2] == ["形容詞", "助動詞"]
+    assert record["tokens"] == ["私は日本人", "です"]
+    assert record["labels"] == ["形容詞", "助動詞"]
     tagger = suitei.Tagger.load(cli.directory / "ja", user_dictionary=cli.directory / "user.txt")
     assert pickle.loads(pickle.dumps(tagger))("私は日本人です").tokens == record["tokens"]
     (cli.directory / "user.csv").write_text("ＡＢは,,,,動詞,*,よみ\n", "utf-8")
@@ -134,6 +134,19 @@ def test_a_user_dictionary_forces_its_words(cli, analyser):
     (cli.directory / "user.txt").write_text("です\nは\t名士\n", "utf-8")
     refusal = cli("crf", "tag", "ja", "--user-dictionary", "user.txt", input="", status=1)
     assert "user.txt:2: the model has no label '名士'" in refusal.stderr
+
+
+def test_a_user_word_breaks_no_other_apart(cli, analyser):
+    (cli.directory / "user.txt").write_text("日本\nは日\nAI\nリン\n", "utf-8")
+    flags = ["--user-dictionary", "user.txt", "--output-format", "wakati"]
+    assert analyser("私は日本人です", *flags) == "私 は 日本人 です \n"
+    assert analyser("MAILをプリンター", *flags) == "MAIL を プリンター \n"
+    assert analyser("AIとリン", *flags) == "AI と リン \n"
+
+
+def test_a_long_text_is_never_cut_inside_a_word(analyser):
+    words = analyser("私は日本人です" * 3000, "--output-format", "wakati").split()
+    assert set(words) == {"私", "は", "日本人", "です"}
 
 
 def test_partly_segmented_text_adapts_a_model(cli, examples, analyser):

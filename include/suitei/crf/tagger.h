@@ -113,6 +113,8 @@ struct Details {
   bool explanation = false;
   bool marginals = false;
   bool uncertainty = false;
+  /// If the model has a dictionary.
+  bool entries = false;
 
   /// How many of the likeliest labellings to list, and how many random ones.
   int nbest = 0;
@@ -128,6 +130,12 @@ struct Details {
 /// One way to label a whole document. Tokens are numbered through all of it.
 struct Labelling {
   Path labels = {};
+  /// Where each token lies in the text as it was given: in bytes, and in code points. An
+  /// alternative has its own only if the model finds words and labels together.
+  std::vector<Extent> tokens = {};
+  std::vector<Extent> offsets = {};
+  /// Each token's entry in the dictionary, as fields with commas between; empty if it has none.
+  std::vector<std::string> entries = {};
   /// The marginal probability of each label.
   std::vector<double> confidence = {};
   /// In order of their first tokens, and then longest first. Only those of the best labelling
@@ -142,10 +150,6 @@ struct Labelling {
 /// A document's tokens, the labelling that the decoder chooses, and the alternatives. Each figure
 /// means what it does in Prediction. It is a plain value, and holds no reference to its tagger.
 struct DocumentPrediction : Labelling {
-  /// Where each token lies in the text as it was given: in bytes, and in code points.
-  std::vector<Extent> tokens;
-  std::vector<Extent> offsets;
-
   std::vector<Labelling> nbest;
   std::vector<Labelling> samples;
   /// One row of all the labels for each token.

@@ -68,7 +68,8 @@ struct TrainingJob {
          "With the built-in features, fit entities' probabilities to held-out parts of the data"},
         {"segment", &segment, "Learn the word boundaries too, so that the model analyses raw text"},
         {"segmenter", &segmenter,
-         "A model trained with segment, whose words and tags become features of an entity model"},
+         "A MeCab dictionary or a model trained with segment, whose words and tags become features "
+         "of an entity model"},
         {"encoder", &encoder,
          "A pretrained encoder, as a Hugging Face name or a folder, whose vectors become features"},
         {"encoder_layer", &encoder_layer,

@@ -6,6 +6,8 @@
 #include <nanobind/stl/vector.h>
 
 #include "crf/bind.h"
+#include "crf/features/resources.h"
+#include "crf/text/unicode.h"
 #include "suitei/crf/segment.h"
 
 namespace suitei::python {
@@ -41,17 +43,20 @@ nb::list text_entities(const crf::DocumentPrediction& tagged) {
 nb::list nbest_tuples(const crf::DocumentPrediction& tagged) {
   nb::list tuples;
   for (const crf::Labelling& labelling : tagged.nbest)
-    tuples.append(nb::make_tuple(labelling.labels, labelling.log_probability));
+    tuples.append(nb::make_tuple(labelling.labels, labelling.log_probability,
+                                 extent_pairs(labelling.offsets)));
   return tuples;
 }
 
 std::vector<crf::DocumentPrediction> tag_texts(const crf::Tagger& tagger,
                                                const std::vector<nb::bytes>& texts, int threads,
                                                int nbest) {
+  const bool has_entries = tagger.model().feature_template().resources().splitter().finds_words();
   std::vector<crf::Document> documents;
   documents.reserve(texts.size());
   for (const nb::bytes& text : texts) documents.push_back({std::string(text.c_str(), text.size())});
-  return without_gil([&] { return tagger.tag_text(documents, threads, {.nbest = nbest}); });
+  const crf::Details details{.entries = has_entries, .nbest = nbest};
+  return without_gil([&] { return tagger.tag_text(documents, threads, details); });
 }
 
 nb::dict parse_text(const crf::Tagger& tagger, const nb::bytes& text) {
@@ -77,11 +82,12 @@ crf::Model add_user_dictionary(const crf::Model& analyser, const std::filesystem
   });
 }
 
-nb::object dictionary_fields(const crf::Model& model, nb::handle word, nb::handle label) {
-  std::string fields;
-  if (!crf::append_dictionary_fields(model, to_bytes(word), to_bytes(label), fields))
-    return nb::none();
-  return to_str(fields);
+nb::list sentence_offsets(const nb::bytes& utf8) {
+  const std::string_view text(utf8.c_str(), utf8.size());
+  std::vector<crf::Extent> sentences = crf::split_sentences(text);
+  crf::CharacterCounter counter(text);
+  for (crf::Extent& sentence : sentences) sentence = counter.of(sentence);
+  return extent_pairs(sentences);
 }
 
 }  // namespace
@@ -92,6 +98,12 @@ void bind_crf_text(nb::module_& module) {
            [](const crf::DocumentPrediction& self) { return extent_pairs(self.offsets); })
       .def_ro("labels", &crf::DocumentPrediction::labels)
       .def_ro("confidence", &crf::DocumentPrediction::confidence)
+      .def("entries",
+           [](const crf::DocumentPrediction& self) {
+             nb::list entries;
+             for (const std::string& entry : self.entries) entries.append(to_str(entry));
+             return entries;
+           })
       .def("entities", text_entities)
       .def("nbest", nbest_tuples);
 
@@ -102,7 +114,10 @@ void bind_crf_text(nb::module_& module) {
       .def("evaluate", evaluate_text);
 
   module.def("with_user_dictionary", add_user_dictionary);
-  module.def("dictionary_fields", dictionary_fields);
+  module.def("sentence_offsets", sentence_offsets);
+  module.def("lemma_of", [](nb::handle entry) { return to_str(crf::lemma_of(to_bytes(entry))); });
+  module.def("reading_of",
+             [](nb::handle entry) { return to_str(crf::reading_of(to_bytes(entry))); });
 }
 
 }  // namespace suitei::python

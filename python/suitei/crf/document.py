@@ -1,5 +1,6 @@
 """Raw text with what a tagger found in it. Offsets index `text` as Python does."""
 
+import bisect
 import functools
 import html
 import zlib
@@ -17,13 +18,36 @@ class Token(str):
     end_char: int
     label: str
     confidence: float
-
-    def __new__(cls, text: str) -> "Token":
-        return super().__new__(cls, text)
+    _entry = ""
 
     @property
     def text(self) -> str:
         return str(self)
+
+    @property
+    def lemma(self) -> str | None:
+        """The base form, if the model's dictionary gives one."""
+        return core.lemma_of(self._entry) or None
+
+    @property
+    def reading(self) -> str | None:
+        """The kana, if the model's dictionary gives them."""
+        return core.reading_of(self._entry) or None
+
+
+class Sentence(NamedTuple):
+    """The characters `[start_char:end_char]`, and the tokens that start among them."""
+
+    text: str
+    start_char: int
+    end_char: int
+    tokens: list[Token]
+
+
+class Analysis(Labelling):
+    """A labelling that cuts the text its own way."""
+
+    tokens: list[str]
 
 
 class TextEntity(NamedTuple):
@@ -69,18 +93,43 @@ class Document:
     @functools.cached_property
     def nbest(self) -> list[Labelling]:
         """The likeliest labellings of the whole text, best first: as many as were asked for."""
-        return [
-            Labelling([self._names[label] for label in labels], log_probability)
-            for labels, log_probability in self._tagged.nbest()
-        ]
+        found: list[Labelling] = []
+        for labels, log_probability, offsets in self._tagged.nbest():
+            kind = Analysis if offsets else Labelling
+            found.append(labelling := kind([self._names[y] for y in labels], log_probability))
+            if isinstance(labelling, Analysis):
+                labelling.tokens = [self.text[start:end] for start, end in offsets]
+        return found
+
+    @functools.cached_property
+    def _entries(self) -> list[str]:
+        return self._tagged.entries()
 
     @functools.cached_property
     def tokens(self) -> list[Token]:
         tokens = [Token(self.text[start:end]) for start, end in self.offsets]
-        for t, token in enumerate(tokens):
-            token.start_char, token.end_char = self.offsets[t]
-            token.label, token.confidence = self.labels[t], self.confidence[t]
+        for token, offsets, label, confidence in zip(
+            tokens, self.offsets, self.labels, self.confidence, strict=True
+        ):
+            token.start_char, token.end_char = offsets
+            token.label, token.confidence = label, confidence
+        for token, entry in zip(tokens, self._entries, strict=False):
+            token._entry = entry
         return tokens
+
+    @functools.cached_property
+    def sentences(self) -> list[Sentence]:
+        """Each ends at a line break, or at a stop that is not inside brackets."""
+        starts = [start for start, _ in self.offsets]
+        return [
+            Sentence(
+                self.text[start:end],
+                start,
+                end,
+                self.tokens[bisect.bisect_left(starts, start) : bisect.bisect_left(starts, end)],
+            )
+            for start, end in core.sentence_offsets(self.text.encode(errors="replace"))
+        ]
 
     def to_spans(self) -> dict[str, Any]:
         """A record that Prodigy imports and `Tagger.train` reads."""
@@ -107,7 +156,7 @@ class Document:
     def __getstate__(self) -> dict[str, Any]:
         state = {
             name: getattr(self, name)
-            for name in ("offsets", "labels", "confidence", "nbest")
+            for name in ("offsets", "labels", "confidence", "nbest", "_entries")
             if hasattr(self, name)
         }
         return state | {name: x for name, x in vars(self).items() if name != "_tagged"}

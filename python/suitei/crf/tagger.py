@@ -63,7 +63,10 @@ class Tagger:
         user_dictionary: str | os.PathLike[str] | None = None,
         **params: Any,
     ) -> "Tagger":
-        """Opens a model. `params` are those of `CRF`, such as `recall_bias` and `threads`."""
+        """Opens a model, or a MeCab dictionary's folder.
+
+        `params` are those of `CRF`, such as `recall_bias` and `threads`.
+        """
         return cls(CRF.load(path, **params), user_dictionary)
 
     @classmethod
@@ -104,9 +107,8 @@ class Tagger:
         return self._core.parse(_utf8(text))
 
     def fields(self, token: Token) -> list[str] | None:
-        """Those of the dictionary's entry for a token with its label, such as its reading."""
-        found = core.dictionary_fields(self._model, token, token.label)
-        return None if found is None else next(csv.reader([str(found)]))
+        """All those of the dictionary's entry for a token, or None if it has none."""
+        return next(csv.reader([token._entry])) if token._entry else None
 
     def evaluate(self, data: Annotations, *, from_text: bool = False, **reading: Any) -> Evaluation:
         """Scores one file or list of records. Entities are compared by character range.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <functional>
 #include <memory>
 #include <mutex>
 #include <utility>
@@ -12,6 +13,7 @@
 #include "cli/crf/tag_output.h"
 #include "cli/crf/tagger_flags.h"
 #include "crf/formats/read_options.h"
+#include "crf/mecab/path_writer.h"
 #include "io/bytes/byte_source.h"
 #include "io/text/json.h"
 #include "suitei/crf/segment.h"
@@ -28,6 +30,7 @@ struct TagArguments {
   const OutputFormat* output = &column_output;
   bool json = false;
   bool keep_going = false;
+  bool sentences = false;
 };
 
 void check_tag_count(const Command& command, const std::string& name, int count,
@@ -46,6 +49,26 @@ std::size_t sequences_at_once(const TagArguments& arguments, const crf::Model& m
   const std::size_t bulk = line * std::max(1, details.nbest + details.samples);
   return std::max<std::size_t>(
       20'000 / bulk, 4 * static_cast<std::size_t>(resolve_threads(arguments.flags.threads())));
+}
+
+/// Reads the next documents, which with --sentences are one for each sentence.
+bool read_documents(const TagArguments& arguments, crf::DocumentReader& reader,
+                    std::vector<crf::Document>& documents) {
+  if (!reader.read(documents)) return false;
+  if (!arguments.sentences) return true;
+  for (const crf::Document& whole : std::exchange(documents, {})) {
+    std::uint64_t line = whole.line;
+    for (std::size_t done = 0; const crf::Extent bytes : crf::split_sentences(whole.text)) {
+      const crf::Extent passed{std::exchange(done, bytes.begin), bytes.begin};
+      if (whole.fills_file) line += std::ranges::count(passed.of(whole.text), '\n');
+      documents.push_back({.text = std::string(bytes.of(whole.text)),
+                           .file = whole.file,
+                           .line = line,
+                           .fills_file = whole.fills_file,
+                           .other_keys = whole.other_keys});
+    }
+  }
+  return true;
 }
 
 /// Prints texts in their order as threads finish them, so that writing and tagging overlap.
@@ -97,7 +120,8 @@ class TagPrinter {
 
   void print_all(crf::DocumentReader reader) {
     // A program at the other end of a pipe may wait for each batch before it sends more.
-    for (std::vector<crf::Document> documents; reader.read(documents); flush_output()) {
+    for (std::vector<crf::Document> documents; read_documents(arguments_, reader, documents);
+         flush_output()) {
       for (std::size_t first = 0; first < documents.size(); first += at_once_) {
         print_part<crf::Document>(documents, first,
                                   [&](std::size_t i, crf::DocumentPrediction& found) {
@@ -156,21 +180,20 @@ class TagPrinter {
   std::size_t at_once_;
 };
 
-/// The same as wakati_output writes, without the time that tags would take.
-void print_words(const crf::Model& model, crf::DocumentReader reader, int threads) {
-  Team team(threads);
+/// Prints what `write(text, out)` appends for each document.
+void print_texts(const TagArguments& arguments, crf::DocumentReader reader,
+                 const std::function<void(std::string_view, std::string&)>& write) {
+  Team team(arguments.flags.threads());
   std::vector<std::string> outputs(8 * static_cast<std::size_t>(team.size()));
-  for (std::vector<crf::Document> documents; reader.read(documents); flush_output()) {
+  for (std::vector<crf::Document> documents; read_documents(arguments, reader, documents);
+       flush_output()) {
     team.for_each(outputs.size(), [&](std::size_t part, int /*member*/) {
       std::string out = std::move(outputs[part]);
       out.clear();
-      std::vector<crf::Extent> words;
       for (auto [i, end] = split_range(documents.size(), static_cast<int>(outputs.size()),
                                        static_cast<int>(part));
-           i < end; ++i, out += '\n') {
-        words.clear();
-        crf::split_words(model, documents[i].text, words);
-        for (const crf::Extent word : words) out.append(word.of(documents[i].text)) += ' ';
+           i < end; ++i) {
+        write(documents[i].text, out);
       }
       outputs[part] = std::move(out);
     });
@@ -178,16 +201,55 @@ void print_words(const crf::Model& model, crf::DocumentReader reader, int thread
   }
 }
 
+/// The same as wakati_output writes, without the time that tags would take.
+void write_words(const crf::Model& model, std::string_view text, std::string& out) {
+  thread_local std::vector<crf::Extent> words;
+  words.clear();
+  crf::split_words(model, text, words);
+  for (const crf::Extent word : words) out.append(word.of(text)) += ' ';
+  out += '\n';
+}
+
+/// MeCab's own layouts need no list of labels, and making one reads the whole dictionary. Returns
+/// false if the job needs more than that.
+bool print_as_mecab(const TagArguments& arguments) {
+  const TaggerFlags& flags = arguments.flags;
+  const bool is_wakati = arguments.output == &wakati_output;
+  crf::ReadOptions reading = flags.reading(std::nullopt, /*labelled=*/false);
+  // Without a model, a file of no known ending is taken for columns.
+  if (!reading.format && crf::format_of(arguments.data, reading) == crf::Format::columns)
+    reading.format = crf::Format::text;
+  if ((!is_wakati && arguments.output != &mecab_output) || reading.format != crf::Format::text ||
+      flags.has_user_dictionary() || !crf::mecab::is_dictionary(flags.model_path())) {
+    return false;
+  }
+  const auto dictionary = crf::mecab::Dictionary::open(flags.model_path());
+  crf::mecab::Settings settings;
+  if (is_wakati) settings.add("output-format-type", "wakati");
+  const crf::mecab::PathWriter writer(settings, dictionary);
+  print_texts(arguments, crf::DocumentReader(arguments.data, reading),
+              [&](std::string_view text, std::string& out) {
+                thread_local crf::mecab::WordLattice lattice;
+                lattice.load(dictionary, text);
+                writer.write(lattice, out);
+              });
+  return true;
+}
+
 void tag_data(const TagArguments& arguments) {
   expect_much_output();
+  if (print_as_mecab(arguments)) return;
   const TaggerFlags& flags = arguments.flags;
   const crf::Model model = flags.open_model();
   crf::ReadOptions reading = flags.reading(model, /*labelled=*/false);
   reading.keep_going = arguments.keep_going;
   const crf::Format format = crf::format_of(arguments.data, reading);
   if (arguments.output == &wakati_output && format == crf::Format::text) {
-    return print_words(model, crf::DocumentReader(arguments.data, reading), flags.threads());
+    return print_texts(arguments, crf::DocumentReader(arguments.data, reading),
+                       std::bind_front(write_words, model));
   }
+  if (arguments.sentences && !crf::holds_text(format))
+    throw InvalidArgument("--sentences needs raw text");
   const crf::Tagger tagger = flags.tagger_of(model);
   TagPrinter printer(
       arguments, tagger, format,
@@ -236,6 +298,8 @@ void add_crf_tag(Command parent) {
                "Print a line of JSON for each sequence, with its entities and probabilities");
   command.flag("--keep-going", &arguments->keep_going,
                "With --json, answer a malformed sequence with its \"error\", and go on");
+  command.flag("--sentences", &arguments->sentences,
+               "Split text into sentences, and tag each alone");
   declare_output_format(command, &arguments->output);
   command.run([arguments, command] {
     const crf::Details& asked = arguments->details;

@@ -6,6 +6,7 @@
 #include "base/text.h"
 #include "cli/crf/tag_output.h"
 #include "crf/formats/format.h"
+#include "suitei/error.h"
 
 namespace suitei::cli {
 namespace {
@@ -31,13 +32,13 @@ void append_labelling(const TagContext& context, const Tagged& tagged,
   auto part = labelling.explanation.begin();
   const auto sink = std::back_inserter(out);
 
-  for (std::size_t t = 0; t < tagged.size(); ++t) {
+  for (std::size_t t = 0; t < labelling.labels.size(); ++t) {
     if (echoes) {
       out += tagged.batch->lines_before(tagged.position, t);
       out += tagged.batch->line(tagged.position, t);
       out += '\t';
     } else if (tagged.document != nullptr) {
-      out.append(tagged.word(t)) += '\t';
+      out.append(tagged.word(labelling, t)) += '\t';
     }
     out += names[labelling.labels[t]];
     if (details.confidence) fmt::format_to(sink, "\t{:.6f}", labelling.confidence[t]);
@@ -60,6 +61,13 @@ void append_labelling(const TagContext& context, const Tagged& tagged,
 /// The input's lines, or a text's tokens, with their labels; and then an empty line.
 void write_columns(const TagContext& context, const Tagged& tagged, std::string& out) {
   const auto& list = context.details.nbest > 0 ? tagged.found.nbest : tagged.found.samples;
+  if (!list.empty() && !list.front().tokens.empty() &&
+      (context.details.marginals || context.details.uncertainty)) {
+    throw InvalidArgument(
+        "each analysis has its own words, so columns have no room for the marginals "
+        "or the uncertainty of the best",
+        "use --json");
+  }
   if (list.empty()) append_labelling(context, tagged, tagged.found, out);
   for (std::size_t rank = 0; rank < list.size(); ++rank) {
     fmt::format_to(std::back_inserter(out), "# {} {:.6g}\n", rank,

@@ -9,6 +9,7 @@
 #include "crf/text/unicode.h"
 #include "io/table/cells.h"
 #include "io/text/scanning.h"
+#include "suitei/crf/segment.h"
 
 namespace suitei::cli {
 namespace {
@@ -57,6 +58,12 @@ void append_word_line(const TagContext& context, const crf::Labelling& found, st
     set_misc(line[misc_field], "NER=", name);
   } else {
     line[crf::field_index(context.label_field.value_or(crf::LabelField::xpos))] = name;
+  }
+  constexpr std::size_t lemma_field = 2;
+  if (context.details.entries && (line[lemma_field].empty() || line[lemma_field] == "_")) {
+    // A word that the dictionary lacks is its own base form.
+    const std::string lemma = with_plain_spaces(crf::lemma_of(found.entries[token]));
+    line[lemma_field] = is_blank(lemma) ? line[1] : trim_start(trim_end(lemma));
   }
   if (context.details.confidence)
     set_misc(line[misc_field], "Confidence=", fmt::format("{:.6f}", found.confidence[token]));
@@ -130,8 +137,12 @@ void write_conllu(const TagContext& context, const Tagged& tagged, std::string& 
   out = io::compose(out);
 }
 
+void ask_for_conllu(const crf::Model& model, crf::Details& details) {
+  details.entries = crf::dictionary_width(model) > 0;
+}
+
 }  // namespace
 
-const OutputFormat conllu_output{.name = "conllu", .write = write_conllu};
+const OutputFormat conllu_output{.name = "conllu", .write = write_conllu, .ask = ask_for_conllu};
 
 }  // namespace suitei::cli

@@ -8,20 +8,33 @@
 namespace suitei::cli {
 namespace {
 
+void add_offsets(const crf::Labelling& labelling, JsonText& json) {
+  json.set_array("offsets", labelling.offsets.size(), [&](std::size_t t) {
+    json.open('[').value(labelling.offsets[t].begin).value(labelling.offsets[t].end).close(']');
+  });
+}
+
 void add_input(const Tagged& tagged, JsonText& json) {
   json.set("line", tagged.line());
   if (const crf::Document* document = tagged.document) {
     if (document->fills_file) json.set("file", document->file);
-    json.set("text", document->text).set_array("offsets", tagged.size(), [&](std::size_t t) {
-      const auto [begin, end] = tagged.found.offsets[t];
-      json.open('[').value(begin).value(end).close(']');
-    });
+    json.set("text", document->text);
+    add_offsets(tagged.found, json);
   } else {
     if (const std::string_view id = tagged.batch->id(tagged.position); !id.empty())
       json.set("id", id);
     if (tagged.sequence().columns().empty()) return;
   }
   json.set_array("tokens", tagged.size(), [&](std::size_t t) { json.value(tagged.word(t)); });
+}
+
+void add_entries(const crf::Labelling& labelling, JsonText& json) {
+  const std::vector<std::string>& entries = labelling.entries;
+  json.set_array("fields", entries.size(), [&](std::size_t t) { json.value(entries[t]); });
+  json.set_array("lemmas", entries.size(),
+                 [&](std::size_t t) { json.value(crf::lemma_of(entries[t])); });
+  json.set_array("readings", entries.size(),
+                 [&](std::size_t t) { json.value(crf::reading_of(entries[t])); });
 }
 
 void add_labelling(const crf::Model& model, const crf::Labelling& labelling, JsonText& json) {
@@ -47,7 +60,8 @@ void add_entity(const Tagged& tagged, const crf::Entity& entity, JsonText& json)
   json.close('}');
 }
 
-void add_details(const TagContext& context, const crf::DocumentPrediction& found, JsonText& json) {
+void add_details(const TagContext& context, const Tagged& tagged, JsonText& json) {
+  const crf::DocumentPrediction& found = tagged.found;
   const std::vector<std::string>& names = context.model.labels();
   const std::size_t tokens = found.labels.size();
   if (context.details.uncertainty) {
@@ -67,6 +81,12 @@ void add_details(const TagContext& context, const crf::DocumentPrediction& found
   const auto add_list = [&](std::string_view key, const std::vector<crf::Labelling>& list) {
     json.set_array(key, list.size(), [&](std::size_t i) {
       add_labelling(context.model, list[i], json.open('{'));
+      if (!list[i].tokens.empty()) {
+        json.set_array("tokens", list[i].tokens.size(),
+                       [&](std::size_t t) { json.value(tagged.word(list[i], t)); });
+        add_offsets(list[i], json);
+        add_entries(list[i], json);
+      }
       json.close('}');
     });
   };
@@ -93,19 +113,14 @@ void write_json(const TagContext& context, const Tagged& tagged, std::string& ou
                  [&](std::size_t t) { json.value(found.confidence[t]); });
   json.set_array("entities", found.entities.size(),
                  [&](std::size_t i) { add_entity(tagged, found.entities[i], json); });
-  if (crf::dictionary_width(model) > 0) {
-    json.set_array("fields", tagged.size(), [&](std::size_t t) {
-      std::string fields;
-      crf::append_dictionary_fields(model, tagged.word(t), model.labels()[found.labels[t]], fields);
-      json.value(fields);
-    });
-  }
+  if (context.details.entries) add_entries(found, json);
   if (found.given_log_probability) json.set("given_log_probability", *found.given_log_probability);
-  add_details(context, found, json);
+  add_details(context, tagged, json);
   out += "}\n";
 }
 
-void ask_for_json(const crf::Model& /*model*/, crf::Details& details) {
+void ask_for_json(const crf::Model& model, crf::Details& details) {
+  details.entries = crf::dictionary_width(model) > 0;
   details.offsets = details.confidence = details.entities = details.log_probability = true;
 }
 

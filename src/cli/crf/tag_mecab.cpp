@@ -11,11 +11,10 @@ namespace {
 void write_mecab(const TagContext& context, const Tagged& tagged, std::string& out) {
   const crf::Model& model = context.model;
   for (std::size_t t = 0; t < tagged.size(); ++t, out += '\n') {
-    const std::string_view word = tagged.word(t);
-    const std::string& label = model.labels()[tagged.found.labels[t]];
-    if (crf::append_dictionary_fields(model, word, label, out.append(word) += '\t')) continue;
+    out.append(tagged.word(t)).append(1, '\t').append(tagged.found.entries[t]);
+    if (!tagged.found.entries[t].empty()) continue;
     const std::size_t width = crf::dictionary_width(model);
-    std::string fields = label;
+    std::string fields = model.labels()[tagged.found.labels[t]];
     if (width > 1) std::ranges::replace(fields, '-', ',');
     out += fields;
     for (std::size_t count = std::ranges::count(fields, ',') + 1; count < width; ++count)
@@ -30,9 +29,11 @@ void write_wakati(const TagContext& /*context*/, const Tagged& tagged, std::stri
   out += '\n';
 }
 
+void ask_for_entries(const crf::Model& /*model*/, crf::Details& details) { details.entries = true; }
+
 }  // namespace
 
-const OutputFormat mecab_output{.name = "mecab", .write = write_mecab};
+const OutputFormat mecab_output{.name = "mecab", .write = write_mecab, .ask = ask_for_entries};
 const OutputFormat wakati_output{.name = "wakati", .write = write_wakati};
 
 }  // namespace suitei::cli

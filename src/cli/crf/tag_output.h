@@ -39,6 +39,10 @@ struct Tagged {
   [[nodiscard]] std::string_view word(std::size_t token) const {
     return document != nullptr ? found.tokens[token].of(document->text) : sequence().word(token);
   }
+  /// The same for an alternative, which may cut the text its own way.
+  [[nodiscard]] std::string_view word(const crf::Labelling& labelling, std::size_t token) const {
+    return labelling.tokens.empty() ? word(token) : labelling.tokens[token].of(document->text);
+  }
 
   /// The text in which `found.tokens` lie. A sequence has neither until this joins its words.
   [[nodiscard]] std::string_view text(crf::Format format, std::string& buffer) const {

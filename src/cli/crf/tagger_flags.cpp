@@ -30,11 +30,12 @@ std::pair<std::string, std::string> split_transition(const crf::Model& model,
 }  // namespace
 
 void TaggerFlags::declare(Command& command, std::initializer_list<std::string_view> except) {
-  command.required("MODEL", &model_, "A model of suitei, CRFsuite, CRF++ or Wapiti");
+  command.required("MODEL", &model_,
+                   "A model of suitei, CRFsuite, CRF++ or Wapiti, or a MeCab dictionary's folder");
   command.option(
       "--user-dictionary", &user_dictionary_,
-      "Names to find, or words that raw text must be cut into: a list, each perhaps with "
-      "a tab and its type or label, or MeCab CSV");
+      "Names to find, or more words for an analyser: a list, each perhaps with a tab and its "
+      "type or label, or MeCab CSV");
   command.option("--lexicon-encoding", &lexicon_encoding_,
                  "Encoding of the user dictionary (default: as a dicrc says, or that of the data)");
   command.options(options_.list(), except);
@@ -51,7 +52,7 @@ void TaggerFlags::declare_keep_labels(Command& command) {
       "Hold tokens to the labels in the data; one that the model lacks, such as ?, is free");
 }
 
-crf::ReadOptions TaggerFlags::reading(const crf::Model& model, bool labelled) const {
+crf::ReadOptions TaggerFlags::reading(const std::optional<crf::Model>& model, bool labelled) const {
   crf::ReadOptions options = reading_;
   options.model = model;
   options.labelled = labelled;

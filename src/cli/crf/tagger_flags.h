@@ -22,9 +22,11 @@ class TaggerFlags {
   [[nodiscard]] crf::Tagger open() const { return tagger_of(open_model()); }
   [[nodiscard]] crf::Tagger tagger_of(const crf::Model& model) const;
   [[nodiscard]] const std::string& model_path() const { return model_; }
+  [[nodiscard]] bool has_user_dictionary() const { return !user_dictionary_.empty(); }
   [[nodiscard]] int threads() const { return reading_.threads; }
   /// How to read data for `model`. Unless `labelled`, its tokens may lack labels.
-  [[nodiscard]] crf::ReadOptions reading(const crf::Model& model, bool labelled) const;
+  [[nodiscard]] crf::ReadOptions reading(const std::optional<crf::Model>& model,
+                                         bool labelled) const;
 
  private:
   std::string model_;

@@ -8,6 +8,7 @@
 #include "cli/crf/training.h"
 #include "io/bytes/file_guard.h"
 #include "io/text/json.h"
+#include "report/crf_results.h"
 #include "suitei/crf/interop.h"
 
 namespace suitei::cli {
@@ -44,8 +45,8 @@ std::string training_text(const crf::TrainResult& result) {
       "objective   {:.9g}\n"
       "stopped     {} after {} iterations, {:.2f} s\n",
       result.sequences, result.tokens, result.model.labels().size(), result.features,
-      result.model.weights().size(), result.objective, to_string(result.stop_reason),
-      result.iterations, result.seconds);
+      report::as_json(result)["active_features"].get<std::size_t>(), result.objective,
+      to_string(result.stop_reason), result.iterations, result.seconds);
   if (const auto& sampler = result.sampler) {
     text +=
         fmt::format("sampler     {} steps of {:.3g}, R-hat {:.3f}, {:.0f} effective draws\n",

@@ -10,10 +10,12 @@ namespace suitei::cli {
 void add_crfsuite(Command program);
 void add_crfpp(Command program);
 void add_wapiti(Command program);
+void add_mecab(Command program);
 
 /// Whether a link to suitei under this name runs the command of that name.
 [[nodiscard]] inline bool is_peer(std::string_view name) {
-  return name == "crfsuite" || name == "crf_learn" || name == "crf_test" || name == "wapiti";
+  return name == "crfsuite" || name == "crf_learn" || name == "crf_test" || name == "wapiti" ||
+         name == "mecab";
 }
 
 }  // namespace suitei::cli

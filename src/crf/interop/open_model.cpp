@@ -1,6 +1,7 @@
 #include <array>
 #include <utility>
 
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/interop/formats.h"
 #include "crf/model/model_data.h"
 #include "io/bytes/atomic_file.h"
@@ -49,6 +50,8 @@ crf::Model open_blob(const io::Blob& blob) {
 namespace suitei::crf {
 
 Model open_model(const std::filesystem::path& path) {
+  if (std::error_code ignored; std::filesystem::is_directory(path, ignored))
+    return model_of(std::make_shared<LatticeAnalyser>(mecab::Dictionary::open(path)));
   return interop::open_blob(io::Blob::open(path));
 }
 
@@ -61,7 +64,10 @@ Model open_model_bytes(std::string bytes, std::string name) {
 
 std::string to_bytes(const Model& model, ModelFormat format) {
   for (const interop::ForeignFormat& foreign : interop::foreign_formats) {
-    if (foreign.format == format) return foreign.write(model);
+    if (foreign.format != format) continue;
+    if (lattice_analyser_of(model.feature_template().resources()) != nullptr)
+      throw InvalidArgument("no other toolkit's model file can hold a MeCab dictionary");
+    return foreign.write(model);
   }
   return model.to_bytes();
 }

@@ -12,6 +12,7 @@
 #include "crf/features/rules.h"
 #include "crf/formats/column_checks.h"
 #include "crf/formats/training_files.h"
+#include "crf/mecab/dictionary.h"
 #include "crf/text/dictionary_file.h"
 #include "crf/train/options.h"
 #include "io/text/encoding_error.h"
@@ -55,10 +56,26 @@ class JobRun {
 
   /// The training data, reviewed; and the dev set, into options().
   [[nodiscard]] Corpus read_corpora(bool may_stream) {
-    Corpus corpus = job_.segment ? learn_words() : read_training_data(may_stream);
+    Corpus corpus = job_.segment ? learn_segmentation(segmented_text(), options_)
+                                 : read_training_data(may_stream);
     review_labels(corpus);
     read_dev(corpus.feature_template());
     return corpus;
+  }
+
+  [[nodiscard]] SegmentedText segmented_text() const {
+    const TextOptions& resources = job_.resources;
+    if (job_.features || job_.template_file || options_.warm_start || has_segmenter() ||
+        !resources.clusters.empty() || !resources.vectors.empty() || !job_.encoder.empty()) {
+      throw InvalidArgument("segment has its own features, and of other files takes only lexicon");
+    }
+    SegmentedText text{.sentences = {},
+                       .lexicons = resources.lexicon,
+                       .lexicon_encoding = lexicon_encoding(),
+                       .on_warning = reading_.on_warning};
+    text.read(job_.data.files, reading_);
+    copy_sequences(FeatureTemplate(), text.sentences);
+    return text;
   }
 
   void read_dev(const FeatureTemplate& features) {
@@ -193,22 +210,6 @@ class JobRun {
                    });
   }
 
-  /// Fits an analyser's word boundaries, and gives the corpus for its tags.
-  [[nodiscard]] Corpus learn_words() const {
-    const TextOptions& resources = job_.resources;
-    if (job_.features || job_.template_file || options_.warm_start || has_segmenter() ||
-        !resources.clusters.empty() || !resources.vectors.empty() || !job_.encoder.empty()) {
-      throw InvalidArgument("segment has its own features, and of other files takes only lexicon");
-    }
-    SegmentedText text{.sentences = {},
-                       .lexicons = resources.lexicon,
-                       .lexicon_encoding = lexicon_encoding(),
-                       .on_warning = reading_.on_warning};
-    text.read(job_.data.files, reading_);
-    copy_sequences(FeatureTemplate(), text.sentences);
-    return learn_segmentation(text, options_);
-  }
-
   const TrainingJob& job_;
   ReadOptions reading_;
   TrainOptions options_;
@@ -218,15 +219,25 @@ class JobRun {
   std::vector<Warning> warnings_;
 };
 
+bool trains_over_dictionary(const TrainingJob& job) {
+  return job.segment && std::ranges::any_of(job.resources.lexicon, mecab::is_dictionary);
+}
+
 }  // namespace
 
 TrainResult TrainingJob::train() const {
   JobRun run(*this);
   run.check_options();
+  if (trains_over_dictionary(*this))
+    return run.finish(train_over_dictionary(run.segmented_text(), run.options()));
   return run.finish(run.train(run.read_corpora(/*may_stream=*/true)));
 }
 
 TuneResult TrainingJob::tune(TuneOptions tuning) const {
+  if (trains_over_dictionary(*this)) {
+    throw InvalidArgument("tune does not search over a MeCab dictionary's lattice",
+                          "use train, and compare values of --c2 with eval --from-text");
+  }
   JobRun run(*this);
   tuning.train = run.options();
   const Corpus corpus = run.read_corpora(/*may_stream=*/false);

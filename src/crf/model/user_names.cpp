@@ -24,7 +24,7 @@ std::string spelling_of(std::string_view words) {
 }
 
 std::uint32_t type_of_entry(const DictionaryEntry& entry, const EntityScheme& scheme) {
-  const std::string type = entry.is_mecab         ? tag_of(entry.fields, 2)
+  const std::string type = entry.is_mecab()       ? tag_of(entry.fields, 2)
                            : entry.fields.empty() ? ""
                                                   : std::string(entry.fields[0]);
   if (type.empty() && scheme.types() == 1) return 0;

@@ -6,6 +6,7 @@
 
 #include "base/text.h"
 #include "crf/features/attribute_list.h"
+#include "crf/features/resources.h"
 #include "crf/model/model_data.h"
 #include "suitei/crf/review.h"
 #include "suitei/error.h"
@@ -80,6 +81,8 @@ std::size_t count_known_attributes(const Model& model, std::string_view word) {
 }
 
 std::vector<Warning> review(const Model& model, std::span<const Sequence> sequences) {
+  // An analyser knows words by its dictionary, and not only by attributes.
+  if (model.feature_template().resources().splitter().finds_words()) return {};
   sequences = sequences.first(std::min<std::size_t>(sequences.size(), 100));
   if (const double share = share_beyond_ascii(sequences);
       share > 0 && is_in_another_encoding(model.data().attributes)) {

@@ -1,5 +1,6 @@
 #include <algorithm>
 
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/features/resources.h"
 #include "crf/model/model_data.h"
 #include "crf/model/user_names.h"
@@ -15,6 +16,10 @@ namespace {
 
 const Segmenter* segmenter_of(const Model& model) {
   return crf::segmenter_of(model.feature_template().resources());
+}
+
+const LatticeAnalyser* lattice_of(const Model& model) {
+  return lattice_analyser_of(model.feature_template().resources());
 }
 
 Resources fit_segmenter(const SegmentedText& text, const TrainOptions& options) {
@@ -55,10 +60,8 @@ void copy_as_split(const Sequence& sentence, Sequence& words) {
   for (std::size_t t = 0; t < sentence.size(); ++t) {
     if (sentence.word(t).find_first_not_of(" \t") == std::string_view::npos) continue;
     words.add_token().add_column(word_column(sentence.word(t), buffer));
-    for (std::size_t i = 0; i < sentence.labels().count(t); ++i) {
-      if (sentence.labels().at(t, i) != boundary::unknown_words)
-        words.add_label(sentence.labels().at(t, i));
-    }
+    for (std::size_t i = 0; i < sentence.labels().count(t) && !is_stretch(sentence, t); ++i)
+      words.add_label(sentence.labels().at(t, i));
   }
 }
 
@@ -93,43 +96,52 @@ Corpus learn_segmentation(const SegmentedText& text, const TrainOptions& options
 Model with_user_dictionary(const Model& analyser, const std::filesystem::path& path,
                            std::string_view encoding,
                            const std::function<void(const Warning&)>& on_warning) {
-  if (segmenter_of(analyser) == nullptr) {
-    if (analyser.marks_entities()) return with_user_names(analyser, path, encoding, on_warning);
-    throw InvalidArgument(
-        "a user dictionary needs a model that marks entities, or was trained with --segment");
-  }
-  const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
-  segmenter->user_dictionary =
-      std::make_shared<UserDictionary>(path, encoding, analyser.labels(), on_warning);
   ModelData data = analyser.data();
   Resources resources = data.features.resources();
-  resources.tokenizer = segmenter;
+  if (!resources.splitter().finds_words()) {
+    if (analyser.marks_entities()) return with_user_names(analyser, path, encoding, on_warning);
+    throw InvalidArgument(
+        "a user dictionary needs a MeCab dictionary, or a model that marks entities or was trained "
+        "with --segment");
+  }
+  auto words = std::make_shared<UserDictionary>(path, encoding, analyser.labels(), on_warning);
+  if (const LatticeAnalyser* lattice = lattice_of(analyser)) {
+    resources.tokenizer = lattice->with(std::move(words));
+  } else {
+    const auto segmenter = std::make_shared<Segmenter>(*segmenter_of(analyser));
+    segmenter->user_dictionary = std::move(words);
+    segmenter->user_labels = analyser.labels();
+    resources.tokenizer = segmenter;
+  }
   data.features = data.features.with_resources(std::move(resources));
   return seal(std::move(data));
 }
 
 void split_words(const Model& model, std::string_view text, std::vector<Extent>& words) {
+  const Tokenizer& tokenizer = model.feature_template().resources().splitter();
+  thread_local std::vector<Extent> found;
   for (std::size_t done = 0, size = 0; done < text.size(); done += size) {
-    size = first_piece_size(text.substr(done));
-    if (const Segmenter* segmenter = segmenter_of(model)) {
-      segmenter->find_words(text.substr(done, size), done, words);
-      continue;
+    size = first_piece_size(text.substr(done), tokenizer);
+    if (const LatticeAnalyser* lattice = lattice_of(model)) {
+      found = lattice->analyse(text.substr(done, size), {.confidence = false}).tokens;
+    } else if (const Segmenter* segmenter = segmenter_of(model)) {
+      segmenter->find_words(text.substr(done, size), found);
+    } else {
+      found = token_extents(text.substr(done, size), tokenizer);
     }
-    Sequence piece;
-    piece.set_text(text.substr(done, size));
-    model.feature_template().resources().splitter().split(piece);
-    for (std::size_t t = 0; t < piece.size(); ++t)
-      words.push_back({done + piece.extent(t).begin, done + piece.extent(t).end});
+    for (const auto [begin, end] : found) words.push_back({done + begin, done + end});
   }
 }
 
-bool append_dictionary_fields(const Model& model, std::string_view word, std::string_view label,
-                              std::string& fields) {
+std::string dictionary_entry(const Model& model, std::string_view word, std::string_view label) {
+  if (const LatticeAnalyser* lattice = lattice_of(model))
+    return std::string(lattice->fields(word, label));
   const Segmenter* segmenter = segmenter_of(model);
-  return segmenter != nullptr && segmenter->append_fields(word, label, fields);
+  return segmenter == nullptr ? "" : segmenter->entry(word, label);
 }
 
 std::size_t dictionary_width(const Model& model) {
+  if (const LatticeAnalyser* lattice = lattice_of(model)) return lattice->layout().width;
   const Segmenter* segmenter = segmenter_of(model);
   return segmenter == nullptr ? 0 : segmenter->width();
 }

@@ -1,12 +1,9 @@
 #include "crf/features/feature_source.h"
 #include "crf/segment/boundary_model.h"
+#include "suitei/crf/segment.h"
 
 namespace suitei::crf::boundary {
 namespace {
-
-bool is_stretch(const Sequence& sentence, std::size_t t) {
-  return sentence.labels().count(t) == 1 && sentence.labels().at(t, 0) == unknown_words;
-}
 
 /// Makes a sentence of words into one of characters.
 class Encoder {

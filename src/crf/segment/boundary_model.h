@@ -11,9 +11,6 @@
 
 namespace suitei::crf::boundary {
 
-/// The label of a stretch of text whose words are not known.
-inline constexpr std::string_view unknown_words = "?+";
-
 /// The labels of the boundary CRF, by Place.
 inline constexpr std::string_view place_names = "BMES";
 

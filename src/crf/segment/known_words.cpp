@@ -3,7 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "crf/segment/characters.h"
+#include "crf/analyser/characters.h"
+#include "io/text/scanning.h"
 
 namespace suitei::crf {
 namespace {
@@ -26,13 +27,14 @@ void KnownWords::add_entry(const DictionaryEntry& entry) {
   thread_local Characters characters;
   characters.assign(entry.word);
   if (characters.size() == 0) return;
+  std::string_view cost = entry.is_mecab() ? entry.numbers[2] : "";
   width = std::max(width, entry.fields.size());
   add_fact(
       trie.add(characters.own_codes()),
       {.tag = tags_.intern(tag_of(entry.fields, 2)),
        .fine_tag = tags_.intern(tag_of(entry.fields, 4)),
        .entry = entry.fields.empty() ? std::nullopt : std::optional(fields.add_entry(entry.fields)),
-       .cost = static_cast<float>(entry.cost)});
+       .cost = static_cast<float>(take_number(cost).value_or(0))});
 }
 
 void KnownWords::add_use(std::span<const std::uint32_t> codes, std::string_view label,

@@ -144,19 +144,11 @@ void Segmenter::score(Work& work) const {
   }
 }
 
-void Segmenter::constrain(Work& work) const {
-  using enum boundary::Place;
+void Segmenter::part_at_spaces(Work& work) {
   const std::vector<Extent>& bytes = work.characters.bytes;
-  for (std::size_t i = 0, user_end = 0; i < bytes.size(); ++i) {
-    if (user_dictionary && i >= user_end) {
-      user_end = i + user_dictionary->longest_prefix(work.characters.own_codes().subspan(i));
-      if (i < user_end) work.forbid(i, {middle, ends});
-    }
-    if (i + 1 < user_end) {
-      work.forbid(i, {ends, single});
-    } else if (i + 1 == user_end || i + 1 == bytes.size() || bytes[i].end != bytes[i + 1].begin) {
-      work.forbid(i, {begins, middle});
-    }
+  for (std::size_t i = 0; i < bytes.size(); ++i) {
+    if (i + 1 == bytes.size() || bytes[i].end != bytes[i + 1].begin)
+      work.forbid(i, {boundary::begins, boundary::middle});
   }
 }
 
@@ -192,30 +184,50 @@ void Segmenter::decode(Work& work) const {
     place = first_before(place) + (std::exchange(work.choices[i], place) >> place & 1U);
 }
 
-void Segmenter::find_words(std::string_view text, std::size_t offset,
-                           std::vector<Extent>& words) const {
+void Segmenter::find_words(std::string_view text, std::vector<Extent>& words) const {
+  using enum boundary::Place;
   thread_local Work thread_work;
   Work& work = thread_work;
   work.characters.assign(text);
   const std::vector<Extent>& bytes = work.characters.bytes;
+  const auto find = [&] {
+    decode(work);
+    words.clear();
+    for (std::size_t i = 0, first = 0; i < bytes.size(); ++i) {
+      if (work.choices[i] >= ends)
+        words.push_back({bytes[std::exchange(first, i + 1)].begin, bytes[i].end});
+    }
+  };
+  words.clear();
   if (bytes.empty()) return;
   score(work);
-  constrain(work);
-  decode(work);
-  for (std::size_t i = 0, first = 0; i < bytes.size(); ++i) {
-    if (work.choices[i] >= boundary::ends)
-      words.push_back({offset + bytes[std::exchange(first, i + 1)].begin, offset + bytes[i].end});
+  part_at_spaces(work);
+  find();
+  if (!user_dictionary) return;
+  const std::vector matches = user_dictionary->find(work.characters, words);
+  for (const auto& [range, row] : matches) {
+    for (std::size_t i = range.begin; i < range.end; ++i) {
+      const bool is_first = i == range.begin;
+      std::fill_n(work.scores_of(i), places, Work::forbidden);
+      work.scores_of(
+          i)[i + 1 == range.end ? (is_first ? single : ends) : (is_first ? begins : middle)] = 0;
+    }
   }
+  if (!matches.empty()) find();
 }
 
 void Segmenter::split(Sequence& sequence) const {
   thread_local std::vector<Extent> words;
-  words.clear();
-  find_words(sequence.text(), 0, words);
+  find_words(sequence.text(), words);
   std::string buffer;
   for (const Extent word : words) {
     sequence.add_token(word).add_column(word_column(word.of(sequence.text()), buffer));
-    if (user_dictionary) user_dictionary->allow_labels(word.of(sequence.text()), sequence);
+    if (!user_dictionary) continue;
+    for (std::uint32_t at = user_dictionary->first_row(word.of(sequence.text())); at != 0;
+         at = user_dictionary->row(at).next) {
+      if (const std::uint32_t label = user_dictionary->row(at).label; label < user_labels.size())
+        sequence.allow_label(user_labels[label]);
+    }
   }
 }
 
@@ -235,19 +247,17 @@ std::string_view Segmenter::dictionary_tags(std::string_view word, bool fine) co
   return tags_[kind_tags_[2 * kind + (fine ? 1 : 0)]];
 }
 
-bool Segmenter::append_fields(std::string_view word, std::string_view label,
-                              std::string& out) const {
-  if (user_dictionary && user_dictionary->append_fields(word, label, out)) return true;
-  if (width_ == 0) return false;
+std::string Segmenter::entry(std::string_view word, std::string_view label) const {
+  std::string out(user_dictionary ? user_dictionary->fields(word, label) : "");
+  if (!out.empty() || width_ == 0) return out;
   // Finding an entry takes a dozen cache misses, and most words in a text are repeats.
   thread_local std::vector<RecentEntry> recents(1U << 14U);
   RecentEntry& recent = recents[(hash_string(word) + hash_string(label)) % recents.size()];
-  const std::size_t start = out.size();
   if (!recent.append(serial_, word, label, out)) {
-    crf::append_fields({fields_.data(), fields_.size()}, find_word(word).entries(), label, out);
-    recent.keep(serial_, word, label, std::string_view(out).substr(start));
+    append_fields({fields_.data(), fields_.size()}, find_word(word).entries(), label, out);
+    recent.keep(serial_, word, label, out);
   }
-  return out.size() > start;
+  return out;
 }
 
 }  // namespace suitei::crf

@@ -4,8 +4,8 @@
 #include <string>
 #include <vector>
 
+#include "crf/analyser/user_dictionary.h"
 #include "crf/segment/tables.h"
-#include "crf/segment/user_dictionary.h"
 #include "crf/text/tokenizer.h"
 #include "io/container/container.h"
 
@@ -23,12 +23,15 @@ class Segmenter final : public Tokenizer {
 
   /// A word's coarse or fine tags in the dictionary, as one text; "?" if it is not there.
   [[nodiscard]] std::string_view dictionary_tags(std::string_view word, bool fine) const;
-  /// Appends the bytes of each word, counted from `offset` at the start of the text.
-  void find_words(std::string_view text, std::size_t offset, std::vector<Extent>& words) const;
-  bool append_fields(std::string_view word, std::string_view label, std::string& out) const;
+  /// Replaces `words` by the bytes of each word.
+  void find_words(std::string_view text, std::vector<Extent>& words) const;
+  /// As dictionary_entry().
+  [[nodiscard]] std::string entry(std::string_view word, std::string_view label) const;
   [[nodiscard]] std::size_t width() const { return width_; }
 
   std::shared_ptr<const UserDictionary> user_dictionary;
+  /// The labels that its rows refer to.
+  std::vector<std::string> user_labels;
 
  private:
   struct Work;
@@ -40,7 +43,7 @@ class Segmenter final : public Tokenizer {
   [[nodiscard]] std::size_t find(std::uint64_t key) const;
   [[nodiscard]] boundary::Node find_word(std::string_view word) const;
   void score(Work& work) const;
-  void constrain(Work& work) const;
+  static void part_at_spaces(Work& work);
   void decode(Work& work) const;
 
   io::Blob storage_;

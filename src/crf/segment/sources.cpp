@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/features/builtin.h"
 #include "crf/features/word_forms.h"
 #include "crf/model/model_data.h"
@@ -36,10 +37,8 @@ class DictionaryTags final : public FeatureSource {
 class AnalyserWords final : public FeatureSource {
  public:
   explicit AnalyserWords(const io::Container& file)
-      : file_(file.blob()),
-        tagger_(read_model(file)),
-        segmenter_(segmenter_of(tagger_.model().feature_template().resources())) {
-    file.require(segmenter_ != nullptr, "analyser");
+      : file_(file.blob()), tagger_(read_model(file)), segmenter_(segmenter_of(resources())) {
+    file.require(resources().splitter().finds_words(), "analyser");
   }
 
   [[nodiscard]] std::string_view name() const override { return "analyser"; }
@@ -50,8 +49,7 @@ class AnalyserWords final : public FeatureSource {
     thread_local Sequence words;
     words.clear();
     words.set_text(sequence.text());
-    segmenter_->split(words);
-    const Path tags = tagger_.tag(words);
+    const Path tags = analyse(words);
     for (std::size_t t = 0, w = 0; t < sequence.size(); ++t) {
       const Extent token = sequence.extent(t);
       while (w < words.size() && words.extent(w).end <= token.begin) ++w;
@@ -60,6 +58,24 @@ class AnalyserWords final : public FeatureSource {
   }
 
  private:
+  [[nodiscard]] const Resources& resources() const {
+    return tagger_.model().feature_template().resources();
+  }
+
+  /// Cuts the text of `words` into its words, and returns their tags.
+  [[nodiscard]] Path analyse(Sequence& words) const {
+    if (segmenter_ != nullptr) {
+      segmenter_->split(words);
+      return tagger_.tag(words);
+    }
+    DocumentPrediction found =
+        lattice_analyser_of(resources())->analyse(words.text(), {.confidence = false});
+    std::string buffer;
+    for (const Extent word : found.tokens)
+      words.add_token(word).add_column(word_column(word.of(words.text()), buffer));
+    return std::move(found.labels);
+  }
+
   /// Each attribute starts with the token's place in word `w`: its beginning, middle or end, or
   /// all.
   void describe(const Sequence& words, const Path& tags, std::size_t w, Extent token,
@@ -84,7 +100,7 @@ class AnalyserWords final : public FeatureSource {
     add("in_word", "");
     add("word=", word(w));
     add("tag=", tag(w));
-    add("dictionary=", segmenter_->dictionary_tags(word(w), false));
+    if (segmenter_ != nullptr) add("dictionary=", segmenter_->dictionary_tags(word(w), false));
     add("ending=", last_characters(word(w), 1), tag(w));
     for (const std::size_t other : {w - 1, w + 1}) {
       add(other == w + 1 ? "next=" : "previous=", word(other));
@@ -113,8 +129,10 @@ void open_analyser_words(const io::Container& file, Resources& out) {
 }
 
 FeatureTemplate with_segmenter(const FeatureTemplate& features, const Model& analyser) {
-  if (segmenter_of(analyser.feature_template().resources()) == nullptr)
-    throw InvalidArgument("the segmenter is not a model that was trained with --segment");
+  if (!analyser.feature_template().resources().splitter().finds_words()) {
+    throw InvalidArgument(
+        "the segmenter is neither a MeCab dictionary nor a model that was trained with --segment");
+  }
   Resources resources = features.resources();
   resources.tokenizer = unicode_tokenizer();
   // By way of its file, so that training sees what the saved model will: no user dictionary.

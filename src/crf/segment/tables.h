@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "crf/segment/characters.h"
+#include "crf/analyser/characters.h"
 
 /// The boundary CRF, compiled. Each character is the beginning, middle or end of a word, or a
 /// single.

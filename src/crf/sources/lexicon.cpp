@@ -54,7 +54,7 @@ Lexicon::Lexicon(std::span<const std::string> paths, std::string_view encoding) 
       std::string key;
       append_name_key(entry.word, key);
       if (key.empty()) return;
-      const std::string type = entry.is_mecab         ? tag_of(entry.fields, 2)
+      const std::string type = entry.is_mecab()       ? tag_of(entry.fields, 2)
                                : entry.fields.empty() ? usual_type
                                                       : std::string(entry.fields[0]);
       entries.push_back({std::move(key), static_cast<std::uint16_t>(types.intern(type)), number});

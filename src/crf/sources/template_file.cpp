@@ -7,6 +7,7 @@
 #include <array>
 
 #include "base/text.h"
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/encoder/encoder.h"
 #include "crf/features/resources.h"
 #include "crf/features/rules.h"
@@ -44,6 +45,9 @@ constexpr std::array openers{
            [](const io::Container& file, Resources& out) {
              out.tokenizer = std::make_shared<Segmenter>(file);
            }},
+    Opener{"lattice-1", [](const io::Container& file,
+                           Resources& out) { out.tokenizer = LatticeAnalyser::open(file); }},
+    Opener{"lattice", open_lattice_labels},
     Opener{"dictionary", open_dictionary_tags},
     Opener{"analyser", open_analyser_words},
     Opener{"lexicon", open_source<Lexicon>},

@@ -8,11 +8,14 @@
 #include "base/interrupt.h"
 #include "base/memory.h"
 #include "base/random.h"
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/tag/nested_entities.h"
 #include "crf/tag/piece_loader.h"
 #include "crf/tag/repeated_names.h"
 #include "crf/text/unicode.h"
+#include "suitei/crf/segment.h"
 #include "suitei/crf/tagger.h"
+#include "suitei/error.h"
 
 namespace suitei::crf {
 namespace {
@@ -36,6 +39,10 @@ void append_all(std::vector<T>& to, std::span<const std::type_identity_t<T>> mor
   to.insert(to.end(), more.begin(), more.end());
 }
 
+void shift_tokens(Labelling& labelling, std::size_t bytes) {
+  for (Extent& token : labelling.tokens) token = {token.begin + bytes, token.end + bytes};
+}
+
 void append_piece(Labelling& whole, Labelling piece) {
   const std::size_t before = whole.labels.size();
   if (before == 0) {
@@ -48,6 +55,8 @@ void append_piece(Labelling& whole, Labelling piece) {
   }
   for (Contribution& part : piece.explanation) part.token += before;
   append_all(whole.labels, piece.labels);
+  append_all(whole.tokens, piece.tokens);
+  append_all(whole.entries, piece.entries);
   append_all(whole.confidence, piece.confidence);
   append_all(whole.entities, piece.entities);
   append_all(whole.explanation, piece.explanation);
@@ -108,28 +117,40 @@ class PieceJoiner {
   PieceJoiner(const Details& details, std::size_t position)
       : details_(details), position_(details.first_position + position) {}
 
-  /// The text of the part's sequence starts at byte `offset` of the document.
-  void add_tokens(const SequencePart& part, std::size_t offset) {
-    const std::size_t before = whole_.tokens.size();
-    whole_.tokens.resize(before + part.tokens.size());
-    for (std::size_t t = 0; t < part.tokens.size(); ++t) {
-      const Extent bytes = part.sequence->extent(part.tokens.begin + t);
-      whole_.tokens[before + t] = {offset + bytes.begin, offset + bytes.end};
-    }
-  }
-
-  void add_labels(Prediction& prediction) {
+  /// For a piece of text, the text of its sequence starts at byte `offset` of the document.
+  void add(Prediction& prediction, std::optional<std::size_t> offset) {
     if (details_.nbest != 0 || details_.samples != 0) add_lists(prediction);
     const Path& best = prediction.labels();
     const double log_probability = details_.log_probability ? prediction.log_probability(best) : 0;
+    Labelling piece = describe_path(prediction, {best, log_probability}, details_);
+    if (offset) {
+      const SequencePart& part = prediction.state().part();
+      piece.tokens.resize(part.tokens.size());
+      for (std::size_t t = 0; t < piece.tokens.size(); ++t)
+        piece.tokens[t] = part.sequence->extent(part.tokens.begin + t);
+      shift_tokens(piece, *offset);
+    }
     const std::size_t tokens = whole_.labels.size();
     const std::size_t entities = whole_.entities.size();
-    append_piece(whole_, describe_path(prediction, {best, log_probability}, details_));
+    append_piece(whole_, std::move(piece));
     if (!whole_.tokens.empty() && prediction.state().tagger().nested)
       add_nested(prediction.state(), tokens, entities);
     if (details_.marginals) append_all(whole_.marginals, prediction.marginals());
     if (details_.uncertainty) append_all(whole_.uncertainty, prediction.uncertainty());
     if (details_.explanation) whole_.log_partition += prediction.log_partition();
+  }
+
+  /// For a piece whose words and labels are found together.
+  void add(const LatticeAnalyser& analyser, std::string_view text, std::size_t offset) {
+    DocumentPrediction piece = analyser.analyse(text, details_, seed());
+    shift_tokens(piece, offset);
+    for (Labelling& labelling : piece.nbest) shift_tokens(labelling, offset);
+    for (Labelling& labelling : piece.samples) shift_tokens(labelling, offset);
+    if (details_.nbest != 0 || details_.samples != 0)
+      add_lists(std::move(piece.nbest), std::move(piece.samples));
+    append_all(whole_.marginals, piece.marginals);
+    append_all(whole_.uncertainty, piece.uncertainty);
+    append_piece(whole_, std::move(static_cast<Labelling&>(piece)));
   }
 
   [[nodiscard]] DocumentPrediction& finish() {
@@ -166,18 +187,25 @@ class PieceJoiner {
       }
       return described;
     };
-    const std::size_t before = whole_.labels.size();
-    if (details_.nbest != 0)
-      nbest_.add(describe_all(prediction.nbest(details_.nbest)), details_.nbest);
-    if (details_.samples != 0) {
-      const std::uint64_t seed = Random(details_.seed, position_).bits() + before;
-      std::vector<Labelling> samples = describe_all(prediction.sample(details_.samples, seed));
-      whole_.samples.resize(samples.size());
-      for (std::size_t i = 0; i < samples.size(); ++i)
-        append_piece(whole_.samples[i], std::move(samples[i]));
-    }
+    std::vector<Labelling> nbest;
+    std::vector<Labelling> samples;
+    if (details_.nbest != 0) nbest = describe_all(prediction.nbest(details_.nbest));
+    if (details_.samples != 0) samples = describe_all(prediction.sample(details_.samples, seed()));
+    add_lists(std::move(nbest), std::move(samples));
+  }
+
+  /// For the samples of the next piece.
+  [[nodiscard]] std::uint64_t seed() const {
+    return Random(details_.seed, position_).bits() + whole_.labels.size();
+  }
+
+  void add_lists(std::vector<Labelling> nbest, std::vector<Labelling> samples) {
+    if (details_.nbest != 0) nbest_.add(std::move(nbest), details_.nbest);
+    whole_.samples.resize(samples.size());
+    for (std::size_t i = 0; i < samples.size(); ++i)
+      append_piece(whole_.samples[i], std::move(samples[i]));
     const auto lists = static_cast<double>(2 * details_.nbest + details_.samples);
-    require_memory(lists * static_cast<double>(sizeof(std::size_t) * before),
+    require_memory(lists * static_cast<double>(sizeof(std::size_t) * whole_.labels.size()),
                    "so many labellings of so long a document");
   }
 
@@ -195,10 +223,20 @@ void complete_document(const Document& document, const Details& details, Predict
   if (tagger.repeat_bonus > 0 && document.tokens.empty())
     label_repeated_names(document, details, scratch, found);
   if (tagger.nested || found.entities.size() > entities) sort_entities(found.entities);
+  // A lattice has given the entries that it chose.
+  for (std::size_t t = found.entries.size(); details.entries && t < found.tokens.size(); ++t) {
+    found.entries.push_back(dictionary_entry(tagger.model, found.tokens[t].of(document.text),
+                                             tagger.model.labels()[found.labels[t]]));
+  }
   if (!details.offsets) return;
-  CharacterCounter counter(document.text);
-  found.offsets.reserve(found.tokens.size());
-  for (const Extent token : found.tokens) found.offsets.push_back(counter.of(token));
+  const auto count_offsets = [&](Labelling& labelling) {
+    CharacterCounter counter(document.text);
+    labelling.offsets.reserve(labelling.tokens.size());
+    for (const Extent token : labelling.tokens) labelling.offsets.push_back(counter.of(token));
+  };
+  count_offsets(found);
+  std::ranges::for_each(found.nbest, count_offsets);
+  std::ranges::for_each(found.samples, count_offsets);
 }
 
 /// The sequence's own labels, if each token has one that the model knows.
@@ -217,6 +255,15 @@ std::optional<Path> given_labels(const Model& model, const Sequence& sequence) {
 
 void Tagger::predict(std::span<const Document> documents, const Details& details,
                      const DocumentVisitor& visit, int threads) const {
+  const LatticeAnalyser* analyser = lattice_analyser_of(model().feature_template().resources());
+  if (analyser != nullptr && analyser->labels().size() != model().labels().size())
+    throw InputError("the model is damaged: its dictionary has other labels");
+  if (analyser != nullptr &&
+      (details.explanation || data_->decoder != Decoder::viterbi || !data_->bans.empty())) {
+    throw InvalidArgument(
+        "a model over a MeCab dictionary takes no explanation, decoder or forbidden transition for "
+        "raw text");
+  }
   // Only the calling thread hears of an interrupt, and the others may be deep in long documents.
   std::atomic<bool> was_interrupted = false;
   const auto goes_on = [&] {
@@ -230,11 +277,20 @@ void Tagger::predict(std::span<const Document> documents, const Details& details
   };
   const auto tag_document = [&](std::size_t i, Prediction& prediction) {
     PieceJoiner joiner(details, i);
-    for (PieceLoader pieces(documents[i], prediction.state()); !pieces.done();) {
-      if (!goes_on()) return;
-      const std::size_t offset = pieces.load_next();
-      joiner.add_tokens(prediction.state().part(), offset);
-      joiner.add_labels(prediction);
+    const std::string_view text = documents[i].text;
+    if (analyser != nullptr && documents[i].tokens.empty()) {
+      std::size_t done = 0;
+      do {
+        if (!goes_on()) return;
+        const std::size_t size = first_piece_size(text.substr(done), *analyser);
+        joiner.add(*analyser, text.substr(done, size), done);
+        done += size;
+      } while (done < text.size());
+    } else {
+      for (PieceLoader pieces(documents[i], prediction.state()); !pieces.done();) {
+        if (!goes_on()) return;
+        joiner.add(prediction, pieces.load_next());
+      }
     }
     DocumentPrediction& found = joiner.finish();
     complete_document(documents[i], details, prediction, found);
@@ -248,8 +304,12 @@ void Tagger::predict(std::span<const Sequence> sequences, const Details& details
                      const DocumentVisitor& visit, int threads) const {
   const auto describe_sequence = [&](std::size_t i, Prediction& prediction) {
     PieceJoiner joiner(details, i);
-    joiner.add_labels(prediction);
+    joiner.add(prediction, std::nullopt);
     DocumentPrediction& result = joiner.finish();
+    for (std::size_t t = 0; details.entries && t < result.labels.size(); ++t) {
+      result.entries.push_back(
+          dictionary_entry(model(), sequences[i].word(t), model().labels()[result.labels[t]]));
+    }
     if (const auto given =
             details.log_probability ? given_labels(model(), sequences[i]) : std::nullopt)
       result.given_log_probability = prediction.log_probability(*given);

@@ -21,19 +21,23 @@ namespace fs = std::filesystem;
 
 bool is_csv_name(const fs::path& path) {
   const std::string name = ascii_lower(path.filename().string());
-  return name.ends_with(".csv") || name.ends_with(".csv.gz");
+  return name.ends_with(".csv") || name.ends_with(".csv.gz") || name == "unk.def";
 }
 
 std::string declared_encoding(const fs::path& folder) {
   if (std::error_code ignored; !fs::is_regular_file(folder / "dicrc", ignored)) return {};
   const io::Blob settings = io::Blob::open(folder / "dicrc");
+  std::string name;
   for (std::string_view rest = settings.bytes(); !rest.empty();) {
     std::string_view value = take_line(rest);
     const std::string_view key = trim_label(take_until(value, '='));
-    if (key == "config-charset" || key == "dictionary-charset")
-      return std::string(trim_label(take_until(value, '\r')));
+    if (key == "dictionary-charset" || (key == "config-charset" && name.empty()))
+      name = ascii_lower(trim_label(take_until(value, '\r')));
   }
-  return {};
+  // These are MeCab's own names, and by Shift_JIS it means Microsoft's.
+  if (name == "sjis" || name == "shift-jis" || name == "shift_jis") return "cp932";
+  if (name == "euc" || name == "euc_jp") return "euc-jp";
+  return name == "utf_8" ? "utf-8" : name;
 }
 
 bool is_plain_text(std::string_view text) {
@@ -104,7 +108,9 @@ void read_dictionary(const fs::path& path, std::string_view encoding,
   std::vector<fs::path> files{path};
   if (std::error_code ignored; fs::is_directory(path, ignored)) {
     files.assign(fs::directory_iterator(path), {});
-    std::erase_if(files, std::not_fn(is_csv_name));
+    std::erase_if(files, [](const fs::path& file) {
+      return !is_csv_name(file) || file.filename() == "unk.def";
+    });
     std::ranges::sort(files);
     if (files.empty()) {
       throw InputError({path.string()}, "the folder has no .csv file",

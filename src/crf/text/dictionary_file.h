@@ -16,9 +16,15 @@ struct DictionaryEntry {
   /// A MeCab row's as written, quotes included; its first four are the part of speech. For a list,
   /// the word's type or label if it has one, and whatever follows that after tabs.
   std::span<const std::string_view> fields;
-  bool is_mecab = false;
-  double cost = 0;
+  /// A MeCab row's left id, right id and cost, as written. A list has none.
+  std::span<const std::string_view> numbers;
   Location line;
+
+  [[nodiscard]] bool is_mecab() const { return !numbers.empty(); }
+  /// A MeCab row's fields, as the rest of its line.
+  [[nodiscard]] std::string_view joined_fields() const {
+    return {fields[0].data(), line.excerpt.data() + line.excerpt.size()};
+  }
 };
 
 /// Reads a file in any layout of word_list.h, or a folder of MeCab's CSV files. Without an

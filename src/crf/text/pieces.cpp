@@ -63,9 +63,42 @@ std::size_t first_piece_size(std::string_view text) {
   return cut;
 }
 
+std::vector<Extent> token_extents(std::string_view text, const Tokenizer& tokenizer) {
+  Sequence sequence;
+  sequence.set_text(text);
+  tokenizer.split(sequence);
+  std::vector<Extent> extents(sequence.size());
+  for (std::size_t t = 0; t < extents.size(); ++t) extents[t] = sequence.extent(t);
+  return extents;
+}
+
+std::size_t first_piece_size(std::string_view text, const Tokenizer& tokenizer) {
+  const std::size_t size = first_piece_size(text);
+  if (size == text.size() || !tokenizer.finds_words() ||
+      break_between(text.substr(0, size), text.substr(size)) != Break::character) {
+    return size;
+  }
+  // The last words lack what follows them, so the cut comes earlier. It loses each side the other
+  // as context, so it goes where that changes none of the words beside it.
+  const std::vector<Extent> words = token_extents(text.substr(0, size), tokenizer);
+  constexpr std::size_t near = 8;
+  const auto stands_alone = [&](std::size_t first) {
+    const Extent run{words[first].begin, words[first + near - 1].end};
+    return std::ranges::equal(
+        token_extents(run.of(text), tokenizer), std::span(words).subspan(first, near),
+        [&](Extent alone, Extent word) { return run.begin + alone.end == word.end; });
+  };
+  if (words.size() < 4 * near) return words.size() < 2 ? size : words.back().begin;
+  const std::size_t last = words.size() - 2 * near;
+  for (std::size_t cut = last; cut >= near && cut + 4 * near > last; --cut) {
+    if (stands_alone(cut - near) && stands_alone(cut)) return words[cut].begin;
+  }
+  return words[last].begin;
+}
+
 std::size_t Pieces::next_end() {
   const std::string_view text = document_.text;
-  std::size_t end = piece_.end + first_piece_size(text.substr(piece_.end));
+  std::size_t end = piece_.end + first_piece_size(text.substr(piece_.end), tokenizer_);
   for (; !spans_.empty() && spans_.front().bytes.begin < end; spans_ = spans_.subspan(1)) {
     const std::size_t span_end = spans_.front().bytes.end;
     if (span_end <= end) continue;

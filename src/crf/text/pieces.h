@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <span>
 #include <string_view>
+#include <vector>
 
 #include "crf/text/tokenizer.h"
 #include "suitei/crf/document.h"
@@ -16,6 +17,12 @@ inline constexpr std::size_t piece_bytes = 4096;
 /// How much of `text` to take next: all if it is short, and otherwise up to the end of a paragraph,
 /// of a sentence, of a line, of a word or of a character, whichever can be found first.
 [[nodiscard]] std::size_t first_piece_size(std::string_view text);
+
+/// The same, but where an analyser would be cut between characters, at the start of one of its
+/// words.
+[[nodiscard]] std::size_t first_piece_size(std::string_view text, const Tokenizer& tokenizer);
+
+[[nodiscard]] std::vector<Extent> token_extents(std::string_view text, const Tokenizer& tokenizer);
 
 /// A document as sequences, whose texts lie end to end. There is at least one; any may be empty.
 class Pieces {

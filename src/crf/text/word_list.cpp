@@ -34,13 +34,6 @@ void split_cells(std::string_view line, char separator, Cells& cells) {
   }
 }
 
-std::string without_quotes(std::string_view cell) {
-  if (cell.size() < 2 || !cell.starts_with('"') || !cell.ends_with('"')) return std::string(cell);
-  std::string text;
-  for (std::size_t at = 1; at + 1 < cell.size(); at += cell[at] == '"' ? 2 : 1) text += cell[at];
-  return text;
-}
-
 /// A table's cells, without their spaces and the empty ones at the end.
 void split_row(std::string_view line, char separator, Cells& cells) {
   split_cells(line, separator, cells);
@@ -69,8 +62,10 @@ void read_mecab_row(const Location& line, const AddEntry& add) {
         line, fmt::format("found {} fields, but MeCab's entries have at least 5", cells.size()),
         "write word,0,0,0,part of speech,...");
   }
-  add({without_quotes(cells[0]), std::span(cells).subspan(4), true,
-       take_number(cells[3]).value_or(0), line});
+  // MeCab skips the spaces after a comma.
+  for (std::string_view& cell : std::span(cells).subspan(1)) cell = trim_start(cell);
+  add({without_quotes(cells[0]), std::span(cells).subspan(4), std::span(cells).subspan(1, 3),
+       line});
 }
 
 /// The text that one token of a spaCy pattern matches, if that is one fixed text.
@@ -105,7 +100,7 @@ void read_pattern(const Location& line, const AddEntry& add) {
   }
   const std::string type = label == record.end() ? "" : label->get<std::string>();
   const std::string_view field = type;
-  add({name, {&field, type.empty() ? 0U : 1U}, false, 0, line});
+  add({name, {&field, type.empty() ? 0U : 1U}, {}, line});
 }
 
 /// A tab if any row has one. Otherwise a comma or semicolon that most rows have, though outside a
@@ -141,6 +136,13 @@ std::optional<std::size_t> find_heading(const Cells& cells,
 }
 
 }  // namespace
+
+std::string without_quotes(std::string_view cell) {
+  if (cell.size() < 2 || !cell.starts_with('"') || !cell.ends_with('"')) return std::string(cell);
+  std::string text;
+  for (std::size_t at = 1; at + 1 < cell.size(); at += cell[at] == '"' ? 2 : 1) text += cell[at];
+  return text;
+}
 
 WordList::WordList(std::string_view start, bool is_csv) {
   std::vector<Location> rows;
@@ -226,7 +228,7 @@ void WordList::read_row(const Location& line, const AddEntry& add) const {
       type_column_ < cells.size() ? without_quotes(trim_label(cells[type_column_])) : "";
   if (header_line_ > 0 || name_column_ > 0) cells.resize(2);
   if (cells.size() > 1) cells[1] = type;
-  add({name, std::span(cells).subspan(1, type.empty() ? 0 : cells.size() - 1), false, 0, line});
+  add({name, std::span(cells).subspan(1, type.empty() ? 0 : cells.size() - 1), {}, line});
 }
 
 void WordList::read(const Location& line, const AddEntry& add) const {

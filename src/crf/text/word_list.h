@@ -3,11 +3,15 @@
 #include <cstddef>
 #include <functional>
 #include <span>
+#include <string>
 #include <string_view>
 
 #include "crf/text/dictionary_file.h"
 
 namespace suitei::crf {
+
+/// A cell of a CSV row as it is meant.
+[[nodiscard]] std::string without_quotes(std::string_view cell);
 
 /// How the lines of a lexicon or dictionary are laid out. It is chosen once for the file.
 class WordList {

@@ -88,22 +88,8 @@ void offset_rare_entities(TrainResult& result, const TrainOptions& options) {
 void add_warnings(const Fit& fit, TrainResult& result) {
   const TrainOptions& options = fit.options();
   const FeatureSpace& space = fit.space();
-  const bool by_likelihood = trainer_of(options.algorithm).maximises_likelihood;
-  const StopReason reason = result.stop_reason;
-  if (options.estimate == Estimate::ml && by_likelihood &&
-      (reason == StopReason::separable || space.has_perfect_predictor)) {
-    result.warnings.push_back(warning::separable(
-        "the data is separable, so the likelihood has no maximum: weights grow without bound and "
-        "probabilities will be overconfident; a MAP or Bayes estimate avoids this"));
-  }
-  const auto unfinished = [&](std::string_view cause) {
-    return fmt::format("training did not converge: {} after {} iterations", cause,
-                       result.iterations);
-  };
-  if (reason == StopReason::no_progress)
-    result.warnings.push_back(warning::no_progress(unfinished("no step lowered the objective")));
-  if (reason == StopReason::max_iterations && by_likelihood)
-    result.warnings.push_back(warning::iteration_limit(unfinished("it reached the limit")));
+  if (trainer_of(options.algorithm).maximises_likelihood)
+    warn_of_stop(result, options.estimate == Estimate::ml && space.has_perfect_predictor);
   if (space.variables == 0)
     result.warnings.push_back(
         warning::no_features("there are no features, so every label is as likely"));
@@ -160,6 +146,23 @@ std::vector<double> Fit::starting_weights() const {
     return weights_from(*saved, vocabulary(), space_.rows());
   if (options_.warm_start) return weights_from(*options_.warm_start, vocabulary(), space_.rows());
   return std::vector<double>(space_.features.cells.size());
+}
+
+void warn_of_stop(TrainResult& result, bool is_separable) {
+  const StopReason reason = result.stop_reason;
+  if (reason == StopReason::separable || is_separable) {
+    result.warnings.push_back(warning::separable(
+        "the data is separable, so the likelihood has no maximum: weights grow without bound and "
+        "probabilities will be overconfident; a MAP or Bayes estimate avoids this"));
+  }
+  const auto unfinished = [&](std::string_view cause) {
+    return fmt::format("training did not converge: {} after {} iterations", cause,
+                       result.iterations);
+  };
+  if (reason == StopReason::no_progress)
+    result.warnings.push_back(warning::no_progress(unfinished("no step lowered the objective")));
+  if (reason == StopReason::max_iterations)
+    result.warnings.push_back(warning::iteration_limit(unfinished("it reached the limit")));
 }
 
 TrainResult build_result(const Fit& fit, const Monitor& monitor, Solution found) {

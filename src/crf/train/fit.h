@@ -41,6 +41,9 @@ class Fit {
   Checkpoint checkpoint_;
 };
 
+/// Adds the warnings for a fit by likelihood that did not reach a maximum.
+void warn_of_stop(TrainResult& result, bool is_separable = false);
+
 /// Builds the model, and adds the warnings.
 [[nodiscard]] TrainResult build_result(const Fit& fit, const Monitor& monitor, Solution found);
 

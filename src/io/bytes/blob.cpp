@@ -1,5 +1,8 @@
 #include "io/bytes/blob.h"
 
+#include <sys/mman.h>
+#include <sys/stat.h>
+
 #include <utility>
 
 #include "base/memory.h"
@@ -29,6 +32,20 @@ Blob Blob::open(const std::filesystem::path& path) {
     if (!blob.bytes_.starts_with("\x1f\x8b")) return blob;
   }
   return hold(read_all(*open_bytes(path)), display_name(path));
+}
+
+Blob Blob::map(const std::filesystem::path& path) {
+  const InputDescriptor file(path);
+  struct stat status{};
+  if (fstat(file.get(), &status) != 0 || status.st_size == 0) return hold({}, path.string());
+  const auto size = static_cast<std::size_t>(status.st_size);
+  void* const memory = mmap(nullptr, size, PROT_READ, MAP_SHARED, file.get(), 0);
+  if (memory == MAP_FAILED) throw IoError("read", path.string(), errno);
+  Blob blob;
+  blob.owner_ = std::shared_ptr<void>(memory, [size](void* start) { munmap(start, size); });
+  blob.bytes_ = {static_cast<const char*>(memory), size};
+  blob.name_ = path.string();
+  return blob;
 }
 
 Blob Blob::hold(std::string bytes, std::string name) {

@@ -55,6 +55,14 @@ void ContainerWriter::add_strings(const std::string& name, std::span<const std::
   add(name + ".ends", ends);
 }
 
+void ContainerWriter::add_file(const std::string& name, std::string_view bytes) {
+  std::vector<std::uint64_t>& words = string_lists_[name].second;
+  words.resize(round_up(bytes.size(), word) / word);
+  bytes.copy(reinterpret_cast<char*>(words.data()), bytes.size());
+  add(name, words);
+  set(name + ".size", static_cast<double>(bytes.size()));
+}
+
 void ContainerWriter::emit(const std::function<void(std::string_view)>& sink) const {
   // The layout allows no gaps, so wider elements go first to stay aligned.
   std::vector<Array> arrays = arrays_;
@@ -137,6 +145,11 @@ void Container::read_header(std::string_view header, std::string_view data) {
   } catch (const nlohmann::json::exception&) {
     require(false, "header");
   }
+}
+
+Blob Container::file(const std::string& name) const {
+  const std::string_view padded = raw(name, element_type<std::uint64_t>(), word);
+  return blob_.part(padded.substr(0, count(name + ".size", padded.size())));
 }
 
 void Container::require(bool holds, std::string_view part) const {

@@ -51,6 +51,8 @@ class ContainerWriter {
   }
   /// Adds a copy of a list of byte strings.
   void add_strings(const std::string& name, std::span<const std::string> strings);
+  /// Adds a copy of another format's file, aligned so that it can be read where it lies.
+  void add_file(const std::string& name, std::string_view bytes);
 
   void save(const std::filesystem::path& path) const;
   [[nodiscard]] std::string to_bytes() const;
@@ -97,6 +99,7 @@ class Container {
     return {reinterpret_cast<const T*>(bytes.data()), bytes.size() / sizeof(T)};
   }
   [[nodiscard]] std::vector<std::string> strings(const std::string& name) const;
+  [[nodiscard]] Blob file(const std::string& name) const;
 
   /// Reports the file as damaged in `part` unless `holds`.
   void require(bool holds, std::string_view part) const;

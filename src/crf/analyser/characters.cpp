@@ -1,4 +1,6 @@
-#include "crf/segment/characters.h"
+#include "crf/analyser/characters.h"
+
+#include <algorithm>
 
 #include "base/string_table.h"
 #include "crf/text/unicode.h"
@@ -6,18 +8,8 @@
 namespace suitei::crf {
 namespace {
 
-enum Script : std::uint8_t {
-  outside,
-  digit,
-  upper,
-  lower,
-  hiragana,
-  katakana,
-  han,
-  unspaced,
-  letter,
-  symbol
-};
+using Script = Characters::Script;
+using enum Characters::Script;
 
 constexpr bool within(std::uint32_t code, std::uint32_t first, std::uint32_t last) {
   return code - first <= last - first;
@@ -104,6 +96,19 @@ void Characters::assign(std::string_view text) {
   }
   codes.insert(codes.end(), {1, 1, 0, 0});
   scripts.resize(codes.size(), outside);
+}
+
+bool Characters::is_hiragana(Range characters) const {
+  return std::ranges::all_of(own_codes().subspan(characters.begin, characters.size()),
+                             [](std::uint32_t code) { return common_script(code) == hiragana; });
+}
+
+void Characters::mark_spelt_out() {
+  const auto is_stop = [](std::uint32_t code) {
+    return code == U'。' || code == '!' || code == '?';
+  };
+  if (std::ranges::count(scripts, han) == 0 && std::ranges::none_of(codes, is_stop))
+    std::ranges::replace(scripts, hiragana, unspaced);
 }
 
 std::optional<bool> scripts_part_words(std::size_t first, std::size_t second) {

@@ -8,14 +8,28 @@
 #include <string_view>
 #include <vector>
 
+#include "base/team.h"
 #include "suitei/crf/document.h"
 
 namespace suitei::crf {
 
-/// Text as the segmenter sees it; saved models depend on this. A character takes its marks with it,
+/// Text as an analyser sees it; saved models depend on this. A character takes its marks with it,
 /// and has the code of its NFKC form, so that width makes no difference. ASCII white space is no
 /// character: it only parts words.
 struct Characters {
+  enum Script : std::uint8_t {
+    outside,
+    digit,
+    upper,
+    lower,
+    hiragana,
+    katakana,
+    han,
+    unspaced,
+    letter,
+    symbol
+  };
+
   /// So many stand before and after the text, with the code 1 and the script 0.
   static constexpr std::size_t padding = 2;
   static constexpr std::size_t script_count = 10;
@@ -33,6 +47,13 @@ struct Characters {
     for (std::size_t i = 0; i < length; ++i) gram = gram * script_count + scripts[start + i];
     return gram;
   }
+
+  [[nodiscard]] bool is_hiragana(Range characters) const;
+
+  /// A phrase without kanji, such as the reading of a name, has nouns in hiragana where a sentence
+  /// has particles and endings. This gives its hiragana another script, so that what is learnt
+  /// from the one kind of text does not spill into the other.
+  void mark_spelt_out();
 
   /// Both are padded, and then end in two zeros.
   std::vector<std::uint32_t> codes;
