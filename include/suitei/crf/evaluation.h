@@ -159,10 +159,6 @@ enum class Metric { log_loss, accuracy, entity_f1 };
   static constexpr std::string_view names[]{"log_loss", "accuracy", "entity_f1"};
   return names;
 }
-/// In any letter case, with "-" or "_". Other names throw InvalidArgument.
-[[nodiscard]] inline Metric parse_metric(std::string_view name) {
-  return from_string<Metric>("metric", name);
-}
 [[nodiscard]] constexpr bool higher_is_better(Metric metric) { return metric != Metric::log_loss; }
 /// Throws InvalidArgument for `entity_f1` if the labels mark no entities.
 [[nodiscard]] double metric_value(const Evaluation& evaluation, Metric metric);

@@ -7,7 +7,6 @@ namespace suitei::regression::warning {
 
 // Of the table.
 inline constexpr WarningCode table_format{"table_format"};
-inline constexpr WarningCode stray_quote{"stray_quote"};
 inline constexpr WarningCode dropped_rows{"dropped_rows"};
 inline constexpr WarningCode small_weights{"small_weights"};
 inline constexpr WarningCode assumed_weight{"assumed_weight"};

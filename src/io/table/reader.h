@@ -38,8 +38,6 @@ struct TableBlock {
   /// Each row as it stands in the file, with its line end.
   std::vector<std::string_view> records;
   std::deque<std::string> storage;
-  /// The first and last line of each record that is probably several rows, joined by stray quotes.
-  std::vector<std::pair<std::uint64_t, std::uint64_t>> joined_rows;
 };
 
 /// Reads a delimited file in blocks. read() is cheap and serial; parse() may run on many threads.

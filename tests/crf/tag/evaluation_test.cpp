@@ -37,7 +37,7 @@ TEST(Evaluation, ReadsEntitiesInEveryScheme) {
 TEST(Evaluation, PartsOfSpeechAreNoEntities) {
   const Evaluation evaluation = evaluate(split("S I NOUN B"), split("S I VERB B"));
   EXPECT_FALSE(evaluation.all_entities());
-  EXPECT_EQ(metric_value(evaluation, parse_metric("Accuracy")), 0.75);
+  EXPECT_EQ(metric_value(evaluation, from_string<Metric>("metric", "Accuracy")), 0.75);
   EXPECT_THROW(static_cast<void>(metric_value(evaluation, Metric::entity_f1)), InvalidArgument);
   EXPECT_TRUE(std::isnan(evaluation.log_loss));
 }
