@@ -112,8 +112,8 @@ void add_to_rows(double* sums, std::size_t stride, std::span<const std::uint32_t
     };
     // Rows are often shorter than a vector.
     add(tag);
-    add(hn::CappedTag<double, 4>());
-    add(hn::CappedTag<double, 2>());
+    add(hn::CappedTag<double, std::min<std::size_t>(lanes, 4)>());
+    add(hn::CappedTag<double, std::min<std::size_t>(lanes, 2)>());
     add(single);
   }
 }
