@@ -474,3 +474,26 @@ def test_what_cannot_be_right_is_refused_by_name():
     ):
         with pytest.raises(InvalidArgument, match="needs all its rows"):
             more()
+
+
+@pytest.mark.parametrize("family", ["gamma", "negative-binomial"])
+def test_ml_finds_groups_that_vary_little_under_a_narrow_law(family):
+    random = np.random.default_rng(0)
+    x, g = random.normal(size=300), np.arange(300) % 30
+    effects = 0.1 * random.normal(size=30)
+    y = random.gamma(200, np.exp(1 + 0.3 * x + effects[g]))
+    table = pd.DataFrame({"y": y if family == "gamma" else random.poisson(y), "x": x, "g": g})
+    summary = Regression("y ~ x + (1 | g)", family=family, estimate="ml").fit(table).summary()
+    assert_allclose(summary.groups[0].sd, effects.std(), rtol=0.2)
+
+
+@pytest.mark.parametrize(("estimate", "size"), [("ml", 99), ("bayes", 999_999)])
+def test_student_keeps_its_groups_beside_wild_rows(estimate, size):
+    random = np.random.default_rng(0)
+    x, g = random.normal(size=300), np.arange(300) % 30
+    effects = random.normal(size=30)
+    y = np.where(np.arange(300) < 5, size, x + effects[g] + random.normal(size=300))
+    model = Regression("y ~ x + (1 | g)", family="student", estimate=estimate)
+    summary = model.fit(pd.DataFrame({"y": y, "x": x, "g": g})).summary()
+    assert_allclose(summary.groups[0].sd, effects.std(), rtol=0.3)
+    assert 0.6 < summary.lower[1] < summary.upper[1] < 1.4

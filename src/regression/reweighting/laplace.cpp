@@ -75,9 +75,16 @@ LaplaceSearch::LaplaceSearch(const Passes& passes, const Likelihood& likelihood,
     check_identified(*best_.linear->totals, design, best_.linear->system,
                      likelihood.link != Link::identity);
   }
-  // The working model finds a curve's highest peak, which needs the likelihood's width first.
+  // The working model finds a curve's highest peak, which needs the likelihood's width first. So do
+  // groups: too wide a law starts their scale at zero, where ml's search stays, and wild rows make
+  // a t law's first width far too wide.
   const bool has_curves = !design.curves.empty();
-  if (design.blocks.empty() || (has_curves && !point_.empty())) search(best_.variances);
+  const bool needs_width =
+      has_curves || estimate == Estimate::ml || likelihood.link == Link::identity;
+  if (design.blocks.empty() || (needs_width && !point_.empty())) search(best_.variances);
+  // A concentration's variable has such a point too, at the plain law.
+  if (has_groups_ && likelihood.is_discrete && !point_.empty())
+    point_[0] = std::max(std::abs(point_[0]), 2.0);
   for (int round = 0; !design.blocks.empty() && round < (has_curves ? 12 : 1); ++round) {
     const double value = value_of(best_);
     const Variances found = likeliest(
