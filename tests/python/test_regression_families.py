@@ -497,3 +497,26 @@ def test_student_keeps_its_groups_beside_wild_rows(estimate, size):
     summary = model.fit(pd.DataFrame({"y": y, "x": x, "g": g})).summary()
     assert_allclose(summary.groups[0].sd, effects.std(), rtol=0.3)
     assert 0.6 < summary.lower[1] < summary.upper[1] < 1.4
+
+
+def rare_events(counts, groups, rows):
+    """The first few levels have so many events each, and the others none."""
+    g, place = np.divmod(np.arange(groups * rows), rows)
+    y = place < np.r_[counts, np.zeros(groups - len(counts))][g]
+    return pd.DataFrame({"y": y * 1.0, "g": g})
+
+
+@pytest.mark.filterwarnings("ignore::suitei.SuiteiWarning")
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_levels_without_events_are_predicted_few(family):
+    table = rare_events([3, 3, 3, 1], 100, 6)
+    model = Regression("y ~ 1 + (1 | g)", family=family, noise="even").fit(table)
+    predicted = model.predict(table)
+    assert 6 < predicted.sum() < 16
+    assert model.evaluate(table).rmse == pytest.approx(np.mean((table.y - predicted) ** 2) ** 0.5)
+
+
+def test_absorbed_levels_are_predicted_their_own_counts():
+    table = rare_events([1, 2] * 50, 100, 6).assign(x=np.random.default_rng(0).normal(size=600))
+    model = Regression("y ~ x | g", family="poisson", noise="even").fit(table)
+    assert model.predict(table).sum() == pytest.approx(150, rel=0.02)

@@ -72,7 +72,12 @@ void score_family(const Model& model, const detail::Chunk& chunk, double level,
   const detail::Fitted& fitted = model.fitted();
   const detail::Link link = fitted.family->likelihood->link;
   const Estimate estimate = fitted.options.estimate;
-  detail::for_each_residuals(fitted, chunk, [&](const detail::Residuals& part) {
+  const detail::Basis& basis = fitted.layout().basis();
+  detail::Predictor predictor(fitted, detail::leading_positions(basis, basis.inputs.size()),
+                              chunk.rows);
+  Predictions predictions;
+  predictor.predict(chunk, {.sd = false, .intervals = false}, model.review().noise, predictions);
+  detail::for_each_residuals(fitted, predictor, chunk, [&](const detail::Residuals& part) {
     detail::Projection projection = part.slice.project(0);
     for (std::size_t at = 0; at < part.rows.size(); ++at) {
       const std::size_t row = part.rows[at];
@@ -84,9 +89,16 @@ void score_family(const Model& model, const detail::Chunk& chunk, double level,
       const auto [lower, upper] =
           estimate == Estimate::map ? std::pair(not_available, not_available) : law.interval(level);
       const double frequency = part.slice.frequency(row);
-      scored.push_back({estimate == Estimate::bayes ? law.moments().mean : inverse_link(link, eta),
-                        y, frequency, frequency * (link == detail::Link::logit ? precision : 1),
-                        law.log_density(y), covers(lower, upper, y)});
+      const double mean = predictions.responses[0].mean[part.slice.rows().chunk_row(row)];
+      const bool is_binomial = link == detail::Link::logit;
+      // The posterior mean is all that there is to the law of one trial.
+      const double own = is_binomial && precision == 1 && estimate == Estimate::bayes
+                             ? (y == 1   ? mean
+                                : y == 0 ? 1 - mean
+                                         : 0)
+                             : 0;
+      scored.push_back({mean, y, frequency, frequency * (is_binomial ? precision : 1),
+                        own > 1e-9 ? std::log(own) : law.log_density(y), covers(lower, upper, y)});
     }
   });
 }

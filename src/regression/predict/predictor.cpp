@@ -15,6 +15,9 @@ namespace suitei::regression::detail {
 namespace {
 // No row of an unweighted fit has a leverage above 1.
 constexpr double gap_leverage = 1.001;
+// A fitted level without events has a wide posterior that ends steeply above. The upper tail of a
+// Normal law that is wider than this would predict events that its rows rule out.
+constexpr double widest_level_sd = 1.5;
 }  // namespace
 
 Predictor::Predictor(const Fitted& fitted, std::vector<std::optional<std::size_t>> positions,
@@ -430,9 +433,20 @@ void Predictor::apply_family(std::size_t row, const Projection* projection,
   if (options.sd && flags_[row] == RowFlag::none) result.sd.back() = at_estimate.sd;
   if (projection == nullptr) return;
   const ResponseLaw law(fit, eta, of_mean.scale, projection->offsets(row), precision(row));
-  const auto [mean, mean_sd, sd] = law.moments();
+  const auto moments_at = [&](double scale) {
+    return ResponseLaw(fit, eta, scale, projection->offsets(row), precision(row)).moments();
+  };
+  const bool is_in_levels = fit.likelihood->is_discrete && !basis_.groups.empty() &&
+                            !basis_.absorbs && !has_new_level(row);
+  const auto [mean, mean_sd, sd] =
+      moments_at(is_in_levels ? std::min(of_mean.scale, widest_level_sd) : of_mean.scale);
   const bool is_bayes = fitted_.options.estimate == Estimate::bayes;
   if (is_bayes) result.mean.back() = mean;
+  // An absorbed effect is left at its mode, where its level's mean is already the posterior one.
+  if (is_bayes && fitted_.absorption && fit.likelihood->is_discrete) {
+    const double rest = of_mean.scale * of_mean.scale - absorbed_leverage(row);
+    result.mean.back() = moments_at(std::sqrt(std::max(rest, 0.0))).mean;
+  }
   if (options.sd && is_bayes) result.sd.back() = sd;
   if (options.sd && link != Link::identity) result.mean_sd.back() = mean_sd;
   if (!options.intervals) return;
