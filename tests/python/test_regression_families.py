@@ -520,3 +520,14 @@ def test_absorbed_levels_are_predicted_their_own_counts():
     table = rare_events([1, 2] * 50, 100, 6).assign(x=np.random.default_rng(0).normal(size=600))
     model = Regression("y ~ x | g", family="poisson", noise="even").fit(table)
     assert model.predict(table).sum() == pytest.approx(150, rel=0.02)
+
+
+@pytest.mark.filterwarnings("ignore::suitei.SuiteiWarning")
+@pytest.mark.parametrize("counts", [[1], [2], [1, 1]])
+@pytest.mark.parametrize("family", ["binomial", "poisson"])
+def test_one_or_two_events_in_groups_give_a_sane_fit(family, counts):
+    table = rare_events(counts, 20, 20)
+    model = Regression("y ~ 1 + (1 | g)", family=family).fit(table)
+    summary = model.summary()
+    assert -40 < summary.lower[0] < summary.coefficients[0] < summary.upper[0]
+    assert 0.3 < model.predict(table).sum() / sum(counts) < 3

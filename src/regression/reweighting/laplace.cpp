@@ -13,6 +13,7 @@
 #include <algorithm>
 #include <cmath>
 #include <numbers>
+#include <numeric>
 #include <tuple>
 
 #include "base/text.h"
@@ -21,6 +22,7 @@
 #include "regression/solvers/sparse/differences.h"
 #include "regression/solvers/sparse/identification.h"
 #include "stats/cubature.h"
+#include "stats/distributions.h"
 #include "suitei/error.h"
 
 namespace suitei::regression::detail {
@@ -44,6 +46,41 @@ Variances unit_variances(const BlockDesign& design) {
 
 const Variances& likeliest(const Scales& scales) {
   return std::ranges::max_element(scales.parts, {}, &Scales::Part::share)->for_means;
+}
+
+// Log odds and log rates have a natural size, so a group's sd has the half of a coefficient's
+// prior. Under a heavier tail, a few events leave the intercept without a posterior mean. This is
+// the log of that prior over the half-Cauchy, at the variables of block_scales().
+double log_group_prior_ratio(const Equations& equations, const double* variables) {
+  double sum = 0;
+  for (const ScaledBlock& block : equations.blocks) {
+    for (std::size_t i = 0; i < block.width; variables += ++i) {
+      if (block.is_curve) continue;
+      sum +=
+          stats::log_half_t(variables[i] - std::log(2.5), 7) - stats::log_half_cauchy(variables[i]);
+    }
+  }
+  return sum;
+}
+
+// The working model holds to about one unit of the linear predictor. So variances that would move
+// some level's effect further than that are drawn towards those of the mode.
+Variances within_reach(const Iterate& mode, Variances variances) {
+  const System& system = mode.linear->system;
+  const std::vector<double>& columns = mode.position.columns;
+  for (int round = 0; round < 30; ++round) {
+    std::vector<double> pull = system.prior_times(mode.variances, columns);
+    add_scaled(pull.data(), -1, system.prior_times(variances, columns).data(), pull.size());
+    SparseCholesky factor = system.solve(variances).factor;
+    if (!factor.is_valid()) break;
+    factor.invert();
+    std::vector<double> moves = factor.inverse_times(as_entries(pull));
+    moves.resize(mode.linear->model->design->dense_first);
+    if (std::ranges::all_of(moves, [](double move) { return std::abs(move) <= 1; })) break;
+    for (std::size_t at = 0; at < variances.size(); ++at)
+      variances[at] = std::midpoint(variances[at], mode.variances[at]);
+  }
+  return variances;
 }
 
 }  // namespace
@@ -121,6 +158,8 @@ double LaplaceSearch::log_prior(const Point& point) const {
   double sum = scale_count_ == 0
                    ? 0
                    : block_scales(best_.linear->system.equations(), point.data(), true).log_prior;
+  if (scale_count_ > 0 && likelihood_.link != Link::identity)
+    sum += log_group_prior_ratio(best_.linear->system.equations(), point.data());
   for (std::size_t at = scale_count_; at < point.size(); ++at)
     sum += likelihood_.parameters[at - scale_count_].log_prior(point[at]);
   return sum;
@@ -288,7 +327,7 @@ Scales LaplaceSearch::scales() {
     for (std::size_t at = 0; at < rule.points.size(); ++at) {
       const Variances variances =
           block_scales(best_.linear->system.equations(), rule.points[at].data(), true).variances;
-      result.parts.push_back({rule.weights[at], variances, variances});
+      result.parts.push_back({rule.weights[at], within_reach(best_, variances), variances});
     }
   } else if (!model_->design->blocks.empty()) {
     Scales working = working_scales(ScaleRule::integral);

@@ -103,7 +103,8 @@ WorkingModel::WorkingModel(std::shared_ptr<const Totals> sums, const FitOptions&
     standard.rows += problem.terms;
     made = BlockDesign(*reference, standard, selection, false, PlainTerms::flat);
   }
-  for (const GroupedTerm& term : made.grouped) made.blocks[term.block].has_heavy_tail = true;
+  for (const GroupedTerm& term : made.grouped)
+    made.blocks[term.block].has_heavy_tail = likelihood_of(basis().family)->link == Link::identity;
   for (const Combination& column : made.dense) is_kept[column[0].index] = true;
   design = std::make_shared<const BlockDesign>(std::move(made));
 }
