@@ -98,6 +98,11 @@ double log_gamma_peak(double a) {
 }
 
 double gamma_cdf(double shape, double x) {
+  // Boost's series grow with the shape. Wilson and Hilferty's cube root errs by under 0.01 / shape.
+  if (shape > 1e5) {
+    const double z = (std::cbrt(x / shape) - 1 + 1 / (9 * shape)) * 3 * std::sqrt(shape);
+    return std::erfc(-z / std::numbers::sqrt2) / 2;
+  }
   return std::isinf(x) ? 1 : boost::math::gamma_p(shape, x, quietly);
 }
 

@@ -172,3 +172,19 @@ def test_the_classifier_keeps_its_classes():
         assert list(model.predict({"x": [np.nan, 3], "f": ["a", "a"]})) == [None, "spam"]
     with pytest.raises(InvalidArgument, match="family is gaussian"):
         Classifier.from_bytes(Regression("amount ~ x").fit(TABLE).to_bytes())
+
+
+@pytest.mark.filterwarnings("ignore::suitei.SuiteiWarning")
+def test_large_counts_in_new_levels_are_scored():
+    random = np.random.default_rng(0)
+    g = np.arange(60) % 20
+    table = pd.DataFrame({"y": random.poisson(1e6 * np.exp(random.normal(size=20)[g])), "g": g})
+    model = Regression("y ~ 1 + (1 | g)", family="poisson", estimate="ml").fit(table)
+    logs = np.log(table.y)
+    wanted = stats.norm.logpdf(logs, logs.mean(), logs.std()) - logs
+    assert model.evaluate(table.assign(g=g + 20)).log_score == pytest.approx(
+        wanted.mean(), abs=0.02
+    )
+    found = model.predict_interval(table[:1])
+    half_width = 1.96 * np.sqrt(found.mean * (1 + 1 / 3))
+    assert_allclose((found.upper - found.lower) / 2, half_width, rtol=0.01)

@@ -150,6 +150,18 @@ std::pair<double, double> ResponseLaw::interval(double level) const {
 double ResponseLaw::log_density(double y) const {
   const Outcome outcome{y, precision_};
   std::vector<double> logs;
+  // A large count's likelihood would fall between the nodes, so these lie about its own peak.
+  const double peak = apply_link(likelihood_.link, likelihood_.start(outcome));
+  const double own_sd = 1 / std::sqrt(likelihood_.work(outcome, peak, fit_.parameters).weight);
+  if (likelihood_.link != Link::identity && own_sd < std::min(sd_ / 10, 0.2)) {
+    for (int at = -16; at <= 16; ++at) {
+      const double eta = peak + at * own_sd / 2;
+      logs.push_back(likelihood_.work(outcome, eta, fit_.parameters).log_kernel -
+                     std::pow((eta - eta_) / sd_, 2) / 2);
+    }
+    return softmax(logs) + std::log(own_sd / 2 / sd_) - std::log(2 * std::numbers::pi) / 2 +
+           likelihood_.log_constant(outcome, fit_.parameters);
+  }
   for (const auto& [eta, share] : nodes(width() / 2))
     logs.push_back(std::log(share) + likelihood_.work(outcome, eta, fit_.parameters).log_kernel);
   return softmax(logs) + likelihood_.log_constant(outcome, fit_.parameters);
