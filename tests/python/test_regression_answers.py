@@ -188,3 +188,14 @@ def test_large_counts_in_new_levels_are_scored():
     found = model.predict_interval(table[:1])
     half_width = 1.96 * np.sqrt(found.mean * (1 + 1 / 3))
     assert_allclose((found.upper - found.lower) / 2, half_width, rtol=0.01)
+
+
+@pytest.mark.parametrize(
+    ("term", "moves"), [("k == 2", [1, 0]), ("k != 2", [-1, 0]), ("k > 2.5", [0, 1])]
+)
+def test_a_comparison_of_a_few_values_has_its_effect(term, moves):
+    table = TABLE.assign(k=np.arange(400) % 3 + 1)
+    model = Regression(f"amount ~ I({term})", estimate="ml").fit(table)
+    found = model.effects(table).effects
+    assert [one.change for one in found] == ["2 - 1", "3 - 1"]
+    assert_allclose([one.estimate for one in found], model.coef_[0] * np.array(moves), atol=1e-9)

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 #include <optional>
+#include <set>
 #include <utility>
 
 #include "base/text.h"
@@ -42,6 +43,7 @@ ColumnUse use_of(const detail::Basis& basis, const std::string& column) {
       use.is_read = true;
       if (variable.is_category && variable.input) use.category = index;
       const bool jumps = variable.label.find_first_of("<>") != std::string::npos ||
+                         variable.label.find("!=") != std::string::npos ||
                          variable.label.find("==") != std::string::npos ||
                          variable.label.find("floor(") != std::string::npos;
       use.has_steps = use.has_steps || variable.is_computed() || (!is_bare && jumps);
@@ -73,6 +75,14 @@ class ColumnEffects {
       detail::sort_levels(levels_, {});
     } else if (std::ranges::all_of(numbers_, is_truth)) {
       levels_ = {"0", "1"};
+    } else if (use_.has_steps) {
+      // A step about each of a few values may cross no jump, so those are taken as categories.
+      std::set<double> values;
+      for (const double x : numbers_) {
+        if (std::isfinite(x) && values.size() <= most_unasked_levels) values.insert(x + 0.0);
+      }
+      if (values.size() < 2 || values.size() > most_unasked_levels) return;
+      for (const double x : values) levels_.push_back(fmt::format("{}", x));
     }
   }
 
