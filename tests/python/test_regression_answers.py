@@ -199,3 +199,23 @@ def test_a_comparison_of_a_few_values_has_its_effect(term, moves):
     found = model.effects(table).effects
     assert [one.change for one in found] == ["2 - 1", "3 - 1"]
     assert_allclose([one.estimate for one in found], model.coef_[0] * np.array(moves), atol=1e-9)
+
+
+@pytest.mark.parametrize(
+    "labels", [(1, 2), (-1, 1), (2.0, 10.0), ("9", "10"), (" b", "a"), ("", "a"), ("-", "+")]
+)
+def test_the_classifier_never_swaps_its_classes(labels):
+    X, y = TABLE[["x"]], np.array(labels)[TABLE.y]
+    model = Classifier().fit(X, y)
+    assert model.score(X, y) == np.mean(model.predict(X) == y) > 0.6
+    assert model.coef_.shape == (1,)
+    if not isinstance(labels[0], str):
+        loaded = Classifier.from_bytes(model.to_bytes())
+        assert (loaded.predict(X) == model.predict(X)).all()
+        assert loaded.score(X, y) == model.score(X, y)
+
+
+def test_the_classifier_follows_a_comparison_on_the_left():
+    X, y = TABLE[["x"]], np.where(TABLE.y > 0, "lost", "won")
+    model = Classifier('I(y == "lost") ~ x').fit(X, y)
+    assert model.score(X, y) == np.mean(model.predict(X) == TABLE.y) > 0.6

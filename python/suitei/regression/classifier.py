@@ -1,9 +1,12 @@
 """Logistic regression as a scikit-learn classifier."""
 
 import os
+import re
 import sys
+import unicodedata
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, ClassVar, TypeVar
 
 import numpy as np
@@ -14,7 +17,7 @@ from suitei._estimator import with_options
 from suitei.exceptions import InputError, InvalidArgument
 from suitei.regression.estimator import LinearModel
 from suitei.regression.results import Floats
-from suitei.regression.schema import Rows
+from suitei.regression.schema import Rows, Schema
 
 _C = TypeVar("_C", bound="Classifier")
 
@@ -78,7 +81,7 @@ class Classifier(LinearModel):
     def fit(self: _C, X: Any, y: Any = None, sample_weight: ArrayLike | str | None = None) -> _C:
         """Fits the rows. `y` may be left out if the formula names a column of `X`."""
         classes = None
-        if y is not None:
+        if y is not None and not _computes_response(self.formula):
             y = _as_labels(y)
             classes = _two_classes(y)
             y = _encode(y, classes)
@@ -94,7 +97,9 @@ class Classifier(LinearModel):
             return self._classes
         if [name.lower() for name in design.outcomes] == ["false", "true"]:
             return np.array([False, True])
-        return np.array(design.outcomes or [0, 1])
+        if all(re.fullmatch(r"-?\d+", name) for name in design.outcomes):
+            return np.array([int(name) for name in design.outcomes] or [0, 1])
+        return np.array(design.outcomes)
 
     def predict_proba(self, X: Any) -> Floats:
         """Each row's probability of each class, or NaN for a row that has none."""
@@ -134,9 +139,19 @@ class Classifier(LinearModel):
         return super()._around(model)
 
     def _encoded(self, rows: Rows) -> Rows:
-        if rows.y is None:
+        if rows.y is None or _computes_response(self._model.schema.formula):
             return rows
-        return rows._replace(y=_encode(_as_labels(rows.y), self.classes_))
+        classes = self.classes_
+        is_named = bool(self._solved().statistics.design.outcomes) and classes.dtype.kind != "b"
+        return rows._replace(y=_encode(_as_labels(rows.y), classes, is_named))
+
+    def _schema(self, rows: Rows) -> Schema:
+        return replace(super()._schema(rows), flat=True)
+
+
+def _computes_response(formula: str | None) -> bool:
+    """Whether its left side is such as I(y == "lost"), which makes the classes 0 and 1 itself."""
+    return isinstance(formula, str) and re.match(r"(`[^`]*`|[^`~～(])*\(", formula) is not None
 
 
 def _as_labels(y: Any) -> NDArray[Any]:
@@ -171,11 +186,25 @@ def _two_classes(labels: NDArray[Any]) -> NDArray[Any]:
     return classes
 
 
-def _encode(labels: NDArray[Any], classes: NDArray[Any]) -> NDArray[Any]:
-    """Text stays text, so that a summary and a model's file name the classes."""
-    if all(isinstance(label, str) for label in classes.tolist()):
-        return labels
+def _encode(labels: NDArray[Any], classes: NDArray[Any], is_named: bool | None = None) -> Any:
+    """As text where that can be, so that a summary and a model's file name the classes."""
+    names = [str(int(x)) if isinstance(x, int | float) else x for x in classes.tolist()]
+    if is_named is None:
+        is_named = names != ["0", "1"] and _keep_order(names, classes.dtype.kind in "iuf")
     known = np.isin(labels, classes)
+    if is_named and all(isinstance(label, str) for label in classes.tolist()):
+        return {"y": labels}
     if not known.all():
         raise InputError(f"y has {labels[~known][0]!r}, but the classes are {classes.tolist()}")
-    return np.asarray(labels == classes[-1], dtype=float)
+    is_second = np.asarray(labels == classes[-1])
+    return {"y": np.where(is_second, names[-1], names[0])} if is_named else is_second * 1.0
+
+
+def _keep_order(names: list[Any], are_numbers: bool) -> bool:
+    """The core trims text and composes its accents, and puts what looks like a number first."""
+    return are_numbers or all(
+        isinstance(name, str)
+        and name == unicodedata.normalize("NFC", name.strip())
+        and not re.fullmatch(r"[-+.\deE]*|-?inf(inity)?|nan", name, re.IGNORECASE)
+        for name in names
+    )
