@@ -531,3 +531,11 @@ def test_one_or_two_events_in_groups_give_a_sane_fit(family, counts):
     summary = model.summary()
     assert -40 < summary.lower[0] < summary.coefficients[0] < summary.upper[0]
     assert 0.3 < model.predict(table).sum() / sum(counts) < 3
+
+
+def test_student_by_ml_refuses_absorbed_levels_of_a_few_rows():
+    random = np.random.default_rng(0)
+    x = random.normal(size=150)
+    table = {"x": x, "y": x + random.normal(size=150), "g": np.arange(150) // 3}
+    with pytest.raises(InputError, match="too few rows each"):
+        Regression("y ~ x | g", family="student", estimate="ml").fit(table)

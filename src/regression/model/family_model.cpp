@@ -37,6 +37,20 @@ std::optional<Warning> check_level_sizes(const Fitted& fitted) {
   return std::nullopt;
 }
 
+// Each absorbed effect can fit one row of its level exactly. If those rows are a large share of
+// all, the t likelihood is greatest with a scale near 0 and the other rows taken for outliers.
+void check_student_levels(const Fitted& fitted) {
+  constexpr double fewest_rows = 8;
+  if (!fitted.absorption || fitted.family->likelihood->tail_df == nullptr ||
+      fitted.options.estimate != Estimate::ml ||
+      fitted.family->model().problem.weight >=
+          fewest_rows * static_cast<double>(fitted.absorption->rank)) {
+    return;
+  }
+  throw InputError("the absorbed levels have too few rows each for a t law's maximum likelihood",
+                   "use bayes, or write them as group terms, (1 | g)");
+}
+
 }  // namespace
 
 Model fit_family(const Passes& passes, const std::shared_ptr<const Totals>& read,
@@ -59,6 +73,7 @@ Model fit_family(const Passes& passes, const std::shared_ptr<const Totals>& read
         "and those levels get no predictions",
         read->rows - reference.totals->rows, printable(fitted->responses[0]))));
   }
+  check_student_levels(*fitted);
   if (auto doubt = check_level_sizes(*fitted)) review.warnings.push_back(std::move(*doubt));
   return {fitted, std::make_shared<const Review>(std::move(review))};
 }
