@@ -101,6 +101,14 @@ def test_ordinary_sentences_are_cut_as_the_dictionary_would(model):
         assert token.label.startswith("記号")
 
 
+def test_numbers_and_latin_words_stay_whole_if_the_corpus_has_none(model):
+    tagger = suitei.Tagger.load(model)
+    assert words(tagger, "2024年にAIを100個") == "2024 年 に AI を 100 個"
+    # These are longer than any unknown word.
+    for run in ("7" * 40, "A" * 40):
+        assert "".join(tagger(run).tokens) == run
+
+
 def test_a_long_text_is_never_cut_inside_a_word(cli, model):
     text = "東京の大学へ行き" * 9000
     found = cli.json("crf", "tag", model, input=text)["tokens"]

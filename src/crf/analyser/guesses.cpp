@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "io/text/scanning.h"
+
 namespace suitei::crf {
 
 void guess_words(const mecab::Dictionary& dictionary, const NormalText& text,
@@ -40,6 +42,14 @@ void guess_words(const mecab::Dictionary& dictionary, const NormalText& text,
       }
     }
   }
+}
+
+bool cuts_run(const NormalText& text, const mecab::Node& place) {
+  if (place.origin != mecab::Origin::known || place.end == text.text.size()) return false;
+  const auto is_latin = [](char c) { return (c >= 'A' && c <= 'Z') || (c >= 'a' && c <= 'z'); };
+  const char last = text.text[place.end - 1];
+  const char next = text.text[place.end];
+  return (is_digit(last) && is_digit(next)) || (is_latin(last) && is_latin(next));
 }
 
 void merge_words(std::vector<mecab::AddedWord>& words, std::span<const mecab::AddedWord> more) {

@@ -15,6 +15,10 @@ namespace suitei::crf {
 void guess_words(const mecab::Dictionary& dictionary, const NormalText& text,
                  std::vector<mecab::AddedWord>& words);
 
+/// Whether this known word ends between two digits or two Latin letters. Such a word is left out:
+/// IPAdic's ２ and Ａ are found in any width, and would cut up 2024 and AI.
+[[nodiscard]] bool cuts_run(const NormalText& text, const mecab::Node& place);
+
 /// Adds `more` to those, and keeps them in order.
 void merge_words(std::vector<mecab::AddedWord>& words, std::span<const mecab::AddedWord> more);
 

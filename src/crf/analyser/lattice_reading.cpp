@@ -131,6 +131,7 @@ class LatticeAnalyser::Reading final : private mecab::WordCosts {
   }
 
   void price(const Node& place, std::span<const mecab::Entry> entries, int* costs) const override {
+    if (cuts_run(memory_.normal, place)) return std::fill(costs, costs + entries.size(), left_out);
     // This bound keeps the cost of any path in range, even in a damaged model.
     constexpr double largest = 1e6;
     const double factor = this->factor();

@@ -60,6 +60,7 @@ class LatticeLikelihood::ExampleMaker final : private mecab::WordCosts {
 
  private:
   void price(const Node& place, std::span<const mecab::Entry> entries, int* costs) const override {
+    if (cuts_run(text_, place)) return std::fill(costs, costs + entries.size(), left_out);
     for (const mecab::Entry& entry : entries)
       *costs++ = entry.only_part == part_ + 1 ? left_out : prior_cost(dictionary_, place, entry);
   }
