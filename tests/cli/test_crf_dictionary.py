@@ -109,6 +109,12 @@ def test_numbers_and_latin_words_stay_whole_if_the_corpus_has_none(model):
         assert "".join(tagger(run).tokens) == run
 
 
+def test_a_carriage_return_is_no_word(model):
+    tagger = suitei.Tagger.load(model)
+    unix, windows = tagger.pipe(f"雨です!{end}明日は晴れ{end}" for end in ("\n", "\r\n"))
+    assert (windows.tokens, windows.labels) == (unix.tokens, unix.labels)
+
+
 def test_a_long_text_is_never_cut_inside_a_word(cli, model):
     text = "東京の大学へ行き" * 9000
     found = cli.json("crf", "tag", model, input=text)["tokens"]

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <forward_list>
+#include <string>
 #include <utility>
 
 #include "base/interrupt.h"
@@ -22,6 +23,7 @@ using mecab::WordPath;
 
 /// Kept by each thread, so that a sentence allocates little.
 struct ReadingMemory {
+  std::string plain;
   NormalText normal;
   LatticeFeatures::Context context;
   std::vector<float> boundary_scores;
@@ -56,6 +58,11 @@ class LatticeAnalyser::Reading final : private mecab::WordCosts {
         memory_(thread_memory()),
         lattice_(memory_.lattice),
         text_(text) {
+    // IPAdic's char.def leaves the carriage return out of its spaces.
+    if (learnt_ == nullptr && text.find('\r') != std::string_view::npos) {
+      std::ranges::replace(memory_.plain.assign(text), '\r', ' ');
+      text_ = memory_.plain;
+    }
     if (learnt_ == nullptr) return;
     memory_.normal.assign(text);
     learnt_->features.find_context(memory_.normal.characters, memory_.context);
