@@ -84,6 +84,16 @@ def test_however_the_records_are_saved_the_model_is_the_same(cli):
     assert suitei.Tagger.train(frame, format="fields").crf.to_bytes() == expected
 
 
+def test_numbers_are_found_as_a_data_frame_writes_them(cli):
+    prices = ["200", "12.00", "3.50", "7.0", ""] * 4
+    table = [{"text": f"tea {price} each", "name": "tea", "price": price} for price in prices]
+    expected = model_of(cli, write_table(cli, "a.csv", table))
+    frame = pd.read_csv(cli.directory / "a.csv")
+    frame.to_csv(cli.directory / "b.csv", index=False)
+    assert model_of(cli, "b.csv") == expected
+    assert suitei.Tagger.train(frame, format="fields").crf.to_bytes() == expected
+
+
 def test_a_value_that_is_not_in_the_text_leaves_its_field_unknown(cli):
     table = rows(60)
     for row in table[10:]:

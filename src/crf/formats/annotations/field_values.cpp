@@ -80,20 +80,42 @@ Extent best_place(const Document& document, const FieldValue& value, const Conte
   });
 }
 
+std::vector<Extent> places_of(const TextKey& text, std::string_view value) {
+  std::vector<Extent> places;
+  const std::string key = TextKey(value).key;
+  for (std::size_t at = text.key.find(key);
+       !key.empty() && at != std::string::npos && places.size() < most_places;
+       at = text.key.find(key, at + 1)) {
+    const TextKey::Cluster* const first = text.boundary_at(at);
+    const TextKey::Cluster* const after = text.boundary_at(at + key.size());
+    if (first != nullptr && after != nullptr)
+      places.push_back({first->bytes.begin, (after - 1)->bytes.end});
+  }
+  return places;
+}
+
+/// The value, and if it is a decimal, the same with other zeros at its end. A data frame writes
+/// 12.50 as 12.5, and 200 as 200.0 if its column has gaps.
+std::vector<std::string> spellings_of(const std::string& value) {
+  if (std::ranges::count(value, '.') != 1 || !is_digit(value.back()) ||
+      value.find_first_not_of("-.0123456789") != std::string::npos) {
+    return {value};
+  }
+  const std::string bare = value.substr(0, value.find_last_not_of('0') + 1);
+  return {value, bare + "00", bare + "0", bare.substr(0, bare.find_last_not_of('.') + 1)};
+}
+
 }  // namespace
 
 void find_values(FieldRecord& record) {
   if (record.values.empty()) return;
   const TextKey text(record.document.text);
   for (FieldValue& value : record.values) {
-    const std::string key = TextKey(value.text).key;
-    for (std::size_t at = text.key.find(key);
-         !key.empty() && at != std::string::npos && value.places.size() < most_places;
-         at = text.key.find(key, at + 1)) {
-      const TextKey::Cluster* const first = text.boundary_at(at);
-      const TextKey::Cluster* const after = text.boundary_at(at + key.size());
-      if (first != nullptr && after != nullptr)
-        value.places.push_back({first->bytes.begin, (after - 1)->bytes.end});
+    for (const std::string& spelling : spellings_of(value.text)) {
+      value.places = places_of(text, spelling);
+      if (value.places.empty()) continue;
+      value.text = spelling;
+      break;
     }
   }
 }

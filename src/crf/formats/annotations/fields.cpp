@@ -80,11 +80,11 @@ FieldRows rows_of_table(io::TextReader text, std::string_view first_line,
   };
 }
 
-/// A value as text. A data frame writes a whole number as 200.0 if its column has gaps.
+/// A value as text. A large whole number gets no exponent.
 std::string text_of_value(const JsonValue& value) {
   if (value.is_string()) return std::string(io::trim_cell(value.get_ref<const std::string&>()));
   if (value.is_number_float() && std::trunc(value.get<double>()) == value.get<double>())
-    return fmt::format("{:.0f}", value.get<double>());
+    return fmt::format("{:.1f}", value.get<double>());
   return value.is_null() ? "" : value.dump();
 }
 
