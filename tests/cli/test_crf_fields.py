@@ -94,6 +94,15 @@ def test_numbers_are_found_as_a_data_frame_writes_them(cli):
     assert suitei.Tagger.train(frame, format="fields").crf.to_bytes() == expected
 
 
+@pytest.mark.parametrize("write", [json.dumps, repr])
+def test_a_cell_may_hold_a_list_as_json_or_python_writes_it(cli, write):
+    lists = [["Ada King", "O'Neil"], ['Bo "B" Li'], []] * 4
+    table = [{"text": f"1999: {', '.join(names)}", "year": "1999", "by": names} for names in lists]
+    expected = model_of(cli, "-", "--format", "fields", input=json.dumps(table))
+    cells = [row | {"by": write(row["by"])} for row in table]
+    assert model_of(cli, write_table(cli, "a.csv", cells)) == expected
+
+
 def test_a_value_that_is_not_in_the_text_leaves_its_field_unknown(cli):
     table = rows(60)
     for row in table[10:]:

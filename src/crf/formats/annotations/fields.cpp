@@ -88,12 +88,31 @@ std::string text_of_value(const JsonValue& value) {
   return value.is_null() ? "" : value.dump();
 }
 
-/// A cell's values: it may hold a list, or the JSON of a list of strings.
+/// Python's strings, as in ['Ada', "O'Neil"], with the quotes of JSON.
+std::string with_double_quotes(std::string_view list) {
+  std::string json;
+  char quote = '\0';
+  for (const char character : list) {
+    if (quote == '\0' ? contains("'\"", character) : character == quote) {
+      quote = quote == '\0' ? character : '\0';
+      json += '"';
+    } else {
+      json.append(character == '"' ? 1 : 0, '\\') += character;
+    }
+  }
+  return json;
+}
+
+/// A cell's values: it may hold a list, or a list of strings as JSON or Python writes it.
 JsonValue list_of_values(const JsonValue& cell) {
   if (cell.is_array()) return cell;
-  if (cell.is_string() && cell.get_ref<const std::string&>().starts_with("[\"")) {
-    JsonValue list = JsonValue::parse(cell.get_ref<const std::string&>(), nullptr, false);
-    if (list.is_array()) return list;
+  if (!cell.is_string()) return JsonValue::array({cell});
+  const auto& text = cell.get_ref<const std::string&>();
+  if (text == "[]" || text.starts_with("[\"") || text.starts_with("['")) {
+    for (const std::string& json : {text, with_double_quotes(text)}) {
+      JsonValue list = JsonValue::parse(json, nullptr, false);
+      if (list.is_array()) return list;
+    }
   }
   return JsonValue::array({cell});
 }
