@@ -103,6 +103,12 @@ def test_a_cell_may_hold_a_list_as_json_or_python_writes_it(cli, write):
     assert model_of(cli, write_table(cli, "a.csv", cells)) == expected
 
 
+def test_a_table_without_a_header_is_refused(cli):
+    lines = [f"{number} Mill Lane,{number},Mill Lane\n" for number in range(10, 20)]
+    (cli.directory / "a.csv").write_text("".join(lines))
+    assert "no header" in cli("crf", "train", "a.csv", "-o", "m", status=1).stderr
+
+
 def test_a_value_that_is_not_in_the_text_leaves_its_field_unknown(cli):
     table = rows(60)
     for row in table[10:]:

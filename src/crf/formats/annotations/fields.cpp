@@ -136,6 +136,7 @@ class FieldRecords final : public DocumentSource {
         throw InputError({file_}, "found no field whose values stand in the text",
                          "give a header, a column for the text, and one for each field's value");
       }
+      refuse_row_as_header();
       return false;
     }
     if (rows.empty()) return true;
@@ -180,6 +181,19 @@ class FieldRecords final : public DocumentSource {
       if (is_field) names.push_back(key);
     }
     return names;
+  }
+
+  /// Without a header, the first row's text names one column and its values name the others.
+  void refuse_row_as_header() const {
+    const std::vector<std::string> names = fields();
+    const auto is_in_key = [&](const std::string& name) {
+      return text_key_.find(name) != std::string::npos;
+    };
+    if (options_.text_key.empty() && contains(text_key_, ' ') && names.size() > 1 &&
+        std::ranges::all_of(names, is_in_key)) {
+      throw InputError({file_, 1}, "the first row seems to be data, and no header",
+                       "add a row that names the columns; if it is one, give --text-key");
+    }
   }
 
   void add_record(const FieldRow& row, std::vector<FieldRecord>& records) {
