@@ -134,6 +134,14 @@ def test_a_user_word_breaks_no_other_apart(tmp_path, model, row):
     assert tokens[0].reading == ("ヨミ" if "," in row else None)
 
 
+def test_a_pickle_finds_its_user_dictionary_from_another_folder(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("mine.txt").write_text("ちいかわ\n", "utf-8")
+    saved = pickle.dumps(suitei.Tagger.load(IPADIC, user_dictionary="mine.txt"))
+    monkeypatch.chdir(EXAMPLES)
+    assert words(pickle.loads(saved), "ちいかわが好き") == "ちいかわ が 好き"
+
+
 def test_a_user_word_with_a_cost_competes_by_it(cli):
     def cut(cost):
         (cli.directory / "u.csv").write_bytes(

@@ -48,7 +48,8 @@ class Tagger:
                 "hint: give CRF.predict the attributes that it was trained on"
             )
         self.labels: list[str] = model.labels
-        self._user_dictionary = user_dictionary
+        # A pickle reads the file again, perhaps from another folder.
+        self._user_dictionary = user_dictionary and Path(user_dictionary).absolute()
         self._model = self.crf._model_to_save()
         if user_dictionary is not None:
             encoding = crf.lexicon_encoding or ""
