@@ -142,6 +142,13 @@ def test_a_pickle_finds_its_user_dictionary_from_another_folder(tmp_path, monkey
     assert words(pickle.loads(saved), "ちいかわが好き") == "ちいかわ が 好き"
 
 
+def test_a_user_word_runs_over_no_tab_or_line_end(tmp_path, model):
+    (tmp_path / "mine.txt").write_text("令和\nNew York\n", "utf-8")
+    tagger = suitei.Tagger.load(model, user_dictionary=tmp_path / "mine.txt")
+    assert tagger("令\t和\n令\n和").tokens == ["令", "和", "令", "和"]
+    assert tagger("New Yorkへ").tokens[0] == "New York"
+
+
 def test_a_user_word_with_a_cost_competes_by_it(cli):
     def cut(cost):
         (cli.directory / "u.csv").write_bytes(

@@ -142,6 +142,7 @@ def test_a_user_word_breaks_no_other_apart(cli, analyser):
     assert analyser("私は日本人です", *flags) == "私 は 日本人 です \n"
     assert analyser("MAILをプリンター", *flags) == "MAIL を プリンター \n"
     assert analyser("AIとリン", *flags) == "AI と リン \n"
+    assert analyser("日\t本", *flags) == "日 本 \n"
 
 
 def test_a_long_text_is_never_cut_inside_a_word(analyser):

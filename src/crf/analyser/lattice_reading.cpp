@@ -179,9 +179,10 @@ class LatticeAnalyser::Reading final : private mecab::WordCosts {
       words.push_back(bytes_of(lattice_.nodes()[path[step]]));
     std::vector<mecab::AddedWord> added;
     for (const auto& [range, first_row] : user.find(characters, words)) {
-      const Extent place = learnt_ != nullptr ? memory_.normal.place_of(range)
-                                              : Extent{characters.bytes[range.begin].begin,
-                                                       characters.bytes[range.end - 1].end};
+      const Extent bytes{characters.bytes[range.begin].begin, characters.bytes[range.end - 1].end};
+      // A word may hold a space, but a tab or a line end in it would break the output's columns.
+      if (bytes.of(text_).find_first_of("\t\n") != std::string_view::npos) continue;
+      const Extent place = learnt_ != nullptr ? memory_.normal.place_of(range) : bytes;
       for (std::uint32_t at = first_row; at != 0; at = user.row(at).next) {
         const UserDictionary::Row& row = user.row(at);
         const bool has_label = row.label != UserDictionary::Row::no_label;

@@ -206,6 +206,8 @@ void Segmenter::find_words(std::string_view text, std::vector<Extent>& words) co
   if (!user_dictionary) return;
   const std::vector matches = user_dictionary->find(work.characters, words);
   for (const auto& [range, row] : matches) {
+    const Extent word{bytes[range.begin].begin, bytes[range.end - 1].end};
+    if (word.of(text).find_first_of("\t\n") != std::string_view::npos) continue;
     for (std::size_t i = range.begin; i < range.end; ++i) {
       const bool is_first = i == range.begin;
       std::fill_n(work.scores_of(i), places, Work::forbidden);
