@@ -5,6 +5,7 @@
 #include <nanobind/stl/string.h>
 #include <nanobind/stl/vector.h>
 
+#include "crf/analyser/lattice_analyser.h"
 #include "crf/bind.h"
 #include "crf/features/resources.h"
 #include "crf/text/unicode.h"
@@ -30,6 +31,17 @@ nb::list extent_pairs(const std::vector<crf::Extent>& extents) {
   return pairs;
 }
 
+nb::list token_words(const crf::DocumentPrediction& tagged, const nb::str& text) {
+  nb::list words;
+  for (const auto [begin, end] : tagged.offsets) {
+    const nb::object word = nb::steal(PyUnicode_Substring(
+        text.ptr(), static_cast<Py_ssize_t>(begin), static_cast<Py_ssize_t>(end)));
+    if (!word.is_valid()) throw nb::python_error();
+    words.append(word);
+  }
+  return words;
+}
+
 nb::list text_entities(const crf::DocumentPrediction& tagged) {
   nb::list tuples;
   for (const crf::Entity& entity : tagged.entities) {
@@ -50,12 +62,12 @@ nb::list nbest_tuples(const crf::DocumentPrediction& tagged) {
 
 std::vector<crf::DocumentPrediction> tag_texts(const crf::Tagger& tagger,
                                                const std::vector<nb::bytes>& texts, int threads,
-                                               int nbest) {
+                                               int nbest, bool confidence) {
   const bool has_entries = tagger.model().feature_template().resources().splitter().finds_words();
   std::vector<crf::Document> documents;
   documents.reserve(texts.size());
   for (const nb::bytes& text : texts) documents.push_back({std::string(text.c_str(), text.size())});
-  const crf::Details details{.entries = has_entries, .nbest = nbest};
+  const crf::Details details{.confidence = confidence, .entries = has_entries, .nbest = nbest};
   return without_gil([&] { return tagger.tag_text(documents, threads, details); });
 }
 
@@ -96,6 +108,7 @@ void bind_crf_text(nb::module_& module) {
   nb::class_<crf::DocumentPrediction>(module, "DocumentPrediction")
       .def("offsets",
            [](const crf::DocumentPrediction& self) { return extent_pairs(self.offsets); })
+      .def("words", token_words)
       .def_ro("labels", &crf::DocumentPrediction::labels)
       .def_ro("confidence", &crf::DocumentPrediction::confidence)
       .def("entries",
@@ -109,6 +122,11 @@ void bind_crf_text(nb::module_& module) {
 
   nb::class_<crf::Tagger>(module, "TextTagger")
       .def(nb::init<crf::Model, const crf::TaggerOptions&>())
+      .def_prop_ro("has_word_lattice",
+                   [](const crf::Tagger& self) {
+                     return crf::lattice_analyser_of(self.model().feature_template().resources()) !=
+                            nullptr;
+                   })
       .def("tag", tag_texts)
       .def("parse", parse_text)
       .def("evaluate", evaluate_text);

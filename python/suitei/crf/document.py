@@ -4,7 +4,7 @@ import bisect
 import functools
 import html
 import zlib
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
 from suitei._core import crf as core
@@ -14,11 +14,30 @@ from suitei.crf.prediction import Labelling
 class Token(str):
     """A token's text, which knows its place and its label."""
 
-    start_char: int
-    end_char: int
-    label: str
-    confidence: float
-    _entry = ""
+    __slots__ = ("__dict__", "_document", "_index")
+    _document: "Document"
+    _index: int
+
+    @property
+    def start_char(self) -> int:
+        return self._document.offsets[self._index][0]
+
+    @property
+    def end_char(self) -> int:
+        return self._document.offsets[self._index][1]
+
+    @property
+    def label(self) -> str:
+        return self._document.labels[self._index]
+
+    @property
+    def confidence(self) -> float:
+        return self._document.confidence[self._index]
+
+    @property
+    def _entry(self) -> str:
+        entries = self._document._entries
+        return entries[self._index] if entries else ""
 
     @property
     def text(self) -> str:
@@ -67,8 +86,15 @@ class Document:
     """A tagged text. A notebook shows it with its entities, or else its labels, in place."""
 
     def __init__(
-        self, text: str, tagged: core.DocumentPrediction, names: Sequence[str], marks_entities: bool
+        self,
+        text: str,
+        tagged: core.DocumentPrediction,
+        names: Sequence[str],
+        marks_entities: bool,
+        weigh: Callable[[str], core.DocumentPrediction] | None = None,
     ) -> None:
+        """`weigh` tags a text with its confidence, if `tagged` was made without."""
+        self._weigh = weigh
         self.text = text
         self.entities = [
             TextEntity(text[start:end], kind, start, end, *rest)
@@ -83,12 +109,12 @@ class Document:
 
     @functools.cached_property
     def labels(self) -> list[str]:
-        return [self._names[label] for label in self._tagged.labels]
+        return list(map(self._names.__getitem__, self._tagged.labels))
 
     @functools.cached_property
     def confidence(self) -> list[float]:
         """The marginal probability of each label."""
-        return self._tagged.confidence
+        return (self._weigh(self.text) if self._weigh else self._tagged).confidence
 
     @functools.cached_property
     def nbest(self) -> list[Labelling]:
@@ -107,14 +133,9 @@ class Document:
 
     @functools.cached_property
     def tokens(self) -> list[Token]:
-        tokens = [Token(self.text[start:end]) for start, end in self.offsets]
-        for token, offsets, label, confidence in zip(
-            tokens, self.offsets, self.labels, self.confidence, strict=True
-        ):
-            token.start_char, token.end_char = offsets
-            token.label, token.confidence = label, confidence
-        for token, entry in zip(tokens, self._entries, strict=False):
-            token._entry = entry
+        tokens = list(map(Token, self._tagged.words(self.text)))
+        for index, token in enumerate(tokens):
+            token._document, token._index = self, index
         return tokens
 
     @functools.cached_property
@@ -156,10 +177,12 @@ class Document:
     def __getstate__(self) -> dict[str, Any]:
         state = {
             name: getattr(self, name)
-            for name in ("offsets", "labels", "confidence", "nbest", "_entries")
+            for name in ("offsets", "labels", "confidence", "nbest", "_entries", "tokens")
             if hasattr(self, name)
         }
-        return state | {name: x for name, x in vars(self).items() if name != "_tagged"}
+        return state | {
+            name: x for name, x in vars(self).items() if name not in ("_tagged", "_weigh")
+        }
 
     def __repr__(self) -> str:
         found = [f"{self.text[start:end]!r} {label}" for start, end, label, _ in self._marks()]

@@ -135,12 +135,18 @@ class Tagger:
     def _tag(self, texts: list[str], nbest: int) -> list[Document]:
         if nbest < 0:
             raise InvalidArgument(f"nbest must not be negative, not {nbest}")
-        tagged = self._core.tag(list(map(_utf8, texts)), self.crf._threads(), nbest)
+        # Over a dictionary the probabilities take most of the time, so they wait until read.
+        weigh = self._weigh if self._core.has_word_lattice else None
+        threads = self.crf._threads() if len(texts) > 1 else 1
+        tagged = self._core.tag(list(map(_utf8, texts)), threads, nbest, weigh is None)
         marks_entities = self.crf._model.marks_entities
         return [
-            Document(text, one, self.labels, marks_entities)
+            Document(text, one, self.labels, marks_entities, weigh)
             for text, one in zip(texts, tagged, strict=True)
         ]
+
+    def _weigh(self, text: str) -> core.DocumentPrediction:
+        return self._core.tag([_utf8(text)], 1, 0, True)[0]
 
     def _evaluation(
         self, data: Annotations, keywords: Mapping[str, Any], from_text: bool = False
