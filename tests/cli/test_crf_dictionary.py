@@ -149,6 +149,11 @@ def test_a_user_word_runs_over_no_tab_or_line_end(tmp_path, model):
     assert tagger("New Yorkへ").tokens[0] == "New York"
 
 
+def test_a_user_word_may_end_inside_a_run_of_punctuation(tmp_path):
+    (path := tmp_path / "user.txt").write_text("C++\n", "utf-8")
+    assert suitei.Tagger.load(IPADIC, user_dictionary=path)("C++。(以下略)").tokens[0] == "C++"
+
+
 def test_a_user_word_with_a_cost_competes_by_it(cli):
     def cut(cost):
         (cli.directory / "u.csv").write_bytes(

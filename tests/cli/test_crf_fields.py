@@ -107,6 +107,10 @@ def test_a_table_without_a_header_is_refused(cli):
     lines = [f"{number} Mill Lane,{number},Mill Lane\n" for number in range(10, 20)]
     (cli.directory / "a.csv").write_text("".join(lines))
     assert "no header" in cli("crf", "train", "a.csv", "-o", "m", status=1).stderr
+    model_of(cli, write_table(cli, "b.csv", rows(20)))
+    for texts in ("2 red onions\n5g milk, cold and fresh\n", "Cold fresh milk\nBrown sugar\n"):
+        (cli.directory / "c.csv").write_text(texts.replace(",", ""))
+        assert "no header" in cli("crf", "tag", "m", "c.csv", status=1).stderr
 
 
 def test_a_value_that_is_not_in_the_text_leaves_its_field_unknown(cli):

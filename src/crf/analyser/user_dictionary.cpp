@@ -91,7 +91,12 @@ std::vector<UserDictionary::Match> UserDictionary::find(const Characters& text,
   for (std::size_t first = 0, end = 0; const Extent word : words) {
     for (first = end; end < text.size() && text.bytes[end].begin < word.end;) ++end;
     const std::size_t needed = text.is_hiragana({first, end}) ? end - first + 1 : never;
-    for (std::size_t inside = first + 1; inside < end; ++inside) least[inside] = needed;
+    for (std::size_t inside = first + 1; inside < end; ++inside) {
+      // A run of punctuation, such as the ++。( after a C, is no word to break.
+      const std::uint8_t* const scripts = &text.scripts[Characters::padding + inside];
+      if (scripts[-1] != Characters::symbol || scripts[0] != Characters::symbol)
+        least[inside] = needed;
+    }
   }
   std::vector<Match> matches;
   const std::span<const std::uint32_t> codes = text.own_codes();

@@ -172,7 +172,20 @@ class FieldRecords final : public DocumentSource {
           fmt::format("there is no text under '{}'", printable(named.empty() ? "text" : named)),
           fmt::format("the keys are {}", printable(fmt::format("{}", fmt::join(keys, ", ")), 200)));
     }
-    return std::ranges::max(keys, {}, [&](const std::string& key) { return sizes.at(key); });
+    const std::string key =
+        std::ranges::max(keys, {}, [&](const std::string& name) { return sizes.at(name); });
+    // A first text that was taken for a heading would be lost. It is as long as the others, or has
+    // a number among its words.
+    const bool is_long = key.size() >= 12 && 4 * key.size() * rows.size() >= 3 * sizes.at(key);
+    if (!options_.labelled &&
+        (is_long || (contains(key, ' ') && std::ranges::any_of(key, is_digit))))
+      refuse_missing_header();
+    return key;
+  }
+
+  [[noreturn]] void refuse_missing_header() const {
+    throw InputError({file_, 1}, "the first row seems to be data, and no header",
+                     "add a row that names the columns; if it is one, give --text-key");
   }
 
   [[nodiscard]] std::vector<std::string> fields() const {
@@ -191,8 +204,7 @@ class FieldRecords final : public DocumentSource {
     };
     if (options_.text_key.empty() && contains(text_key_, ' ') && names.size() > 1 &&
         std::ranges::all_of(names, is_in_key)) {
-      throw InputError({file_, 1}, "the first row seems to be data, and no header",
-                       "add a row that names the columns; if it is one, give --text-key");
+      refuse_missing_header();
     }
   }
 
