@@ -95,10 +95,18 @@ crf::Model trained_over(const DictionaryFolder& folder) {
   return crf::train_over_dictionary(text, options).model;
 }
 
-/// A whole model is too large for an input, so each four bytes of it say where to write a fifth.
-void run_lattice_model(std::string_view input) {
+const std::string& lattice_model() {
   static const std::string whole = trained_over(DictionaryFolder()).to_bytes();
-  std::string bytes = whole;
+  return whole;
+}
+
+std::size_t lattice_header_size() { return lattice_model().find("}}") + 2; }
+
+/// A whole model is too large for an input. So the input replaces its header, and after that each
+/// four bytes say where to write a fifth.
+void run_lattice_model(std::string_view input) {
+  std::string bytes = lattice_model();
+  input.remove_prefix(input.copy(bytes.data(), lattice_header_size()));
   for (; input.size() >= 5; input.remove_prefix(5)) {
     std::uint32_t at = 0;
     input.copy(reinterpret_cast<char*>(&at), sizeof at);
@@ -154,7 +162,8 @@ std::vector<std::string> mecab_compiled_seeds() {
 std::vector<Target> mecab_targets() {
   return {{"mecab_source", run_mecab_source, mecab_source_seeds},
           {"mecab_compiled", run_mecab_compiled, mecab_compiled_seeds},
-          {"lattice_model", run_lattice_model, [] { return std::vector<std::string>{""}; }}};
+          {"lattice_model", run_lattice_model,
+           [] { return std::vector{lattice_model().substr(0, lattice_header_size())}; }}};
 }
 
 }  // namespace suitei::fuzz
