@@ -32,8 +32,8 @@ test_packages=("${build_packages[@]}" libgmock-dev libgtest-dev librapidcheck-de
 python_packages=(python3-dev python3-venv)
 sanitizer_packages=("${test_packages[@]}" clang-19 libclang-rt-19-dev llvm-19)
 
-# Fills .venv with all that pyproject.toml names but PyTorch and the oldest versions, and points it at
-# python/ and the program.
+# Fills .venv with all that pyproject.toml names but PyTorch, encoders and the oldest versions, and
+# points it at python/ and the program.
 make_venv() {
   install_packages "${python_packages[@]}"
   [[ -x .venv/bin/pip ]] || python3 -m venv .venv
@@ -46,7 +46,7 @@ settings = tomllib.loads(pathlib.Path("pyproject.toml").read_text("utf-8"))
 groups = [
     settings["build-system"]["requires"],
     settings["project"]["dependencies"],
-    *(settings["project"]["optional-dependencies"] | {"torch": []}).values(),
+    *(settings["project"]["optional-dependencies"] | dict.fromkeys(["torch", "encoder", "encoder-train"], [])).values(),
     *(settings["dependency-groups"] | {"oldest": []}).values(),
 ]
 print(*(name for group in groups for name in group if not name.startswith("suitei")), sep="\n")

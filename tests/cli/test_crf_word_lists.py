@@ -159,17 +159,17 @@ def test_a_dictionary_without_a_word_of_the_corpus_is_reported(cli, train_analys
 @pytest.mark.parametrize(
     ("name", "content", "fields"),
     [
-        ("u.txt", "は日本,0,0,5,助詞,*,はにほん\n", "助詞,*,はにほん"),
-        ("u.txt", "です\nは日本,,,,助詞,*,はにほん\n", "助詞,*,はにほん"),
-        ("u.csv", "は日本,助詞\n", "助詞"),
-        ("u.txt", "は日本\t助詞\n", "助詞"),
+        ("u.txt", "私は,0,0,5,助詞,*,わたしは\n", "助詞,*,わたしは"),
+        ("u.txt", "です\n私は,,,,助詞,*,わたしは\n", "助詞,*,わたしは"),
+        ("u.csv", "私は,助詞\n", "助詞"),
+        ("u.txt", "私は\t助詞\n", "助詞"),
     ],
 )
 def test_a_user_dictionary_is_read_by_what_it_holds(cli, train_analyser, name, content, fields):
     train_analyser()
     (cli.directory / name).write_text(content, "utf-8")
     flags = "--user-dictionary", name, "--output-format", "mecab"
-    assert f"は日本\t{fields}\n" in cli("crf", "tag", "ja", *flags, input="私は日本人です").stdout
+    assert f"私は\t{fields}\n" in cli("crf", "tag", "ja", *flags, input="私は日本人です").stdout
 
 
 def test_a_large_user_dictionary_finds_its_words(cli, train_analyser):

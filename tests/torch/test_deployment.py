@@ -17,6 +17,11 @@ SHAPES = [(1, 1), (2, 9), (17, 4), (40, 1)]
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore::FutureWarning")
 
 
+def require_torchscript():
+    if not hasattr(torch.jit, "script"):
+        pytest.skip("this PyTorch has no TorchScript")
+
+
 def layer(**options):
     torch.manual_seed(0)
     crf = CRF(5, **options)
@@ -104,6 +109,8 @@ EXPORTS = {
 @pytest.mark.parametrize("options", LAYERS)
 @pytest.mark.parametrize("way", EXPORTS)
 def test_an_exported_decoder_takes_any_batch_length_and_mask(way, options):
+    if way in ("trace", "script"):
+        require_torchscript()
     crf = layer(**options)
     exported = EXPORTS[way](Decoder(crf).eval(), batch())
     for shape in SHAPES:
@@ -113,6 +120,7 @@ def test_an_exported_decoder_takes_any_batch_length_and_mask(way, options):
 
 @pytest.mark.parametrize("options", LAYERS)
 def test_a_script_gives_the_lists_and_the_likelihood(options):
+    require_torchscript()
     crf = layer(**options)
     script = saved_and_loaded(torch.jit.script(crf))
     for shape in SHAPES:

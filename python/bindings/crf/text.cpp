@@ -31,17 +31,6 @@ nb::list extent_pairs(const std::vector<crf::Extent>& extents) {
   return pairs;
 }
 
-nb::list token_words(const crf::DocumentPrediction& tagged, const nb::str& text) {
-  nb::list words;
-  for (const auto [begin, end] : tagged.offsets) {
-    const nb::object word = nb::steal(PyUnicode_Substring(
-        text.ptr(), static_cast<Py_ssize_t>(begin), static_cast<Py_ssize_t>(end)));
-    if (!word.is_valid()) throw nb::python_error();
-    words.append(word);
-  }
-  return words;
-}
-
 nb::list text_entities(const crf::DocumentPrediction& tagged) {
   nb::list tuples;
   for (const crf::Entity& entity : tagged.entities) {
@@ -108,7 +97,6 @@ void bind_crf_text(nb::module_& module) {
   nb::class_<crf::DocumentPrediction>(module, "DocumentPrediction")
       .def("offsets",
            [](const crf::DocumentPrediction& self) { return extent_pairs(self.offsets); })
-      .def("words", token_words)
       .def_ro("labels", &crf::DocumentPrediction::labels)
       .def_ro("confidence", &crf::DocumentPrediction::confidence)
       .def("entries",

@@ -18,6 +18,9 @@ class Token(str):
     _document: "Document"
     _index: int
 
+    def __new__(cls, text: str) -> "Token":
+        return super().__new__(cls, text)
+
     @property
     def start_char(self) -> int:
         return self._document.offsets[self._index][0]
@@ -133,7 +136,8 @@ class Document:
 
     @functools.cached_property
     def tokens(self) -> list[Token]:
-        tokens = list(map(Token, self._tagged.words(self.text)))
+        make, text = str.__new__, self.text
+        tokens = [make(Token, text[start:end]) for start, end in self.offsets]
         for index, token in enumerate(tokens):
             token._document, token._index = self, index
         return tokens
@@ -177,12 +181,18 @@ class Document:
     def __getstate__(self) -> dict[str, Any]:
         state = {
             name: getattr(self, name)
-            for name in ("offsets", "labels", "confidence", "nbest", "_entries", "tokens")
+            for name in ("offsets", "labels", "confidence", "nbest", "_entries")
             if hasattr(self, name)
         }
         return state | {
             name: x for name, x in vars(self).items() if name not in ("_tagged", "_weigh")
         }
+
+    def __setstate__(self, state: dict[str, Any]) -> None:
+        # Tokens are views of a document, so they are made again.
+        vars(self).update(
+            {"_entries": []} | {name: x for name, x in state.items() if name != "tokens"}
+        )
 
     def __repr__(self) -> str:
         found = [f"{self.text[start:end]!r} {label}" for start, end, label, _ in self._marks()]

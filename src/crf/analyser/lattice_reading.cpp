@@ -177,8 +177,11 @@ class LatticeAnalyser::Reading final : private mecab::WordCosts {
     std::vector<Extent> words;
     for (std::size_t step = 1; step + 1 < path.size(); ++step)
       words.push_back(bytes_of(lattice_.nodes()[path[step]]));
+    const auto is_known = [&](std::size_t i) {
+      return lattice_.nodes()[path[i + 1]].origin == Origin::known;
+    };
     std::vector<mecab::AddedWord> added;
-    for (const auto& [range, first_row] : user.find(characters, words)) {
+    for (const auto& [range, first_row] : user.find(characters, words, is_known)) {
       const Extent bytes{characters.bytes[range.begin].begin, characters.bytes[range.end - 1].end};
       // A word may hold a space, but a tab or a line end in it would break the output's columns.
       if (bytes.of(text_).find_first_of("\t\n") != std::string_view::npos) continue;

@@ -28,6 +28,20 @@ std::optional<T> stated_number(std::string_view cell) {
   return is_number ? std::optional(number) : std::nullopt;
 }
 
+/// How long a user's word must be to cut this word before the character `at`. Only what an analyser
+/// makes of text that it does not know may be cut: a run of punctuation, as the ++。( after a C;
+/// scraps of hiragana; and a guess, unless it is a run of katakana, letters or digits.
+std::size_t length_to_break(const Characters& text, Range word, std::size_t at, bool is_known) {
+  constexpr std::size_t never = SIZE_MAX;
+  constexpr std::size_t unlikely_by_chance = 3;
+  const std::uint8_t before = text.scripts[Characters::padding + at - 1];
+  const std::uint8_t after = text.scripts[Characters::padding + at];
+  if (before == Characters::symbol && after == Characters::symbol) return 0;
+  if (text.is_hiragana(word)) return word.size() + 1;
+  const bool is_in_run = !scripts_part_words(before, after).value_or(true);
+  return is_known || is_in_run ? never : unlikely_by_chance;
+}
+
 }  // namespace
 
 UserDictionary::UserDictionary(const std::filesystem::path& path, std::string_view encoding,
@@ -83,20 +97,15 @@ UserDictionary::UserDictionary(const std::filesystem::path& path, std::string_vi
   }
 }
 
-std::vector<UserDictionary::Match> UserDictionary::find(const Characters& text,
-                                                        std::span<const Extent> words) const {
+std::vector<UserDictionary::Match> UserDictionary::find(
+    const Characters& text, std::span<const Extent> words,
+    const std::function<bool(std::size_t)>& is_known) const {
   // For each place between characters: the fewest that a user's word needs to start or end there.
-  constexpr std::size_t never = SIZE_MAX;
   std::vector<std::size_t> least(text.size() + 1);
-  for (std::size_t first = 0, end = 0; const Extent word : words) {
-    for (first = end; end < text.size() && text.bytes[end].begin < word.end;) ++end;
-    const std::size_t needed = text.is_hiragana({first, end}) ? end - first + 1 : never;
-    for (std::size_t inside = first + 1; inside < end; ++inside) {
-      // A run of punctuation, such as the ++。( after a C, is no word to break.
-      const std::uint8_t* const scripts = &text.scripts[Characters::padding + inside];
-      if (scripts[-1] != Characters::symbol || scripts[0] != Characters::symbol)
-        least[inside] = needed;
-    }
+  for (std::size_t i = 0, first = 0, end = 0; i < words.size(); ++i) {
+    for (first = end; end < text.size() && text.bytes[end].begin < words[i].end;) ++end;
+    for (std::size_t inside = first + 1; inside < end; ++inside)
+      least[inside] = length_to_break(text, {first, end}, inside, is_known(i));
   }
   std::vector<Match> matches;
   const std::span<const std::uint32_t> codes = text.own_codes();

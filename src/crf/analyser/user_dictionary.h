@@ -44,10 +44,9 @@ class UserDictionary {
   };
 
   /// The user's words in a text that was cut into `words` without them: the leftmost and longest
-  /// that break none of those apart. A shorter word of hiragana does not count, since those are
-  /// the scraps that an analyser makes of a word that it does not know.
-  [[nodiscard]] std::vector<Match> find(const Characters& text,
-                                        std::span<const Extent> words) const;
+  /// that break none of those apart. `is_known(i)` says whether word i is more than a guess.
+  [[nodiscard]] std::vector<Match> find(const Characters& text, std::span<const Extent> words,
+                                        const std::function<bool(std::size_t)>& is_known) const;
 
   /// 0 if it lacks the word.
   [[nodiscard]] std::uint32_t first_row(std::string_view word) const;

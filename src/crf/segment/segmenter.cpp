@@ -204,7 +204,9 @@ void Segmenter::find_words(std::string_view text, std::vector<Extent>& words) co
   part_at_spaces(work);
   find();
   if (!user_dictionary) return;
-  const std::vector matches = user_dictionary->find(work.characters, words);
+  const std::vector matches = user_dictionary->find(work.characters, words, [&](std::size_t i) {
+    return find_word(words[i].of(text)).kind() != 0;
+  });
   for (const auto& [range, row] : matches) {
     const Extent word{bytes[range.begin].begin, bytes[range.end - 1].end};
     if (word.of(text).find_first_of("\t\n") != std::string_view::npos) continue;
