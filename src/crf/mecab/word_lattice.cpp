@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <queue>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -68,9 +69,9 @@ void WordLattice::look_ahead(std::size_t begin) {
     const WordTable& table = dictionary_->known_words()[index];
     matches_.clear();
     table.find_words(text_, begin, begin + first_known_.size(), matches_);
-    for (auto match = matches_.rbegin(); match != matches_.rend(); ++match) {
-      const std::uint32_t next = std::exchange(first_known_[match->begin - begin], known_.size());
-      known_.push_back({table.entries_of(match->key), index, match->end, next});
+    for (const WordTable::Match& match : std::views::reverse(matches_)) {
+      const std::uint32_t next = std::exchange(first_known_[match.begin - begin], known_.size());
+      known_.push_back({table.entries_of(match.key), index, match.end, next});
     }
   }
 }

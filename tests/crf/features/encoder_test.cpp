@@ -118,6 +118,20 @@ Sequence in_columns(const std::vector<std::string>& words) {
   return sequence;
 }
 
+/// The sum of a token's subword vectors, and then whether a subword runs past each of its ends.
+std::vector<double> sum_over(const Subwords& subwords, const std::vector<float>& vectors,
+                             Extent token) {
+  std::vector<double> sum(toy_width + 2);
+  for (std::size_t i = 0; i < subwords.ids.size(); ++i) {
+    const Extent bytes = subwords.bytes[i];
+    if (bytes.end <= token.begin || bytes.begin >= token.end) continue;
+    for (std::size_t d = 0; d < toy_width; ++d) sum[d] += vectors[i * toy_width + d];
+    if (bytes.begin < token.begin) sum[toy_width] = 1;
+    if (bytes.end > token.end) sum[toy_width + 1] = 1;
+  }
+  return sum;
+}
+
 TEST(Encoder, GivesEachTokenTheDirectionOfItsSubwordsWhateverTheWindow) {
   const ToyRuntime runtime;
   const std::vector<std::string> stock{"a", "Москва", "東", "京", "😋", "unbelievable", "é", ","};
@@ -137,14 +151,7 @@ TEST(Encoder, GivesEachTokenTheDirectionOfItsSubwordsWhateverTheWindow) {
       EXPECT_EQ(encoded(Encoder(window, 0), sequence), rows) << window;
     for (std::size_t t = 0; t < length; ++t) {
       const Extent token = sequence.extent(t);
-      std::vector<double> sum(toy_width + 2);
-      for (std::size_t i = 0; i < subwords.ids.size(); ++i) {
-        const Extent bytes = subwords.bytes[i];
-        if (bytes.end <= token.begin || bytes.begin >= token.end) continue;
-        for (std::size_t d = 0; d < toy_width; ++d) sum[d] += vectors[i * toy_width + d];
-        if (bytes.begin < token.begin) sum[toy_width] = 1;
-        if (bytes.end > token.end) sum[toy_width + 1] = 1;
-      }
+      const std::vector<double> sum = sum_over(subwords, vectors, token);
       double square = 0;
       for (std::size_t d = 0; d < toy_width; ++d) square += sum[d] * sum[d];
       for (std::size_t d = 0; d < sum.size(); ++d) {

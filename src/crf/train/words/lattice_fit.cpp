@@ -21,7 +21,7 @@
 namespace suitei::crf {
 namespace {
 
-void refuse_chain_options(const TrainOptions& options) {
+TrainOptions lattice_options(TrainOptions options) {
   const std::pair<bool, std::string_view> unsupported[] = {
       {options.algorithm != Algorithm::lbfgs, "any algorithm but lbfgs"},
       {options.dev != nullptr, "dev"},
@@ -35,6 +35,9 @@ void refuse_chain_options(const TrainOptions& options) {
                           "leave it out, or give the dictionary's .csv files as lexicons to train "
                           "the model over characters");
   }
+  constexpr double default_c2 = 0.3;
+  if (!options.c2 && options.estimate != Estimate::ml) options.c2 = default_c2;
+  return resolve_options(std::move(options));
 }
 
 std::int16_t cost_with_weight(std::int16_t cost, double weight, double factor) {
@@ -219,13 +222,9 @@ class LatticeFit {
 
 }  // namespace
 
-TrainResult train_over_dictionary(const SegmentedText& text, const TrainOptions& given) {
+TrainResult train_over_dictionary(const SegmentedText& text, const TrainOptions& options) {
   const Stopwatch clock;
-  refuse_chain_options(given);
-  TrainOptions options = given;
-  constexpr double default_c2 = 0.3;
-  if (!options.c2 && options.estimate != Estimate::ml) options.c2 = default_c2;
-  options = resolve_options(options);
+  const TrainOptions resolved = lattice_options(options);
   std::vector<std::string> lists = text.lexicons;
   const auto dictionaries = std::ranges::stable_partition(
       lists, [](const std::string& path) { return !mecab::is_dictionary(path); });
@@ -242,20 +241,20 @@ TrainResult train_over_dictionary(const SegmentedText& text, const TrainOptions&
   }
   release_free_memory();
 
-  LatticeFit fit(adapted, text.sentences, options);
+  LatticeFit fit(adapted, text.sentences, resolved);
   fit.find_mode();
-  if (options.estimate == Estimate::bayes) fit.sample_posterior();
+  if (resolved.estimate == Estimate::bayes) fit.sample_posterior();
   LearntWeights learnt = fit.take_weights();
   release_free_memory();
   const std::size_t features = learnt.features.size();
   mecab::Dictionary folded = fold_weights(adapted.dictionary, learnt.features, learnt.mean);
-  const bool lacks_draws = options.estimate == Estimate::bayes && !fit.sample;
+  const bool lacks_draws = resolved.estimate == Estimate::bayes && !fit.sample;
   Model model = model_of(
       std::make_shared<LatticeAnalyser>(std::move(folded), adapted.labels, std::move(learnt)),
-      lacks_draws ? Estimate::map : options.estimate);
+      lacks_draws ? Estimate::map : resolved.estimate);
   for (const auto& [key, value] : std::initializer_list<std::pair<const char*, std::string>>{
-           {"c1", fmt::format("{}", options.c1)},
-           {"c2", fmt::format("{}", *options.c2)},
+           {"c1", fmt::format("{}", resolved.c1)},
+           {"c2", fmt::format("{}", *resolved.c2)},
            {"objective", fmt::format("{}", fit.objective)},
            {"iterations", std::to_string(fit.iterations)},
            {"stop_reason", std::string(to_string(fit.stop_reason))},
