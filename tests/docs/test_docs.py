@@ -1,6 +1,7 @@
 """Runs the manual: each page's sh, python and cpp blocks in order, in a scratch folder.
 
-A `text` block that is the next after one of those, under the same heading, shows its output.
+A `text` block that is the next after one of those, under the same heading, shows lines that it
+prints.
 """
 
 import itertools
@@ -10,6 +11,7 @@ import shlex
 import shutil
 import subprocess
 import sys
+from decimal import Decimal
 from pathlib import Path
 from typing import NamedTuple
 
@@ -25,6 +27,7 @@ FENCE = re.compile(
     r"(?P<skip><!-- not run -->\s*)?^(?P<indent> *)```(?P<language>\w*)\n(?P<code>.*?)^ *```$",
     re.MULTILINE | re.DOTALL,
 )
+DECIMAL = re.compile(r"(-?\d+\.\d+(?:e[-+]\d+)?)")
 
 
 class Block(NamedTuple):
@@ -51,10 +54,29 @@ def shown_outputs(text):
             yield block["code"]
 
 
+def agrees(shown, printed):
+    """Sums depend on the processor and the threads, so a decimal may differ by 1 part in 10,000, or
+    by 1 in its last place if that is the third or a later one."""
+    if shown == printed:
+        return True
+    if not (DECIMAL.fullmatch(shown) and DECIMAL.fullmatch(printed)):
+        return False
+    number = Decimal(shown)
+    last_place = number.as_tuple().exponent
+    rounding = Decimal(10) ** last_place if last_place <= -3 else 0
+    return abs(Decimal(printed) - number) <= max(abs(number) / 10_000, rounding)
+
+
 def is_printed(shown, output):
-    """The amount of white space does not matter, and `...` stands for anything."""
-    parts = (r"\s+".join(map(re.escape, part.split())) for part in shown.split("..."))
-    return re.search(rf"(?<!\S){'.*?'.join(parts)}(?!\S)", output, re.DOTALL)
+    """Whether the shown words stand together in the output, with any white space between them."""
+    wanted, printed = ([DECIMAL.split(word) for word in text.split()] for text in (shown, output))
+    return any(
+        all(
+            len(word) == len(other) and all(map(agrees, word, other))
+            for word, other in zip(wanted, printed[start:], strict=False)
+        )
+        for start in range(len(printed) - len(wanted) + 1)
+    )
 
 
 def cpp_command(program):
@@ -115,6 +137,13 @@ def test_links_lead_somewhere(page):
     assert [target for target in targets if not ((ROOT / page).parent / target).exists()] == []
 
 
+@pytest.mark.parametrize("page", PAGES)
+def test_commands_fit_the_page(page):
+    blocks = FENCE.finditer((ROOT / page).read_text("utf-8"))
+    code = "".join(block["code"] for block in blocks if block["language"] == "sh")
+    assert [line for line in code.splitlines() if len(line) > 90] == []
+
+
 def test_the_site_builds_with_no_broken_link(cli):
     command = [sys.executable, "-m", "mkdocs", "build", "--site-dir", cli.directory]
     subprocess.run(command, cwd=ROOT, check=True)
@@ -123,17 +152,35 @@ def test_the_site_builds_with_no_broken_link(cli):
         "reference/python": "Regression.predict_interval",
         "reference/cpp": "allow_streaming",
         "internals/mathematics-regression": "<mfrac>",
+        "guide/groups": ">(1 | g)</code></td>",
     }
     for page, text in shown.items():
         assert text in (cli.directory / f"{page}.html").read_text("utf-8")
 
 
 def test_shown_output_must_be_what_is_printed():
-    page = "```sh\nrun\n```\n\nprints\n\n```text\na  1.5\n...\nz\n```\n\n```text\na file\n```\n"
+    page = "```sh\nrun\n```\n\nprints\n\n```text\na  1.5\nz\n```\n\n```text\na file\n```\n"
     (shown,) = shown_outputs(page)
-    assert is_printed(shown, "a\t1.5\nb 2\nz\n")
-    assert not is_printed(shown, "a\t1.6\nb 2\nz\n")
-    assert not is_printed("a 1.5", "a 1.57\n")
+    assert is_printed(shown, "first\na\t1.5\nz\nlast\n")
+    assert not is_printed(shown, "a\t1.6\nz\n")
+    assert not is_printed(shown, "a\t1.57\nz\n")
+    assert not is_printed(shown, "a\t1.5\nb 2\nz\n")
+    assert not is_printed(shown, "a\t1.5\n")
+
+
+@pytest.mark.parametrize(
+    ("shown", "near", "far"),
+    [
+        ("Naha,20,196.79074,", "Naha,20,196.79901,", "Naha,20,196.82,"),
+        ("Naha,20,196.79074,", "Naha,20,196.79,", "Naha,21,196.79074,"),
+        ("p=0.974", "p=0.975", "p=0.976"),
+        ("-0.0242", "-0.0241", "0.0242"),
+        ("1.87e-52", "1.88e-52", "1.87e-51"),
+    ],
+)
+def test_shown_numbers_have_a_tolerance(shown, near, far):
+    assert is_printed(shown, near)
+    assert not is_printed(shown, far)
 
 
 def test_a_failing_block_fails_its_page_unless_marked(cli):
