@@ -8,6 +8,7 @@ theme:
   name: material
   font: false
   features: [content.code.copy, navigation.sections]
+extra_css: [style.css]
 plugins: [search]
 markdown_extensions:
   - tables
@@ -15,16 +16,16 @@ markdown_extensions:
   - pymdownx.superfences
   - pymdownx.arithmatex: { generic: true }
 nav:
-  - index.md
+  - Overview: index.md
   - guide/installing.md
-  - Tutorial:
+  - Lessons:
       - tutorial/curve.md
       - tutorial/groups.md
       - tutorial/experiment.md
       - tutorial/entities.md
       - tutorial/japanese.md
   - Regression:
-      - guide/regression.md
+      - Formulas, priors and tables: guide/regression.md
       - guide/groups.md
       - guide/families.md
       - guide/inference.md
@@ -38,11 +39,11 @@ nav:
       - guide/sequence-files.md
       - guide/training.md
       - guide/tagging.md
-      - guide/confidence.md
+      - Tuning, Bayes and ranking: guide/confidence.md
       - guide/python.md
       - guide/neural.md
       - guide/migrating.md
-  - Both:
+  - More:
       - guide/cpp.md
       - guide/clusters.md
       - benchmarks.md
