@@ -1,5 +1,7 @@
 // What training gives, as JSON.
 
+#include <algorithm>
+
 #include "crf/analyser/lattice_analyser.h"
 #include "report/crf_results.h"
 
@@ -9,7 +11,9 @@ io::Json as_json(const crf::TrainResult& result) {
   // The weights over a dictionary are not the model's chain's, and all of them are kept.
   const bool is_lattice =
       crf::lattice_analyser_of(result.model.feature_template().resources()) != nullptr;
-  const std::size_t active_features = is_lattice ? result.features : result.model.weights().size();
+  // An entity model may gain a few weights after the fit, which are not among those trained.
+  const std::size_t active_features =
+      is_lattice ? result.features : std::min(result.features, result.model.weights().size());
   io::Json json{
       {"objective", result.objective},      {"iterations", result.iterations},
       {"features", result.features},        {"stop_reason", to_string(result.stop_reason)},

@@ -22,6 +22,11 @@ def test_reports_the_minimum_and_why_it_stopped(cli, foxes):
     assert (result["features"], result["stop_reason"]) == (24, "converged")
 
 
+def test_no_more_weights_are_active_than_were_trained(cli, examples):
+    result = cli.json("crf", "train", examples / "reviews.jsonl", "-o", "model")
+    assert 0 < result["active_features"] <= result["features"]
+
+
 def test_ml_warns_of_separable_data_unless_quiet(cli, foxes):
     assert "warning: the data is separable" in cli(*foxes, "--estimate", "ml").stderr
     assert cli(*foxes, "--estimate", "ml", "--quiet").stderr == ""
