@@ -199,7 +199,7 @@ void add_inspect(Command program) {
                  "CRF: how many of the strongest transitions and features to list; 0 lists all");
   command.option("--label", &arguments->label, "CRF: list only the weights for this label");
   command.option("--match", &arguments->match, "CRF: list only attributes that contain this text");
-  command.option("--level", &arguments->level, "Probability that an interval holds");
+  command.option("--level", &arguments->level, "The coverage of the intervals");
   command.json(&arguments->json);
   command.run([arguments] { inspect_model(*arguments); });
 }

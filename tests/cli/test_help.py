@@ -27,6 +27,15 @@ def test_every_help_has_an_example_that_uses_real_options(cli):
             assert set(options) <= set(re.findall(r"--?[a-z][\w-]*", usage)), call
 
 
+def test_options_are_described_within_80_columns(cli):
+    for command, page in help_pages(cli):
+        # Descriptions start at column 30. A long list of choices has a line of its own.
+        described = re.findall(r"(?m)^(?:  -.{25} | {29}) \S.*", page)
+        assert described
+        assert max(map(len, described)) <= 80, command
+    assert "(default: 0.95)" in " ".join(cli("regress", "fit", "--help").stdout.split())
+
+
 def test_the_manual_has_every_option_of_every_command(cli):
     pages = dict(help_pages(cli))
     man = cli("manual").stdout.replace("\\-", "-")

@@ -80,7 +80,7 @@ class Tagger:
 
     @staticmethod
     def audit(data: Annotations, *, folds: int = 5, top: int = 100, **params: Any) -> Audit:
-        """The labels that cross-validation most doubts, as `suitei crf audit` lists them."""
+        """Finds likely mistakes in the labels by cross-validation, like `suitei crf audit`."""
         crf, job = _estimator_and_job(params)
         with _as_files(data) as paths:
             job.set_files(paths, [])

@@ -136,7 +136,7 @@ class Regression(LinearModel):
             regressed on every column.
         estimate: "bayes", "map" or "ml".
         fit_intercept: False is the same as "- 1" in the formula.
-        prior_scale: "weak", the default, leaves numbers and categories to the rows. "adaptive"
+        prior_scale: "weak", the default, does not shrink numbers and categories. "adaptive"
             shrinks them, to predict from many columns; so do "integrate", "evidence" and "ard".
         ridge: Replaces that prior by a ridge penalty on the raw slopes.
         weight_precision: Replaces it by a Normal prior on the raw weights of `terms_`, intercept
@@ -148,7 +148,7 @@ class Regression(LinearModel):
         verbose: True prints progress, False nothing, and None shows that of a long pass in a
             terminal or notebook.
         reml: With "ml", maximises the restricted likelihood.
-        noise: With "bayes", "even" or "uneven". By default the rows decide.
+        noise: With "bayes", "even" or "uneven". By default the residuals decide.
         family: "gaussian", "student", "binomial", "poisson", "negative-binomial" or "gamma". By
             default it is binomial for a response of two text values, and else gaussian.
 

@@ -5,6 +5,7 @@
 #include <CLI/CLI.hpp>
 #include <algorithm>
 #include <csignal>
+#include <memory>
 #include <new>
 #include <sstream>
 #include <type_traits>
@@ -52,6 +53,30 @@ void add_field(CLI::App& app, const std::string& flag, T* field, const Option& o
   }
 }
 
+/// Fits each option's help to 80 columns, and ends it with the default, as the manual page does.
+class HelpFormatter final : public CLI::Formatter {
+ public:
+  std::string make_option_opts(const CLI::Option* option) const override {
+    const bool has_value = option->nonpositional() && option->get_expected_max() > 0;
+    return has_value ? ' ' + option->get_type_name() : "";
+  }
+
+  std::string make_option_desc(const CLI::Option* option) const override {
+    std::string text = option->get_description();
+    if (option->get_expected_max() > 0 && !option->get_default_str().empty())
+      text += " (default: " + option->get_default_str() + ')';
+    if (option->nonpositional() && option->get_required()) text += " (required)";
+    const std::size_t width = 80 - get_column_width();
+    for (std::size_t start = 0; start + width < text.size();) {
+      const std::size_t space = text.rfind(' ', start + width);
+      if (space == std::string::npos || space < start) break;
+      text[space] = '\n';
+      start = space + 1;
+    }
+    return text;
+  }
+};
+
 std::string example_footer(const std::string& example) {
   return "Example:\n  " + CLI::detail::find_and_replace(example, "\n", "\n  ");
 }
@@ -70,6 +95,7 @@ void add_help(const CLI::App& app, const std::string& path, std::vector<CommandH
                               is_flag ? "" : option->get_default_str(), option->get_description(),
                               option->get_required(), option->get_expected_max() > 1});
   }
+  std::ranges::stable_partition(help.arguments, &ArgumentHelp::is_positional);
   const std::vector<const CLI::App*> below = app.get_subcommands({});
   for (const CLI::App* command : below) help.subcommands.push_back(command->get_name());
   list.push_back(std::move(help));
@@ -226,6 +252,7 @@ int run_program(int argc, char** argv, const std::function<void(Command)>& decla
   // Past `ulimit -f`, fail with a message and remove the temporary file instead of dying.
   std::signal(SIGXFSZ, SIG_IGN);
   CLI::App app("Linear regression and linear-chain CRFs by ML, MAP or full Bayes.", "suitei");
+  app.formatter(std::make_shared<HelpFormatter>());
   Command(app).version("--version");
   app.footer(
       example_footer("suitei regress fit data.csv 'y ~ poly(x, 3)'\n"

@@ -41,7 +41,7 @@ void run_audit(AuditRequest& request) {
 }  // namespace
 
 void add_crf_audit(Command parent) {
-  Command command = parent.add("audit", "List the labels that cross-validation most doubts",
+  Command command = parent.add("audit", "Find likely mistakes in the labels, by cross-validation",
                                "suitei crf audit annotations.jsonl --top 20\n"
                                "suitei crf audit train.txt --report audit.html");
   const auto request = std::make_shared<AuditRequest>();

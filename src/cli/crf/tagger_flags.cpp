@@ -49,7 +49,7 @@ void TaggerFlags::declare(Command& command, std::initializer_list<std::string_vi
 void TaggerFlags::declare_keep_labels(Command& command) {
   command.flag(
       "--keep-labels", &options_.keep_labels,
-      "Hold tokens to the labels in the data; one that the model lacks, such as ?, is free");
+      "Keep the labels that the data gives, and choose only those that the model lacks, such as ?");
 }
 
 crf::ReadOptions TaggerFlags::reading(const std::optional<crf::Model>& model, bool labelled) const {

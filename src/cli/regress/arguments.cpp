@@ -56,7 +56,8 @@ void PriorArguments::declare(Command& command) {
       {{"family", &family,
         "The response's likelihood (default: binomial for two text values, else gaussian)"}});
   command.option("--weight-precision", &weight_precision,
-                 "The prior N(0, 1/ALPHA) on every raw weight, the intercept included");
+                 "A Normal prior with mean 0 and this precision on every unstandardised "
+                 "coefficient, the intercept included");
   command.option("--ridge", &ridge, "A ridge penalty on the raw slopes; 0 is the flat prior");
   command.option("--noise-sd", &noise_sd, "The standard deviation of the noise, if it is known");
   command.choice<std::optional<PriorScale>, PriorScale>(
@@ -66,7 +67,7 @@ void PriorArguments::declare(Command& command) {
        {"integrate", PriorScale::integrate},
        {"evidence", PriorScale::evidence},
        {"ard", PriorScale::ard}},
-      "weak leaves plain terms to the rows, and the others shrink them (default: weak; for "
+      "weak shrinks only groups and curves; the others shrink every term (default: weak; for "
       "compare, "
       "adaptive)");
   command.option("--prior", &path, "A JSON file with the prior; the options above override it");

@@ -36,7 +36,8 @@ void add_regress_fit(Command parent) {
                "With ml: maximise the restricted likelihood, as lme4 does by default");
   arguments->prior.declare(command);
   command.options({{"noise", &arguments->noise,
-                    "With bayes: whether the noise has one size (default: the rows decide)"}});
+                    "With bayes: whether the noise has the same variance in every row (default: "
+                    "judged from the residuals)"}});
   command.options(arguments->errors.list());
   arguments->result.declare(command);
   command.option("--plot", &arguments->plot, "Draw the fit into this SVG file");
