@@ -37,6 +37,7 @@ def signature(name: str, value: Any) -> str:
     text = text.replace(array_like[:-1] + ", NoneType]", "ArrayLike | None")
     text = re.sub(r"~_\w+", "Self", text.replace(array_like, "ArrayLike"))
     text = re.sub(r"\b(collections\.abc|typing|numpy\.typing|suitei[\w.]*)\.(?=[A-Z])", "", text)
+    text = re.sub(r"numpy\.ndarray\[.*?numpy\.dtype\[([\w.]+)\]\]", r"NDArray[\1]", text)
     if len(text) <= LINE or not parameters:
         return text
     head, _, result = text.removeprefix(name + "(").rpartition(")")
