@@ -60,10 +60,12 @@ void Team::announce() {
 }
 
 // The phases of an iteration follow within microseconds, less than a sleeping thread needs to wake.
-// Spin rather than yield: on a busy machine each yield would give away a whole time slice.
+// Spin rather than yield: on a busy machine each yield would give away a whole time slice. But with
+// more threads than cores, spinning would keep the awaited thread from running.
 template <class Condition>
 void Team::await(Condition done) {
-  constexpr double patience_seconds = 2e-4;
+  static const int cores = resolve_threads(0);
+  const double patience_seconds = size() > cores ? 0 : 2e-4;
   for (const Stopwatch waited; waited.seconds() < patience_seconds;) {
     if (done()) return;
   }
