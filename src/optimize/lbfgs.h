@@ -54,12 +54,17 @@ bool minimize(const Objective<Real>& objective, Coordinates coordinates, std::sp
 using Preconditioner =
     std::function<bool(std::span<const float> x, float step_multiplier, std::span<float> q)>;
 
+/// Variable j adds l1[j] |x| + l2[j] x^2 to the objective. `l1` is empty without that penalty.
+struct Penalties {
+  std::span<const float> l1, l2;
+};
+
 /// As minimize(), with `precondition` as the initial inverse Hessian and a history of two steps. An
 /// iteration costs several gradients, so this also gives up, and returns false, if progress is
 /// slow.
-bool minimize_preconditioned(const Objective<float>& objective, Coordinates coordinates,
-                             const Preconditioner& precondition, std::span<double> x, Team& team,
-                             const std::function<bool(const Iterate<float>&)>& proceed);
+bool minimize_preconditioned(const Objective<float>& objective, Penalties penalties,
+                             const Preconditioner& precondition, AlignedVector<float>& x,
+                             Team& team, const std::function<bool(const Iterate<float>&)>& proceed);
 
 /// How far the last of a falling series of objective values is above its limit, supposing linear
 /// convergence. If one window of iterations gains r times what the window before did, the rest

@@ -17,20 +17,16 @@ namespace {
 
 class PreconditionedLbfgs {
  public:
-  PreconditionedLbfgs(const Objective<float>& objective, Coordinates coordinates,
-                      const Preconditioner& precondition, std::span<const double> start, Team& team)
+  PreconditionedLbfgs(const Objective<float>& objective, Penalties penalties,
+                      const Preconditioner& precondition, AlignedVector<float>& x, Team& team)
       : objective_(objective),
         precondition_(precondition),
         team_(team),
-        x_(start.begin(), start.end()) {
-    const bool has_l1 = std::ranges::any_of(coordinates, [](auto& c) { return c.l1 > 0; });
-    for (const Coordinate& coordinate : coordinates) {
-      if (has_l1) l1_.push_back(static_cast<float>(coordinate.l1));
-      l2_.push_back(static_cast<float>(std::min(coordinate.l2, 1e30)));
-    }
-    coordinates = Coordinates();
-    gradient_.resize(x_.size());
-    direction_.resize(x_.size());
+        l1_(penalties.l1),
+        l2_(penalties.l2),
+        x_(x),
+        gradient_(x.size()),
+        direction_(x.size()) {
     accept(evaluate(x_, gradient_));
   }
 
@@ -44,17 +40,15 @@ class PreconditionedLbfgs {
     // The oldest pair's room holds the trial point and its gradient.
     Pair trial = spare_pair();
     // Backtracks to Armijo's condition.
-    double length = 1;
-    for (bool is_first = true;; is_first = false) {
+    for (double length = 1;;) {
       const double predicted = write_trial(length, trial.s);
-      if (!(predicted < 0)) return false;
-      const double value = evaluate(trial.s, trial.y);
+      const double value = predicted < 0 ? evaluate(trial.s, trial.y) : HUGE_VAL;
       // As a share of this length: the minimum of the parabola through both values, with the
       // slope at the first.
       const double best_length = predicted / (2 * (predicted - (value - iterate_.value)));
-      if (is_first && best_length > 0) update_step_multiplier(best_length);
       if (value - iterate_.value <= 1e-4 * predicted) {
-        update_gap_estimate(iterate_.value - value, !is_first || best_length < 0.8);
+        if (length == 1 && best_length > 0) update_step_multiplier(best_length);
+        update_gap_estimate(iterate_.value - value, length < 1 || best_length < 0.8);
         iterate_.step = length;
         ++iterate_.number;
         record(std::move(trial));
@@ -62,7 +56,17 @@ class PreconditionedLbfgs {
         return true;
       }
       if (++overshoots_ > most_overshoots) return false;
-      length *= best_length > 0.1 ? best_length : 0.1;
+      if (best_length > 0.2) {
+        if (length == 1) update_step_multiplier(best_length);
+        length *= best_length;
+        continue;
+      }
+      // So large an overshoot means that the preconditioner's own steps were unstable. Its result
+      // is mostly noise, so it runs again with shorter ones, and never returns to these.
+      most_step_multiplier_ = 0.6 * step_multiplier_;
+      step_multiplier_ *= 0.4;
+      length = 1;
+      if (!find_direction()) return false;
     }
   }
 
@@ -75,7 +79,7 @@ class PreconditionedLbfgs {
   };
 
   static constexpr std::size_t memories = 2;
-  static constexpr int most_overshoots = 2;
+  static constexpr int most_overshoots = 3;
 
   // If each iteration gains r times what the last did, r / (1 - r) times the last gain is to come.
   // An unlucky direction gains little however far the minimum is, so the gains are smoothed first:
@@ -93,11 +97,12 @@ class PreconditionedLbfgs {
     iterate_.gap_estimate = smoothed_gains_.back() * ratio / (1 - ratio);
   }
 
-  // Aims at a best length of 1.2, since steps that fall a little short are safest. The root damps
+  // Aims at a best length of 1.4, since steps that fall a little short are safest. The root damps
   // the change.
   void update_step_multiplier(double best_length) {
     step_multiplier_ =
-        std::min(4.0, step_multiplier_ * std::sqrt(std::clamp(best_length / 1.2, 0.25, 3.0)));
+        std::min(most_step_multiplier_,
+                 step_multiplier_ * std::sqrt(std::clamp(best_length / 1.4, 0.25, 3.0)));
   }
 
   // The sum of term(j) over the variables, in blocks so that float sums keep their digits. It is
@@ -207,25 +212,27 @@ class PreconditionedLbfgs {
   const Objective<float>& objective_;
   const Preconditioner& precondition_;
   Team& team_;
-  /// `l1_` is empty without that penalty.
-  Vector x_, gradient_, direction_, l1_, l2_;
+  std::span<const float> l1_, l2_;
+  Vector& x_;
+  Vector gradient_, direction_;
   std::deque<Pair> pairs_;
   std::vector<double> smoothed_gains_;
   double convergence_ratio_ = 0;
   double step_multiplier_ = 0.7;
+  double most_step_multiplier_ = 4;
   int overshoots_ = 0;
   Iterate<float> iterate_;
 };
 
 }  // namespace
 
-bool minimize_preconditioned(const Objective<float>& objective, Coordinates coordinates,
-                             const Preconditioner& precondition, std::span<double> x, Team& team,
+bool minimize_preconditioned(const Objective<float>& objective, Penalties penalties,
+                             const Preconditioner& precondition, AlignedVector<float>& x,
+                             Team& team,
                              const std::function<bool(const Iterate<float>&)>& proceed) {
-  PreconditionedLbfgs search(objective, std::move(coordinates), precondition, x, team);
+  PreconditionedLbfgs search(objective, penalties, precondition, x, team);
   bool moving = true;
   while (moving && proceed(search.iterate())) moving = search.advance();
-  std::ranges::copy(search.iterate().x, x.begin());
   return moving;
 }
 

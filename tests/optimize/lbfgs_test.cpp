@@ -68,9 +68,10 @@ TEST(Lbfgs, APreconditionedSearchStopsNearTheMinimumOrGivesUp) {
       }
       return true;
     };
-    std::vector<double> x(size, 0.5);
+    AlignedVector<float> x(size, 0.5);
+    const std::vector<float> l1s(l1 > 0 ? size : 0, static_cast<float>(l1)), l2s(size, 0.5);
     const bool has_converged = minimize_preconditioned(
-        objective, Coordinates(size, {l1, 0.5}), precondition, x, team,
+        objective, {l1s, l2s}, precondition, x, team,
         [](const Iterate<float>& iterate) { return iterate.gap_estimate > 300; });
     ASSERT_EQ(has_converged, power == 1);
     for (std::size_t j = 0; has_converged && j < size; ++j) {
@@ -78,6 +79,27 @@ TEST(Lbfgs, APreconditionedSearchStopsNearTheMinimumOrGivesUp) {
       ASSERT_NEAR(x[j], std::copysign(shrunk, b(j)), 1e-2) << j;
     }
   }
+}
+
+TEST(Lbfgs, APreconditionerThatIsUnstableAtFirstGetsShorterSteps) {
+  const Objective<float> objective = [](std::span<const float> x, std::span<float> gradient) {
+    gradient[0] = 2 * (x[0] - 3);
+    return (x[0] - 3) * (x[0] - 3);
+  };
+  int unstable_calls = 0;
+  const Preconditioner precondition = [&](auto /*x*/, float multiplier, std::span<float> move) {
+    unstable_calls += multiplier > 0.5 ? 1 : 0;
+    move[0] *= multiplier > 0.5 ? -1e6F : -multiplier / 4;
+    return true;
+  };
+  AlignedVector<float> x(1);
+  const std::vector<float> l2{1};
+  Team team(1);
+  EXPECT_TRUE(
+      minimize_preconditioned(objective, {{}, l2}, precondition, x, team,
+                              [](const Iterate<float>& now) { return now.gap_bound > 1e-6; }));
+  EXPECT_NEAR(x[0], 1.5, 1e-3);
+  EXPECT_EQ(unstable_calls, 1);
 }
 
 TEST(Lbfgs, CrossesRosenbrocksValley) {

@@ -145,6 +145,11 @@ Model EntityTraining::nested_fit(const CorpusData& prepared, TrainOptions option
       .with_metadata(nesting_overhang_key, std::to_string(nested_->overhang()));
 }
 
+bool EntityTraining::reads_tokens(const Corpus& corpus) const {
+  return nested_ || (has_builtin_features(corpus.streamable_data()) &&
+                     EntityScheme(corpus.labels()).marks_entities());
+}
+
 void EntityTraining::finish(const Corpus& prepared, const TrainOptions& options, bool calibrate,
                             TrainResult& fit) const {
   const CorpusData& corpus = prepared.streamable_data();

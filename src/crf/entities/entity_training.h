@@ -23,6 +23,9 @@ class EntityTraining {
   /// Once it has all the data.
   void complete(Corpus& corpus) const;
 
+  /// Whether finish() needs more of the corpus than its vocabulary.
+  [[nodiscard]] bool reads_tokens(const Corpus& corpus) const;
+
   /// `prepared` is that corpus after PreparedCorpus, and `fit` came of it with these options.
   void finish(const Corpus& prepared, const TrainOptions& options, bool calibrate,
               TrainResult& fit) const;

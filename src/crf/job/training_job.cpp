@@ -14,6 +14,7 @@
 #include "crf/formats/training_files.h"
 #include "crf/mecab/dictionary.h"
 #include "crf/text/dictionary_file.h"
+#include "crf/train/fit.h"
 #include "crf/train/options.h"
 #include "io/text/encoding_error.h"
 #include "suitei/crf/interop.h"
@@ -86,11 +87,7 @@ class JobRun {
   [[nodiscard]] TrainingFiles files() const { return {job_.data.files, reading_}; }
 
   [[nodiscard]] TrainResult train(Corpus corpus) const {
-    PreparedCorpus prepared(corpus);
-    const std::vector<Warning> warnings = prepared.warnings();
-    if (std::optional<Corpus> copy = std::move(prepared).release()) corpus = std::move(*copy);
-    TrainResult result = crf::train(corpus, options_);
-    result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
+    TrainResult result = train_in_place(corpus, options_, entities_.reads_tokens(corpus));
     complete_entities(corpus, result);
     return result;
   }

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
+#include <utility>
 
 #include "crf/corpus/prepare.h"
 #include "crf/encoder/encoder.h"
@@ -110,14 +112,18 @@ void add_warnings(const Fit& fit, TrainResult& result) {
   }
 }
 
-TrainResult train_prepared(const PreparedCorpus& prepared, const TrainOptions& options) {
+TrainResult train_prepared(const PreparedCorpus& prepared, const TrainOptions& options,
+                           std::function<void()> free_tokens = {}) {
   // Refuses a corpus that is partly on disk.
   if (options.algorithm != Algorithm::lbfgs) static_cast<void>(prepared.corpus().data());
+  release_free_memory();
+  const std::size_t sequences = prepared.corpus().sequences();
   const Fit fit(prepared.data(), take_census(prepared.data(), options.threads), options);
   Task task = fit.start();
+  task.free_tokens = std::move(free_tokens);
   Solution found = trainer_of(options.algorithm).solve(task, prepared.data());
   TrainResult result = build_result(fit, task.monitor, std::move(found));
-  result.sequences = prepared.corpus().sequences();
+  result.sequences = sequences;
   for (const Warning& warning : prepared.warnings()) result.warnings.push_back(warning);
   return result;
 }
@@ -214,9 +220,24 @@ TrainResult train(const Corpus& corpus, const TrainOptions& options) {
 }
 
 TrainResult train(Corpus&& corpus, const TrainOptions& options) {
-  const PreparedCorpus prepared(corpus);
-  if (&prepared.corpus() != &corpus) corpus = Corpus();
-  return train_prepared(prepared, options);
+  return train_in_place(corpus, options, /*keeps_tokens=*/false);
+}
+
+TrainResult train_in_place(Corpus& corpus, const TrainOptions& options, bool keeps_tokens) {
+  PreparedCorpus prepared(corpus);
+  const std::vector<Warning> warnings = prepared.warnings();
+  if (std::optional<Corpus> copy = std::move(prepared).release()) corpus = std::move(*copy);
+  std::function<void()> free_tokens;
+  if (!keeps_tokens) {
+    free_tokens = [&data = corpus.streamable_data()] {
+      static_cast<EncodedTokens&>(data) = EncodedTokens();
+      // A copy has no room to grow, which huge pages would have filled.
+      data.attributes = StringTable(data.attributes.index());
+    };
+  }
+  TrainResult result = train_prepared(PreparedCorpus(corpus), options, free_tokens);
+  result.warnings.insert(result.warnings.end(), warnings.begin(), warnings.end());
+  return result;
 }
 
 }  // namespace suitei::crf

@@ -41,6 +41,11 @@ class Fit {
   Checkpoint checkpoint_;
 };
 
+/// train() in less memory. The corpus is replaced by its prepared form, and unless `keeps_tokens`
+/// it may be left with only its vocabulary.
+[[nodiscard]] TrainResult train_in_place(Corpus& corpus, const TrainOptions& options,
+                                         bool keeps_tokens);
+
 /// Adds the warnings for a fit by likelihood that did not reach a maximum.
 void warn_of_stop(TrainResult& result, bool is_separable = false);
 

@@ -59,7 +59,7 @@ TEST(Distributed, UnevenShardsGiveTheSingleMachineFit) {
   }
 }
 
-TEST(Distributed, WorkersDescendAsThreadsDo) {
+TEST(Distributed, WorkersWarmUpAsOneMachineDoes) {
   const std::vector<Sequence> all =
       test::random_sequences({.labels = 5, .sequences = 8000, .longest = 8});
   const std::span<const Sequence> sequences = all;

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "base/random.h"
+#include "crf/corpus/corpus_data.h"
 #include "suitei/crf/corpus.h"
 
 namespace suitei::test {
@@ -18,6 +19,8 @@ struct CorpusShape {
   std::uint64_t seed = 1;
   /// Transitions that depend on the input.
   bool edges = false;
+  /// The first attribute is also a dense row, of 1 or -1.
+  bool dense = false;
 };
 
 /// Has frequent and rare attributes, twins, weighted sequences and a repeated one.
@@ -60,6 +63,10 @@ inline crf::Corpus random_corpus(const CorpusShape& shape) {
     corpus = crf::Corpus(crf::FeatureTemplate::parse("B1:%x[0,0]\nB2:%x[-1,1]\n*3:%x[0,1]\nB\n"));
   }
   corpus.add(random_sequences(shape));
+  Random random(shape.seed, 2);
+  crf::DenseRows& rows = corpus.data().dense;
+  for (std::size_t token = 0; shape.dense && token < corpus.tokens(); ++token)
+    rows.append({.width = 1, .values = {random.below(2) == 0 ? 1.0F : -1.0F}}, 0, 1);
   for (std::size_t label = 0; label < shape.labels; ++label) {
     corpus.add_label("L" + std::to_string(label));
   }

@@ -164,6 +164,35 @@ TEST(Shard, MatchesTheGeneralLatticeOnManyAndLongSequences) {
       .expect_general_lattice();
 }
 
+// Such weights need the general lattice, which must find every kind of feature in the batches.
+TEST(Shard, MatchesTheGeneralLatticeForExtremeWeightsOnEveryKindOfBatch) {
+  for (const FeatureSet features : {FeatureSet::observed, FeatureSet::all}) {
+    ShardCase({.labels = 6,
+               .sequences = 40,
+               .longest = 6,
+               .valued = true,
+               .partial = true,
+               .edges = true},
+              features, 500)
+        .expect_general_lattice();
+  }
+  ShardCase({.labels = 5, .sequences = 20, .dense = true}, FeatureSet::observed, 500)
+      .expect_general_lattice();
+  ShardCase({.labels = 17, .sequences = 3, .longest = 1500}, FeatureSet::observed, 500)
+      .expect_general_lattice();
+}
+
+TEST(BlockSchedule, GivesEveryThreadATurnAndEveryMoveTimeToAct) {
+  for (const std::size_t threads : {2, 3, 7, 16, 100, 1024}) {
+    for (const std::size_t batches : {threads, 3 * threads, 50 * threads}) {
+      const BlockSchedule schedule(threads, batches);
+      EXPECT_GE(schedule.groups * schedule.width, threads);
+      EXPECT_LE(schedule.groups, threads);
+      EXPECT_GE(schedule.groups * schedule.turns, 2 * schedule.width);
+    }
+  }
+}
+
 TEST(Shard, GradientMatchesFiniteDifferences) {
   for (const std::size_t labels : {3, 8, 9, 17}) {
     ShardCase({.labels = labels, .longest = 6, .valued = true}, FeatureSet::all, 1)

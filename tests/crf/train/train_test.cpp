@@ -1,5 +1,6 @@
 #include "suitei/crf/train.h"
 #include "crf/corpus/corpus_data.h"
+#include "crf/model/model_data.h"
 
 #include <cmath>
 #include <sstream>
@@ -205,6 +206,86 @@ TEST(Train, AStochasticStartEndsAtTheSameMinimum) {
     options.crfsuite_stopping = CrfsuiteStopping{.delta = 1e-6};
     EXPECT_NEAR(started.objective / train(corpus, options).objective, 1, 1e-4);
   }
+}
+
+/// Words by Zipf's law. A third of them take a label that depends on the one before.
+std::vector<Sequence> zipf_sentences(std::uint64_t labels) {
+  Random random(5);
+  std::vector<Sequence> sentences(2100);
+  for (Sequence& sentence : sentences) {
+    for (std::uint64_t left = 5 + random.below(11), label = 0; left > 0; --left) {
+      const auto word = static_cast<std::uint64_t>(std::exp(8 * random.uniform()));
+      label = random.below(50) == 0 ? random.below(labels)
+                                    : (word / 3 + (word % 3 == 0 ? label : 0)) % labels;
+      sentence.add_token().add_column(std::to_string(word)).add_label(std::to_string(label));
+    }
+  }
+  return sentences;
+}
+
+constexpr const char* window_rules =
+    "U0:%x[0,0]\nU1:%x[-1,0]\nU2:%x[1,0]\nU3:%x[-1,0]/%x[0,0]\nU4:%x[0,0]/%x[1,0]\nU5:bias\nB\n";
+
+// With few labels a batch is large, and so is its step.
+TEST(Train, AWarmUpThatDivergesGoesOnAtLowerRates) {
+  Corpus corpus(FeatureTemplate::parse(window_rules));
+  corpus.add(zipf_sentences(6));
+  TrainOptions options = with([](auto& o) { o.c2 = 1, o.threads = 2; });
+  int warm_up_passes = 0;
+  options.on_progress = [&](const Progress& progress) {
+    warm_up_passes += progress.step == 0 ? progress.evaluations : 0;
+    return progress.iteration < 10;
+  };
+  static_cast<void>(train(corpus, options));
+  EXPECT_GT(warm_up_passes, 10);
+}
+
+TEST(Train, ManyThreadsTakeAboutAsFewPassesAndRepeatTheirBytes) {
+  const std::vector<Sequence> sequences = zipf_sentences(12);
+  struct Run {
+    TrainResult result;
+    int passes;
+  };
+  const auto run = [&](int threads, const char* memory) {
+    int passes = 0;
+    int preconditioned_steps = 0;
+    TrainOptions options = with([&](auto& o) { o.c2 = 1, o.threads = threads, o.memory = memory; });
+    options.on_progress = [&](const Progress& progress) {
+      passes += progress.evaluations;
+      preconditioned_steps += progress.evaluations == 3 ? 1 : 0;
+      return true;
+    };
+    Corpus corpus(FeatureTemplate::parse(window_rules));
+    allow_streaming(corpus, options);
+    corpus.add(sequences);
+    EXPECT_EQ(corpus.streamable_data().is_streamed(), !options.memory.empty());
+    TrainResult result = train(std::move(corpus), options);
+    EXPECT_EQ(result.stop_reason, StopReason::converged);
+    EXPECT_GE(preconditioned_steps, 3) << threads << " threads";
+    return Run{std::move(result), passes};
+  };
+  const Run two = run(2, "");
+  const Run many = run(16, "");
+  const Run streamed = run(5, "3MB");
+  EXPECT_EQ(run(16, "").result.model.to_bytes(), many.result.model.to_bytes());
+  for (const Run* other : {&many, &streamed}) {
+    EXPECT_NEAR(other->result.objective / two.result.objective, 1, 4e-5);
+    EXPECT_LE(other->passes, 1.3 * two.passes);
+  }
+}
+
+// From these weights the search needs the general lattice, after the corpus has lost its tokens.
+TEST(Train, ACorpusThatIsGivenUpGivesTheSameModel) {
+  const Corpus corpus = random_corpus({.labels = 4, .sequences = 30, .valued = true});
+  TrainOptions options = with([](auto& o) { o.c2 = 1; });
+  const TrainResult plain = train(corpus, options);
+  std::vector<double> weights(plain.model.data().weights.size());
+  for (Random random(3); double& weight : weights) weight = 500 * random.normal();
+  options.warm_start = plain.model.with_weights(std::move(weights));
+  const TrainResult found = train(Corpus(corpus), options);
+  EXPECT_EQ(found.model.to_bytes(), train(corpus, options).model.to_bytes());
+  EXPECT_EQ(found.sequences, corpus.sequences());
+  EXPECT_NEAR(found.objective / plain.objective, 1, 1e-6);
 }
 
 TEST(Train, AStreamedCorpusGivesTheSameFit) {

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <functional>
 #include <optional>
 #include <utility>
 
@@ -35,7 +34,7 @@ class ModeSearch {
     tolerance_ = options.tolerance > 0 ? options.tolerance : (is_small_ ? 1e-10 : 2e-5);
   }
 
-  Solution run(std::span<double> x) {
+  Solution run(std::vector<double>& x) {
     stop_reason_ = monitor_.stop_reason();
     if (space_.variables == 0) stop_reason_ = StopReason::converged;
     if (!stop_reason_ && should_warm_up(x)) run_stochastic_stages(x);
@@ -64,8 +63,8 @@ class ModeSearch {
            std::ranges::count(x, 0.0) == std::ssize(x);
   }
 
-  void run_stochastic_stages(std::span<double> x) {
-    const auto report = [&](double value, std::span<const float> point) {
+  void run_stochastic_stages(std::vector<double>& x) {
+    const auto report = [&](double value, std::span<const float> point, int tries) {
       const Norms norms =
           monitor_.wants_norms() ? measure<float>({.x = point, .gradient = point}) : Norms{};
       Progress progress;
@@ -73,20 +72,33 @@ class ModeSearch {
       progress.objective = value;
       progress.weight_norm = std::sqrt(norms.weight_square);
       progress.active_features = norms.active;
-      progress.evaluations = 1;
+      progress.evaluations = tries;
       return monitor_.observe(progress, [&] { return space_.to_weights(point); });
     };
     StochasticDescent descent(space_, likelihood_, options_, team_);
-    const bool has_helped = descent.warm_up(x, report);
+    // These stages work in float32, and take the most memory, so `x` gives up its own meanwhile.
+    x = std::vector<double>();
+    release_free_memory();
+    std::optional<AlignedVector<float>> point = descent.warm_up(report);
     stop_reason_ = monitor_.stop_reason();
-    if (!has_helped || stop_reason_) return;
+    if (!point) return x.resize(space_.variables);
     // The diagonal scaling is there to hurry the rare features, and the warm-up has settled those.
     scale_exponent_ = 0.1F;
-    if (tolerance_ > loose_tolerance || !descent.prepare_preconditioner()) return;
+    if (!stop_reason_ && tolerance_ <= loose_tolerance && descent.prepare_preconditioner())
+      run_preconditioned(descent, *point);
+    x.assign(point->begin(), point->end());
+  }
+
+  void run_preconditioned(StochasticDescent& descent, AlignedVector<float>& x) {
+    // The preconditioner has taken one to count occurrences.
+    ++passes_;
     optimize::minimize_preconditioned(
-        [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
-        make_coordinates(space_, options_.c1, *options_.c2, scale_exponent_),
-        std::bind_front(&StochasticDescent::precondition, &descent), x, team_,
+        counted_likelihood<float>(), descent.penalties(),
+        [&](std::span<const float> point, float step_multiplier, std::span<float> q) {
+          passes_ += 2;
+          return descent.precondition(point, step_multiplier, q);
+        },
+        x, team_,
         [&](const optimize::Iterate<float>& iterate) {
           stop_reason_ = judge(iterate);
           return !stop_reason_ && float_suffices();
@@ -94,10 +106,18 @@ class ModeSearch {
   }
 
   template <class Real>
+  optimize::Objective<Real> counted_likelihood() {
+    return [this](std::span<const Real> x, std::span<Real> gradient) {
+      ++passes_;
+      return likelihood_.evaluate(x, gradient);
+    };
+  }
+
+  template <class Real>
   bool run_lbfgs(std::span<double> x) {
     values_.clear();
     return optimize::minimize<Real>(
-        [&](auto point, auto gradient) { return likelihood_.evaluate(point, gradient); },
+        counted_likelihood<Real>(),
         make_coordinates(space_, options_.c1, *options_.c2, scale_exponent_), x, memories(), team_,
         [&](const optimize::Iterate<Real>& iterate) {
           stop_reason_ = judge(iterate);
@@ -133,6 +153,8 @@ class ModeSearch {
     gap_bound_ = iterate.gap_bound;
     const Norms norms =
         monitor_.wants_norms() || options_.crfsuite_stopping ? measure(iterate) : Norms{};
+    // The starting point is iteration 0.
+    if (iterate.number == 0 && mode_.iterations == 0) passes_ = 0;
     if (iterate.number > 0) {
       Progress progress;
       progress.iteration = ++mode_.iterations;
@@ -140,7 +162,7 @@ class ModeSearch {
       progress.gradient_norm = std::sqrt(norms.gradient_square);
       progress.weight_norm = std::sqrt(norms.weight_square);
       progress.active_features = norms.active;
-      progress.evaluations = iterate.evaluations;
+      progress.evaluations = std::exchange(passes_, 0);
       progress.step = iterate.step;
       if (!monitor_.observe(progress, [&] { return space_.to_weights(iterate.x); })) {
         return monitor_.stop_reason();
@@ -214,6 +236,8 @@ class ModeSearch {
   /// The objective after each iteration in the present precision.
   std::vector<double> values_;
   double gap_bound_ = 0;
+  /// Over the data, since the last report. One of SVRG takes two gradients, and counts as two.
+  int passes_ = 0;
   std::optional<StopReason> stop_reason_;
   Stopwatch stopwatch_;
   double parallel_before_ = 0;
@@ -223,14 +247,14 @@ class ModeSearch {
 }  // namespace
 
 Solution find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
-                   Team& team, Monitor& monitor, std::span<double> x) {
+                   Team& team, Monitor& monitor, std::vector<double>& x) {
   return ModeSearch(space, likelihood, options, team, monitor).run(x);
 }
 
 Solution solve_in_batch(Task& task, Likelihood& likelihood, Team& team) {
-  auto& [space, options, monitor, start] = task;
-  release_free_memory();
+  auto& [space, options, monitor, start, free_tokens] = task;
   std::vector<double> x = space.to_variables(std::exchange(start, {}));
+  release_free_memory();
   Solution found = find_mode(space, likelihood, options, team, monitor, x);
   if (!monitor.best_weights().empty()) x = space.to_variables(monitor.best_weights());
   const double loss = likelihood.evaluate(x, std::span<double>());
@@ -246,6 +270,7 @@ Solution solve_in_batch(Task& task, Likelihood& likelihood, Team& team) {
 Solution solve_by_lbfgs(Task& task, const CorpusData& corpus) {
   Team team(useful_threads(task.options.threads, corpus));
   Shard shard(corpus, task.space, team);
+  if (task.free_tokens && !shard.has_general_sequences()) task.free_tokens();
   return solve_in_batch(task, shard, team);
 }
 

@@ -1,5 +1,7 @@
 #pragma once
 
+#include <vector>
+
 #include "crf/train/objective/shard.h"
 #include "crf/train/objective/task.h"
 
@@ -9,7 +11,7 @@ namespace suitei::crf {
 /// in float64 where that is not enough. `options` must have passed resolve_options(). The result
 /// has no weights.
 Solution find_mode(const FeatureSpace& space, Likelihood& likelihood, const TrainOptions& options,
-                   Team& team, Monitor& monitor, std::span<double> x);
+                   Team& team, Monitor& monitor, std::vector<double>& x);
 
 /// find_mode(), and then the sampler for Bayes, wherever the likelihood's sequences lie.
 [[nodiscard]] Solution solve_in_batch(Task& task, Likelihood& likelihood, Team& team);

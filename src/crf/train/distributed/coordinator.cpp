@@ -33,7 +33,7 @@ class ClusterLikelihood final : public Likelihood {
     AlignedVector<float> request(x.size() + pass.rates.size() + pass.correction.size() + 1);
     auto end = request.begin();
     for (const auto part : {x, pass.rates, pass.correction}) end = std::ranges::copy(part, end).out;
-    *end = pass.seed;
+    *end = pass.number;
     AlignedVector<float> reply(x.size() + 1);
     const double loss = sum_descents_(request, reply);
     if (std::isnan(loss)) return std::nullopt;

@@ -97,6 +97,7 @@ void visit_space(auto& visit, auto& space) {
   visit("variables", variables);
   visit("starts", space.features.starts);
   visit("cells", space.features.cells);
+  visit("counts", space.features.counts);
   visit("first_variable", space.first_variable);
   visit("leader", space.leader);
   visit("twins", space.twins);

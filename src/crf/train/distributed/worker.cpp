@@ -70,9 +70,8 @@ double Worker::evaluate(std::span<const double> variables, std::span<double> gra
   return state_->evaluate(variables, gradient);
 }
 
-// The request is the variables, any rates, any corrections and the seed. The reply is the
-// variables' moves and the number of threads that made them; a loss of NaN tells that there are
-// none.
+// The request is the variables, any rates, any corrections and the pass's number. The reply is the
+// variables' moves, and 1 if the worker has sequences; a loss of NaN tells that there are no moves.
 double Worker::descend(std::span<const float> request, std::span<float> reply) {
   const std::size_t count = state_->space.variables;
   const auto has_parts = [&](std::size_t number) { return request.size() == number * count + 1; };
@@ -82,7 +81,7 @@ double Worker::descend(std::span<const float> request, std::span<float> reply) {
   const auto rates = rest.first(std::min(count, rest.size()));
   const SgdPass pass{rates, static_cast<std::uint16_t>(request.back()), rest.subspan(rates.size())};
   const auto done = state_->shard->descend(request.first(count), pass, reply.first(count));
-  reply.back() = done ? static_cast<float>(done->threads) : 0;
+  reply.back() = done ? static_cast<float>(done->shards) : 0;
   return done ? done->loss : NAN;
 }
 

@@ -29,10 +29,11 @@ struct KernelMemory {
 [[nodiscard]] std::optional<double> run_kernel(const Batches& batches, KernelMemory<double>& memory,
                                                bool with_gradient);
 
-/// One thread's SgdPass over the batches in `order`. It moves `memory.weights`, and takes minus
-/// each weight's rate from `memory.gradient`. Returns the losses met, or fails likewise. With a
-/// snapshot, every label must be known, and the transitions plain.
+/// A part of one thread's SgdPass: the batches in `order`. It moves `memory.weights`, and takes
+/// minus each weight's rate from `memory.gradient`. Returns the losses met, or fails likewise; only
+/// the last part looks at every weight. With a snapshot, every label must be known, and the
+/// transitions plain.
 [[nodiscard]] std::optional<double> run_descent(const Batches& batches, KernelMemory<float>& memory,
-                                                std::span<const std::uint32_t> order);
+                                                std::span<const std::uint32_t> order, bool is_last);
 
 }  // namespace suitei::crf

@@ -309,7 +309,7 @@ std::optional<double> evaluate(const Batches& all, KernelMemory<Real>& memory, b
 
 template <class Tag>
 std::optional<double> descend(const Batches& all, KernelMemory<float>& memory,
-                              std::span<const std::uint32_t> order) {
+                              std::span<const std::uint32_t> order, bool is_last) {
   Pass<Tag, true> pass(all, memory, true);
   // Transitions move less often, since each move takes an exponential for each of them.
   const std::size_t run = std::min<std::size_t>(16 * all.labels, 1024);
@@ -321,7 +321,7 @@ std::optional<double> descend(const Batches& all, KernelMemory<float>& memory,
     }
     pass.finish();
   }
-  return pass.scores_are_moderate() ? std::optional(pass.loss()) : std::nullopt;
+  return !is_last || pass.scores_are_moderate() ? std::optional(pass.loss()) : std::nullopt;
 }
 
 using Narrow = hn::CappedTag<float, 8>;
@@ -339,9 +339,9 @@ std::optional<double> run_double(const Batches& all, KernelMemory<double>& memor
 }
 
 std::optional<double> descend_float(const Batches& all, KernelMemory<float>& memory,
-                                    std::span<const std::uint32_t> order) {
-  return all.stride < hn::MaxLanes(Wide()) ? descend<Narrow>(all, memory, order)
-                                           : descend<Wide>(all, memory, order);
+                                    std::span<const std::uint32_t> order, bool is_last) {
+  return all.stride < hn::MaxLanes(Wide()) ? descend<Narrow>(all, memory, order, is_last)
+                                           : descend<Wide>(all, memory, order, is_last);
 }
 
 }  // namespace suitei::crf::HWY_NAMESPACE
@@ -367,9 +367,9 @@ std::optional<double> run_kernel(const Batches& batches, KernelMemory<double>& m
 }
 
 std::optional<double> run_descent(const Batches& batches, KernelMemory<float>& memory,
-                                  std::span<const std::uint32_t> order) {
+                                  std::span<const std::uint32_t> order, bool is_last) {
   const FlushSubnormals flush;
-  return HWY_DYNAMIC_DISPATCH(descend_float)(batches, memory, order);
+  return HWY_DYNAMIC_DISPATCH(descend_float)(batches, memory, order, is_last);
 }
 
 }  // namespace suitei::crf

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "crf/scores/potentials.h"
 #include "suitei/error.h"
@@ -97,7 +98,8 @@ class BatchBuilder {
   }
 
   void place_attributes(std::span<const WeightedSequence> sequences) {
-    AlignedVector<std::uint32_t> counts(places_.size());
+    // An attribute's entry holds its count until it gets its place.
+    const std::span<std::uint32_t> counts = places_;
     std::size_t tokens = 0;
     for (const WeightedSequence& item : sequences) {
       const Range range = corpus_.tokens_of(item.sequence);
@@ -107,27 +109,26 @@ class BatchBuilder {
         ++counts[corpus_.occurrences[i]];
       }
     }
-    const std::size_t matrix_size = out_.labels * out_.stride;
-    padded_end_ = matrix_size + out_.dense.width * out_.stride;
-    for (std::size_t a = 0; a < counts.size(); ++a) {
-      if (space_.leader[a] != a || rows_.row(a).size() == 0) {
-        counts[a] = 0;
-      } else if (a < out_.dense.width) {
-        places_[a] = matrix_size + a * out_.stride;
-      } else if (counts[a] > 0 && padding_pays(counts[a], states_of(a).size())) {
-        places_[a] = padded_end_;
-        padded_end_ += out_.stride;
-      }
-    }
+    const auto has_variables = [&](std::size_t a) {
+      return space_.leader[a] == a && rows_.row(a).size() > 0;
+    };
+    const auto gets_row = [&](std::size_t a) {
+      return a < out_.dense.width ||
+             (counts[a] > 0 && has_variables(a) && padding_pays(counts[a], states_of(a).size()));
+    };
+    std::size_t next_row = padded_end_ = out_.labels * out_.stride;
+    for (std::size_t a = 0; a < counts.size(); ++a) padded_end_ += gets_row(a) ? out_.stride : 0;
     out_.local_size = padded_end_;
     std::size_t padded_uses = 0;
     std::size_t single_uses = 0;
     for (std::size_t a = 0; a < counts.size(); ++a) {
-      if (counts[a] == 0 && places_[a] == 0) continue;
-      const bool padded = places_[a] != 0;
-      if (!padded) places_[a] = out_.local_size;
-      padded_uses += padded ? counts[a] : 0;
-      single_uses += padded ? 0 : counts[a] * states_of(a).size();
+      const bool padded = gets_row(a);
+      const std::size_t count = std::exchange(counts[a], 0);
+      next_row += padded ? out_.stride : 0;
+      if ((count == 0 && !padded) || !has_variables(a)) continue;
+      places_[a] = padded ? next_row - out_.stride : out_.local_size;
+      padded_uses += padded ? count : 0;
+      single_uses += padded ? 0 : count * states_of(a).size();
       space_.for_each_feature({a, a + 1}, [&](std::size_t, std::size_t k, std::size_t variable) {
         const std::uint32_t cell = rows_.cells[k];
         if (rows_.is_edge(cell)) place_edge(edges_[a], cell);

@@ -29,6 +29,9 @@ struct SplitValues {
     low.resize(high.size());
     low.back() = static_cast<float>(value - high.back());
   }
+  [[nodiscard]] double operator[](std::size_t i) const {
+    return high.empty() ? 1 : static_cast<double>(high[i]) + (low.empty() ? 0 : low[i]);
+  }
   void each_part(auto visit) { visit(high, low); }
 };
 

@@ -1,8 +1,10 @@
 #include "crf/train/objective/shard.h"
 
 #include <algorithm>
+#include <functional>
 #include <numeric>
 #include <optional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
@@ -10,6 +12,7 @@
 #include "crf/train/objective/batch_kernel.h"
 #include "crf/train/objective/batches.h"
 #include "crf/train/objective/labelled_lattice.h"
+#include "crf/train/objective/unbatch.h"
 #include "crf/train/objective/work_split.h"
 #include "io/bytes/spool.h"
 
@@ -28,7 +31,9 @@ class Shard::Part {
   Batches& take(const Share& share) {
     share_ = &share;
     memories_ = Memories();
-    exact_.reset();
+    unbatched_.reset();
+    links_.clear();
+    moves_.clear();
     return batches_;
   }
 
@@ -39,32 +44,55 @@ class Shard::Part {
     record(run_kernel(batches_, load(x), with_gradient));
   }
 
-  /// Leaves each variable's change where its gradient would be. If `moved` is not empty, the thread
-  /// goes on from there, and leaves its new point in it.
-  void descend(std::span<const float> start, const SgdPass& pass, std::span<float> moved) {
+  [[nodiscard]] std::size_t batches() const { return batches_.batches.size(); }
+
+  /// Prepares to descend from `x`. For SVRG, `snapshot` is where the whole pass began.
+  void start_descent(std::span<const float> x, std::span<const float> snapshot, const SgdPass& pass,
+                     std::span<const std::uint32_t> shared) {
     record(0);
     if (share_->batched.empty()) return;
-    const std::span<const float> x = moved.empty() ? start : moved;
     KernelMemory<float>& memory = load(x);
     memory.gradient.assign(memory.weights.size(), 0);
     if (pass.rates.empty()) return count_occurrences(memory.gradient);
-    for_each_variable([&](std::size_t j, std::size_t i) { memory.gradient[i] = -pass.rates[j]; });
-    memory.snapshot.resize(pass.correction.empty() ? 0 : memory.weights.size());
+    const bool is_svrg = !pass.correction.empty();
+    memory.snapshot.resize(is_svrg ? memory.weights.size() : 0);
     memory.correction.resize(memory.snapshot.size());
-    if (!pass.correction.empty()) {
-      for_each_variable([&](std::size_t j, std::size_t i) {
-        memory.snapshot[i] = start[j];
-        memory.correction[i] = pass.correction[j];
-      });
-    }
-    std::vector<std::uint32_t> order(batches_.batches.size());
-    std::iota(order.begin(), order.end(), 0);
-    Random(mix_bits(pass.seed)).shuffle(std::span(order));
-    record(run_descent(batches_, memory, order));
+    for_each_variable([&](std::size_t j, std::size_t i) {
+      memory.gradient[i] = -pass.rates[j];
+      if (!is_svrg) return;
+      memory.snapshot[i] = snapshot[j];
+      memory.correction[i] = pass.correction[j];
+    });
+    if (moves_.size() == shared.size()) return;
+    moves_.resize(shared.size());
+    std::size_t s = 0;
+    for_each_variable([&](std::size_t j, std::size_t i) {
+      while (s < shared.size() && shared[s] < j) ++s;
+      if (s < shared.size() && shared[s] == j) links_.emplace_back(s, i);
+    });
+  }
+
+  /// Takes the shared variables from `start`, descends on its batches for this turn, and notes how
+  /// those variables moved.
+  void descend(std::span<const float> start, std::size_t turn, std::size_t turns,
+               std::uint64_t seed) {
+    if (out_of_range_) return;
+    if (turn == 0) dealt_ = deal_batches(batches_, turns, seed);
+    auto& memory = std::get<KernelMemory<float>>(memories_);
+    for (const auto& [s, i] : links_) memory.weights[i] = start[s];
+    const std::optional<double> loss =
+        run_descent(batches_, memory, dealt_[turn], turn + 1 == turns);
+    record(loss ? std::optional(loss_ + *loss) : std::nullopt);
+    for (const auto& [s, i] : links_) moves_[s] = memory.weights[i] - start[s];
+  }
+
+  [[nodiscard]] std::span<const float> moves() const { return moves_; }
+
+  /// Leaves each variable's change from `x` where its gradient would be.
+  void finish_descent(std::span<const float> x) {
+    auto& memory = std::get<KernelMemory<float>>(memories_);
     for_each_variable(
         [&](std::size_t j, std::size_t i) { memory.gradient[i] = memory.weights[i] - x[j]; });
-    if (!moved.empty())
-      for_each_variable([&](std::size_t j, std::size_t i) { moved[j] = memory.weights[i]; });
     // Cells that are no feature must stay 0, which a score that overflowed would spoil.
     if (out_of_range_) std::ranges::fill(memory.weights, 0);
   }
@@ -88,20 +116,20 @@ class Shard::Part {
   [[nodiscard]] double loss() const { return loss_; }
   [[nodiscard]] std::span<const double> exact_gradient() const { return exact_gradient_; }
 
-  void run_exact(const EncodedTokens& corpus, const FeatureRows& rows,
+  void run_exact(const EncodedTokens& corpus, const FeatureSpace& space,
                  std::span<const double> weights) {
     loss_ = 0;
     exact_gradient_.assign(needs_exact() ? weights.size() : 0, 0);
-    if (!needs_exact()) return;
-    if (!exact_) exact_.emplace(corpus, rows);
-    exact_->set_weights(weights);
-    for (const auto* sequences : {&share_->general, &share_->repeats}) {
-      for (const std::size_t sequence : *sequences) loss_ += exact_->add(sequence, exact_gradient_);
-      if (!out_of_range_) return;
-    }
-    for (const WeightedSequence& item : share_->batched) {
-      loss_ += exact_->add(item.sequence, exact_gradient_);
-    }
+    const FeatureRows rows = space.rows();
+    const auto add = [&](const EncodedTokens& tokens, const auto& sequences) {
+      LabelledLattice exact(tokens, rows);
+      exact.set_weights(weights);
+      for (const std::size_t sequence : sequences) loss_ += exact.add(sequence, exact_gradient_);
+    };
+    if (!share_->general.empty()) add(corpus, share_->general);
+    if (!out_of_range_) return;
+    if (!unbatched_) unbatched_ = unbatch(batches_, space);
+    add(*unbatched_, std::views::iota(std::size_t{0}, unbatched_->sequences()));
   }
 
  private:
@@ -149,7 +177,12 @@ class Shard::Part {
   const Share* share_ = nullptr;
   Batches batches_;
   Memories memories_;
-  std::optional<LabelledLattice> exact_;
+  /// Each shared variable that the thread uses: its number among those, and its place in the copy.
+  std::vector<std::pair<std::uint32_t, std::uint32_t>> links_;
+  /// By shared variable, in the latest block.
+  AlignedVector<float> moves_;
+  std::vector<std::vector<std::uint32_t>> dealt_;
+  std::optional<EncodedTokens> unbatched_;
   std::vector<double> exact_gradient_;
   double loss_ = 0;
   bool out_of_range_ = false;
@@ -158,6 +191,7 @@ class Shard::Part {
 Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
     : corpus_(corpus), space_(space), team_(team), parts_(team.size()) {
   if (corpus.is_streamed()) spool_ = std::make_unique<io::Spool>();
+  if (team.size() > 1) shared_ = SharedVariables(space, corpus.dense.width);
   const std::size_t lanes = lattice::batch_lanes(space.rows().labels);
   corpus.for_each_shard([&](const EncodedTokens& tokens) {
     Round& round = rounds_.emplace_back(
@@ -173,6 +207,13 @@ Shard::Shard(const CorpusData& corpus, const FeatureSpace& space, Team& team)
 }
 
 Shard::~Shard() = default;
+
+bool Shard::has_general_sequences() const {
+  return std::ranges::any_of(rounds_, [](const Round& round) {
+    return std::ranges::any_of(round.shares,
+                               [](const Share& share) { return !share.general.empty(); });
+  });
+}
 
 void Shard::enter(std::size_t round, int member) {
   if (!spool_) return;
@@ -207,37 +248,72 @@ double Shard::evaluate_as(std::span<const Real> x, std::span<Real> gradient) {
   return loss;
 }
 
+void Shard::descend_in_blocks(BlockMomentum& momentum, std::uint16_t pass) {
+  std::vector<int> members;
+  std::size_t batches = 0;
+  for (int member = 0; member < team_.size(); ++member) {
+    batches += parts_[member]->batches();
+    if (parts_[member]->batches() > 0) members.push_back(member);
+  }
+  if (members.empty()) return;
+  const BlockSchedule schedule(members.size(), batches);
+  for (std::size_t turn = 0; turn < schedule.turns; ++turn) {
+    for (std::size_t group = 0; group < schedule.groups; ++group) {
+      std::vector<bool> descends(team_.size());
+      std::vector<std::span<const float>> moves;
+      for (std::size_t i = group; i < members.size(); i += schedule.groups) {
+        descends[members[i]] = true;
+        moves.push_back(parts_[members[i]]->moves());
+      }
+      team_.run([&](int member) {
+        if (descends[member])
+          parts_[member]->descend(momentum.start(), turn, schedule.turns, mix_bits(pass) + member);
+      });
+      team_.run([&](int member) {
+        momentum.merge(moves, schedule,
+                       split_range(shared_.variables.size(), team_.size(), member, 64));
+      });
+    }
+  }
+}
+
 std::optional<SgdOutcome> Shard::descend(std::span<const float> x, const SgdPass& pass,
                                          std::span<float> change) {
-  for (const Round& round : rounds_) {
-    if (!std::ranges::all_of(round.shares,
-                             [](const Share& share) { return share.general.empty(); }))
-      return std::nullopt;
-  }
+  if (has_general_sequences()) return std::nullopt;
   std::vector<std::size_t> order(rounds_.size());
   std::iota(order.begin(), order.end(), 0);
-  Random(mix_bits(pass.seed)).shuffle(std::span(order));
-  // Each thread carries its own point from round to round.
-  std::vector<AlignedVector<float>> points(team_.size());
+  Random(mix_bits(pass.number)).shuffle(std::span(order));
+  // A round goes on from where the last one ended. By then `change` has lost any corrections.
   SgdPass kept = pass;
-  AlignedVector<float> correction;
+  AlignedVector<float> correction, moved;
   if (spool_)
     kept.correction = correction =
         AlignedVector<float>(pass.correction.begin(), pass.correction.end());
-  double loss = 0;
+  BlockMomentum momentum(shared_, x, pass.number);
+  const bool moves = !pass.rates.empty();
+  SgdOutcome outcome{0, 0};
   for (const std::size_t round : order) {
+    const bool is_first = round == order.front();
+    if (!is_first) {
+      moved.resize(x.size());
+      std::ranges::transform(x, change, moved.begin(), std::plus{});
+    }
+    const std::span<const float> start = is_first ? x : moved;
     team_.run([&](int member) {
       enter(round, member);
-      AlignedVector<float>& point = points[member];
-      if (spool_ && point.empty()) point.assign(x.begin(), x.end());
-      parts_[member]->descend(x, kept, point);
+      parts_[member]->start_descent(start, x, kept, shared_.variables);
     });
-    loss += add_up(change, round == order.front());
+    if (moves) {
+      descend_in_blocks(momentum, pass.number);
+      team_.run([&](int member) { parts_[member]->finish_descent(start); });
+    }
+    outcome.loss += add_up(change, is_first);
     if (was_out_of_range_) return std::nullopt;
+    if (std::ranges::any_of(parts_, &Part::batches)) outcome.shards = 1;
+    for (std::size_t s = 0; moves && s < shared_.variables.size(); ++s)
+      change[shared_.variables[s]] = momentum.point()[s] - x[shared_.variables[s]];
   }
-  const auto has_work = [](const Share& share) { return !share.batched.empty(); };
-  return SgdOutcome{
-      loss, static_cast<std::size_t>(std::ranges::count_if(rounds_.front().shares, has_work))};
+  return outcome;
 }
 
 template <class Real>
@@ -251,13 +327,13 @@ double Shard::add_exact(std::size_t round, std::span<const Real> x, std::span<Re
     });
   };
   weights_.resize(space_.features.cells.size());
+  // The leader stands for all its twins, as it does in the batches.
   for_each_feature([&](std::size_t row, std::size_t k, std::size_t variable) {
-    weights_[k] = x[variable] / space_.gain(row);
+    weights_[k] = space_.leader[row] == row ? x[variable] / space_.unit(row) : 0;
   });
   EncodedTokens room;
   const EncodedTokens& tokens = corpus_.shard(round, room);
-  team_.run([&](int member) { parts_[member]->run_exact(tokens, space_.rows(), weights_); });
-  // Twins have equal derivatives, so the leader's stands for all: k * (1 / (k * unit)).
+  team_.run([&](int member) { parts_[member]->run_exact(tokens, space_, weights_); });
   for_each_feature([&](std::size_t row, std::size_t k, std::size_t variable) {
     if (space_.leader[row] != row || gradient.empty()) return;
     double sum = 0;

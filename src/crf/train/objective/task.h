@@ -1,5 +1,7 @@
 #pragma once
 
+#include <functional>
+
 #include "crf/train/objective/feature_space.h"
 #include "crf/train/objective/monitor.h"
 #include "optimize/sampler.h"
@@ -14,6 +16,8 @@ struct Task {
   Monitor monitor;
   /// A weight for each feature. The trainer may use them up.
   std::vector<double> start;
+  /// Set if nobody else needs the corpus's tokens, for a trainer that has its own form of them.
+  std::function<void()> free_tokens = {};
 };
 
 /// What it finds. The fields mean what they do in TrainResult.

@@ -104,7 +104,6 @@ std::vector<Share> split_work(const EncodedTokens& corpus, const FeatureRows& ro
 
   std::vector<std::size_t> batched;
   std::vector<std::size_t> general;
-  std::vector<std::pair<std::size_t, std::size_t>> repeats;
   std::vector<double> weights = corpus.sequence_weights;
   boost::unordered_flat_map<std::uint64_t, std::size_t> first_with;
   for (std::size_t s = 0; s < hashes.size(); ++s) {
@@ -113,7 +112,6 @@ std::vector<Share> split_work(const EncodedTokens& corpus, const FeatureRows& ro
         hashes[s] == 0 ? s : first_with.try_emplace(hashes[s], s).first->second;
     if (first != s && SequenceView(corpus, first) == SequenceView(corpus, s)) {
       weights[first] += weights[s];
-      repeats.emplace_back(s, first);
     } else {
       (hashes[s] == 0 ? general : batched).push_back(s);
     }
@@ -125,7 +123,6 @@ std::vector<Share> split_work(const EncodedTokens& corpus, const FeatureRows& ro
   assign_members(corpus, general, shares.size(), member_of);
   for (const std::size_t s : batched) shares[member_of[s]].batched.push_back({s, weights[s]});
   for (const std::size_t s : general) shares[member_of[s]].general.push_back(s);
-  for (const auto& [s, first] : repeats) shares[member_of[first]].repeats.push_back(s);
   return shares;
 }
 

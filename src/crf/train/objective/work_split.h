@@ -12,8 +12,6 @@ namespace suitei::crf {
 struct Share {
   /// For the batched kernel. Equal sequences appear once, with their weights summed.
   std::vector<WeightedSequence> batched;
-  /// The later copies of those.
-  std::vector<std::size_t> repeats;
   /// Those that need the general lattice.
   std::vector<std::size_t> general;
 };

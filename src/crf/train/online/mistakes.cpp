@@ -176,7 +176,7 @@ class MistakeLearner {
 }  // namespace
 
 Solution solve_by_mistakes(Task& task, const CorpusData& corpus) {
-  auto& [space, options, monitor, start] = task;
+  auto& [space, options, monitor, start, free_tokens] = task;
   Solution result{std::move(start)};
   const int epochs = options.max_iterations > 0 ? options.max_iterations : 100;
   SequenceOrder order(corpus.sequences(), options.seed);
