@@ -116,7 +116,7 @@ struct ReadOptions {
         {"offset_unit", &offset_unit,
          "What the offsets of spans count (default: what fits the file's spans)"},
         {"keep_empty", &keep_empty,
-         "Take a record of fields with no value for a text that has none, not for unlabelled"},
+         "For fields: learn that a row with no values has no fields, instead of skipping it"},
         {"keep_going", &keep_going, "Leave out the labelled records that have a fault, and go on"},
     };
   }

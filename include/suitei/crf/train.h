@@ -165,7 +165,8 @@ struct TrainOptions {
 
   [[nodiscard]] Options list() {
     return {
-        {"estimate", &estimate, "No prior, the most probable weights, or draws from the posterior"},
+        {"estimate", &estimate,
+         "Maximum likelihood, the most probable weights, or draws from the posterior"},
         {"algorithm", &algorithm, "The trainer"},
         {"c1", &c1, "Adds c1 * sum |w| to the objective, which sets many weights to 0",
          at_least(0)},
@@ -186,13 +187,15 @@ struct TrainOptions {
          "By default no limit for L-BFGS, 1,000 epochs for SGD, and 100 for the others",
          unset_or_up_to()},
         {"tolerance", &tolerance,
-         "L-BFGS stops within this share of the minimum (default: 2e-5, or 1e-10 for tiny data)",
+         "L-BFGS stops when the objective is within this share of its minimum (default: by the "
+         "features and the size of the data; see the guide to training)",
          unset_or_up_to(1)},
         {"memories", &memories, "Past steps that L-BFGS keeps (default: by the number of features)",
          unset_or_up_to(1000)},
         {"draws", &draws, "Bayes: draws to keep in the model", between(2, limits::crf_draws)},
         {"sampler_steps", &sampler_steps,
-         "Bayes: gradients to spend (default: by the size of the data)", unset_or_up_to()},
+         "Bayes: steps of the sampler, each one gradient (default: by the size of the data)",
+         unset_or_up_to()},
         {"patience", &patience,
          "Stop after this many iterations without a better dev score, and keep the best",
          unset_or_up_to()},
@@ -201,8 +204,9 @@ struct TrainOptions {
          "A model file to rewrite while training, and to resume from if it exists"},
         {"checkpoint_seconds", &checkpoint_seconds, "Time between checkpoints", at_least(0)},
         {"memory", &memory,
-         "A size such as 4GB; a corpus too large for it streams from disk (default: all there is)"},
-        {"seed", &seed, "For the sampler, for shuffling and for dealing folds"},
+         "A size such as 4GB; a corpus too large for it streams from disk (default: all that the "
+         "process may use)"},
+        {"seed", &seed, "Seeds the sampler, the shuffling and the choice of folds"},
         {"threads", &threads, "Threads to use (default: every core)",
          unset_or_up_to(limits::threads)},
     };

@@ -65,7 +65,8 @@ struct TrainingJob {
          "Encoding of the template, word lists, vectors and dictionaries (default: as a dicrc "
          "says, or that of the data)"},
         {"calibrate", &calibrate,
-         "With the built-in features, fit entities' probabilities to held-out parts of the data"},
+         "With the built-in features, calibrate entities' probabilities on held-out parts of the "
+         "data (default: on)"},
         {"segment", &segment, "Learn the word boundaries too, so that the model analyses raw text"},
         {"segmenter", &segmenter,
          "A MeCab dictionary or a model trained with segment, whose words and tags become features "
