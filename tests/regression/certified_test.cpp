@@ -159,20 +159,20 @@ TEST(Reference, NormalGamma) {
 }
 
 // Just under what rounding the inputs to doubles leaves. Filip's last digits also depend on the
-// order of the sums: on the rows' order and the vector width.
-double certified_digits(const std::string& file, bool shuffled) {
-  if (file == "Filip.csv") return shuffled ? 12 : 12.6;
+// order of the sums: on the rows' order, the vector width and the version of Highway.
+double certified_digits(const std::string& file) {
+  if (file == "Filip.csv") return 12;
   if (file == "Wampler2.csv") return 13.1;
   if (file == "Pontius.csv") return 13.4;
   return file == "Norris.csv" ? 13.8 : 14.3;
 }
 
-void check_certified(const std::filesystem::path& path, const Json& problem, bool shuffled) {
+void check_certified(const std::filesystem::path& path, const Json& problem) {
   const bool has_powers = problem["degree"].is_number() && problem["degree"] > 1;
   const std::string formula =
       (has_powers ? "y ~ poly(x, " + problem["degree"].dump() + ")" : "y ~ .") +
       (problem["intercept"] ? "" : " - 1");
-  const double digits = certified_digits(problem["file"], shuffled);
+  const double digits = certified_digits(problem["file"]);
   test::for_each_simd_target([&] {
     const ResponseSummary report = report_of(fit(CsvFile{path}, formula, by_ml));
     EXPECT_TRUE(agree(report.coefficients, numbers_in(problem["coefficients"]), digits));
@@ -192,7 +192,7 @@ TEST(Nist, EveryProblemInAnyRowOrder) {
   for (const Json& problem : all) {
     SCOPED_TRACE(problem["file"].dump());
     const auto path = test::shared_data("nist") / problem["file"].get<std::string>();
-    check_certified(path, problem, false);
+    check_certified(path, problem);
     std::istringstream text(test::read_file(path));
     std::vector<std::string> lines;
     for (std::string line; std::getline(text, line);) lines.push_back(line + '\n');
@@ -200,7 +200,7 @@ TEST(Nist, EveryProblemInAnyRowOrder) {
       random.shuffle(std::span(lines).subspan(1));
       std::string shuffled;
       for (const std::string& line : lines) shuffled += line;
-      check_certified(scratch.write("shuffled.csv", shuffled), problem, true);
+      check_certified(scratch.write("shuffled.csv", shuffled), problem);
     }
   }
 }
