@@ -58,5 +58,6 @@ nav:
       - internals/glossary.md
       - internals/extending.md
       - internals/solvers.md
+      - internals/tagging.md
       - internals/mathematics-regression.md
       - internals/mathematics-crf.md

@@ -1,5 +1,7 @@
 import json
 import math
+import random
+import re
 import subprocess
 
 import pytest
@@ -133,6 +135,38 @@ def test_a_very_long_sequence_has_a_finite_log_probability(cli, model):
     (record,) = records(cli, "tag", model, text="new\n" * 20_000)
     assert len(record["labels"]) == 20_000
     assert math.isfinite(record["log_probability"])
+
+
+def long_file(gap="\t"):
+    """Two megabytes, with every kind of line that the reader's short cuts must leave alone."""
+    choose = random.Random(0).choice
+    words = ["the", "city", "東京", "都", "-Dash", "#1", "wow!", "，", "a" * 40]
+    blanks = ["", "", "", " ", "\t", "\f", "\n", "\n-DOCSTART-\n", "\n# id = 7"]
+    lines = []
+    for _ in range(20_000):
+        lines += [choose(words) + gap + "O" for _ in range(choose([1, 2, 7, 30]))]
+        lines.append(choose(blanks))
+    return "the" + gap + "O\n" + "\n".join(lines) + "\n"
+
+
+@pytest.mark.parametrize("gap", ["\t", " "])
+def test_a_long_file_gives_what_a_pipe_gives_on_any_threads(cli, model, tmp_path, gap):
+    text = long_file(gap)
+    (tmp_path / "long.txt").write_text(text)
+    # A space at the end of each line, and a column of probabilities, take the general paths.
+    spaced = text.replace(gap + "O\n", gap + "O \n")
+    general = cli("crf", "tag", model, "--confidence", input=spaced).stdout
+    expected = re.sub(r" (\t.*)\t[01]\.\d{6}$", r"\1", general, flags=re.MULTILINE)
+    for threads in (1, 3):
+        assert cli("crf", "tag", model, "long.txt", "--threads", threads).stdout == expected
+
+
+def test_the_first_fault_of_a_long_file_is_named_after_all_before_it(cli, model, tmp_path):
+    text = long_file()
+    (tmp_path / "long.txt").write_text(text + 2 * ("\na\tb\tc\td\n\n" + text[:200_000] + "\tO\n"))
+    result = cli("crf", "tag", model, "long.txt", "--threads", 4, status=1)
+    assert f"long.txt:{text.count(chr(10)) + 2}: found 4 columns" in result.stderr
+    assert cli("crf", "tag", model, input=text).stdout.startswith(result.stdout)
 
 
 def test_answers_each_sequence_of_a_pipe_before_the_next_arrives(cli, model):

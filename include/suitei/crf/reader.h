@@ -138,6 +138,13 @@ struct ReadOptions {
 [[nodiscard]] Model remember_reading(Model model, std::span<const std::filesystem::path> paths,
                                      const ReadOptions& options);
 
+/// Where the lines of one sequence lie in the text of a batch.
+struct SequenceText {
+  std::size_t begin = 0;
+  std::size_t end = 0;
+  std::uint64_t first_line = 0;
+};
+
 /// Consecutive sequences of a file, none empty, and their text. Reuse it, to keep its memory.
 class SequenceBatch {
  public:
@@ -150,11 +157,20 @@ class SequenceBatch {
   [[nodiscard]] std::uint64_t line_number(std::size_t sequence, std::size_t token) const;
 
   /// A token's line, without the line end; in raw text, the token itself.
-  [[nodiscard]] std::string_view line(std::size_t sequence, std::size_t token) const;
+  [[nodiscard]] std::string_view line(std::size_t sequence, std::size_t token) const {
+    if (!documents_.empty()) return sequences_[sequence].word(token);
+    const std::vector<std::size_t>& marks = marks_[sequence];
+    return {text_.data() + marks[2 * token + 1], text_.data() + marks[2 * token + 2]};
+  }
 
   /// The lines before a token that are no token, with their line ends: comments, CoNLL-U ranges and
   /// empty nodes, -DOCSTART-. `token` may be the sequence's size, for those after the last.
-  [[nodiscard]] std::string_view lines_before(std::size_t sequence, std::size_t token) const;
+  [[nodiscard]] std::string_view lines_before(std::size_t sequence, std::size_t token) const {
+    if (!documents_.empty()) return {};
+    const std::vector<std::size_t>& marks = marks_[sequence];
+    const std::size_t line_end = token == 0 ? 0 : 1;
+    return {text_.data() + marks[2 * token] + line_end, text_.data() + marks[2 * token + 1]};
+  }
 
   /// What a comment "# id = ..." or "# sent_id = ..." calls the sequence, or nothing.
   [[nodiscard]] std::string_view id(std::size_t sequence) const;
@@ -167,6 +183,7 @@ class SequenceBatch {
 
   std::shared_ptr<const std::string> file_;
   std::string text_;
+  std::vector<SequenceText> parts_;
   std::size_t size_ = 0;
   std::vector<Sequence> sequences_;
   /// For each sequence, offsets in `text_`: its start, each token's start and end, and its end.
@@ -196,6 +213,13 @@ class SequenceReader {
   /// Replaces `batch` by the next megabyte or so of sequences; from a pipe, by as few as one, if no
   /// more have arrived. Returns false at the end. Throws InputError naming the file and line.
   bool read(SequenceBatch& batch);
+
+  /// read() in two steps, for a caller that has threads of its own. The first takes the lines of
+  /// about so many bytes, and returns how many sequences they hold: 0 at the end. Any number of
+  /// threads may be in the second meanwhile. The format must not hold raw text, read() must have
+  /// been called once, and ReadOptions::keep_going must not be set.
+  std::size_t read_lines(SequenceBatch& batch, std::size_t bytes);
+  void parse_lines(SequenceBatch& batch) const;
 
   [[nodiscard]] Format format() const;
 

@@ -2,6 +2,7 @@
 
 #include <cstddef>
 #include <cstdint>
+#include <cstring>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -31,9 +32,17 @@ class TokenTexts {
   [[nodiscard]] std::size_t first(std::size_t token) const {
     return token < firsts_.size() ? firsts_[token] : ends_.size();
   }
-  void add(std::size_t tokens, std::string_view text);
+  void add(std::size_t tokens, std::string_view text) {
+    const std::size_t begin = ends_.empty() ? 0 : ends_.back();
+    if (tokens == 0 || begin + text.size() >= bytes_.size()) make_room(tokens, begin + text.size());
+    while (firsts_.size() < tokens) firsts_.push_back(ends_.size());
+    if (!text.empty()) std::memcpy(&bytes_[begin], text.data(), text.size());
+    ends_.push_back(begin + text.size());
+  }
+  void make_room(std::size_t tokens, std::size_t bytes);
   void clear();
 
+  /// The texts, and then room for more.
   std::string bytes_;
   std::vector<std::size_t> ends_;
   std::vector<std::size_t> firsts_;
@@ -46,10 +55,16 @@ class TokenTexts {
 /// Each `add_` and `allow_` call applies to the latest token.
 class Sequence {
  public:
-  Sequence& add_token();
+  Sequence& add_token() {
+    ++size_;
+    return *this;
+  }
 
   /// An observation, such as the word, from which a FeatureTemplate makes attributes.
-  Sequence& add_column(std::string_view text);
+  Sequence& add_column(std::string_view text) {
+    columns_.add(size_, text);
+    return *this;
+  }
 
   /// A ready-made attribute. Repeats add up. Throws InputError if `value` is not finite.
   Sequence& add_attribute(std::string_view name, double value = 1);
@@ -85,8 +100,10 @@ class Sequence {
   [[nodiscard]] const TokenTexts& columns() const { return columns_; }
   [[nodiscard]] const TokenTexts& attributes() const { return attributes_; }
   [[nodiscard]] double value(std::size_t token, std::size_t attribute) const {
-    return values_[attributes_.first(token) + attribute];
+    return has_values() ? values_[attributes_.first(token) + attribute] : 1;
   }
+  /// Whether any attribute has a value other than 1.
+  [[nodiscard]] bool has_values() const { return !values_.empty(); }
   [[nodiscard]] const TokenTexts& labels() const { return labels_; }
   [[nodiscard]] const TokenTexts& allowed_labels() const { return allowed_labels_; }
   [[nodiscard]] double weight() const { return weight_; }

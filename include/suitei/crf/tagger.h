@@ -251,6 +251,8 @@ class Tagger {
   [[nodiscard]] std::vector<Path> tag(std::span<const Sequence> sequences, int threads = 0) const;
 
   [[nodiscard]] Prediction predict(const Sequence& sequence) const;
+  /// The same without a copy of the sequence, which must not change while the prediction lives.
+  [[nodiscard]] Prediction predict(std::shared_ptr<const Sequence> sequence) const;
   /// Calls `visit(position, prediction)` for each sequence, from several threads at once and in
   /// no fixed order. The prediction is valid during that call only.
   void predict(std::span<const Sequence> sequences,

@@ -1,6 +1,7 @@
 #include "crf/input.h"
 
 #include <fmt/core.h>
+#include <nanobind/stl/shared_ptr.h>
 
 #include <array>
 #include <charconv>
@@ -73,6 +74,14 @@ void Converter::convert(nb::handle tokens, nb::handle labels, nb::handle allowed
   }
   if (!labels.is_none()) check_length(gold, "labels");
   if (!allowed.is_none()) check_length(candidates, "entries of allowed labels");
+}
+
+std::shared_ptr<const crf::Sequence> Converter::share(nb::handle tokens, nb::handle allowed) const {
+  if (dialect_ != Dialect::columns && allowed.is_none() && nb::isinstance<crf::Sequence>(tokens))
+    return nb::cast<std::shared_ptr<crf::Sequence>>(tokens);
+  auto sequence = std::make_shared<crf::Sequence>();
+  Converter(*this).convert(tokens, nb::none(), allowed, "the sequence", *sequence);
+  return sequence;
 }
 
 nb::object Converter::iterate(nb::handle values, std::string_view what) const {

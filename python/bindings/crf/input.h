@@ -1,6 +1,7 @@
 #pragma once
 
 #include <cstddef>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
@@ -45,6 +46,10 @@ class Converter {
   /// `labels` and `allowed` may be None. `place`, such as "sequence 3", must outlive `out`.
   void convert(nb::handle tokens, nb::handle labels, nb::handle allowed, std::string_view place,
                crf::Sequence& out);
+
+  /// One sequence to be tagged. One that was converted before is shared, since it cannot change.
+  [[nodiscard]] std::shared_ptr<const crf::Sequence> share(nb::handle tokens,
+                                                           nb::handle allowed) const;
 
   /// Roughly how many attributes all the sequences so far will have.
   [[nodiscard]] std::size_t volume() const { return volume_; }

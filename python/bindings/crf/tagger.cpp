@@ -157,8 +157,7 @@ class ObjectTagger {
   }
 
   [[nodiscard]] SharedPrediction* predict(nb::handle tokens, nb::handle allowed) const {
-    crf::Sequence sequence;
-    Converter(converter_).convert(tokens, nb::none(), allowed, "the sequence", sequence);
+    const std::shared_ptr sequence = converter_.share(tokens, allowed);
     return new SharedPrediction(without_gil([&] { return tagger_.predict(sequence); }), labels_);
   }
 

@@ -99,10 +99,11 @@ class Document:
         """`weigh` tags a text with its confidence, if `tagged` was made without."""
         self._weigh = weigh
         self.text = text
-        self.entities = [
-            TextEntity(text[start:end], kind, start, end, *rest)
-            for kind, start, end, *rest in tagged.entities()
-        ]
+        self.entities: list[TextEntity] = []
+        for kind, start, end, begin, stop, probability in tagged.entities():
+            self.entities.append(
+                TextEntity(text[start:end], kind, start, end, begin, stop, probability)
+            )
         self._tagged, self._names, self._marks_entities = tagged, names, marks_entities
 
     @functools.cached_property

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <filesystem>
 #include <functional>
 #include <memory>
 #include <mutex>
@@ -9,6 +10,7 @@
 
 #include "base/team.h"
 #include "cli/common/console.h"
+#include "cli/common/pipeline.h"
 #include "cli/crf/commands.h"
 #include "cli/crf/tag_output.h"
 #include "cli/crf/tagger_flags.h"
@@ -115,6 +117,8 @@ class TagPrinter {
         details_(arguments.details),
         context_{tagger.model(), details_, format, label_field},
         at_once_(arguments.keep_going ? 1 : sequences_at_once(arguments, tagger.model())) {
+    for (const std::string& label : tagger.model().labels())
+      context_.line_endings.push_back('\t' + label + '\n' + std::string(TagContext::block, ' '));
     if (output_.ask != nullptr) output_.ask(tagger.model(), details_);
   }
 
@@ -146,6 +150,7 @@ class TagPrinter {
           ++details_.first_position;
         }
       }
+      if (is_streamlined()) return print_rest(reader);
     }
   }
 
@@ -154,6 +159,35 @@ class TagPrinter {
   }
 
  private:
+  /// Whether the input never keeps a thread waiting, and the output is of about its size.
+  [[nodiscard]] bool is_streamlined() const {
+    std::error_code no_file;
+    return arguments_.data != "-" && std::filesystem::is_regular_file(arguments_.data, no_file) &&
+           !arguments_.keep_going && !details_.marginals && !details_.explanation &&
+           details_.nbest + details_.samples == 0;
+  }
+
+  /// The first batch has compiled the model. Each thread now takes parts that are short enough to
+  /// stay in its cache from reading to printing.
+  void print_rest(crf::SequenceReader& reader) {
+    constexpr std::size_t part_bytes = std::size_t{1} << 16U;
+    Team team(arguments_.flags.threads());
+    std::vector<crf::SequenceBatch> batches(team.size());
+    const auto take = [&](int member) {
+      return reader.read_lines(batches[member], part_bytes) > 0;
+    };
+    run_pipeline(team, take, [&](int member, std::string& out) {
+      crf::SequenceBatch& batch = batches[member];
+      reader.parse_lines(batch);
+      out.reserve(2 * part_bytes);
+      const auto write = [&](std::size_t i, crf::DocumentPrediction& found) {
+        if (output_.is_array) out += ",\n";
+        output_.write(context_, {.found = found, .batch = &batch, .position = i}, out);
+      };
+      tagger_.predict(batch.sequences(), details_, write, 1);
+    });
+  }
+
   /// Prints as many inputs from `first` on as may be held at once.
   template <class Input>
   void print_part(std::span<const Input> inputs, std::size_t first, const auto& make_tagged) {

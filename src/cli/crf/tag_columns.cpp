@@ -1,7 +1,10 @@
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
+#include <cstring>
 #include <iterator>
+#include <utility>
 
 #include "base/text.h"
 #include "cli/crf/tag_output.h"
@@ -23,12 +26,52 @@ void append_contribution(const crf::Model& model, const crf::Contribution& part,
   out += '\n';
 }
 
+/// The usual job, which has only labels to add to the lines. Most of its time would go to branching
+/// on the lengths of short texts, so it copies a block of fixed size wherever one may be read.
+void append_labelled_lines(const TagContext& context, const Tagged& tagged, const crf::Path& labels,
+                           std::string& out) {
+  const auto copy = [](std::string_view text, const char* readable_end, char* to) {
+    if (text.size() <= TagContext::block &&
+        std::cmp_greater_equal(readable_end - text.data(), TagContext::block)) {
+      std::memcpy(to, text.data(), TagContext::block);
+    } else {
+      text.copy(to, text.size());
+    }
+    return to + text.size();
+  };
+  const crf::SequenceBatch& batch = *tagged.batch;
+  const std::size_t sequence = tagged.position;
+  const std::string_view after = batch.lines_before(sequence, labels.size());
+  const char* from = batch.lines_before(sequence, 0).data();
+  const char* const end = after.data() + after.size();
+  const std::vector<std::string>& names = context.model.labels();
+  std::size_t size = out.size() + (end - from) + 1;
+  for (const std::size_t label : labels) size += 1 + names[label].size();
+  const std::size_t start = out.size();
+  out.resize(size + TagContext::block);
+  char* to = &out[start];
+  for (std::size_t t = 0; t < labels.size(); ++t) {
+    const std::string_view line = batch.line(sequence, t);
+    to = copy({from, line.data() + line.size()}, end, to);
+    const std::string& ending = context.line_endings[labels[t]];
+    to =
+        copy({ending.data(), ending.size() - TagContext::block}, ending.data() + ending.size(), to);
+    from = line.data() + line.size() + 1;
+  }
+  *std::ranges::copy(after, to).out = '\n';
+  out.resize(size);
+}
+
 void append_labelling(const TagContext& context, const Tagged& tagged,
                       const crf::Labelling& labelling, std::string& out) {
   const std::vector<std::string>& names = context.model.labels();
   const crf::Details& details = context.details;
   const crf::DocumentPrediction& found = tagged.found;
   const bool echoes = tagged.batch != nullptr && !crf::traits_of(context.format).ready_made;
+  if (echoes && !labelling.labels.empty() && !details.confidence && !details.uncertainty &&
+      !details.marginals && !details.explanation) {
+    return append_labelled_lines(context, tagged, labelling.labels, out);
+  }
   auto part = labelling.explanation.begin();
   const auto sink = std::back_inserter(out);
 

@@ -4,6 +4,7 @@
 #include <optional>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "crf/formats/conllu.h"
 #include "crf/text/words.h"
@@ -19,6 +20,9 @@ struct TagContext {
   crf::Format format;
   /// Where CoNLL-U holds the labels, if the model or the user says.
   std::optional<crf::LabelField> label_field;
+  /// By label: a tab, its name and a line end, and then a block of padding.
+  static constexpr std::size_t block = 32;
+  std::vector<std::string> line_endings = {};
 };
 
 /// A document, or else a sequence of a batch, and what was found in it.

@@ -174,7 +174,10 @@ bool is_by_characters(const Sequence& sequence) {
   for (std::size_t t = 0; t < tokens; ++t) {
     const std::string_view word =
         sequence.columns().count(t) > 0 ? sequence.columns().at(t, 0) : "";
-    if (word.size() < 3 || first_character(word).kind != CharacterKind::unspaced) continue;
+    if (word.empty() || (word[0] & 0x80) == 0 || word.size() < 3 ||
+        first_character(word).kind != CharacterKind::unspaced) {
+      continue;
+    }
     if (first_cluster_size(word) < word.size()) return false;
     ++characters;
   }

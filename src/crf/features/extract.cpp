@@ -189,11 +189,9 @@ void extract_attributes(const FeatureTemplate& features, const Sequence& sequenc
   }
   AttributeWriter writer(out, most);
   for (std::size_t t = tokens.begin; t < tokens.end; ++t) {
-    // At the first token a bigram does nothing. Wapiti still numbers it, and CRF++ does not.
-    const bool no_bigrams = t == 0 && rules.syntax == FeatureTemplate::Syntax::crfpp;
     if (columns.count(t) > 0 || rules.syntax != FeatureTemplate::Syntax::builtin) {
       writer.expand(rules, views, static_cast<std::ptrdiff_t>(t - tokens.begin),
-                    no_bigrams ? pairs_with_transition : 0);
+                    rules.excluded_at(t));
     }
     if (bare_columns) writer.add_columns(columns, t);
     writer.add_ready_made(sequence, t);

@@ -7,6 +7,7 @@
 #include <string_view>
 #include <vector>
 
+#include "crf/features/attribute_list.h"
 #include "crf/features/wapiti_expression.h"
 #include "suitei/crf/feature_template.h"
 
@@ -82,6 +83,12 @@ class TemplateRules {
   /// Wapiti without patterns takes each column as an attribute, and any number of them.
   [[nodiscard]] bool columns_are_attributes() const {
     return syntax == FeatureTemplate::Syntax::wapiti && text.empty();
+  }
+
+  /// The pairings of the rules that make nothing at this token. At the first, a bigram has no
+  /// effect; Wapiti still numbers it, and CRF++ does not.
+  [[nodiscard]] std::uint8_t excluded_at(std::size_t token) const {
+    return token == 0 && syntax == FeatureTemplate::Syntax::crfpp ? pairs_with_transition : 0;
   }
 
   FeatureTemplate::Syntax syntax;

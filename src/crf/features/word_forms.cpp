@@ -133,6 +133,7 @@ std::string shape_of(std::string_view word) {
 bool may_be_decomposed(std::string_view word) {
   // Sorting marks takes quadratic time, and what is longer than this is no word.
   constexpr std::size_t longest_word = 256;
+  if (std::ranges::all_of(word, [](unsigned char byte) { return byte < 0xCC; })) return false;
   bool found = false;
   std::uint32_t latest = 0;
   for (const char byte : word) {

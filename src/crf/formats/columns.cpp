@@ -1,6 +1,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
+#include <bit>
+#include <cstring>
 #include <string>
 
 #include "crf/features/rules.h"
@@ -39,6 +42,19 @@ std::string_view unquoted(std::string_view field, bool every_field, std::string&
   return scratch += inner;
 }
 
+/// The first byte from `at` on that is a control, a space, ! or ", or `end` if there is none before
+/// the last eight.
+const char* find_low_byte(const char* at, const char* end) {
+  constexpr std::uint64_t ones = 0x0101010101010101;
+  for (std::uint64_t bytes = 0; end - at >= 8; at += 8) {
+    std::memcpy(&bytes, at, 8);
+    // The first byte below '#' is the first that borrows in the subtraction.
+    if (const std::uint64_t low = (bytes - '#' * ones) & ~bytes & 0x80 * ones; low != 0)
+      return at + std::countr_zero(low) / 8;
+  }
+  return end;
+}
+
 class ColumnParser final : public LineParser {
  public:
   ColumnParser(const ColumnLayout& layout, const ReadOptions& options)
@@ -56,6 +72,10 @@ class ColumnParser final : public LineParser {
     space_is_token =
         layout.width == 1 && reads_words_alone(options) &&
         count_known_attributes(*options.model, " ") > count_known_attributes(*options.model, "\t");
+    if (!any_width_ && !options.allowed_column && !layout.placeholders && header.empty() &&
+        layout.width <= most_plain_fields) {
+      plain_separator_ = layout.tabs ? '\t' : ' ';
+    }
     layout_.example.excerpt = layout_.header.excerpt = {};
   }
 
@@ -97,7 +117,37 @@ class ColumnParser final : public LineParser {
     }
   }
 
+  // A plain line has its fields, none empty, with one separator between them and no quote or space
+  // in them. It does not start as a comment, -DOCSTART- or a byte-order mark does.
+  [[nodiscard]] bool add_plain_token(Location& line, std::string_view text,
+                                     Sequence& sequence) const override {
+    if (!plain_separator_ || text[0] == '#' || text.starts_with("-D") ||
+        text.starts_with(byte_order_mark))
+      return false;
+    const std::size_t width = layout_.width;
+    const char* const end = text.data() + text.size();
+    std::array<const char*, most_plain_fields + 1> starts;  // NOLINT(*-member-init): set in turn.
+    starts[0] = text.data();
+    for (std::size_t i = 0; i < width; ++i) {
+      const char* const stop = find_low_byte(starts[i], end);
+      if (stop == end || stop == starts[i] || *stop != (i + 1 < width ? *plain_separator_ : '\n'))
+        return false;
+      starts[i + 1] = stop + 1;
+    }
+    const auto field = [&](std::size_t i) {
+      return std::string_view(starts[i], starts[i + 1] - 1);
+    };
+    line.excerpt = {starts[0], starts[width] - 1};
+    sequence.add_token();
+    if (has_label_) add_written_label(field(width - 1), options_, line, sequence);
+    const std::size_t columns = std::min(width - (has_label_ ? 1 : 0), observations_);
+    for (std::size_t i = 0; i < columns; ++i) sequence.add_column(field(i));
+    return true;
+  }
+
  private:
+  static constexpr std::size_t most_plain_fields = 32;
+
   /// `width` leaves out the column of allowed labels.
   void check_width(std::size_t width) const {
     const Location& where = layout_.example;
@@ -179,6 +229,8 @@ class ColumnParser final : public LineParser {
 
   ColumnLayout layout_;
   const ReadOptions& options_;
+  /// Unset if no line of this layout is plain.
+  std::optional<char> plain_separator_;
   bool any_width_ = false;
   bool has_label_ = true;
   std::size_t observations_ = SIZE_MAX;

@@ -19,6 +19,13 @@ class LineParser {
 
   virtual void add_token(const Location& line, Sequence& sequence) const = 0;
 
+  /// A short cut for the line that `text` starts with. If that is plainly a token, it may add it,
+  /// set `line.excerpt` and return true.
+  [[nodiscard]] virtual bool add_plain_token(Location& /*line*/, std::string_view /*text*/,
+                                             Sequence& /*sequence*/) const {
+    return false;
+  }
+
   /// Takes a line that is no token.
   virtual void add_other(const Location& /*line*/, Sequence& /*sequence*/) const {}
 

@@ -21,18 +21,39 @@ constexpr std::size_t batch_bytes = std::size_t{1} << 20U;
 /// Less text than this is not worth another thread.
 constexpr std::size_t bytes_per_thread = std::size_t{1} << 14U;
 
-/// The lines of one sequence in a batch's text.
-struct SequenceText {
-  std::size_t begin = 0;
-  std::size_t end = 0;
-  std::uint64_t first_line = 0;
-};
-
 bool ends_sequence(const LineParser& parser, std::string_view line) {
   if (line == " " && parser.space_is_token) return false;
   if (is_empty_row(line)) return true;
   take(line, byte_order_mark);
   return !parser.header.empty() && trim_end(line) == parser.header;
+}
+
+/// Removes lines that cannot end a sequence, by their first bytes, and returns how many. It leaves
+/// at least one. This is on one thread, so it looks at blocks of bytes, in a loop that vectorises.
+std::size_t skip_solid_lines(std::string_view& text, std::string_view header) {
+  const char header_start = header.empty() ? ' ' : header.front();
+  const auto may_end = [=](char c) {
+    return static_cast<unsigned>(static_cast<unsigned char>(c) <= '"') |
+           static_cast<unsigned>(c == byte_order_mark.front()) |
+           static_cast<unsigned>(c == header_start);
+  };
+  if (may_end(text.front()) != 0) return 0;
+  constexpr std::size_t block = 32;
+  std::size_t lines = 0;
+  std::size_t done = 0;
+  for (; done + block < text.size(); done += block) {
+    std::uint8_t ends = 0;
+    std::uint8_t doubts = 0;
+    for (std::size_t i = done; i < done + block; ++i) {
+      const auto is_end = static_cast<std::uint8_t>(text[i] == '\n');
+      ends += is_end;
+      doubts |= is_end & may_end(text[i + 1]);
+    }
+    if (doubts != 0) break;
+    lines += ends;
+  }
+  if (lines > 0) text.remove_prefix(text.rfind('\n', done - 1) + 1);
+  return lines;
 }
 
 /// Stands in for a parser that could not be made, so that each sequence gets the reason.
@@ -57,6 +78,7 @@ class SequenceSplitter {
   void scan(std::string_view text, std::string_view file, const LineParser& parser,
             std::vector<SequenceText>& found) {
     for (std::string_view rest = text.substr(scanned_); !rest.empty(); ++line_) {
+      if (has_token_) line_ += skip_solid_lines(rest, parser.header);
       const std::string_view line = take_line(rest);
       if (!ends_sequence(parser, line) || line_ == parser.header_line) {
         if (!open_) open_ = {scanned_, 0, line_};
@@ -98,6 +120,14 @@ void parse_sequence(const LineParser& parser, std::string_view file, std::string
   std::string_view rest = text.substr(part.begin, part.end - part.begin);
   for (Location line{file, part.first_line}; !rest.empty(); ++line.line) {
     const std::size_t begin = part.end - rest.size();
+    const bool is_first = sequence.empty();
+    if (parser.add_plain_token(line, text.substr(begin), sequence)) {
+      if (is_first) sequence.set_origin(file, line.line);
+      marks.push_back(begin);
+      marks.push_back(begin + line.excerpt.size());
+      rest.remove_prefix(line.excerpt.size() + 1);
+      continue;
+    }
     line.excerpt = take_line(rest);
     if (ends_sequence(parser, line.excerpt)) {
       sequence.clear();
@@ -136,14 +166,16 @@ struct SequenceReader::State {
     if (isolates_faults) source.leave_checks_to_caller();
   }
 
-  /// Reads into `text` until `parts` has a whole sequence or the file ends.
-  void gather(std::string& text) {
+  /// Reads until the batch has the lines of a whole sequence or the file ends. Returns how many.
+  std::size_t gather(SequenceBatch& batch, std::size_t bytes) {
+    std::string& text = batch.text_;
+    std::vector<SequenceText>& parts = batch.parts_;
     parts.clear();
     text = unfinished;
     if (isolates_faults) parser.reset();
     while (parts.empty() && !ended) {
       if (parser) text.erase(0, splitter.release());
-      ended = !source.read(block, batch_bytes);
+      ended = !source.read(block, bytes);
       if (text.size() + block.text.size() > limits::sequence_bytes) {
         throw InputError(
             {*file, splitter.open_line()},
@@ -157,6 +189,9 @@ struct SequenceReader::State {
     }
     if (ended) splitter.close(parts);
     unfinished.assign(text, splitter.release());
+    batch.size_ = 0;
+    batch.file_ = file;
+    return parts.size();
   }
 
   void make_parser(const FileStart& start) try {
@@ -182,27 +217,24 @@ struct SequenceReader::State {
     return std::current_exception();
   }
 
-  /// Replaces `batch` by the next sequences, faulty or not. Returns false at the end.
-  bool read(SequenceBatch& batch) {
-    batch.size_ = 0;
-    batch.file_ = file;
-    gather(batch.text_);
-    const std::size_t count = parts.size();
-    if (count == 0) return false;
+  /// Makes the sequences of the batch's lines, faulty or not.
+  void parse_all(SequenceBatch& batch, int most_threads) const {
+    const std::size_t count = batch.parts_.size();
+    if (count == 0) return;
     // Reused sequences keep their capacity, so drop the spare ones to stop memory from growing.
     batch.sequences_.resize(count);
     batch.marks_.resize(count);
     batch.faults_.resize(count);
     const std::size_t jobs =
         std::clamp<std::size_t>(batch.text_.size() / bytes_per_thread, 1, count);
-    Team team(static_cast<int>(std::min<std::size_t>(threads, jobs)));
+    Team team(static_cast<int>(std::min<std::size_t>(most_threads, jobs)));
     team.for_each(jobs, [&](std::size_t job, int /*member*/) {
       for (std::size_t i = count * job / jobs; i < count * (job + 1) / jobs; ++i) {
-        batch.faults_[i] = parse(batch.text_, parts[i], batch.sequences_[i], batch.marks_[i]);
+        batch.faults_[i] =
+            parse(batch.text_, batch.parts_[i], batch.sequences_[i], batch.marks_[i]);
       }
     });
     batch.size_ = count;
-    return true;
   }
 
   /// Moves the faults of the batch to the log, and closes the gaps that their sequences leave.
@@ -216,7 +248,7 @@ struct SequenceReader::State {
         std::swap(batch.sequences_[kept], batch.sequences_[i]);
         std::swap(batch.marks_[kept++], batch.marks_[i]);
       } catch (const InputError& fault) {
-        log.add_fault(fault, parts[i].first_line);
+        log.add_fault(fault, batch.parts_[i].first_line);
       }
     }
     batch.size_ = kept;
@@ -246,7 +278,6 @@ struct SequenceReader::State {
   SequenceSplitter splitter;
   io::TextBlock block;
   std::string unfinished;
-  std::vector<SequenceText> parts;
   bool ended = false;
 };
 
@@ -288,7 +319,8 @@ bool SequenceReader::read(SequenceBatch& batch) {
   }
   batch.documents_.clear();
   State& state = *state_;
-  while (state.read(batch)) {
+  while (state.gather(batch, batch_bytes) > 0) {
+    state.parse_all(batch, state.threads);
     if (state.options.keep_going && state.options.labelled) state.leave_out_faults(batch);
     if (batch.size_ == 0) continue;
     if (!state.has_sequences && !state.isolates_faults)
@@ -299,6 +331,15 @@ bool SequenceReader::read(SequenceBatch& batch) {
   std::exchange(state.log, {}).report(*state.file, state.options, state.has_sequences);
   return false;
 }
+
+std::size_t SequenceReader::read_lines(SequenceBatch& batch, std::size_t bytes) {
+  if (documents_ || !state_->has_sequences || state_->options.keep_going)
+    throw InvalidArgument("read_lines() cannot go on from where this reader is");
+  batch.documents_.clear();
+  return state_->gather(batch, std::max<std::size_t>(bytes, 1));
+}
+
+void SequenceReader::parse_lines(SequenceBatch& batch) const { state_->parse_all(batch, 1); }
 
 void SequenceBatch::check(std::size_t sequence) const {
   if (documents_.empty() && faults_[sequence]) std::rethrow_exception(faults_[sequence]);
@@ -323,19 +364,6 @@ std::uint64_t SequenceBatch::line_number(std::size_t sequence, std::size_t token
     before = tokens.text().substr(0, tokens.extent(token).begin);
   }
   return tokens.line() + std::ranges::count(before, '\n');
-}
-
-std::string_view SequenceBatch::line(std::size_t sequence, std::size_t token) const {
-  if (!documents_.empty()) return sequences_[sequence].word(token);
-  const std::vector<std::size_t>& marks = marks_[sequence];
-  return {text_.data() + marks[2 * token + 1], text_.data() + marks[2 * token + 2]};
-}
-
-std::string_view SequenceBatch::lines_before(std::size_t sequence, std::size_t token) const {
-  if (!documents_.empty()) return {};
-  const std::vector<std::size_t>& marks = marks_[sequence];
-  const std::size_t line_end = token == 0 ? 0 : 1;
-  return {text_.data() + marks[2 * token] + line_end, text_.data() + marks[2 * token + 1]};
 }
 
 }  // namespace suitei::crf

@@ -20,21 +20,18 @@ void FeatureLattice::load(const Potentials& potentials, const Observations& inpu
   const auto allowed = [&](std::size_t t) {
     return input.allowed == nullptr ? Labels{} : (*input.allowed)[input.first_token + t];
   };
-  const std::size_t stride = lattice::padded(rows.labels);
   const auto fill = [&](std::size_t t, double* row) {
-    const double* summed = input.summed.empty() ? nullptr : &input.summed[t * stride];
     if (labels(t).size() == rows.labels && weights.draw_count == 0) {
-      if (summed != nullptr) kernels.sum_rows({&summed, 1}, stride, row);
-      return kernels.add_state_scores(potentials, input, t, row);
+      if (input.occurrences_of(t).size() > 0 || input.dense != nullptr)
+        kernels.add_state_scores(potentials, input, t, row);
+      return;
     }
-    for (std::size_t slot = 0; summed != nullptr && slot < labels(t).size(); ++slot)
-      row[slot] += summed[labels(t)[slot]];
     input.for_each_attribute(t, [&](std::uint32_t attribute, double value) {
       match_cells(rows, rows.row(attribute), 0, labels(t),
                   [&](std::size_t k, std::size_t slot) { row[slot] += value * weights[k]; });
     });
   };
-  Lattice::load(potentials, start(potentials, input), input.size(), allowed, fill);
+  Lattice::load(potentials, start(potentials, input), input.size(), allowed, fill, input.summed);
 }
 
 void FeatureLattice::perturb(const FeatureLattice& mean, const Potentials& draw,

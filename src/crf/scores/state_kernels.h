@@ -12,8 +12,6 @@ struct StateKernels {
   /// The reverse: adds to each state feature of a token its value times its label's `amounts`.
   void (*add_state_counts)(const Potentials& potentials, const Observations& input,
                            std::size_t token, const double* amounts, double* gradient);
-  /// Adds rows of `stride` numbers, a padded count, to `sums`.
-  void (*sum_rows)(std::span<const double* const> rows, std::size_t stride, double* sums);
   /// scores += rows * weights, where `weights` has a padded row for each column of `rows`, which
   /// are floats. Both `weights` and `scores` must be aligned.
   void (*add_dense_scores)(const DenseRows& rows, const double* weights, std::size_t stride,

@@ -150,10 +150,6 @@ void add_dense_scores(const DenseRows& rows, const double* weights, std::size_t 
                                      scores.size() / stride, rows.width, stride, true});
 }
 
-void sum_rows(std::span<const double* const> rows, std::size_t stride, double* sums) {
-  add_rows(rows.data(), rows.size(), stride, sums);
-}
-
 void add_codes(double factor, const std::int8_t* HWY_RESTRICT codes, std::size_t count,
                double* HWY_RESTRICT sums) {
   constexpr hn::Rebind<std::int8_t, Tag> d8;
@@ -167,8 +163,8 @@ void add_codes(double factor, const std::int8_t* HWY_RESTRICT codes, std::size_t
 }
 
 const StateKernels* state_kernel_table() {
-  static constexpr StateKernels table{add_state_scores, add_state_counts, sum_rows,
-                                      add_dense_scores, add_codes};
+  static constexpr StateKernels table{add_state_scores, add_state_counts, add_dense_scores,
+                                      add_codes};
   return &table;
 }
 

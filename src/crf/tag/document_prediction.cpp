@@ -25,7 +25,7 @@ Labelling describe_path(Prediction& prediction, ScoredPath path, const Details& 
   const Path& labels = result.labels;
   if (details.confidence) result.confidence.resize(labels.size());
   for (std::size_t t = 0; t < result.confidence.size(); ++t)
-    result.confidence[t] = prediction.marginal(t, labels[t]);
+    result.confidence[t] = prediction.state().label_marginal(t, labels[t]);
   if (details.entities) result.entities = prediction.entities(labels);
   if (details.explanation) {
     result.explanation = prediction.explain(labels);
@@ -120,6 +120,11 @@ class PieceJoiner {
   /// For a piece of text, the text of its sequence starts at byte `offset` of the document.
   void add(Prediction& prediction, std::optional<std::size_t> offset) {
     if (details_.nbest != 0 || details_.samples != 0) add_lists(prediction);
+    if (details_.confidence || details_.log_probability || details_.marginals ||
+        details_.uncertainty || details_.explanation ||
+        (details_.entities && prediction.state().tagger().model.marks_entities())) {
+      prediction.state().lattice();
+    }
     const Path& best = prediction.labels();
     const double log_probability = details_.log_probability ? prediction.log_probability(best) : 0;
     Labelling piece = describe_path(prediction, {best, log_probability}, details_);
@@ -296,8 +301,12 @@ void Tagger::predict(std::span<const Document> documents, const Details& details
     complete_document(documents[i], details, prediction, found);
     visit(i, found);
   };
+  // A word with its space, or a character of Japanese, takes about four bytes.
+  std::size_t tokens = 0;
+  for (const Document& document : documents) tokens += document.text.size() / 4;
   predict_each(
-      *this, documents.size(), threads, [](std::size_t, Prediction::State&) {}, tag_document);
+      *this, documents.size(), threads, [](std::size_t, Prediction::State&) {}, tag_document,
+      tokens);
 }
 
 void Tagger::predict(std::span<const Sequence> sequences, const Details& details,

@@ -42,6 +42,7 @@ void add_nested_entities(const Prediction::State& state, std::vector<Entity>& en
     for (const std::size_t parents = entities.size(); next < parents; ++next) {
       const Entity parent = entities[next];
       inner.state().load(part_around(parent, state.part(), tagger.model()));
+      inner.state().lattice();
       for (Entity& child : inner.entities(inner.labels())) {
         child.begin += inner.state().part().tokens.begin;
         child.end += inner.state().part().tokens.begin;
@@ -51,7 +52,6 @@ void add_nested_entities(const Prediction::State& state, std::vector<Entity>& en
       }
     }
   }
-  inner.state().return_cache();
 }
 
 void sort_entities(std::vector<Entity>& entities) {

@@ -38,6 +38,7 @@ std::optional<PieceLoader::Cut> PieceLoader::surest_cut(SequencePart part, Range
   if (tokens.size() <= 2 * margin) return std::nullopt;
   part.tokens = tokens;
   state_.load(std::move(part));
+  state_.lattice();
   const Path& states = state_.states();
   const auto marginal = [&](std::size_t t) {
     return state_.marginals(t)[slot_of(state_.allowed(t), states[t])];

@@ -5,7 +5,6 @@
 #include <utility>
 
 #include "base/text.h"
-#include "crf/features/builtin.h"
 #include "crf/model/model_data.h"
 #include "crf/model/user_names.h"
 #include "crf/scores/state_kernels.h"
@@ -37,6 +36,9 @@ void set_distinct(LabelSets& sets, std::size_t token, std::vector<std::uint32_t>
 }  // namespace
 
 void Prediction::State::clear() {
+  has_lattice_ = false;
+  compiled_ = nullptr;
+  compiled_ids_.clear();
   token_starts_.assign(1, 0);
   attributes_.clear();
   values_.clear();
@@ -48,11 +50,6 @@ void Prediction::State::clear() {
   labels_.clear();
   mean_marginals_.clear();
   marginal_table_.clear();
-}
-
-void Prediction::State::load(const Sequence& sequence) {
-  load(read(sequence));
-  if (!summed_.empty()) part_.sequence = &(sequence_ = sequence);
 }
 
 SequencePart Prediction::State::read(const Sequence& sequence) {
@@ -75,91 +72,118 @@ void Prediction::State::load(SequencePart part) {
     copied_rows_.values.assign(rows.begin(), rows.end());
     dense_ = &copied_rows_;
   }
-  const ModelData& model = tagger_->model.data();
-  const bool by_characters = model.features.rules().adapts_to_data && is_by_characters(sequence);
-  if (!caches_) caches_ = tagger_->borrow_cache();
-  std::unique_ptr<AttributeCache>& cache = (*caches_)[by_characters ? 1 : 0];
-  if (!cache) {
-    // Draws and edges need each attribute, and with very many labels a token allows only a few.
-    constexpr std::size_t most_labels = 256;
-    const bool sums =
-        tagger_->draws.empty() && !model.has_edge_attributes && model.labels.size() <= most_labels;
-    cache = std::make_unique<AttributeCache>(model, by_characters,
-                                             sums ? &tagger_->potentials : nullptr);
-  }
-  find_attributes(cache->serves(sequence, part_.tokens) ? cache.get() : nullptr);
+  size_ = part_.tokens.size();
+  longest_ = std::max(longest_, size_);
+  variant_ = tagger_->variant_for(sequence);
+  const CompiledModel& compiled = *tagger_->compiled[variant_];
+  if (compiled.serves(sequence, part_.tokens)) compiled_ = &compiled;
   find_allowed_labels();
-  lattice_.load(tagger_->potentials, input());
-  if (model.user_names) hold_user_names();
+  // Input that the tables do not serve may be at fault, and that is reported now.
+  if (compiled_ == nullptr) lattice();
+  if (tagger_->model.data().user_names) hold_user_names();
 }
 
-void Prediction::State::find_attributes(AttributeCache* cache) {
-  const Range all = part_.tokens;
-  const bool sums = cache != nullptr && cache->has_sums();
-  const std::size_t stride = sums ? lattice::padded(tagger_->potentials.labels()) : 0;
-  require_memory(static_cast<double>(4 * sizeof(double) * stride * all.size()),
-                 "the longest sequence", "separate sequences with blank lines");
-  summed_.assign(all.size() * stride, 0);
-  // In pieces, so that a long sequence never holds all its names.
-  constexpr std::size_t piece = 128;
-  for (std::size_t t = all.begin; t < all.end; t += piece) {
-    const Range tokens{t, std::min(t + piece, all.end)};
-    append_attributes(tokens, cache);
-    if (sums)
-      cache->add_sums(std::span(summed_).subspan((t - all.begin) * stride, tokens.size() * stride));
+FeatureLattice& Prediction::State::lattice() {
+  if (has_lattice_) return lattice_;
+  with_scorer<double>([&](TokenScorer<double>* scorer) { find_attributes(scorer); });
+  lattice_.load(tagger_->potentials, input());
+  has_lattice_ = true;
+  return lattice_;
+}
+
+bool Prediction::State::has_uncompiled_attributes() const {
+  return !part_.attributes.empty() ||
+         (compiled_->has_template() && !part_.sequence->attributes().empty()) ||
+         !std::ranges::all_of(part_.sourced->attributes, &Sequence::empty);
+}
+
+// The work goes in pieces, so that a long sequence never holds all its names.
+void Prediction::State::find_attributes(TokenScorer<double>* scorer) {
+  static const FeatureTemplate no_rules(FeatureTemplate::Syntax::none, {});
+  const bool sums = compiled_ != nullptr && compiled_->gives_scores();
+  const std::size_t stride = sums ? compiled_->stride<double>() : 0;
+  require_memory(static_cast<double>(4 * sizeof(double) * stride * size()), "the longest sequence",
+                 "separate sequences with blank lines");
+  token_starts_.assign(1, 0);
+  attributes_.clear();
+  values_.clear();
+  summed_.clear();
+  summed_.reserve(stride * size());
+  const bool has_others = scorer != nullptr && has_uncompiled_attributes();
+  for (auto [t, end] = part_.tokens; t < end; t += scored_tokens) {
+    const Range tokens{t, std::min(t + scored_tokens, end)};
+    compiled_ids_.clear();
+    if (scorer == nullptr) {
+      summed_.resize(summed_.size() + tokens.size() * stride);
+      list_attributes(tokens, &tagger_->model.feature_template(), sums ? compiled_ : nullptr);
+      continue;
+    }
+    take_compiled_rows(scorer->rows(*part_.sequence, tokens), tokens);
+    if (sums && !has_others) {
+      token_starts_.resize(token_starts_.size() + tokens.size(), 0);
+    } else {
+      list_attributes(tokens, has_others && compiled_->has_template() ? &no_rules : nullptr,
+                      nullptr);
+    }
   }
   if (sums && dense_->width > 0)
     state_kernels().add_dense_scores(*dense_, tagger_->dense_weights.data(), stride, summed_);
 }
 
-void Prediction::State::list_all_attributes() {
-  if (summed_.empty()) return;
-  token_starts_.assign(1, 0);
-  attributes_.clear();
-  values_.clear();
-  find_attributes(nullptr);
+void Prediction::State::take_compiled_rows(std::span<const double> rows, Range tokens) {
+  const CompiledModel& compiled = *compiled_;
+  if (compiled.gives_scores()) {
+    summed_.insert(summed_.end(), rows.begin(), rows.end());
+    return;
+  }
+  const TemplateRules& rules = compiled.rules();
+  thread_local std::vector<std::uint32_t> ids;
+  ids.resize(rules.rules.size());
+  for (std::size_t t = 0; t < tokens.size(); ++t) {
+    const std::uint8_t excluded = rules.excluded_at(tokens.begin + t);
+    std::size_t count = 0;
+    for (std::size_t rule = 0; rule < ids.size(); ++rule) {
+      const auto number = static_cast<std::uint32_t>(rows[t * compiled.stride<double>() + rule]);
+      ids[count] = number - 1;
+      count += number != 0 && (rules.rules[rule].pairing & excluded) == 0 ? 1 : 0;
+    }
+    compiled_ids_.set(t, std::span(ids).first(count));
+    prefetch_rows(compiled.model(), compiled_ids_[t]);
+  }
 }
 
-void Prediction::State::return_cache() {
-  if (caches_) tagger_->return_cache(std::move(caches_));
-}
-
-void Prediction::State::append_attributes(Range tokens, AttributeCache* cache) {
-  const Sequence& sequence = *part_.sequence;
-  const std::span<const Sequence> sourced = part_.sourced->attributes;
-  const std::size_t first = size();
-  static const FeatureTemplate ready_made(FeatureTemplate::Syntax::none, {});
-  const ModelData& model = tagger_->model.data();
-  const auto cached =
-      cache != nullptr ? cache->find(sequence, tokens) : std::span<const std::uint32_t>();
+void Prediction::State::list_attributes(Range tokens, const FeatureTemplate* features,
+                                        const CompiledModel* adds) {
+  const std::size_t first = token_starts_.size() - 1;
   std::span<const std::uint32_t> named;
-  if (cache == nullptr || !sequence.attributes().empty() ||
-      !std::ranges::all_of(sourced, &Sequence::empty)) {
-    extract_attributes(cache == nullptr ? model.features : ready_made, sequence, tokens, names_,
-                       Stage::all, sourced);
-    named = finder_.find(model, names_);
+  if (features != nullptr) {
+    extract_attributes(*features, *part_.sequence, tokens, names_, Stage::all,
+                       part_.sourced->attributes);
+    named = finder_.find(tagger_->model.data(), names_);
   }
   const auto has_value = [](const AttributeList::Item& item) { return item.value != 1; };
   const bool has_values =
       !values_.empty() || (!named.empty() && std::ranges::any_of(names_.items, has_value));
-  const std::size_t rules = cached.size() / tokens.size();
   std::size_t count = attributes_.size();
-  std::size_t further = 0;
-  for (std::size_t t = 0; !part_.attributes.empty() && t < tokens.size(); ++t)
-    further += part_.attributes[first + t].size();
-  attributes_.resize(count + cached.size() + named.size() + further);
-  if (has_values) values_.resize(attributes_.size(), 1);
+  std::size_t most = count + named.size();
+  for (std::size_t t = 0; t < tokens.size(); ++t)
+    most += compiled_ids_[t].size() + part_.attributes[first + t].size();
+  attributes_.resize(most);
+  if (has_values) values_.resize(most, 1);
   for (std::size_t t = 0; t < tokens.size(); ++t) {
-    for (const std::uint32_t id : cached.subspan(t * rules, rules)) {
-      attributes_[count] = id;
-      count += id != StringIndex::absent ? 1 : 0;
-    }
+    for (const std::uint32_t id : compiled_ids_[t]) attributes_[count++] = id;
     const Range own =
         named.empty() ? Range{} : Range{names_.token_starts[t], names_.token_starts[t + 1]};
     for (std::size_t i = own.begin; i < own.end; ++i) {
+      const AttributeList::Item& item = names_.items[i];
       const bool is_known = named[i] != StringIndex::absent;
+      if (adds != nullptr && (item.rule != no_rule || !adds->has_template())) {
+        if (is_known && item.value != 0)
+          adds->add_scores(named[i], &summed_[(first + t) * adds->stride<double>()]);
+        continue;
+      }
       attributes_[count] = named[i];
-      if (has_values) values_[count] = is_known ? names_.items[i].value : 1;
+      if (has_values) values_[count] = is_known ? item.value : 1;
       count += is_known ? 1 : 0;
     }
     for (const std::uint32_t id : part_.attributes[first + t]) attributes_[count++] = id;
@@ -167,7 +191,20 @@ void Prediction::State::append_attributes(Range tokens, AttributeCache* cache) {
   }
   attributes_.resize(count);
   if (has_values) values_.resize(count);
-  if (cache != nullptr) prefetch_rows(model, std::span(attributes_).subspan(token_starts_[first]));
+}
+
+void Prediction::State::list_all_attributes() {
+  lattice();
+  if (summed_.empty()) return;
+  summed_.clear();
+  token_starts_.assign(1, 0);
+  attributes_.clear();
+  values_.clear();
+  const Range all = part_.tokens;
+  for (std::size_t t = all.begin; t < all.end; t += scored_tokens) {
+    list_attributes({t, std::min(t + scored_tokens, all.end)}, &tagger_->model.feature_template(),
+                    nullptr);
+  }
 }
 
 void Prediction::State::find_allowed_labels() {
@@ -201,6 +238,7 @@ void Prediction::State::hold_user_names() {
   const EntityScheme& scheme = tagger_->scheme;
   user_names_ = tagger_->model.data().user_names->find(*part_.sequence, part_.tokens);
   if (user_names_.empty()) return;
+  lattice();
   const std::vector<EntitySpan> found = scheme.entities(states());
   std::erase_if(user_names_, [&](const EntitySpan& name) {
     for (std::size_t t = name.begin; t < name.end; ++t) {
@@ -260,9 +298,12 @@ void Prediction::State::load(const EncodedTokens& corpus, std::size_t sequence,
       if (label_ids[label] != StringIndex::absent)
         tagger_->states.append_states(label_ids[label], ids);
     }
-    set_distinct(allowed_, size(), ids);
+    set_distinct(allowed_, token_starts_.size() - 1, ids);
     token_starts_.push_back(attributes_.size());
   }
+  size_ = token_starts_.size() - 1;
+  longest_ = std::max(longest_, size_);
+  has_lattice_ = true;
   lattice_.load(tagger_->potentials, input());
 }
 

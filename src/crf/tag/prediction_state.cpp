@@ -55,7 +55,7 @@ Path most_accurate_candidate(Lattice& lattice, std::span<const double> marginals
 }  // namespace
 
 Lattice& Prediction::State::summed_lattice() {
-  require_path(lattice_.forward(), lattice_);
+  require_path(lattice().forward(), lattice_);
   return lattice_;
 }
 
@@ -81,7 +81,7 @@ Lattice& Prediction::State::component(std::size_t index) {
   if (tagger_->draws.empty() || size() == 0) return summed_lattice();
   const std::size_t labels = tagger_->states.states();
   const std::size_t scratch = tagger_->potentials.has_edges() ? labels * labels : 0;
-  const bool keep_all = (lattice_.cells() + scratch) * components() <= kept_draw_cells;
+  const bool keep_all = (this->lattice().cells() + scratch) * components() <= kept_draw_cells;
   if (loaded_draws_.empty()) {
     require_path(!lattice_.has_failed(), lattice_);
     if (keep_all) find_draw_changes();
@@ -101,25 +101,20 @@ Lattice& Prediction::State::component(std::size_t index) {
   return lattice;
 }
 
-// The bias counts once for each entity. For each of its tokens, it would make entities longer.
-std::vector<double> Prediction::State::bias_by_cell() const {
-  const EntityScheme& scheme = tagger_->scheme;
+std::vector<double> Prediction::State::bias_by_cell() {
   std::vector<double> changes(lattice_.cells());
   for (std::size_t t = 0; t < size(); ++t) {
-    for (std::size_t cell = lattice_.offset(t); const std::uint32_t state : allowed(t)) {
-      const bool counts = tagger_->states.has_hidden()
-                              ? tagger_->states.is_end(state)
-                              : !scheme.is_outside(state) && !scheme.can_continue(state);
-      changes[cell++] = counts ? tagger_->recall_bias : 0;
-    }
+    for (std::size_t cell = lattice_.offset(t); const std::uint32_t state : allowed(t))
+      changes[cell++] = tagger_->state_bias[state];
   }
   return changes;
 }
 
 const Path& Prediction::State::states() {
   if (states_.size() == size()) return states_;
+  if (tagger_->quick_viterbi && find_states_quickly()) return states_;
   const bool by_marginals = tagger_->decoder == Decoder::marginal;
-  FeatureLattice* lattice = &lattice_;
+  FeatureLattice* lattice = &this->lattice();
   std::span<const double> marginals;
   if (by_marginals || !tagger_->draws.empty()) marginals = mean_marginals();
 
@@ -168,7 +163,7 @@ void Prediction::State::decode_marginals(std::span<const double> marginals) {
 
 std::vector<ScoredPath> Prediction::State::nbest(std::size_t count) {
   Path best;
-  require_path(lattice_.viterbi(best), lattice_);
+  require_path(lattice().viterbi(best), lattice_);
   const bool is_mixture = !tagger_->draws.empty();
   std::vector<ScoredPath> paths;
   for (Path& path : best_paths(lattice_, is_mixture ? std::max(count, bayes_candidates) : count)) {
@@ -203,7 +198,7 @@ void Prediction::State::weigh(std::span<ScoredPath> paths) {
 std::span<const double> Prediction::State::mean_marginals() {
   if (tagger_->draws.empty()) return summed_lattice().marginals();
   if (mean_marginals_.empty()) {
-    std::vector<double> sums(lattice_.cells());
+    std::vector<double> sums(lattice().cells());
     for (std::size_t c = 0; c < components(); ++c) {
       const std::span<const double> marginals = component(c).marginals();
       for (std::size_t i = 0; i < sums.size(); ++i) sums[i] += marginals[i];

@@ -5,11 +5,13 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <tuple>
 #include <vector>
 
+#include "crf/compiled/token_scorer.h"
 #include "crf/features/attribute_list.h"
 #include "crf/scores/feature_lattice.h"
-#include "crf/tag/attribute_cache.h"
+#include "crf/tag/attribute_finder.h"
 #include "crf/tag/calibration.h"
 #include "crf/text/entity_scheme.h"
 #include "crf/text/label_states.h"
@@ -18,8 +20,15 @@
 
 namespace suitei::crf {
 
-/// For words and for characters; each is made when it is first needed.
-using AttributeCaches = std::array<std::unique_ptr<AttributeCache>, 2>;
+using lattice::QuickViterbi;
+
+/// One thread's scorers: in each precision, one for each of TaggerData::compiled. Each is made when
+/// it is first needed.
+struct TokenScorers {
+  template <class Real>
+  using ByVariant = std::array<std::optional<TokenScorer<Real>>, 2>;
+  std::tuple<ByVariant<float>, ByVariant<double>> by_precision;
+};
 
 /// Everything here but `model` speaks of its states, which only Prediction turns into labels.
 struct TaggerData {
@@ -45,21 +54,32 @@ struct TaggerData {
   std::vector<Potentials> draws;
   /// For decoding by marginals: no scores, only the bans.
   std::optional<Potentials> bans_only;
+  /// For words, and for characters if the features have rules of their own for those.
+  std::array<std::optional<CompiledModel>, 2> compiled;
+  /// What the recall bias adds to each state.
+  std::vector<double> state_bias;
+  /// If the labels are a best path under plain transitions.
+  std::optional<QuickViterbi> quick_viterbi;
   std::optional<Calibration> calibration;
   /// See repeated_names.h; 0 if the model has none.
   double repeat_bonus;
   /// For the model's nested_model().
   std::optional<Tagger> nested;
 
-  /// Caches outlast the calls and threads that fill them; no result depends on what they hold.
-  [[nodiscard]] std::unique_ptr<AttributeCaches> borrow_cache() const;
-  void return_cache(std::unique_ptr<AttributeCaches> cache) const;
+  /// Which of `compiled` is for this sequence.
+  [[nodiscard]] std::size_t variant_for(const Sequence& sequence) const;
+
+  /// Scorers outlast the calls and threads that fill their caches of words.
+  [[nodiscard]] std::unique_ptr<TokenScorers> borrow_scorers() const;
+  void return_scorers(std::unique_ptr<TokenScorers> scorers) const;
 
  private:
   friend class Prediction::State;
 
+  [[nodiscard]] std::atomic<TokenScorers*>& idle_place(std::size_t turn) const;
+
   /// Owned, or null. There is no lock, which a forked child could inherit while it is held.
-  mutable std::array<std::atomic<AttributeCaches*>, limits::threads> idle_caches_ = {};
+  mutable std::array<std::atomic<TokenScorers*>, limits::threads> idle_scorers_ = {};
   mutable std::atomic<Prediction::State*> idle_state_ = nullptr;
 };
 
@@ -85,15 +105,20 @@ class Prediction::State {
   [[nodiscard]] static std::unique_ptr<State> obtain(std::shared_ptr<const TaggerData> tagger);
   static void retire(std::unique_ptr<State> state);
 
-  void load(const Sequence& sequence);
+  void load(std::shared_ptr<const Sequence> sequence) {
+    load(read(*(sequence_ = std::move(sequence))));
+  }
   /// Runs the sources over a sequence, and gives all of it as a part. It is valid until the next
   /// call, while the sequence lives.
   [[nodiscard]] SequencePart read(const Sequence& sequence);
   /// What it refers to must stay as it is while this is in use.
   void load(SequencePart part);
   [[nodiscard]] const SequencePart& part() const { return part_; }
-  /// Hands the tagger back the cache that load() borrowed.
-  void return_cache();
+  /// Between these two, it keeps the same scorers, whose caches then stay in one core's memory.
+  void hold_scorers() { scorers_ = tagger_->borrow_scorers(); }
+  void return_scorers() { tagger_->return_scorers(std::move(scorers_)); }
+  /// What the caller knows of the work to come, so that the model may be compiled in time for it.
+  void expect(ExpectedWork work) { expected_ = work; }
   /// Loads a sequence of a corpus, given the model's id for each of the corpus's attributes and
   /// labels, or StringIndex::absent.
   void load(const EncodedTokens& corpus, std::size_t sequence,
@@ -107,7 +132,10 @@ class Prediction::State {
   }
   /// Makes input() list the attributes that were summed too.
   void list_all_attributes();
-  [[nodiscard]] std::size_t size() const { return token_starts_.size() - 1; }
+  [[nodiscard]] std::size_t size() const { return size_; }
+  /// The lattice of the model's weights. The best labels alone may be found without it, so a caller
+  /// that wants probabilities too saves time by asking for it first.
+  FeatureLattice& lattice();
 
   /// The decoder's choice of states, and the labels that they stand for.
   [[nodiscard]] const Path& states();
@@ -119,7 +147,7 @@ class Prediction::State {
   void weigh(std::span<ScoredPath> paths);
 
   /// The states that a token allows, and their marginals.
-  [[nodiscard]] Labels allowed(std::size_t token) const { return lattice_.labels(token); }
+  [[nodiscard]] Labels allowed(std::size_t token) { return lattice().labels(token); }
   [[nodiscard]] std::span<const double> marginals(std::size_t token);
   [[nodiscard]] double label_marginal(std::size_t token, std::size_t label);
   /// The marginals of a token's labels, given those of its allowed states. Valid until the next
@@ -142,24 +170,41 @@ class Prediction::State {
 
  private:
   void clear();
-  void find_attributes(AttributeCache* cache);
-  void append_attributes(Range tokens, AttributeCache* cache);
+  /// Calls `use(scorer)`, with null if the model has no tables of this precision yet.
+  template <class Real>
+  void with_scorer(const auto& use);
+  [[nodiscard]] bool has_uncompiled_attributes() const;
+  /// From the scorer, or if that is null from the lattice. Empty if the lattice has failed.
+  [[nodiscard]] std::span<const float> float_scores(TokenScorer<float>* scorer);
+  [[nodiscard]] bool find_states_quickly();
+  void find_attributes(TokenScorer<double>* scorer);
+  void take_compiled_rows(std::span<const double> rows, Range tokens);
+  /// Lists `compiled_ids_`, what any `features` make, and the part's own attributes. If `adds` is
+  /// not null, those that its tables would hold go to `summed_` instead.
+  void list_attributes(Range tokens, const FeatureTemplate* features, const CompiledModel* adds);
   void find_allowed_labels();
   void hold_user_names();
   void require_path(bool found, const Lattice& lattice) const;
   [[nodiscard]] std::span<const double> mean_marginals();
-  [[nodiscard]] std::vector<double> bias_by_cell() const;
+  [[nodiscard]] std::vector<double> bias_by_cell();
   void decode_marginals(std::span<const double> marginals);
   void find_draw_changes();
 
   std::shared_ptr<const TaggerData> tagger_;
   std::string file_;
   std::uint64_t line_ = 0;
-  std::unique_ptr<AttributeCaches> caches_;
+  std::unique_ptr<TokenScorers> scorers_;
+  ExpectedWork expected_;
   Sequence scratch_;
-  Sequence sequence_;
+  std::shared_ptr<const Sequence> sequence_;
   SourceFeatures sourced_;
   SequencePart part_;
+  std::size_t size_ = 0;
+  /// The most tokens that it has had, and so has memory for.
+  std::size_t longest_ = 0;
+  /// Null unless it serves the part. Then `part_` stays valid.
+  const CompiledModel* compiled_ = nullptr;
+  std::size_t variant_ = 0;
   /// The part's rows. They are copied if they are not the first of their sequence.
   const DenseRows* dense_ = nullptr;
   DenseRows copied_rows_;
@@ -168,11 +213,16 @@ class Prediction::State {
   std::vector<std::size_t> token_starts_ = {0};
   std::vector<std::uint32_t> attributes_;
   std::vector<double> values_;
-  /// The scores of the cache's sums and the dense rows. While there are any, `part_` is valid.
+  /// The scores of the compiled attributes and the dense rows.
   AlignedVector<double> summed_;
+  /// The attributes that the compiled rules gave a piece, if they give no scores.
+  TokenLists<std::uint32_t> compiled_ids_;
   LabelSets allowed_;
   std::vector<EntitySpan> user_names_;
 
+  AlignedVector<float> float_scores_;
+  QuickViterbi::Scratch viterbi_scratch_;
+  bool has_lattice_ = false;
   FeatureLattice lattice_;
   /// One for each draw, or for a long sequence one that serves them in turn.
   std::vector<FeatureLattice> draw_lattices_;
@@ -189,9 +239,22 @@ class Prediction::State {
 };
 
 /// Calls `visit(position, prediction)` on `threads` for each position below `count`, after
-/// `load(position, state)`.
+/// `load(position, state)`. They have about so many `tokens` in all that are not yet encoded.
 void predict_each(const Tagger& tagger, std::size_t count, int threads,
                   const std::function<void(std::size_t, Prediction::State&)>& load,
-                  const std::function<void(std::size_t, Prediction&)>& visit);
+                  const std::function<void(std::size_t, Prediction&)>& visit,
+                  std::size_t tokens = 0);
+
+template <class Real>
+void Prediction::State::with_scorer(const auto& use) {
+  const Tables<Real>* const tables =
+      compiled_ != nullptr ? compiled_->tables<Real>(size(), expected_) : nullptr;
+  if (tables == nullptr) return use(nullptr);
+  std::unique_ptr<TokenScorers> borrowed = scorers_ ? nullptr : tagger_->borrow_scorers();
+  std::optional<TokenScorer<Real>>& scorer = std::get<TokenScorers::ByVariant<Real>>(
+      (scorers_ ? scorers_ : borrowed)->by_precision)[variant_];
+  use(scorer ? &*scorer : &scorer.emplace(*compiled_, *tables));
+  if (borrowed) tagger_->return_scorers(std::move(borrowed));
+}
 
 }  // namespace suitei::crf

@@ -3,7 +3,9 @@
 #include <fmt/core.h>
 
 #include <array>
+#include <thread>
 
+#include "crf/features/builtin.h"
 #include "crf/features/resources.h"
 #include "crf/model/model_data.h"
 #include "crf/tag/bans.h"
@@ -72,10 +74,28 @@ TaggerData::TaggerData(Model fitted, const TaggerOptions& options)
                           .draw_count = draws.size()});
   }
   if (decoder == Decoder::marginal && !bans.empty()) bans_only.emplace(data.rows, false, &bans);
+  // The bias counts once for each entity. For each of its tokens, it would make entities longer.
+  for (std::uint32_t state = 0; state < states.states(); ++state) {
+    const bool counts = states.has_hidden()
+                            ? states.is_end(state)
+                            : !scheme.is_outside(state) && !scheme.can_continue(state);
+    state_bias.push_back(counts ? recall_bias : 0);
+  }
+  if (decoder == Decoder::viterbi && draws.empty() && !data.has_edge_attributes &&
+      QuickViterbi::takes(potentials)) {
+    quick_viterbi.emplace(potentials, state_bias);
+  }
+  const double largest = largest_weight(data);
+  compiled[0].emplace(data, largest, /*by_characters=*/false);
+  if (data.features.rules().adapts_to_data) compiled[1].emplace(data, largest, true);
+}
+
+std::size_t TaggerData::variant_for(const Sequence& sequence) const {
+  return compiled[1] && is_by_characters(sequence) ? 1 : 0;
 }
 
 TaggerData::~TaggerData() {
-  for (const std::atomic<AttributeCaches*>& place : idle_caches_) delete place.load();
+  for (const std::atomic<TokenScorers*>& place : idle_scorers_) delete place.load();
   delete idle_state_.load();
 }
 
@@ -89,23 +109,31 @@ std::unique_ptr<Prediction::State> Prediction::State::obtain(
 
 void Prediction::State::retire(std::unique_ptr<State> state) {
   constexpr std::size_t most_tokens = 1000;
-  if (!state || state->caches_ || state->token_starts_.capacity() > most_tokens) return;
+  if (!state || state->scorers_ || state->longest_ > most_tokens) return;
+  state->sequence_.reset();
   const std::shared_ptr<const TaggerData> tagger = std::move(state->tagger_);
   delete tagger->idle_state_.exchange(state.release());
 }
 
-std::unique_ptr<AttributeCaches> TaggerData::borrow_cache() const {
-  for (std::atomic<AttributeCaches*>& place : idle_caches_) {
-    if (place.load() == nullptr) continue;
-    if (std::unique_ptr<AttributeCaches> cache{place.exchange(nullptr)}) return cache;
-  }
-  return std::make_unique<AttributeCaches>();
+// A thread starts at a place of its own, so it mostly gets back the words that its core has cached.
+std::atomic<TokenScorers*>& TaggerData::idle_place(std::size_t turn) const {
+  const std::size_t own = std::hash<std::thread::id>()(std::this_thread::get_id());
+  return idle_scorers_[(own + turn) % idle_scorers_.size()];
 }
 
-void TaggerData::return_cache(std::unique_ptr<AttributeCaches> cache) const {
-  for (std::atomic<AttributeCaches*>& place : idle_caches_) {
-    if (place.load() == nullptr) cache.reset(place.exchange(cache.release()));
-    if (!cache) return;
+std::unique_ptr<TokenScorers> TaggerData::borrow_scorers() const {
+  for (std::size_t turn = 0; turn < idle_scorers_.size(); ++turn) {
+    std::atomic<TokenScorers*>& place = idle_place(turn);
+    if (place.load() == nullptr) continue;
+    if (std::unique_ptr<TokenScorers> scorers{place.exchange(nullptr)}) return scorers;
+  }
+  return std::make_unique<TokenScorers>();
+}
+
+void TaggerData::return_scorers(std::unique_ptr<TokenScorers> scorers) const {
+  for (std::size_t turn = 0; scorers && turn < idle_scorers_.size(); ++turn) {
+    std::atomic<TokenScorers*>& place = idle_place(turn);
+    if (place.load() == nullptr) scorers.reset(place.exchange(scorers.release()));
   }
 }
 
@@ -114,7 +142,11 @@ Tagger::Tagger(const Model& model, const TaggerOptions& options)
 
 const Model& Tagger::model() const { return data_->model; }
 
-Path Tagger::tag(const Sequence& sequence) const { return predict(sequence).labels(); }
+Path Tagger::tag(const Sequence& sequence) const {
+  Prediction prediction(Prediction::State::obtain(data_));
+  prediction.state().load(prediction.state().read(sequence));
+  return prediction.labels();
+}
 
 std::vector<Path> Tagger::tag(std::span<const Sequence> sequences, int threads) const {
   std::vector<Path> paths(sequences.size());
@@ -125,33 +157,56 @@ std::vector<Path> Tagger::tag(std::span<const Sequence> sequences, int threads) 
 }
 
 Prediction Tagger::predict(const Sequence& sequence) const {
+  return predict(std::make_shared<const Sequence>(sequence));
+}
+
+Prediction Tagger::predict(std::shared_ptr<const Sequence> sequence) const {
+  if (!sequence) throw InvalidArgument("the sequence is null");
   Prediction prediction(Prediction::State::obtain(data_));
-  prediction.state().load(sequence);
-  prediction.state().return_cache();
+  prediction.state().load(std::move(sequence));
   return prediction;
 }
 
 void Tagger::predict(std::span<const Sequence> sequences,
                      const std::function<void(std::size_t, Prediction&)>& visit,
                      int threads) const {
+  std::size_t tokens = 0;
+  for (const Sequence& sequence : sequences) tokens += sequence.size();
   predict_each(
       *this, sequences.size(), threads,
-      [&](std::size_t i, Prediction::State& state) { state.load(sequences[i]); }, visit);
+      [&](std::size_t i, Prediction::State& state) { state.load(state.read(sequences[i])); }, visit,
+      tokens);
 }
 
 void predict_each(const Tagger& tagger, std::size_t count, int threads,
                   const std::function<void(std::size_t, Prediction::State&)>& load,
-                  const std::function<void(std::size_t, Prediction&)>& visit) {
+                  const std::function<void(std::size_t, Prediction&)>& visit, std::size_t tokens) {
   Team team(static_cast<int>(std::clamp<std::size_t>(count, 1, resolve_threads(threads))));
   std::vector<std::optional<Prediction>> predictions(team.size());
-  team.for_each(count, [&](std::size_t i, int member) {
+  const auto predict = [&](Range items, int member, ExpectedWork expected) {
     std::optional<Prediction>& prediction = predictions[member];
-    if (!prediction) prediction.emplace(Prediction::State::obtain(tagger.data()));
-    load(i, prediction->state());
-    visit(i, *prediction);
+    if (!prediction)
+      prediction.emplace(Prediction::State::obtain(tagger.data())).state().hold_scorers();
+    prediction->state().expect(expected);
+    for (auto [i, end] = items; i < end; ++i) {
+      load(i, prediction->state());
+      visit(i, *prediction);
+    }
+    prediction->state().expect({});
+  };
+  // Among many, the first goes alone. It shows which tables they need, and all threads make them.
+  const std::size_t each = count / team.size();
+  const auto has_tables = [](const auto& compiled) { return compiled && compiled->has_tables(); };
+  const bool leads =
+      tokens > 0 && each >= 16 && std::ranges::none_of(tagger.data()->compiled, has_tables);
+  const std::size_t first = leads ? 1 : 0;
+  if (leads) predict({0, 1}, 0, {tokens, &team});
+  const std::size_t grain = std::clamp<std::size_t>(each / 64, 1, 16);
+  team.for_each((count - first + grain - 1) / grain, [&](std::size_t job, int member) {
+    predict({first + job * grain, std::min(first + (job + 1) * grain, count)}, member, {});
   });
   for (std::optional<Prediction>& prediction : predictions) {
-    if (prediction) prediction->state().return_cache();
+    if (prediction) prediction->state().return_scorers();
   }
 }
 

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 
 #include "base/text.h"
@@ -10,27 +11,14 @@
 
 namespace suitei::crf {
 
-void TokenTexts::add(std::size_t tokens, std::string_view text) {
+void TokenTexts::make_room(std::size_t tokens, std::size_t bytes) {
   if (tokens == 0) throw InvalidArgument("the sequence has no token yet", "call add_token() first");
-  while (firsts_.size() < tokens) firsts_.push_back(ends_.size());
-  bytes_ += text;
-  ends_.push_back(bytes_.size());
+  bytes_.resize(std::max(bytes + bytes / 2 + 1, bytes_.capacity()));
 }
 
 void TokenTexts::clear() {
-  bytes_.clear();
   ends_.clear();
   firsts_.clear();
-}
-
-Sequence& Sequence::add_token() {
-  ++size_;
-  return *this;
-}
-
-Sequence& Sequence::add_column(std::string_view text) {
-  columns_.add(size_, text);
-  return *this;
 }
 
 Sequence& Sequence::add_attribute(std::string_view name, double value) {
@@ -39,6 +27,8 @@ Sequence& Sequence::add_attribute(std::string_view name, double value) {
                                  printable(name), value));
   }
   attributes_.add(size_, name);
+  if (value == 1 && !has_values()) return *this;
+  if (!has_values()) values_.assign(attributes_.ends_.size() - 1, 1);
   values_.push_back(value);
   return *this;
 }

@@ -43,11 +43,12 @@ std::size_t word_size(std::string_view text) {
   if (const std::size_t size = negation_size(text)) return size;
   std::size_t size = 0;
   while (size < text.size()) {
-    const std::string_view rest = text.substr(size);
-    if (rest[0] >= 'a' && rest[0] <= 'z' && rest.size() > 1 && (rest[1] & 0x80) == 0) {
+    // A letter of ASCII is a whole character, unless a mark follows it.
+    while (size + 1 < text.size() && (text[size] | 0x20U) - 'a' < 26 &&
+           (text[size + 1] & 0x80) == 0)
       ++size;
-      continue;
-    }
+    if (text[size] == ' ') break;
+    const std::string_view rest = text.substr(size);
     const bool in_number = (rest[0] == '.' || rest[0] == ',') && rest.size() > 1 &&
                            is_digit(rest[1]) && is_digit(text[size - 1]);
     if (!in_number && !starts_with_kind(rest, CharacterKind::letter)) break;

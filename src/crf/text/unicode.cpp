@@ -67,12 +67,6 @@ CharacterKind kind_of_code(std::int32_t code) {
   return is_among(unspaced_scripts, code) ? CharacterKind::unspaced : CharacterKind::letter;
 }
 
-CharacterKind kind_of_ascii(char c) {
-  if (c <= ' ' || c == 0x7F) return CharacterKind::space;
-  const bool is_letter = (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
-  return is_letter ? CharacterKind::letter : CharacterKind::symbol;
-}
-
 bool is_normal(std::string_view text) {
   while (!text.empty()) {
     const Character next = first_character(text);
@@ -102,9 +96,8 @@ bool takes_no_space(Character character) {
 
 }  // namespace
 
-Character first_character(std::string_view text) {
-  std::int32_t code = static_cast<unsigned char>(text.front());
-  if (code < 0x80) return {code, 1, kind_of_ascii(text.front())};
+Character first_wide_character(std::string_view text) {
+  std::int32_t code = 0;
   const std::ptrdiff_t size = utf8proc_iterate(
       reinterpret_cast<const utf8proc_uint8_t*>(text.data()), std::ssize(text), &code);
   if (size <= 0) return {};

@@ -28,8 +28,17 @@ struct Character {
   return (static_cast<unsigned char>(byte) & 0xC0U) == 0x80U;
 }
 
+/// As first_character(), for text that does not start with ASCII.
+[[nodiscard]] Character first_wide_character(std::string_view text);
+
 /// The code point at the start of `text`, which is not empty.
-[[nodiscard]] Character first_character(std::string_view text);
+[[nodiscard]] inline Character first_character(std::string_view text) {
+  const auto byte = static_cast<unsigned char>(text.front());
+  if (byte >= 0x80) return first_wide_character(text);
+  const bool is_letter = (byte | 0x20U) - 'a' < 26 || byte - unsigned{'0'} < 10;
+  if (is_letter) return {byte, 1, CharacterKind::letter};
+  return {byte, 1, byte <= ' ' || byte == 0x7F ? CharacterKind::space : CharacterKind::symbol};
+}
 
 /// Of CharacterKind::space, the separators and controls, but not a zero-width space or the like.
 [[nodiscard]] bool is_white_space(Character character);

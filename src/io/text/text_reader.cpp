@@ -17,9 +17,15 @@
 namespace suitei::io {
 namespace {
 
+/// Counting a block in one byte lets the loop vectorise well.
 std::uint64_t count_lines(std::string_view text) {
+  constexpr std::size_t block = 240;
   std::uint64_t lines = 0;
-  for (std::size_t at = 0; (at = text.find('\n', at)) != std::string_view::npos; ++at) ++lines;
+  for (std::size_t done = 0; done < text.size(); done += block) {
+    std::uint8_t some = 0;
+    for (const char c : text.substr(done, block)) some += c == '\n' ? 1 : 0;
+    lines += some;
+  }
   return lines;
 }
 

@@ -32,7 +32,10 @@ struct LatticeKernels {
   /// Pads a row of scores, then subtracts and returns its maximum. That is not finite if the row
   /// has overflowed or is all impossible.
   double (*shift)(double* row, std::size_t count);
-  /// The same after row += addend.
+  /// Shifts padded rows in turn, and adds their maxima to `sum`. Stops before a row whose maximum
+  /// is not finite, and returns how many it did.
+  std::size_t (*shift_rows)(double* rows, std::size_t tokens, std::size_t count, double& sum);
+  /// As shift(), after row += addend.
   double (*add_and_shift)(double* row, const double* addend, std::size_t count);
   /// The first index of the maximum of a row of scores.
   std::size_t (*argmax)(const double* row, std::size_t count);

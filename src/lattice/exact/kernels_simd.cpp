@@ -52,6 +52,30 @@ HWY_INLINE double shift_row(double* HWY_RESTRICT row, const double* HWY_RESTRICT
 
 double shift(double* row, std::size_t count) { return shift_row<false>(row, nullptr, count); }
 
+std::size_t shift_rows(double* rows, std::size_t tokens, std::size_t count, double& sum) {
+  const std::size_t stride = padded(count);
+  double total = sum;
+  std::size_t t = 0;
+  for (double* row = rows; t < tokens; ++t, row += stride) {
+    const auto load = [&](std::size_t j) HWY_ATTR {
+      return hn::IfThenElse(lanes_below(count, j), hn::Load(d, row + j), hn::Set(d, impossible));
+    };
+    // A NaN may be lost in a maximum, but not in a sum.
+    Vector top = load(0);
+    Vector any_nan = top;
+    for (std::size_t j = lanes; j < stride; j += lanes) {
+      top = hn::Max(top, load(j));
+      any_nan = hn::Add(any_nan, load(j));
+    }
+    top = hn::MaxOfLanes(d, top);
+    if (!std::isfinite(hn::GetLane(top)) || !hn::AllFalse(d, hn::IsNaN(any_nan))) break;
+    for (std::size_t j = 0; j < stride; j += lanes) hn::Store(hn::Sub(load(j), top), d, row + j);
+    total += hn::GetLane(top);
+  }
+  sum = total;
+  return t;
+}
+
 double add_and_shift(double* row, const double* addend, std::size_t count) {
   return shift_row<true>(row, addend, count);
 }
@@ -198,8 +222,9 @@ void step_back(const double* in, Block block, const double* marginals, const dou
 }
 
 const LatticeKernels* lattice_kernel_table() {
-  static constexpr LatticeKernels table{shift,       add_and_shift, argmax, max_product,
-                                        sum_product, exponentiate,  emit,   step_back};
+  static constexpr LatticeKernels table{shift,        shift_rows,  add_and_shift,
+                                        argmax,       max_product, sum_product,
+                                        exponentiate, emit,        step_back};
   return &table;
 }
 

@@ -5,7 +5,8 @@
 
 namespace suitei::lattice {
 
-void Lattice::start(const Transitions& transitions, const StepChanges* changes) {
+void Lattice::start(const Transitions& transitions, const StepChanges* changes,
+                    std::span<const double> initial) {
   transitions_ = &transitions;
   kernels_ = &lattice_kernels();
   steps_.load(transitions, changes);
@@ -18,12 +19,32 @@ void Lattice::start(const Transitions& transitions, const StepChanges* changes) 
   reserve_cells(row_, widest);
   if (live_.size() < widest) live_.resize(widest);
 
-  std::fill_n(scores_.begin(), cells_, 0);
+  is_full_ = std::ranges::all_of(
+      tokens_, [&](const Token& token) { return token.labels.size() == transitions.labels(); });
+  if (is_full_ && !initial.empty()) {
+    std::ranges::copy(initial, scores_.begin());
+  } else {
+    std::fill_n(scores_.begin(), cells_, 0);
+    for (std::size_t t = 0; !initial.empty() && t < size(); ++t) {
+      for (std::size_t cell = offset(t); const std::uint32_t label : labels(t))
+        scores_[cell++] = initial[t * widest + label];
+    }
+  }
   if (const Bans* bans = transitions.bans(); bans != nullptr && size() > 0) {
     ban(0, bans->first_labels);
     ban(size() - 1, bans->last_labels);
   }
+}
+
+void Lattice::shift_scores() {
   shift_ = 0;
+  std::size_t t = 0;
+  if (is_full_) t = kernels_->shift_rows(scores_.data(), size(), transitions_->labels(), shift_);
+  for (; t < size(); ++t) {
+    const double top = kernels_->shift(&scores_[offset(t)], labels(t).size());
+    if (!check_finite(top, t)) return;
+    shift_ += top;
+  }
 }
 
 void Lattice::ban(std::size_t token, std::span<const std::uint32_t> banned) {

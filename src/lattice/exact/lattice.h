@@ -18,9 +18,11 @@ class Lattice {
  public:
   /// Token t may have the labels `labels_of(t)`, or any if there are none, and `fill(t, row)` adds
   /// their scores to its row. The transitions, changes and labels must stay alive and unchanged.
+  /// The scores start from 0, or from `initial`, which has a padded row of all labels for each
+  /// token.
   template <class LabelsOf, class Fill>
   void load(const Transitions& transitions, const StepChanges* changes, std::size_t tokens,
-            LabelsOf labels_of, Fill fill) {
+            LabelsOf labels_of, Fill fill, std::span<const double> initial = {}) {
     tokens_.resize(tokens);
     cells_ = 0;
     for (std::size_t t = 0; t < tokens; ++t) {
@@ -28,14 +30,9 @@ class Lattice {
       tokens_[t] = {some.empty() ? transitions.all_labels() : some, cells_};
       cells_ += padded(labels(t).size());
     }
-    start(transitions, changes);
-    for (std::size_t t = 0; t < tokens; ++t) {
-      double* row = &scores_[offset(t)];
-      fill(t, row);
-      const double top = kernels_->shift(row, labels(t).size());
-      if (!check_finite(top, t)) return;
-      shift_ += top;
-    }
+    start(transitions, changes, initial);
+    for (std::size_t t = 0; t < tokens; ++t) fill(t, &scores_[offset(t)]);
+    shift_scores();
   }
   /// The paths of `whole` that keep to `labels[token]`, a subset of its own, wherever that is not
   /// empty. Scores and log_partition() are then relative to the whole's best state scores.
@@ -108,7 +105,9 @@ class Lattice {
   };
   enum class Stage { loaded, summed, marginalised };
 
-  void start(const Transitions& transitions, const StepChanges* changes);
+  void start(const Transitions& transitions, const StepChanges* changes,
+             std::span<const double> initial);
+  void shift_scores();
   void ban(std::size_t token, std::span<const std::uint32_t> banned);
   [[nodiscard]] std::span<double> add_column(const double* row, std::size_t token,
                                              std::size_t next);
@@ -123,37 +122,40 @@ class Lattice {
   Steps steps_;
   std::vector<Token> tokens_;
   std::size_t cells_ = 0;
+  /// Whether every token has all the labels.
+  bool is_full_ = false;
   std::optional<std::size_t> dead_end_;
   bool has_overflowed_ = false;
   Stage stage_ = Stage::loaded;
 
   /// State scores less each token's largest; `shift_` is the sum of those.
-  std::vector<double> scores_;
+  AlignedVector<double> scores_;
   double shift_ = 0;
   /// Viterbi's messages, less each token's largest.
-  std::vector<double> best_;
+  AlignedVector<double> best_;
 
   /// Forward messages: summing to 1 at each token, or, if `is_logarithmic_`, as logarithms with a
   /// largest of 0.
-  std::vector<double> alphas_;
+  AlignedVector<double> alphas_;
   bool is_logarithmic_ = false;
   double log_sum_ = 0;
   /// Until count_pairs() reaches a token, its row holds its forward message before the state
   /// scores.
-  std::vector<double> marginals_;
+  AlignedVector<double> marginals_;
 
   // Scratch.
-  std::vector<double> row_;
-  std::vector<double> incoming_;
-  std::vector<double> ratios_;
-  std::vector<double> ones_;
+  AlignedVector<double> row_;
+  AlignedVector<double> incoming_;
+  AlignedVector<double> ratios_;
+  AlignedVector<double> ones_;
   std::vector<std::uint32_t> live_;
   std::vector<double> block_;
   std::vector<double> pairs_;
 };
 
 /// Grows a buffer without ever shrinking or clearing it.
-inline void reserve_cells(std::vector<double>& buffer, std::size_t cells) {
+template <class Allocator>
+void reserve_cells(std::vector<double, Allocator>& buffer, std::size_t cells) {
   if (buffer.size() < cells) buffer.resize(cells);
 }
 

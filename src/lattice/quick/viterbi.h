@@ -1,0 +1,60 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "base/memory.h"
+#include "lattice/exact/transitions.h"
+
+namespace suitei::lattice {
+
+/// The size of a row of `count` numbers that fills whole cache lines.
+template <class Real>
+[[nodiscard]] constexpr std::size_t in_lines(std::size_t count) {
+  return round_up(count, 64 / sizeof(Real));
+}
+
+/// Viterbi in float32, for plain transitions. It gives up on a near tie, where its rounding could
+/// change the path; so a path that it does give is the Lattice's. Threads may share it.
+class QuickViterbi {
+ public:
+  /// Paths whose scores are closer than this are a near tie. Messages stay below 1000, and are
+  /// mostly below 100, where a float is rounded by 4e-6.
+  static constexpr float margin = 1.0F / 512;
+
+  /// One thread's memory.
+  struct Scratch {
+    AlignedVector<float> messages;
+    std::vector<std::uint32_t> live;
+  };
+
+  [[nodiscard]] static bool takes(const Transitions& transitions) {
+    constexpr std::size_t most_labels = 256;
+    return transitions.labels() <= most_labels && transitions.largest_score() <= moderate_score;
+  }
+
+  /// `bias`, by label, is added to the scores of every token.
+  QuickViterbi(const Transitions& transitions, std::span<const double> bias);
+
+  [[nodiscard]] std::size_t stride() const { return in_lines<float>(labels); }
+
+  /// `scores` has an aligned row of stride() numbers for each token of `path`, of which there must
+  /// be one at least. Returns false for a near tie, for no path, and for very large scores.
+  [[nodiscard]] bool find(const float* scores, std::span<std::size_t> path, Scratch& scratch) const;
+
+  // All rows are padded with `impossible`.
+  std::size_t labels;
+  /// A row of transitions from each label, and a row of those into each label.
+  AlignedVector<float> from;
+  AlignedVector<float> into;
+  /// What starting and ending with each label add.
+  AlignedVector<float> first;
+  AlignedVector<float> last;
+  /// Bounds on each row of `from`.
+  AlignedVector<float> floors;
+  AlignedVector<float> ceilings;
+};
+
+}  // namespace suitei::lattice
