@@ -8,7 +8,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -17,6 +17,9 @@ ROOT = Path(__file__).resolve().parent.parent
 PROGRAM = Path(os.environ.get("SUITEI_PROGRAM", ROOT / "build/release/suitei"))
 SHARED = Path(os.environ.get("SUITEI_SHARED", ROOT.parent / "shared"))
 CACHE = ROOT / "build/benchmarks"
+CHUNK_COLUMNS = SHARED / "data/conll2000/train.txt.gz"
+CHUNK_TEMPLATE = "--template", SHARED / "data/templates/crfpp/crfpp-chunking.template"
+PEER = Path(__file__).with_name("crfsuite_peer.py")
 
 
 @dataclass(frozen=True)
@@ -47,6 +50,43 @@ def suitei(*arguments: object, repeats: int = 1, **options: Any) -> Run:
     """Runs the command line, and gives the run with the median time."""
     runs = [run(PROGRAM, *arguments, **options) for _ in range(repeats)]
     return sorted(runs, key=lambda each: each.seconds)[repeats // 2]
+
+
+@dataclass(frozen=True)
+class Build:
+    """A built checkout, perhaps held to a lower instruction set."""
+
+    name: str
+    root: Path = ROOT
+    simd: str = ""
+
+    @property
+    def model(self) -> Path:
+        return CACHE / f"{self.name}.suitei"
+
+    def run(self, *command: object, **options: Any) -> Run:
+        env = {"SUITEI_SIMD": self.simd, "PYTHONPATH": str(self.root / "python")}
+        return run(*command, env=env, **options)
+
+    def crf(self, *arguments: object, threads: int = 2, **options: Any) -> Run:
+        program = self.root / "build/release/suitei"
+        return self.run(program, "crf", *arguments, "--threads", threads, **options)
+
+    def train(self, *arguments: object) -> Run:
+        return self.crf("train", *arguments, "-o", self.model, "--json", "--quiet")
+
+
+def builds(baseline: Path | None) -> list[Build]:
+    """This checkout, the same held to AVX2, and any other that is to be timed beside it."""
+    own = [Build("best"), Build("avx2", simd="avx2")]
+    return [*own, Build("baseline", baseline)] if baseline else own
+
+
+def in_turn(builds: Sequence[Build], job: Callable[[Build], Run], repeats: int = 3) -> list[Run]:
+    """Each build's median run. They take turns, so that a busy moment slows them all."""
+    rounds = [list(map(job, builds)) for _ in range(repeats)]
+    by_build = zip(*rounds, strict=True)
+    return [sorted(runs, key=lambda x: x.seconds)[repeats // 2] for runs in by_build]
 
 
 def workload(name: str, split: str = "train") -> Path:

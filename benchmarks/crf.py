@@ -1,4 +1,4 @@
-"""Trains and tags beside python-crfsuite and another build of suitei, and prints the ratios.
+"""Trains beside python-crfsuite and another build of suitei, and prints the ratios.
 
 The peer needs twenty minutes for all the workloads. Run it on an otherwise idle machine.
 """
@@ -6,18 +6,28 @@ The peer needs twenty minutes for all the workloads. Run it on an otherwise idle
 import argparse
 import bisect
 import functools
-import gzip
 import json
-import random
 import statistics
 import sys
-from collections import defaultdict
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from common import CACHE, ROOT, SHARED, Run, machine, print_table, run, suitei, workload
+from common import (
+    CACHE,
+    CHUNK_COLUMNS,
+    CHUNK_TEMPLATE,
+    PEER,
+    Build,
+    Run,
+    builds,
+    in_turn,
+    machine,
+    print_table,
+    run,
+    suitei,
+    workload,
+)
 
 # CRFsuite 0.12.2's own program: its peak, which is less than python-crfsuite's, and its objective.
 CRFSUITE = {
@@ -27,70 +37,23 @@ CRFSUITE = {
     "pos-ja": (192, 26023.575),
 }
 SMALL = ["chunk-3000", "pos-en-3000"]
-CHUNK_COLUMNS = SHARED / "data/conll2000/train.txt.gz"
-CHUNK_TEMPLATE = "--template", SHARED / "data/templates/crfpp/crfpp-chunking.template"
-PEER = Path(__file__).with_name("crfsuite_peer.py")
-
-
-@dataclass(frozen=True)
-class Build:
-    """A built checkout, perhaps held to a lower instruction set."""
-
-    name: str
-    root: Path = ROOT
-    simd: str = ""
-
-    @property
-    def model(self) -> Path:
-        return CACHE / f"{self.name}.suitei"
-
-    def run(self, *command: object, **options: Any) -> Run:
-        env = {"SUITEI_SIMD": self.simd, "PYTHONPATH": str(self.root / "python")}
-        return run(*command, env=env, **options)
-
-    def crf(self, *arguments: object, **options: Any) -> Run:
-        program = self.root / "build/release/suitei"
-        return self.run(program, "crf", *arguments, "--threads", 2, **options)
-
-    def train(self, *arguments: object) -> Run:
-        return self.crf("train", *arguments, "-o", self.model, "--json", "--quiet")
 
 
 @functools.cache
 def run_peer(name: str, **parameters: float) -> Any:
-    files = workload(name), workload(name.removesuffix("-3000"), "test"), CACHE / f"{name}.crfsuite"
-    return run(sys.executable, PEER, *files, json.dumps(parameters)).json
+    model = CACHE / f"{name}.crfsuite"
+    return run(sys.executable, PEER, "train", workload(name), model, json.dumps(parameters)).json
 
 
 def attributes(name: str) -> tuple[object, ...]:
     return workload(name), "--format", "crfsuite"
 
 
-def write_new_text(path: Path) -> int:
-    """Five copies of chunk with the words of each part of speech shuffled, so that none repeats."""
-    lines = [line.split() for line in gzip.decompress(CHUNK_COLUMNS.read_bytes()).splitlines()]
-    words = defaultdict(list)
-    for word, part_of_speech, _ in filter(None, lines):
-        words[part_of_speech].append(word)
-    choose = random.Random(0).choice
-    path.write_bytes(
-        b"".join(b"%s %s\n" % (choose(words[x[1]]), x[1]) if x else b"\n" for x in 5 * lines)
-    )
-    return 5 * sum(map(len, words.values()))
-
-
 class Race:
     def __init__(self, baseline: Path | None, peers: list[str]) -> None:
         self.peers = peers
-        self.builds = [Build("best"), Build("avx2", simd="avx2")]
-        self.builds += [Build("baseline", baseline)] if baseline else []
+        self.builds = builds(baseline)
         self.rows: list[list[object]] = []
-
-    def in_turn(self, job: Callable[[Build], Run], repeats: int = 3) -> list[Run]:
-        """Each build's median run. They take turns, so that a busy moment slows them all."""
-        rounds = [list(map(job, self.builds)) for _ in range(repeats)]
-        by_build = zip(*rounds, strict=True)
-        return [sorted(runs, key=lambda x: x.seconds)[repeats // 2] for runs in by_build]
 
     def add(self, what: str, seconds: list[float], peer: float | None) -> None:
         best, avx2, *baseline = seconds
@@ -101,7 +64,9 @@ class Race:
         times = {}
         for name in [*CRFSUITE, *SMALL]:
             repeats = 1 if name == "pos-ja" else 3
-            runs = self.in_turn(lambda build, name=name: build.train(*attributes(name)), repeats)
+            runs = in_turn(
+                self.builds, lambda build, name=name: build.train(*attributes(name)), repeats
+            )
             peer = run_peer(name) if name in self.peers else {}
             peak, objective = CRFSUITE.get(name, ("", float("inf")))
             objective = peer.get("objective", objective)
@@ -141,29 +106,15 @@ class Race:
             limits = range(20, 100, 5)
             return limits[bisect.bisect(limits, False, key=suffices)]
 
-        runs = self.in_turn(lambda build: fit(build, enough(build.root)))
+        runs = in_turn(self.builds, lambda build: fit(build, enough(build.root)))
         what = "Elastic net on chunk, to the peer's objective after 100 iterations"
         self.add(what, [each.seconds for each in runs], peer["seconds"])
 
     def all_features(self) -> None:
         flags = CHUNK_COLUMNS, *CHUNK_TEMPLATE, "--features", "all"
-        runs = self.in_turn(lambda build: build.train(*flags), repeats=1)
+        runs = in_turn(self.builds, lambda build: build.train(*flags), repeats=1)
         what = f"All {runs[0].json['features']:,} features of chunk ({runs[0].peak_mb:.0f} MB)"
         self.add(what, [each.seconds for each in runs], run_peer("chunk")["seconds"])
-
-    def tagging(self) -> None:
-        peer, text = run_peer("chunk"), CACHE / "million.txt"
-        share = write_new_text(text) / peer["test_tokens"]
-        for build in self.builds:
-            build.train(CHUNK_COLUMNS, *CHUNK_TEMPLATE)
-        runs = self.in_turn(lambda build: build.crf("tag", build.model, text, keep_output=False), 5)
-        seconds = [each.seconds for each in runs]
-        self.add("Tagging a million tokens from columns", seconds, share * peer["tag_seconds"])
-        script = sys.executable, PEER, "-", workload("chunk", "test"), CACHE / "chunk.crfsuite"
-        seconds = [
-            build.run(*script, "{}", "--suitei").json["tag_seconds"] for build in self.builds
-        ]
-        self.add("`Tagger.tag`, one sentence at a time", seconds, peer["tag_seconds"])
 
 
 def main() -> None:
@@ -179,7 +130,6 @@ def main() -> None:
     if "chunk" in arguments.peer:
         race.elastic_net()
         race.all_features()
-        race.tagging()
     header = ["Two threads", "Seconds", "Against the peer", "Held to AVX2", "Against the baseline"]
     print_table(header[: len(race.rows[0])], race.rows)
 

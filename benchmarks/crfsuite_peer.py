@@ -1,6 +1,7 @@
 """Times python-crfsuite in a process of its own, and prints the result as JSON."""
 
 import argparse
+import importlib
 import json
 import re
 import statistics
@@ -65,18 +66,16 @@ def tag(data: Path, model: Path, library: Any) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    for name in ("train", "test", "model"):
+    parser.add_argument("job", choices=["train", "tag", "tag-with-suitei"])
+    for name in ("data", "model"):
         parser.add_argument(name, type=Path)
-    parser.add_argument("parameters", type=json.loads)
-    parser.add_argument("--suitei", action="store_true", help="only tag, with its replacement")
+    parser.add_argument("parameters", type=json.loads, nargs="?", default={})
     arguments = parser.parse_args()
-    if arguments.suitei:
-        from suitei.compat import pycrfsuite as replacement
-
-        print(json.dumps(tag(arguments.test, arguments.model, replacement)))
+    if arguments.job == "train":
+        print(json.dumps(train(arguments.data, arguments.model, arguments.parameters)))
     else:
-        trained = train(arguments.train, arguments.model, arguments.parameters)
-        print(json.dumps(trained | tag(arguments.test, arguments.model, pycrfsuite)))
+        name = "pycrfsuite" if arguments.job == "tag" else "suitei.compat.pycrfsuite"
+        print(json.dumps(tag(arguments.data, arguments.model, importlib.import_module(name))))
 
 
 if __name__ == "__main__":

@@ -1,20 +1,15 @@
-"""Accuracy with no flags, the cost of a small model, and raw text beside spaCy.
+"""Accuracy with no flags, with word vectors, and in a small model.
 
-usage: text.py [accuracy] [resources] [size] [spacy]
+usage: text.py [accuracy] [resources] [size]
 
-`resources` and `spacy` need spaCy, and `resources` also en_core_web_md and spacy-lookups-data.
+`resources` needs spaCy, en_core_web_md and spacy-lookups-data.
 """
 
 import gzip
 import json
-import random
-import resource
 import sys
-import time
-from collections.abc import Callable
 from importlib.resources import files
 from pathlib import Path
-from typing import Any
 
 from common import CACHE, SHARED, machine, print_table, suitei
 
@@ -89,66 +84,8 @@ def size() -> None:
     )
 
 
-def trained_spacy(records: list[dict[str, Any]], epochs: int) -> Any:
-    import spacy
-    from spacy.training import Example
-
-    spacy.util.fix_random_seed(0)
-    nlp = spacy.blank("en")
-    nlp.add_pipe("ner")
-    examples = [
-        Example.from_dict(
-            nlp.make_doc(r["text"]),
-            {"entities": [(s["start"], s["end"], s["label"]) for s in r.get("spans", [])]},
-        )
-        for r in records
-    ]
-    optimizer = nlp.initialize(lambda: examples)
-    for _ in range(epochs):
-        random.shuffle(examples)
-        for batch in spacy.util.minibatch(examples, 16):
-            nlp.update(batch, sgd=optimizer, drop=0.1)
-    return nlp
-
-
-def cpu_seconds(work: Callable[[], object]) -> float:
-    start = time.process_time()
-    work()
-    return time.process_time() - start
-
-
-def beside_spacy() -> None:
-    """Each tags the English of EWT, which neither has seen, once. Speed needs few epochs."""
-    from suitei import Tagger
-
-    with gzip.open(BRANDS[0], "rt", encoding="utf-8") as file:
-        nlp = trained_spacy(list(map(json.loads, file)), epochs=1)
-    suitei("crf", "train", BRANDS[0], "-o", MODEL, "-q")
-    with gzip.open(EWT[0], "rt", encoding="utf-8") as file:
-        texts = [line[9:].strip() for line in file if line.startswith("# text = ")]
-    (path := CACHE / "english.txt").write_text("\n".join(texts), "utf-8")
-    tagger = Tagger.load(MODEL, threads=1)
-    seconds = {
-        "spaCy, `nlp.pipe`": cpu_seconds(
-            lambda: [doc.ents for doc in nlp.pipe(texts, batch_size=256)]
-        ),
-        "`Tagger.pipe`": cpu_seconds(lambda: [doc.entities for doc in tagger.pipe(texts)]),
-    }
-    before = sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2])
-    suitei("crf", "tag", MODEL, path, "--json", "--threads", 1, keep_output=False)
-    seconds["`crf tag --json`, whole process"] = (
-        sum(resource.getrusage(resource.RUSAGE_CHILDREN)[:2]) - before
-    )
-    words = sum(len(text.split()) for text in texts)
-    peer = seconds["spaCy, `nlp.pipe`"]
-    print_table(
-        ["One thread", "Words per CPU second", "Times spaCy's"],
-        ([name, f"{words / x:,.0f}", f"{peer / x:.1f}"] for name, x in seconds.items()),
-    )
-
-
 if __name__ == "__main__":
-    parts = {"accuracy": accuracy, "resources": resources, "size": size, "spacy": beside_spacy}
+    parts = {"accuracy": accuracy, "resources": resources, "size": size}
     CACHE.mkdir(parents=True, exist_ok=True)
     print(machine(), end="\n\n")
     for part in sys.argv[1:] or parts:
