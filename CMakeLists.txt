@@ -1,6 +1,6 @@
 cmake_minimum_required(VERSION 3.25)
 set(CMAKE_USER_MAKE_RULES_OVERRIDE_CXX "${CMAKE_CURRENT_LIST_DIR}/cmake/release_flags.cmake")
-project(suitei VERSION 0.2.0 LANGUAGES CXX
+project(suitei VERSION 0.3.0 LANGUAGES CXX
         DESCRIPTION "Linear regression and linear-chain CRFs by ML, MAP or full Bayes")
 
 option(SUITEI_TESTS "Build the tests" OFF)
