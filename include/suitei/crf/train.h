@@ -67,7 +67,7 @@ struct Progress {
   std::size_t features = 0;
   /// Those whose weight is not 0.
   std::size_t active_features = 0;
-  /// Evaluations of the objective in this iteration.
+  /// Passes over the data in this iteration.
   int evaluations = 0;
   /// The line search's step, or the learning rate.
   double step = 0;
@@ -249,7 +249,7 @@ void allow_streaming(Corpus& corpus, const TrainOptions& options = {});
 /// Throws InvalidArgument for an option out of range, InputError for a corpus with no labelled
 /// token, and MemoryError if the features cannot fit. Not converging is reported, not thrown.
 [[nodiscard]] TrainResult train(const Corpus& corpus, const TrainOptions& options = {});
-/// The same in less memory: where training works on a copy, this frees the original first.
+/// The same in less memory: it frees the corpus's tokens as soon as it can.
 [[nodiscard]] TrainResult train(Corpus&& corpus, const TrainOptions& options = {});
 
 }  // namespace suitei::crf
