@@ -38,9 +38,13 @@ target_compile_features(suitei PUBLIC cxx_std_20)
 target_include_directories(suitei PUBLIC $<BUILD_INTERFACE:${PROJECT_SOURCE_DIR}/include>)
 target_link_libraries(suitei PRIVATE $<BUILD_INTERFACE:suitei_internals> ${suitei_libraries})
 suitei_group_by_directory(suitei)
+suitei_precompile_headers(suitei)
 # Unoptimised, each SIMD operation is a call, and tests would take hours.
 file(GLOB_RECURSE kernel_sources src/*_simd.cpp)
-set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS $<$<CONFIG:Debug>:-O1>)
+if(CMAKE_BUILD_TYPE STREQUAL Debug)
+  set_source_files_properties(${kernel_sources} PROPERTIES COMPILE_OPTIONS -O1
+                              SKIP_PRECOMPILE_HEADERS ON)
+endif()
 set_source_files_properties(src/base/version.cpp PROPERTIES
                             COMPILE_DEFINITIONS SUITEI_VERSION="${PROJECT_VERSION}")
 
@@ -50,6 +54,7 @@ list(FILTER cli_sources EXCLUDE REGEX "/main\\.cpp$")
 add_library(suitei_commands OBJECT ${cli_sources})
 target_link_libraries(suitei_commands PUBLIC suitei suitei_internals PRIVATE CLI11::CLI11)
 suitei_group_by_directory(suitei_commands)
+suitei_precompile_headers(suitei_commands)
 add_executable(suitei_cli src/cli/main.cpp)
 set_target_properties(suitei_cli PROPERTIES OUTPUT_NAME suitei)
 target_link_libraries(suitei_cli PRIVATE suitei_commands)

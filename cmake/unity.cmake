@@ -15,6 +15,17 @@ function(suitei_group_by_directory target)
   endforeach()
 endfunction()
 
+# Parsing the standard headers is a third of the time of a unit. A build file by file goes without
+# this, so that it shows any missing include.
+function(suitei_precompile_headers target)
+  if(NOT CMAKE_UNITY_BUILD)
+    return()
+  endif()
+  target_precompile_headers(${target} PRIVATE <algorithm> <array> <atomic> <cmath>
+    <condition_variable> <deque> <filesystem> <functional> <map> <memory> <mutex> <numeric> <optional>
+    <ranges> <set> <span> <string> <string_view> <thread> <variant> <vector> <fmt/core.h>)
+endfunction()
+
 # GCC takes a source that a unity file includes for a header.
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   add_compile_options(-Wno-subobject-linkage)
