@@ -26,7 +26,8 @@ function(suitei_precompile_headers target)
     <ranges> <set> <span> <string> <string_view> <thread> <variant> <vector> <fmt/core.h>)
 endfunction()
 
-# GCC takes a source that a unity file includes for a header.
+# GCC takes a source that a unity file includes for a header. And collecting its garbage less often
+# saves a tenth of its time, for about 100 MB.
 if(CMAKE_UNITY_BUILD AND CMAKE_CXX_COMPILER_ID STREQUAL GNU)
-  add_compile_options(-Wno-subobject-linkage)
+  add_compile_options(-Wno-subobject-linkage --param=ggc-min-heapsize=400000)
 endif()
