@@ -34,12 +34,12 @@ class TokenTexts {
   }
   void add(std::size_t tokens, std::string_view text) {
     const std::size_t begin = ends_.empty() ? 0 : ends_.back();
-    if (tokens == 0 || begin + text.size() >= bytes_.size()) make_room(tokens, begin + text.size());
+    if (tokens == 0 || begin + text.size() >= bytes_.size()) return grow_and_add(tokens, text);
     while (firsts_.size() < tokens) firsts_.push_back(ends_.size());
     if (!text.empty()) std::memcpy(&bytes_[begin], text.data(), text.size());
     ends_.push_back(begin + text.size());
   }
-  void make_room(std::size_t tokens, std::size_t bytes);
+  void grow_and_add(std::size_t tokens, std::string_view text);
   void clear();
 
   /// The texts, and then room for more.

@@ -167,8 +167,9 @@ class TagPrinter {
            details_.nbest + details_.samples == 0;
   }
 
-  /// The first batch has compiled the model. Each thread now takes parts that are short enough to
-  /// stay in its cache from reading to printing.
+  /// Each thread takes parts that are short enough to stay in its cache from reading to printing.
+  /// The first batch is not read so, because it is reviewed, and lets all threads compile the
+  /// model.
   void print_rest(crf::SequenceReader& reader) {
     constexpr std::size_t part_bytes = std::size_t{1} << 16U;
     Team team(arguments_.flags.threads());

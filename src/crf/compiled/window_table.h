@@ -50,7 +50,8 @@ struct WindowIndex {
 /// terms keeps each as a cell and a score, and a key with many keeps every cell.
 ///
 /// No text is kept to compare with. Even in a table of ten million keys, a text has another's key
-/// about once in 10^12 look-ups.
+/// by chance about once in 10^12 look-ups. Texts of hundreds of bytes can be made to share a
+/// TextKey.
 template <class Real>
 struct WindowTable {
   /// The most terms that a window of so many cells keeps one by one. Vectors add this many bytes of

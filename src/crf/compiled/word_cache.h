@@ -11,7 +11,8 @@ namespace suitei::crf {
 
 /// For each word that a thread has met: the sum of the windows of all the patterns that read it
 /// alone, and the keys of the views that other patterns join. So a word's case, shape and affixes
-/// are worked out once. It starts again when it has 32 MB, and no result depends on what it holds.
+/// are worked out once. It starts again past 32 MB or 65,536 words, and no result depends on what
+/// it holds.
 template <class Real>
 class WordCache {
  public:

@@ -10,8 +10,6 @@ std::span<const float> Prediction::State::float_scores(TokenScorer<float>* score
   if (scorer != nullptr && size() <= scored_tokens)
     return scorer->rows(*part_.sequence, part_.tokens);
   const std::size_t stride = tagger_->quick_viterbi->stride();
-  require_memory(static_cast<double>(3 * sizeof(float) * stride * size()), "the longest sequence",
-                 "separate sequences with blank lines");
   float_scores_.resize(size() * stride);
   if (scorer != nullptr) {
     for (auto [t, end] = part_.tokens; t < end; t += scored_tokens) {
@@ -35,6 +33,7 @@ std::span<const float> Prediction::State::float_scores(TokenScorer<float>* score
 // The scores come from the tables of floats if those hold them all, and otherwise from the lattice.
 // Where tokens allow only a few labels, the lattice's own Viterbi is quicker.
 bool Prediction::State::find_states_quickly() {
+  if (size() > QuickViterbi::most_tokens) return false;
   bool is_found = false;
   const auto find = [&](TokenScorer<float>* scorer) {
     const std::span<const float> scores = float_scores(scorer);

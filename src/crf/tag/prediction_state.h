@@ -202,7 +202,7 @@ class Prediction::State {
   std::size_t size_ = 0;
   /// The most tokens that it has had, and so has memory for.
   std::size_t longest_ = 0;
-  /// Null unless it serves the part. Then `part_` stays valid.
+  /// Null unless it serves the part. If it does, the sequence is read only when scores are needed.
   const CompiledModel* compiled_ = nullptr;
   std::size_t variant_ = 0;
   /// The part's rows. They are copied if they are not the first of their sequence.

@@ -11,9 +11,14 @@
 
 namespace suitei::crf {
 
-void TokenTexts::make_room(std::size_t tokens, std::size_t bytes) {
+void TokenTexts::grow_and_add(std::size_t tokens, std::string_view text) {
   if (tokens == 0) throw InvalidArgument("the sequence has no token yet", "call add_token() first");
-  bytes_.resize(std::max(bytes + bytes / 2 + 1, bytes_.capacity()));
+  while (firsts_.size() < tokens) firsts_.push_back(ends_.size());
+  // `text` may be one of these texts, which a string's own append allows for.
+  bytes_.resize(ends_.empty() ? 0 : ends_.back());
+  bytes_ += text;
+  ends_.push_back(bytes_.size());
+  bytes_.resize(std::max(bytes_.size() + bytes_.size() / 2, std::string().capacity()));
 }
 
 void TokenTexts::clear() {

@@ -20,9 +20,13 @@ template <class Real>
 /// change the path; so a path that it does give is the Lattice's. Threads may share it.
 class QuickViterbi {
  public:
-  /// Paths whose scores are closer than this are a near tie. Messages stay below 1000, and are
-  /// mostly below 100, where a float is rounded by 4e-6.
-  static constexpr float margin = 1.0F / 512;
+  /// Paths whose scores are closer than this are a near tie. Messages are mostly below 100, where a
+  /// float is rounded by 4e-6, and those errors add up for as long as two paths stay apart.
+  [[nodiscard]] static constexpr float margin(std::size_t tokens) {
+    return 1e-3F + 2e-5F * static_cast<float>(tokens);
+  }
+  /// A longer sequence would nearly always have a near tie.
+  static constexpr std::size_t most_tokens = 1024;
 
   /// One thread's memory.
   struct Scratch {

@@ -47,10 +47,10 @@ HWY_INLINE std::uint64_t reaching(const float* a, const float* b, Floats bar, st
   return found;
 }
 
-/// Finds the one label at which a + b comes near `top`, its maximum. Returns false if several do.
-HWY_INLINE bool find_winner(const float* a, const float* b, float top, std::size_t count,
+/// Finds the one label at which a + b reaches `least`. Returns false if several do.
+HWY_INLINE bool find_winner(const float* a, const float* b, float least, std::size_t count,
                             std::size_t& winner) {
-  const Floats bar = hn::Set(floats, top - QuickViterbi::margin);
+  const Floats bar = hn::Set(floats, least);
   int near = 0;
   for (std::size_t first = 0; first < count; first += 64) {
     const std::uint64_t found = reaching(a, b, bar, first, count);
@@ -146,10 +146,12 @@ bool find_path(const QuickViterbi& viterbi, const float* scores, std::span<std::
   }
 
   const float* const into = viterbi.into.data();
+  const float margin = QuickViterbi::margin(path.size());
   const float* column = viterbi.last.data();
   float top = hn::GetLane(largest_sum(best(path.size() - 1), column, count));
   for (std::size_t t = path.size(), label = 0; t-- > 0;) {
-    if (!(std::abs(top) < largest_message) || !find_winner(best(t), column, top, count, label))
+    if (!(std::abs(top) < largest_message) ||
+        !find_winner(best(t), column, top - margin, count, label))
       return false;
     path[t] = label;
     column = into + label * stride;

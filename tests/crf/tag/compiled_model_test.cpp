@@ -155,6 +155,21 @@ TEST(CompiledModel, TellsLabelsApartThatFloatsCannot) {
   }
 }
 
+TEST(CompiledModel, AddsUpALeadThatFloatsLoseAtEveryToken) {
+  const FeatureTemplate features(Syntax::crfpp, "U0:%x[0,0]");
+  for (const int tokens : {1000, 8000}) {
+    ModelBuilder builder({"A", "B"}, features);
+    builder.add_state("U0:x", 0, 48);
+    builder.add_state("U0:x", 1, 48 + 1.8e-6);
+    builder.add_state("U0:start", 0, 1.5e-6 * tokens);
+    builder.add_transition(0, 1, -20);
+    builder.add_transition(1, 0, -20);
+    Sequence sequence;
+    for (int t = 0; t < tokens; ++t) sequence.add_token().add_column(t == 0 ? "start" : "x");
+    EXPECT_EQ(compiled_tagger(std::move(builder).build()).tag(sequence), Path(tokens, 1));
+  }
+}
+
 TEST(CompiledModel, AHugeWeightDoesNotBlurTheOthers) {
   Random random(3);
   const FeatureTemplate features = awkward_templates()[2];
