@@ -14,16 +14,22 @@ std::uint32_t hash_string(std::string_view text) {
 }
 
 bool StringIndex::is_valid() const {
-  if (starts.empty() || starts.back() != bytes.size() || !std::ranges::is_sorted(starts)) {
+  if (starts.empty() || starts.back() != bytes.size() || size() >= absent ||
+      slots.size() >= std::uint64_t{1} << 32U) {
     return false;
   }
-  std::size_t used = 0;
-  std::size_t in_range = 0;
+  // A model is checked whole when it is opened, so these loops are written to vectorise. While
+  // starts are below 2^63, a descent sets the top bit of their difference.
+  std::uint64_t signs = starts.front();
+  for (std::size_t i = 1; i < starts.size(); ++i) signs |= starts[i] | (starts[i] - starts[i - 1]);
+  const auto count = static_cast<std::uint32_t>(size());
+  std::uint32_t used = 0;
+  std::uint32_t in_range = 0;
   for (const std::uint64_t slot : slots) {
-    used += slot != 0 ? 1 : 0;
-    in_range += id_in(slot) < size() ? 1 : 0;
+    used += static_cast<std::uint32_t>(slot | slot >> 32U) != 0 ? 1 : 0;
+    in_range += id_in(slot) < count ? 1 : 0;
   }
-  return used == in_range && used < slots.size() && slots.size() <= std::uint64_t{1} << 32U;
+  return signs >> 63U == 0 && used == in_range && used < slots.size();
 }
 
 StringTable::StringTable(const StringIndex& index)

@@ -26,28 +26,36 @@ bool all_finite(std::span<const T> values) {
   return faults == 0;
 }
 
-std::uint32_t largest_cell(std::span<const std::uint32_t> cells) {
-  std::uint32_t largest = 0;
-  for (const std::uint32_t cell : cells) largest = std::max(largest, cell);
-  return largest;
+// These loops read the whole model when it is opened, so none stops early, which lets them
+// vectorise.
+bool has_cell_from(std::span<const std::uint32_t> cells, std::uint32_t least) {
+  std::uint32_t found = 0;
+  for (const std::uint32_t cell : cells) found |= cell >= least ? 1 : 0;
+  return found != 0;
+}
+
+/// How many numbers are below the one before, or with `or_equal`, not above it.
+template <bool or_equal>
+std::uint32_t count_descents(std::span<const std::uint32_t> numbers) {
+  std::uint32_t count = 0;
+  for (std::size_t k = 1; k < numbers.size(); ++k)
+    count += (or_equal ? numbers[k] <= numbers[k - 1] : numbers[k] < numbers[k - 1]) ? 1 : 0;
+  return count;
 }
 
 bool rows_are_valid(const FeatureRows& rows) {
   if (rows.starts.front() != 0 || rows.starts.back() != rows.cells.size() ||
-      !std::ranges::is_sorted(rows.starts)) {
+      count_descents<false>(rows.starts) > 0) {
     return false;
   }
   // Cells ascend within rows exactly when every descent is at the start of a row.
-  std::size_t descents = 0;
-  for (std::size_t k = 1; k < rows.cells.size(); ++k) {
-    descents += rows.cells[k] <= rows.cells[k - 1] ? 1 : 0;
-  }
+  std::uint32_t descents = count_descents<true>(rows.cells);
   for (std::size_t row = 1; row + 1 < rows.starts.size(); ++row) {
     const auto [begin, end] = rows.row(row);
     if (begin > 0 && begin < end) descents -= rows.cells[begin] <= rows.cells[begin - 1] ? 1 : 0;
   }
   const Range plain = rows.transition_row();
-  return descents == 0 && largest_cell(rows.cells) < rows.edge_cell(rows.labels, 0) &&
+  return descents == 0 && !has_cell_from(rows.cells, rows.edge_cell(rows.labels, 0)) &&
          (plain.size() == 0 || rows.is_edge(rows.cells[plain.begin]));
 }
 
@@ -83,7 +91,7 @@ Model seal(ModelData data, std::string_view source) {
     throw InputError({source}, "the model has a weight that is not a finite number");
   }
   data.has_edge_attributes =
-      data.rows.is_edge(largest_cell(data.rows.cells.first(data.rows.transition_row().begin)));
+      has_cell_from(data.rows.cells.first(data.rows.transition_row().begin), data.rows.labels);
   return Model(std::make_shared<const ModelData>(std::move(data)));
 }
 
