@@ -6,6 +6,7 @@
 #include <utility>
 
 #include "linalg/workers.h"
+#include "regression/data/expander.h"
 #include "regression/data/source.h"
 #include "regression/diagnostics/group_check.h"
 #include "regression/diagnostics/noise_fit.h"
